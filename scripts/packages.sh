@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Installs the Debian or Ubuntu packages that are missing.
+
+# shellcheck disable=SC2034
+build_packages=(
+    g++ cmake ninja-build pkg-config ccache esbuild default-jdk-headless
+    libcli11-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev robin-map-dev libboost-math-dev libre2-dev
+    libelf-dev
+)
+# shellcheck disable=SC2034
+example_packages=(libh2-java libtomcat10-embed-java wrk)
+# shellcheck disable=SC2034
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev apache2-utils hey jq procps chromium nodejs npm)
+# shellcheck disable=SC2034
+lint_packages=(clang-format-19 clang-tidy-19 shellcheck git)
+
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "Not Debian or Ubuntu: make sure that the equivalents of these packages are installed: $*" >&2
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        # Node often comes from elsewhere, and Debian's packages would conflict with it.
+        case $package in nodejs | npm) command -v npm >/dev/null && continue ;; esac
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing ${missing[*]}" >&2
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}

@@ -1,0 +1,91 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/error.h"
+#include "base/units.h"
+
+namespace perfgap {
+namespace {
+
+Descriptor open_for_reading(const Path& path) {
+    Descriptor file(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) throw_errno("cannot open {}", path.string());
+    return file;
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+    if (fd_ >= 0) close(fd_);
+}
+
+std::string read_file(const Path& path, size_t max_bytes) {
+    const Descriptor file = open_for_reading(path);
+    std::string bytes;
+    std::array<char, 1 << 16> block;
+    while (true) {
+        const ssize_t count = TEMP_FAILURE_RETRY(read(file.get(), block.data(), block.size()));
+        if (count < 0) throw_errno("cannot read {}", path.string());
+        if (count == 0) return bytes;
+        bytes.append(block.data(), count);
+        if (bytes.size() > max_bytes) {
+            throw Error("{} is larger than the limit of {}", path.string(), format_bytes(max_bytes));
+        }
+    }
+}
+
+void write_all(int fd, std::string_view bytes, const Path& name) {
+    while (!bytes.empty()) {
+        const ssize_t count = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
+        if (count < 0) throw_errno("cannot write {}", name.string());
+        bytes.remove_prefix(count);
+    }
+}
+
+void write_file(const Path& path, std::string_view bytes) {
+    // Renaming over a device, a pipe or a link such as /dev/stdout would replace it.
+    struct stat existing{};
+    const bool exists = lstat(path.c_str(), &existing) == 0;
+    const bool in_place = exists && !S_ISREG(existing.st_mode);
+    const Path target = in_place ? path : Path(fmt::format("{}.{}.tmp", path.string(), getpid()));
+    const mode_t mode = exists ? existing.st_mode & 0777 : 0666;
+    const Descriptor file(
+        open(target.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_TRUNC | (in_place ? 0 : O_NOFOLLOW), mode));
+    if (!file) throw_errno("cannot write {}", path.string());
+    if (in_place) {
+        write_all(file.get(), bytes, path);
+        return;
+    }
+    try {
+        write_all(file.get(), bytes, path);
+        if (fdatasync(file.get()) != 0 || rename(target.c_str(), path.c_str()) != 0) {
+            throw_errno("cannot write {}", path.string());
+        }
+    } catch (const Error&) {
+        unlink(target.c_str());
+        throw;
+    }
+}
+
+MappedFile::MappedFile(const Path& path) {
+    const Descriptor file = open_for_reading(path);
+    struct stat status{};
+    if (fstat(file.get(), &status) != 0) throw_errno("cannot read {}", path.string());
+    if (!S_ISREG(status.st_mode)) throw Error("{} is not a regular file", path.string());
+    if (status.st_size == 0) return;
+    void* start = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+    if (start == MAP_FAILED) throw_errno("cannot map {}", path.string());
+    bytes_ = {static_cast<const char*>(start), static_cast<size_t>(status.st_size)};
+}
+
+MappedFile::~MappedFile() {
+    if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+}  // namespace perfgap

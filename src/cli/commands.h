@@ -1,0 +1,15 @@
+#pragma once
+
+#include "cli/parser.h"
+
+namespace perfgap::cli {
+
+void add_compare(Command& root);
+void add_report(Command& root);
+void add_stats(Command& root);
+void add_record(Command& root);
+void add_top(Command& root);
+void add_callers(Command& root);
+void add_flame(Command& root);
+
+}  // namespace perfgap::cli

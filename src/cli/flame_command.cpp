@@ -1,0 +1,7 @@
+#include "cli/commands.h"
+
+namespace perfgap::cli {
+
+void add_flame(Command& /*root*/) {}
+
+}  // namespace perfgap::cli

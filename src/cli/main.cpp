@@ -1,0 +1,32 @@
+#include <cstdio>
+#include <new>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/commands.h"
+
+namespace {
+
+int fail(const char* message, int exit_code) {
+    std::fprintf(stderr, "perfgap: %s\n", perfgap::printable(message, true).c_str());
+    return exit_code;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    using namespace perfgap::cli;
+    try {
+        return parse_and_run(argc, argv, [](Command& root) {
+            for (const auto add : {add_compare, add_report, add_stats, add_record, add_top, add_callers, add_flame}) {
+                add(root);
+            }
+        });
+    } catch (const perfgap::UsageError& error) {
+        return fail(error.what(), 2);
+    } catch (const std::bad_alloc&) {
+        return fail("out of memory", 1);
+    } catch (const std::exception& error) {
+        return fail(error.what(), 1);
+    }
+}

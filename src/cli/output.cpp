@@ -1,0 +1,55 @@
+#include "cli/output.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace perfgap::cli {
+namespace {
+
+report::Format parse_format(std::string_view text) {
+    const std::string name = to_lower(text);
+    if (name == "text") return report::Format::text;
+    if (name == "json") return report::Format::json;
+    if (name == "csv") return report::Format::csv;
+    if (name == "markdown" || name == "md") return report::Format::markdown;
+    throw UsageError("'{}' is not a format; use text, json, csv or markdown, or --html FILE for a page", text);
+}
+
+report::RenderOptions for_standard_output(report::RenderOptions options) {
+    winsize terminal{};
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0) {
+        options.width = terminal.ws_col;
+        options.color = std::getenv("NO_COLOR") == nullptr;
+    }
+    return options;
+}
+
+}  // namespace
+
+void add_output_options(Command& command, OutputOptions& options) {
+    command.option("--format", "FORMAT", "text (default), json, csv or markdown", parsed(options.format, parse_format))
+        .option("--html", "FILE", "Also write a self-contained page", options.html_file)
+        .option("--limit", "N", "Rows per table; 0 means all", parsed(options.render.limit, parse_count))
+        .option("--table", "NAME", "Give only this table", [&options](const auto& key) { options.render.table = key; });
+}
+
+void emit(const report::Document& document, const OutputOptions& options) {
+    write_all(STDOUT_FILENO, report::render(document, options.format, for_standard_output(options.render)),
+              "standard output");
+    for (const std::string& warning : document.warnings) warn(warning);
+    if (!options.html_file.empty()) {
+        write_file(options.html_file, report::render(document, report::Format::html, {.limit = options.render.limit}));
+    }
+}
+
+void warn(std::string_view message) { std::fprintf(stderr, "warning: %s\n", printable(message, true).c_str()); }
+
+}  // namespace perfgap::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+#include "cli/parser.h"
+#include "report/render.h"
+
+namespace perfgap::cli {
+
+// The options that every analysis takes.
+struct OutputOptions {
+    report::Format format = report::Format::text;
+    std::string html_file;
+    report::RenderOptions render;
+};
+
+void add_output_options(Command& command, OutputOptions& options);
+
+// Prints the document to standard output and its warnings to standard error, and writes the page if asked.
+void emit(const report::Document& document, const OutputOptions& options);
+
+void warn(std::string_view message);
+
+}  // namespace perfgap::cli

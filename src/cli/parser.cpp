@@ -1,0 +1,85 @@
+#include "cli/parser.h"
+
+#include <CLI/CLI.hpp>
+
+#include "base/error.h"
+
+namespace perfgap::cli {
+
+Command Command::subcommand(const std::string& name, const std::string& description) {
+    app_->require_subcommand(0, 1);
+    return {app_->add_subcommand(name, description)->require_subcommand(0, 0), chosen_};
+}
+
+Command& Command::footer(const std::string& text) {
+    app_->footer(text);
+    return *this;
+}
+
+Command& Command::argument(const std::string& name, std::string& target, const std::string& help, bool required) {
+    app_->add_option(name, target, help)->required(required)->type_name("");
+    return *this;
+}
+
+Command& Command::arguments(const std::string& name, std::vector<std::string>& target, const std::string& help) {
+    return list(name, "", help, target);
+}
+
+Command& Command::option(const std::string& names, const std::string& value_name, const std::string& help, Setter set) {
+    const auto set_each = [names, set = std::move(set)](const CLI::results_t& values) {
+        try {
+            std::ranges::for_each(values, set);
+        } catch (const UsageError& error) {
+            throw UsageError("{}: {}", names.substr(names.find(',') + 1), error.what());
+        }
+        return true;
+    };
+    app_->add_option(names, CLI::callback_t(set_each), help)->type_name(value_name)->take_all();
+    return *this;
+}
+
+Command& Command::option(const std::string& names, const std::string& value_name, const std::string& help,
+                         std::string& target) {
+    return option(names, value_name, help, [&target](const std::string& value) { target = value; });
+}
+
+Command& Command::list(const std::string& names, const std::string& value_name, const std::string& help,
+                       std::vector<std::string>& target) {
+    const auto keep = [&target](const CLI::results_t& values) {
+        target = values;
+        return true;
+    };
+    // Not allow_extra_args: with it CLI11 takes a word in brackets, such as the command `[ -f a,b ]`, for a list.
+    CLI::Option* option = app_->add_option(names, CLI::callback_t(keep), help)->type_name(value_name);
+    option->expected(1, -1)->allow_extra_args(option->nonpositional());
+    return *this;
+}
+
+Command& Command::flag(const std::string& names, const std::string& help, bool& target) {
+    app_->add_flag(names, target, help);
+    return *this;
+}
+
+void Command::action(std::function<int()> run) {
+    app_->callback([chosen = chosen_, run = std::move(run)] { *chosen = run; });
+}
+
+int parse_and_run(int argc, char** argv, const std::function<void(Command&)>& declare) {
+    CLI::App app("Tells why a program got slower or bigger, with numbers you can quote.", "perfgap");
+    app.set_version_flag("--version", "perfgap " PERFGAP_VERSION);
+    std::function<int()> chosen;
+    Command root(&app, &chosen);
+    declare(root);
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+        return app.exit(request);
+    } catch (const CLI::ParseError& error) {
+        throw UsageError("{}; see --help", error.what());
+    }
+    if (chosen) return chosen();
+    std::cerr << app.help();
+    throw UsageError("name a command");
+}
+
+}  // namespace perfgap::cli

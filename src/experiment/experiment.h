@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "profile/profile.h"
+
+// What was run and measured: the content of a run directory. Nothing here holds a secret.
+namespace perfgap::experiment {
+
+// Times are in seconds, sizes in bytes, throughput in operations a second.
+using Metrics = std::map<std::string, double>;
+
+struct Variant {
+    std::string name;     // "A", "B", ... unless a plan names them; the first is the baseline
+    std::string command;  // with secrets masked
+};
+
+struct Machine {
+    std::string cpu;  // the model name
+    int cpus = 0;
+    std::string kernel;
+
+    bool operator==(const Machine&) const = default;
+};
+
+struct Jvm {
+    std::string name;  // the main class or jar
+    profile::Runtime runtime;
+};
+
+// One run of the load generator.
+struct LoadPoint {
+    double seconds = 0;  // from the server being ready to the end of this run
+    double throughput = 0;
+    bool measured = false;  // false during warm-up and profiling
+};
+
+// The part of a recording that explains a launch.
+struct ProfiledPart {
+    Path recording;
+    profile::TimeRange range;
+    double operations = 1;   // requests served in the range; 1 for a batch run
+    double cpu_seconds = 0;  // of the whole process tree in the range
+};
+
+enum class Doubt { never_settled, load_generator_saturated, too_many_errors };
+
+// One start of one variant. In batch mode it is either timed or profiled. A server is timed, then profiled.
+struct Launch {
+    int block = 0;
+    std::string variant;
+    std::string option_set;  // empty without option sets
+    bool discarded = false;  // a first run that the plan asked to leave out
+    Metrics metrics;         // never measured while sampling; empty if the launch was only profiled
+    std::optional<ProfiledPart> profiled;
+    std::vector<LoadPoint> load;
+    std::vector<Doubt> doubts;  // too_many_errors makes the launch invalid
+    std::vector<Jvm> jvms;
+    Machine machine;
+    double load_average = 0;  // over the minute before it started
+    std::string started;      // ISO 8601, UTC
+    double seconds = 0;       // all the time it took
+};
+
+struct Experiment {
+    bool server = false;
+    bool side_by_side = false;
+    std::vector<Variant> variants;
+    std::vector<std::string> option_sets{""};
+    std::string primary_metric;
+    double margin = 0.01;
+    double confidence = 0.95;
+    bool stopped_by_precision = false;  // the number of blocks depended on their spread
+    int extensions = 0;                 // times that more blocks were added after a verdict had been shown
+    std::vector<Launch> launches;       // of complete blocks only
+};
+
+}  // namespace perfgap::experiment

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/file.h"
+#include "profile/profile.h"
+
+namespace perfgap::profile {
+
+// Reads a profile, recognising its format by content.
+Profile load_profile(const Path& path);
+
+// Reads only `processes` and `warnings`, which is much quicker. The recording may still be growing.
+Profile load_processes(const Path& path);
+
+// How much each counter grew within the range, summed over the processes and interpolated between readings.
+Counters counters_within(const Profile& profile, TimeRange range);
+
+}  // namespace perfgap::profile

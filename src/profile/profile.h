@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/names.h"
+
+// One model of samples, whatever file they came from. Times are nanoseconds on CLOCK_MONOTONIC.
+namespace perfgap::profile {
+
+enum class FrameId : uint32_t {};
+enum class StackId : uint32_t { empty = 0 };
+enum class ThreadId : uint32_t {};
+enum class ProcessId : uint32_t {};
+
+// `java` is a Java frame of which it is not known how it ran. `stub` is code that the VM generated for itself.
+enum class FrameKind : uint8_t { java, interpreted, compiled, inlined, stub, native, kernel };
+
+constexpr bool is_java(FrameKind kind) { return kind <= FrameKind::inlined; }
+
+struct Frame {
+    NameId symbol{};   // `package.Class.method`, or a demangled function without its parameters
+    NameId library{};  // the file name, for native frames
+    FrameKind kind = FrameKind::java;
+    uint8_t tier = 0;   // the compilation level of the code it ran in; 0 where interpreted or unknown
+    uint32_t line = 0;  // 0 where unknown
+
+    bool operator==(const Frame&) const = default;
+};
+
+// Stacks share their callers. A node's caller always has a lower id; node 0 is the empty stack.
+struct StackNode {
+    StackId caller{};
+    FrameId frame{};
+};
+
+enum class ThreadRole : uint8_t { application, gc, compiler, vm, profiler };
+
+struct Thread {
+    ProcessId process{};
+    int64_t tid = 0;
+    NameId name{};
+    ThreadRole role = ThreadRole::application;
+};
+
+// Totals since the process started, by name: `cpu`, `compile_cpu` and `gc_time` in seconds, `allocated` in bytes,
+// `compilations` and `collections`. A counter that the runtime does not offer is absent.
+using Counters = std::map<std::string, double>;
+
+struct CounterReading {
+    int64_t time = 0;
+    Counters totals;
+};
+
+struct Runtime {
+    std::string name;                          // "OpenJDK 64-Bit Server VM"
+    std::string version;                       // "17.0.15+6"
+    std::string collector;                     // "G1"
+    int processors = 0;                        // as the runtime sees them
+    std::map<std::string, std::string> flags;  // effective values
+
+    bool operator==(const Runtime&) const = default;
+};
+
+struct Process {
+    int64_t pid = 0;
+    std::string name;  // the main class or jar, without arguments
+    Runtime runtime;
+    std::vector<CounterReading> counters;  // in order of time
+    bool ended_cleanly = false;
+    uint64_t lost_samples = 0;
+};
+
+// One piece of generated code, for as long as it held its addresses.
+struct CodeRange {
+    ProcessId process{};
+    NameId symbol{};
+    uint64_t address = 0;
+    uint32_t size = 0;
+    uint8_t tier = 0;
+    int64_t loaded = 0;
+    int64_t unloaded = std::numeric_limits<int64_t>::max();
+};
+
+struct Sample {
+    int64_t time = 0;
+    double weight = 0;   // for `cpu`, the seconds of the program's own CPU time that it stands for
+    uint32_t count = 1;  // how many sampling periods it stands for
+    ThreadId thread{};
+    StackId stack{};
+    NameId module{};  // where the time went: one of `modules`, or a library's name
+};
+
+namespace modules {
+inline constexpr std::string_view compiled = "compiled code", interpreter = "interpreter", stubs = "VM stubs",
+                                  gc = "GC", compiler = "JIT compiler", kernel = "kernel", profiler = "profiler";
+}  // namespace modules
+
+struct Profile {
+    Names names;
+    std::vector<Frame> frames;
+    std::vector<StackNode> stacks{StackNode{}};
+    std::vector<Thread> threads;
+    std::vector<Process> processes;
+    std::vector<CodeRange> code;
+    std::map<std::string, std::vector<Sample>, std::less<>> samples;  // by event, such as "cpu"
+    std::vector<std::string> warnings;                                // whatever was lost, cut short or not permitted
+
+    const StackNode& node(StackId id) const { return stacks[index_of(id)]; }
+    const Frame& frame(FrameId id) const { return frames[index_of(id)]; }
+    const Thread& thread(ThreadId id) const { return threads[index_of(id)]; }
+};
+
+struct TimeRange {
+    int64_t begin = std::numeric_limits<int64_t>::min();
+    int64_t end = std::numeric_limits<int64_t>::max();
+
+    bool contains(int64_t time) const { return time >= begin && time < end; }
+};
+
+}  // namespace perfgap::profile

@@ -1,0 +1,1 @@
+perfgap_library(report perfgap_base nlohmann_json::nlohmann_json)

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "report/figures.h"
+
+namespace perfgap::report {
+
+// Empty and non-finite values are null in JSON and blank elsewhere.
+using Value = std::variant<std::monostate, bool, int64_t, double, std::string>;
+
+enum class Tone { plain, good, bad, muted };
+
+// JSON and CSV give `value`. Text, Markdown and HTML give `shown`, or the value where that is empty.
+struct Cell {
+    Value value;
+    std::string shown;
+    Tone tone = Tone::plain;
+};
+
+Cell text(std::string value, Tone tone = Tone::plain);
+Cell count(int64_t value);
+Cell number(double value);
+Cell seconds(double value);
+Cell bytes(int64_t value);
+Cell percent(double fraction, bool with_sign = false);  // the value is in percent
+Cell flag(bool value);
+
+// Scripts want `low` and `high`; people want one column that says "3.2 to 5.0".
+enum class Audience { everyone, scripts, people };
+
+struct Column {
+    std::string key;    // in JSON and CSV
+    std::string title;  // for people; the key where empty
+    Audience audience = Audience::everyone;
+};
+
+struct Table {
+    std::string key;
+    std::string title;
+    std::string note;
+    std::vector<Column> columns;
+    std::vector<std::vector<Cell>> rows;
+    size_t rows_not_built = 0;  // rows beyond the limit that the command counted but did not add
+    size_t default_limit = 20;  // rows that text and Markdown show without --limit; 0 means all
+    bool detail = false;        // left out of text, folded away in Markdown and HTML
+};
+
+struct Fact {
+    std::string key;    // in the JSON summary; empty if for people only
+    std::string title;  // empty if for scripts only
+    Cell cell;
+};
+
+struct Document {
+    std::string title;
+    std::vector<std::string> headline;  // the answer in sentences; `summary.headline` in JSON
+    std::vector<Fact> summary;
+    std::vector<Table> tables;
+    std::vector<Figure> figures;  // in HTML only
+    std::vector<std::string> warnings;
+};
+
+}  // namespace perfgap::report

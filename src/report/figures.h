@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace perfgap::report {
+
+enum class Unit { number, seconds, bytes, samples };
+
+// Every run as a dot, and each group's mean with its interval.
+struct RunPlot {
+    struct Group {
+        std::string name;
+        std::vector<double> runs;
+        double mean = 0, low = 0, high = 0;  // low and high are NaN where there is no interval
+    };
+    Unit unit = Unit::number;
+    std::vector<Group> groups;
+};
+
+// Lines over time, such as warm-up curves. Lines of one group share a colour.
+struct Curves {
+    struct Line {
+        std::string group;
+        std::vector<double> seconds, values;
+    };
+    Unit unit = Unit::number;
+    std::vector<Line> lines;
+};
+
+// From one total to another in steps that add up.
+struct Waterfall {
+    struct Step {
+        std::string name;
+        double delta = 0, low = 0, high = 0;
+        bool significant = false;
+    };
+    Unit unit = Unit::seconds;
+    std::string start_name, end_name;
+    double start = 0;
+    std::vector<Step> steps;
+};
+
+// A call tree with the self cost of each node: for one profile in `a`, or for two in `a` and `b`.
+struct FlameGraph {
+    enum class Kind : uint8_t { other, java, interpreted, inlined, native, kernel };
+    struct Node {
+        uint32_t parent = 0;  // always lower than the node's own index; node 0 is the root
+        uint32_t name = 0;    // index into `names`
+        Kind kind = Kind::other;
+        double a = 0, b = 0;
+    };
+    Unit unit = Unit::samples;
+    bool differential = false;
+    std::string a_name, b_name;
+    std::vector<std::string> names;
+    std::vector<Node> nodes;
+};
+
+struct Figure {
+    std::string title;
+    std::string note;
+    std::variant<RunPlot, Curves, Waterfall, FlameGraph> data;
+};
+
+}  // namespace perfgap::report

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "report/document.h"
+
+namespace perfgap::report {
+
+enum class Format { text, json, csv, markdown, html };
+
+struct RenderOptions {
+    // Rows per table; 0 means all. Unset, text and Markdown use each table's default and the others give all rows.
+    std::optional<size_t> limit;
+    std::optional<std::string> table;  // the key of the only table to give; unset, CSV gives the first
+    size_t width = 0;                  // columns of the terminal; 0 where text is not to be shortened
+    bool color = false;
+};
+
+std::string render(const Document& document, Format format, const RenderOptions& options);
+
+}  // namespace perfgap::report
