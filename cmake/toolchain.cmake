@@ -11,8 +11,8 @@ if(CCACHE)
     set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
 endif()
 
-# Designated initialisers leave fields at their defaults on purpose.
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# Designated initialisers leave fields at their defaults on purpose. GCC 12's -Wrestrict misfires on std::string.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 if(PERFGAP_WERROR)
     add_compile_options(-Werror)
 endif()
