@@ -17,6 +17,10 @@ struct RenderOptions {
     bool color = false;
 };
 
+// How many rows of the table will be shown at most, for commands that build no more than that.
+size_t row_limit(const Table& table, Format format, const RenderOptions& options);
+
+// Throws a UsageError if `options.table` names no table.
 std::string render(const Document& document, Format format, const RenderOptions& options);
 
 }  // namespace perfgap::report

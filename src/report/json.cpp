@@ -1,0 +1,49 @@
+#include <algorithm>
+
+#include "report/json_writer.h"
+#include "report/renderers.h"
+
+namespace perfgap::report {
+namespace {
+
+constexpr int64_t schema_version = 1;
+
+void write_summary(JsonWriter& json, const Document& document, const TableViews& tables) {
+    json.open('{').key("headline").array(document.headline, [&](const auto& sentence) { json.string(sentence); });
+    for (const Fact& fact : document.summary) {
+        if (!fact.key.empty()) json.key(fact.key).value(fact.cell.value);
+    }
+    if (std::ranges::any_of(tables, &TableView::rows_left_out)) {
+        json.key("rows_left_out").open('{');
+        for (const TableView& view : tables) {
+            if (view.rows_left_out > 0) json.key(view.table->key).value(static_cast<int64_t>(view.rows_left_out));
+        }
+        json.close('}');
+    }
+    json.close('}');
+}
+
+void write_rows(JsonWriter& json, const TableView& view) {
+    json.open('[');
+    for (size_t row = 0; row < view.row_count; ++row) {
+        json.new_line().open('{');
+        for (size_t i = 0; i < view.columns.size(); ++i) json.key(view.column(i).key).value(view.cell(row, i).value);
+        json.close('}');
+    }
+    json.close(']');
+}
+
+}  // namespace
+
+std::string render_json(const Document& document, const TableViews& tables) {
+    JsonWriter json;
+    json.open('{').key("schema").value(schema_version).new_line().key("summary");
+    write_summary(json, document, tables);
+    json.new_line().key("tables").open('{');
+    for (const TableView& view : tables) write_rows(json.new_line().key(view.table->key), view);
+    json.close('}').new_line().key("warnings");
+    json.array(document.warnings, [&](const auto& warning) { json.string(warning); });
+    return json.close('}').finish() + '\n';
+}
+
+}  // namespace perfgap::report
