@@ -46,3 +46,8 @@ foreach(folder base sampler os stats profile experiment report e2e)
     endif()
     gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label} TIMEOUT 300)
 endforeach()
+
+# Pages with known content, for the browser tests in web/tests.
+add_executable(sample_page browser/sample_page.cpp)
+target_link_libraries(sample_page PRIVATE perfgap_report)
+add_dependencies(tests sample_page)

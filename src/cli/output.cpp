@@ -23,11 +23,16 @@ report::Format parse_format(std::string_view text) {
     throw UsageError("'{}' is not a format; use text, json, csv or markdown, or --html FILE for a page", text);
 }
 
+std::string_view environment(const char* name) {
+    const char* value = std::getenv(name);
+    return value == nullptr ? "" : value;
+}
+
 report::RenderOptions for_standard_output(report::RenderOptions options) {
     winsize terminal{};
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0) {
         options.width = terminal.ws_col;
-        options.color = std::getenv("NO_COLOR") == nullptr;
+        options.color = environment("NO_COLOR").empty() && environment("TERM") != "dumb";
     }
     return options;
 }
@@ -42,12 +47,22 @@ void add_output_options(Command& command, OutputOptions& options) {
 }
 
 void emit(const report::Document& document, const OutputOptions& options) {
-    write_all(STDOUT_FILENO, report::render(document, options.format, for_standard_output(options.render)),
-              "standard output");
-    for (const std::string& warning : document.warnings) warn(warning);
-    if (!options.html_file.empty()) {
-        write_file(options.html_file, report::render(document, report::Format::html, {.limit = options.render.limit}));
+    const auto print = [&] {
+        write_all(STDOUT_FILENO, report::render(document, options.format, for_standard_output(options.render)),
+                  "standard output");
+        for (const std::string& warning : document.warnings) warn(warning);
+    };
+    // The page comes first, since a reader such as `head` may end us. If it cannot be written, the result still shows.
+    try {
+        if (!options.html_file.empty()) {
+            write_file(options.html_file,
+                       report::render(document, report::Format::html, {.limit = options.render.limit}));
+        }
+    } catch (const Error&) {
+        print();
+        throw;
     }
+    print();
 }
 
 void warn(std::string_view message) { std::fprintf(stderr, "warning: %s\n", printable(message, true).c_str()); }

@@ -1,0 +1,152 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "report/json_writer.h"
+#include "report/page.h"
+
+namespace perfgap::report {
+namespace {
+
+int64_t whole(size_t value) { return static_cast<int64_t>(value); }
+
+void write_text(JsonWriter& json, std::string_view key, std::string_view text) {
+    json.key(key).string(printable(text));
+}
+
+void write_numbers(JsonWriter& json, std::string_view key, const std::vector<double>& values) {
+    json.key(key).array(values, [&](double value) { json.value(value); });
+}
+
+void write_cell(JsonWriter& json, const Cell& cell) {
+    const std::string shown = printable(shown_text(cell));
+    const bool is_number = std::holds_alternative<int64_t>(cell.value) || std::holds_alternative<double>(cell.value);
+    if (!is_number && cell.tone == Tone::plain) {
+        json.string(shown);
+        return;
+    }
+    json.open('[').string(shown).value(is_number ? cell.value : Value{});
+    if (cell.tone != Tone::plain) json.string(css_class(cell.tone));
+    json.close(']');
+}
+
+void write_table(JsonWriter& json, const TableView& view) {
+    const Table& table = *view.table;
+    json.open('{').key("key").string(table.key).key("detail").value(table.detail);
+    write_text(json, "title", title_of(table));
+    write_text(json, "note", table.note);
+    json.key("firstRows").value(whole(table.default_limit)).key("rowsLeftOut").value(whole(view.rows_left_out));
+    json.key("columns").open('[');
+    for (size_t i = 0; i < view.columns.size(); ++i) {
+        write_text(json.open('{'), "title", title_of(view.column(i)));
+        json.key("numeric").value(view.is_numeric(i)).close('}');
+    }
+    json.close(']').key("rows").open('[');
+    for (size_t row = 0; row < view.row_count; ++row) {
+        json.open('[');
+        for (size_t i = 0; i < view.columns.size(); ++i) write_cell(json, view.cell(row, i));
+        json.close(']');
+    }
+    json.close(']').close('}');
+}
+
+void write_type(JsonWriter& json, std::string_view type, Unit unit) {
+    constexpr std::string_view units[] = {"number", "seconds", "bytes", "samples"};
+    json.key("type").string(type).key("unit").string(units[static_cast<size_t>(unit)]);
+}
+
+void write_figure(JsonWriter& json, const RunPlot& plot) {
+    write_type(json, "runs", plot.unit);
+    json.key("groups").array(plot.groups, [&](const RunPlot::Group& group) {
+        write_text(json.open('{'), "name", group.name);
+        write_numbers(json, "runs", group.runs);
+        json.key("mean").value(group.mean).key("low").value(group.low).key("high").value(group.high).close('}');
+    });
+}
+
+void write_figure(JsonWriter& json, const Curves& curves) {
+    write_type(json, "curves", curves.unit);
+    json.key("lines").array(curves.lines, [&](const Curves::Line& line) {
+        write_text(json.open('{'), "group", line.group);
+        write_numbers(json, "seconds", line.seconds);
+        write_numbers(json, "values", line.values);
+        json.close('}');
+    });
+}
+
+void write_figure(JsonWriter& json, const Waterfall& waterfall) {
+    write_type(json, "waterfall", waterfall.unit);
+    write_text(json, "startName", waterfall.start_name);
+    write_text(json, "endName", waterfall.end_name);
+    json.key("start").value(waterfall.start).key("steps").array(waterfall.steps, [&](const Waterfall::Step& step) {
+        write_text(json.open('{'), "name", step.name);
+        json.key("delta").value(step.delta).key("low").value(step.low).key("high").value(step.high);
+        json.key("significant").value(step.significant).close('}');
+    });
+}
+
+// Five bits to a character, lowest first; the sixth bit says that more follow.
+void pack(std::string& out, uint64_t value) {
+    constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+    for (; value >= 32; value /= 32) out += alphabet[32 + value % 32];
+    out += alphabet[value];
+}
+
+bool is_drawable(double cost) { return std::isfinite(cost) && cost > 0; }
+
+// Costs are stored as multiples of this: exactly if they are whole numbers, or else to a trillionth of their sum.
+double quantum_of(const FlameGraph& graph) {
+    double sum = 0;
+    bool all_whole = true;
+    for (const FlameGraph::Node& node : graph.nodes) {
+        for (const double cost : {node.a, node.b}) {
+            if (!is_drawable(cost)) continue;
+            sum += cost;
+            all_whole = all_whole && cost == std::floor(cost);
+        }
+    }
+    return all_whole && sum < 0x1p53 ? 1 : sum * 0x1p-40;
+}
+
+std::string pack_nodes(const FlameGraph& graph, double quantum) {
+    // No cost rounds to zero, which would mark its frame as new or vanished.
+    const auto quanta = [&](double cost) {
+        return is_drawable(cost) ? std::max(1LL, std::llround(cost / quantum)) : 0;
+    };
+    std::string packed;
+    for (size_t i = 0; i < graph.nodes.size(); ++i) {
+        const FlameGraph::Node& node = graph.nodes[i];
+        pack(packed, i - node.parent);
+        pack(packed, uint64_t{node.name} * 8 + static_cast<uint64_t>(node.kind));
+        pack(packed, quanta(node.a));
+        if (graph.differential) pack(packed, quanta(node.b));
+    }
+    return packed;
+}
+
+void write_figure(JsonWriter& json, const FlameGraph& graph) {
+    write_type(json, "flame", graph.unit);
+    write_text(json, "aName", graph.a_name.empty() ? "A" : graph.a_name);
+    write_text(json, "bName", graph.b_name.empty() ? "B" : graph.b_name);
+    json.key("differential").value(graph.differential);
+    json.key("names").array(graph.names, [&](const std::string& name) { json.string(printable(name)); });
+    const double quantum = quantum_of(graph);
+    json.key("nodeCount").value(whole(graph.nodes.size())).key("quantum").value(quantum);
+    json.key("nodes").string(pack_nodes(graph, quantum));
+}
+
+}  // namespace
+
+std::string page_data(const TableViews& tables, const std::vector<Figure>& figures) {
+    JsonWriter json;
+    json.open('{').key("tables").array(tables, [&](const TableView& view) { write_table(json, view); });
+    json.key("figures").array(figures, [&](const Figure& figure) {
+        write_text(json.open('{'), "title", figure.title);
+        write_text(json, "note", figure.note);
+        std::visit([&](const auto& data) { write_figure(json, data); }, figure.data);
+        json.close('}');
+    });
+    return json.close('}').finish();
+}
+
+}  // namespace perfgap::report

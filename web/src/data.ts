@@ -1,0 +1,61 @@
+// What src/report/page_data.cpp embeds in the page. A number that does not exist is null.
+
+export type Unit = "number" | "seconds" | "bytes" | "samples";
+
+export type Cell = string | [shown: string, value: number | null, tone?: string];
+
+export interface Table {
+  key: string;
+  title: string;
+  note: string;
+  detail: boolean;
+  firstRows: number;
+  rowsLeftOut: number;
+  columns: { title: string; numeric: boolean }[];
+  rows: Cell[][];
+}
+
+export interface Interval {
+  low: number | null;
+  high: number | null;
+}
+
+export interface RunPlot {
+  type: "runs";
+  unit: Unit;
+  groups: (Interval & { name: string; runs: (number | null)[]; mean: number | null })[];
+}
+
+export interface Curves {
+  type: "curves";
+  unit: Unit;
+  lines: { group: string; seconds: (number | null)[]; values: (number | null)[] }[];
+}
+
+export interface Waterfall {
+  type: "waterfall";
+  unit: Unit;
+  startName: string;
+  endName: string;
+  start: number | null;
+  steps: (Interval & { name: string; delta: number | null; significant: boolean })[];
+}
+
+export interface FlameGraph {
+  type: "flame";
+  unit: Unit;
+  differential: boolean;
+  aName: string;
+  bName: string;
+  names: string[];
+  nodeCount: number;
+  quantum: number;
+  nodes: string;
+}
+
+export type Figure = { title: string; note: string } & (RunPlot | Curves | Waterfall | FlameGraph);
+
+export interface PageData {
+  tables: Table[];
+  figures: Figure[];
+}

@@ -1,0 +1,45 @@
+// Strings become text nodes here, and nothing else builds elements, so no name can turn into markup.
+
+export type Child = Node | string;
+
+export function html<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, className = "", ...children: Child[]) {
+  const element = document.createElement(tag);
+  if (className) element.className = className;
+  element.append(...children);
+  return element;
+}
+
+export function svg(tag: string, attributes: Record<string, string | number>, ...children: Child[]): SVGElement {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.append(...children);
+  return element;
+}
+
+export function button(label: string, onClick: () => void): HTMLButtonElement {
+  const element = html("button", "", label);
+  element.addEventListener("click", onClick);
+  return element;
+}
+
+export function searchBox(label: string, onInput: (text: string) => void): HTMLInputElement {
+  const element = html("input");
+  Object.assign(element, { type: "search", placeholder: label, ariaLabel: label, spellcheck: false });
+  element.addEventListener("input", () => {
+    onInput(element.value.trim());
+  });
+  return element;
+}
+
+export function legend(entries: [swatchClass: string, label: string][]): HTMLElement {
+  return html("ul", "legend", ...entries.map(([name, label]) => html("li", "", html("i", name), label)));
+}
+
+/** Lets a long name wrap before its dots rather than inside a word. */
+export function breakable(name: string): Child[] {
+  return name.split(/(?=[.$][A-Za-z])/).flatMap((part, index) => (index > 0 ? [html("wbr"), part] : [part]));
+}
+
+export function note(text: string): HTMLElement[] {
+  return text ? [html("p", "note", text)] : [];
+}

@@ -1,0 +1,71 @@
+// The call tree in columns. A parent's index is lower than its children's, so plain loops take the place of recursion.
+import type { FlameGraph } from "../../data";
+
+export const kinds = ["other", "java", "interpreted", "inlined", "native", "kernel"] as const;
+
+export interface Tree {
+  names: string[];
+  parent: Uint32Array;
+  name: Uint32Array;
+  kind: Uint8Array;
+  selfA: Float64Array;
+  selfB: Float64Array;
+  totalA: Float64Array;
+  totalB: Float64Array;
+  firstChild: Uint32Array; // 0 where there is none
+  nextSibling: Uint32Array;
+  depth: number;
+}
+
+/** Reads the numbers that `pack` in src/report/page_data.cpp wrote. */
+function numberReader(packed: string): () => number {
+  const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+  const digits = Uint8Array.from({ length: 128 }, (_, code) => alphabet.indexOf(String.fromCharCode(code)));
+  let position = 0;
+  return () => {
+    for (let value = 0, scale = 1; ; scale *= 32) {
+      const digit = digits[packed.charCodeAt(position++)];
+      value += (digit & 31) * scale;
+      if (!(digit & 32)) return value;
+    }
+  };
+}
+
+export function unpack(data: FlameGraph): Tree {
+  const count = Math.max(1, data.nodeCount);
+  const [parent, name, firstChild, nextSibling, level] = Array.from({ length: 5 }, () => new Uint32Array(count));
+  const [selfA, selfB, kind] = [new Float64Array(count), new Float64Array(count), new Uint8Array(count)];
+  const next = numberReader(data.nodes);
+  let depth = 0;
+  for (let node = 0; node < data.nodeCount; node++) {
+    parent[node] = node - next();
+    const label = next();
+    name[node] = Math.floor(label / 8);
+    kind[node] = label % 8;
+    selfA[node] = next() * data.quantum;
+    if (data.differential) selfB[node] = next() * data.quantum;
+    if (node > 0) level[node] = level[parent[node]] + 1;
+    depth = Math.max(depth, level[node]);
+  }
+  const [totalA, totalB] = [selfA.slice(), selfB.slice()];
+  for (let node = count - 1; node > 0; node--) {
+    totalA[parent[node]] += totalA[node];
+    totalB[parent[node]] += totalB[node];
+    nextSibling[node] = firstChild[parent[node]];
+    firstChild[parent[node]] = node;
+  }
+  return { names: data.names, parent, name, kind, selfA, selfB, totalA, totalB, firstChild, nextSibling, depth };
+}
+
+/** The cost of the stacks that hold a matching name, each counted once. */
+export function matchedCost(tree: Tree, matches: boolean[]): { a: number; b: number } {
+  const inside = new Uint8Array(tree.parent.length);
+  const cost = { a: 0, b: 0 };
+  for (let node = 1; node < inside.length; node++) {
+    if (!inside[tree.parent[node]] && !matches[tree.name[node]]) continue;
+    inside[node] = 1;
+    cost.a += tree.selfA[node];
+    cost.b += tree.selfB[node];
+  }
+  return cost;
+}
