@@ -49,7 +49,8 @@ struct Thread {
 };
 
 // Totals since the process started, by name: `cpu`, `compile_cpu` and `gc_time` in seconds, `allocated` in bytes,
-// `compilations` and `collections`. A counter that the runtime does not offer is absent.
+// `compilations` and `collections`. `profiler_cpu` is the part of `cpu` that went to the agent's thread and signal
+// handler. A counter that the runtime does not offer is absent.
 using Counters = std::map<std::string, double>;
 
 struct CounterReading {
@@ -93,12 +94,14 @@ struct Sample {
     uint32_t count = 1;  // how many sampling periods it stands for
     ThreadId thread{};
     StackId stack{};
-    NameId module{};  // where the time went: one of `modules`, or a library's name
+    NameId module{};       // where the time went: one of `modules`, or a library's name
+    uint64_t address = 0;  // of the instruction, if it was in generated code
 };
 
 namespace modules {
 inline constexpr std::string_view compiled = "compiled code", interpreter = "interpreter", stubs = "VM stubs",
-                                  gc = "GC", compiler = "JIT compiler", kernel = "kernel", profiler = "profiler";
+                                  gc = "GC", compiler = "JIT compiler", kernel = "kernel", profiler = "profiler",
+                                  unknown = "unknown";
 }  // namespace modules
 
 struct Profile {

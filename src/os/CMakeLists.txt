@@ -1,0 +1,1 @@
+perfgap_library(os perfgap_base perfgap_recording)

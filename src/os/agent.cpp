@@ -1,0 +1,108 @@
+#include "os/agent.h"
+
+#include <fcntl.h>
+#include <re2/re2.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "recording/encoding.h"
+
+namespace perfgap::os {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* options_variable = "JAVA_TOOL_OPTIONS";
+
+Path installed_agent() {
+    const Path library =
+        fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" / "perfgap" / recording::jvm_agent_file;
+    if (access(library.c_str(), R_OK) != 0) throw_errno("cannot read the JVM agent {}", library.string());
+    return library;
+}
+
+// A JVM ends the library's path at the first '=', and knows no escape for it.
+bool jvm_can_load(const Path& library) { return library.native().find_first_of("=\"") == std::string::npos; }
+
+Path link_in_cache(const Path& library) {
+    const char* cache = std::getenv("XDG_CACHE_HOME");
+    const char* home = std::getenv("HOME");
+    const Path root = cache != nullptr && *cache != 0 ? Path(cache) : Path(home != nullptr ? home : "") / ".cache";
+    const Path link = fs::absolute(root) / "perfgap" / fmt::format("agent-{:08x}", recording::crc32(library.native())) /
+                      library.filename();
+    if (!jvm_can_load(link)) {
+        throw Error(
+            "a JVM cannot load {}, whose path contains = or \"; move perfgap, or set XDG_CACHE_HOME to a folder "
+            "without them",
+            library.string());
+    }
+    fs::create_directories(link.parent_path());
+    if (symlink(library.c_str(), link.c_str()) != 0 && errno != EEXIST) throw_errno("cannot create {}", link.string());
+    return link;
+}
+
+std::string agent_option(const Path& recording) {
+    Path library = installed_agent();
+    if (!jvm_can_load(library)) library = link_in_cache(library);
+    const std::string option =
+        fmt::format("-agentpath:{}={}", library.string(), recording::escape_path(recording.native()));
+    return option.find_first_of(" \t\n\v\f\r'") == std::string::npos ? option : '"' + option + '"';
+}
+
+std::string without_agent(std::string options) {
+    static const RE2 entry(
+        R"re((^|\s+)("-agentpath:[^"]*/libperfgap_jvm\.so=[^"]*"|-agentpath:\S*/libperfgap_jvm\.so=\S*))re",
+        RE2::Latin1);
+    RE2::GlobalReplace(&options, entry, "");
+    return options;
+}
+
+recording::FileHeader header_for(const AgentSettings& settings) {
+    const double interval_ns = std::round(settings.interval_seconds * 1e9);
+    if (!(interval_ns >= recording::min_interval_ns && interval_ns <= recording::max_interval_ns)) {
+        throw UsageError("the sampling interval must be between {} and {}",
+                         format_seconds(recording::min_interval_ns / 1e9),
+                         format_seconds(recording::max_interval_ns / 1e9));
+    }
+    using recording::Mode;
+    const Mode sampling = settings.sampling == Sampling::on ? Mode::on : Mode::paused;
+    return {.interval_ns = static_cast<uint64_t>(interval_ns),
+            .mode = settings.sampling == Sampling::off ? Mode::off : sampling,
+            .trade_cpus = settings.trade_cpus};
+}
+
+// A new file, not the old one emptied: a JVM left over from an earlier run may still be appending to that.
+void create_recording(const Path& path, const recording::FileHeader& header) {
+    if (fs::exists(path) && !fs::is_regular_file(path)) {
+        throw Error("cannot record to {}: it is not a regular file", path.string());
+    }
+    unlink(path.c_str());
+    const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    if (!file) throw_errno("cannot write {}", path.string());
+    write_all(file.get(), recording::bytes_of(header), path);
+}
+
+}  // namespace
+
+void inject_agent(const AgentSettings& settings, Environment& environment) {
+    const Path path = fs::weakly_canonical(fs::absolute(settings.recording));
+    const std::string option = agent_option(path);
+    create_recording(path, header_for(settings));
+    std::string& options = environment[options_variable];
+    options = without_agent(options);
+    options += options.empty() ? option : ' ' + option;
+}
+
+void set_sampling(const Path& recording, bool on) {
+    const auto mode = on ? recording::Mode::on : recording::Mode::paused;
+    const Descriptor file(open(recording.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!file || pwrite(file.get(), &mode, sizeof mode, offsetof(recording::FileHeader, mode)) != sizeof mode) {
+        throw_errno("cannot write {}", recording.string());
+    }
+}
+
+}  // namespace perfgap::os

@@ -1,0 +1,302 @@
+#include "profile/formats/recording.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "profile/formats/chunks.h"
+#include "profile/formats/modules.h"
+#include "profile/formats/native_names.h"
+
+namespace perfgap::profile {
+namespace {
+
+using recording::Record;
+using recording::scramble;
+
+static_assert(index_of(FrameKind::kernel) == index_of(recording::FrameKind::kernel));
+static_assert(index_of(ThreadRole::profiler) == index_of(recording::ThreadRole::profiler));
+
+constexpr std::string_view lost_name = "[lost]";
+
+// From a process's own ids to what they stand for. Ids that a lost chunk defined have no value.
+template <typename Value>
+class Definitions {
+public:
+    // Each definition took at least a byte, so the ids that all tables skip come out of one budget: the file's size.
+    void continue_at(uint64_t id, size_t& skippable) {
+        if (id < values_.size() || id - values_.size() > skippable) throw Error("id {} is out of order", id);
+        skippable -= id - values_.size();
+        values_.resize(id);
+    }
+    void add(Value value) { values_.emplace_back(value); }
+    uint64_t next_id() const { return values_.size(); }
+    std::optional<Value> find(uint64_t id) const { return id < values_.size() ? values_[id] : std::nullopt; }
+
+private:
+    std::vector<std::optional<Value>> values_{Value{}};  // id 0 is the empty string or stack
+};
+
+struct ProcessState {
+    ProcessId id{};
+    uint32_t next_sequence = 0;
+    uint64_t missing_chunks = 0;
+    Definitions<std::string_view> strings;
+    Definitions<FrameId> frames;
+    Definitions<StackId> nodes;
+    Definitions<ThreadId> threads;
+    std::optional<ThreadId> lost_thread;
+    std::map<uint64_t, size_t> loaded_code;  // from an address to its place in Profile::code
+
+    std::string_view text(uint64_t string) const { return strings.find(string).value_or(lost_name); }
+};
+
+struct Hash {
+    size_t operator()(uint64_t key) const { return scramble(key); }
+    size_t operator()(const Frame& frame) const {
+        return scramble(scramble(index_of(frame.symbol) << 32 | index_of(frame.library)) +
+                        (uint64_t{frame.line} << 16) + (frame.tier << 8) + index_of(frame.kind));
+    }
+};
+
+int64_t checked_time(uint64_t time) {
+    if (time >> 62 != 0) throw Error("the time {} is out of range", time);
+    return static_cast<int64_t>(time);
+}
+
+// A value that a later release added reads as the first one.
+template <typename Enum>
+Enum known_or_first(uint64_t value, Enum last) {
+    return static_cast<Enum>(value <= index_of(last) ? value : 0);
+}
+
+class Reader {
+public:
+    Reader(std::string_view bytes, const std::string& file, RecordingParts parts)
+        : bytes_(bytes), file_(file), parts_(parts), skippable_ids_(bytes.size()) {}
+
+    Profile read() && {
+        for (const Chunk& chunk : intact_chunks(bytes_, file_, profile_.warnings)) {
+            try {
+                read_chunk(chunk);
+            } catch (const Error& error) {
+                throw Error("{}: the chunk at offset {} is malformed: {}", file_, chunk.offset, error.what());
+            }
+        }
+        for (const ProcessState& state : states_) finish_process(state);
+        if (parts_ == RecordingParts::all) assign_modules(profile_);
+        return std::move(profile_);
+    }
+
+private:
+    ProcessState& state_of(uint64_t key) {
+        const auto [entry, is_new] = state_index_.try_emplace(key, states_.size());
+        if (is_new) {
+            states_.push_back({.id = static_cast<ProcessId>(states_.size())});
+            profile_.processes.emplace_back();
+        }
+        return states_[entry->second];
+    }
+
+    Process& process(const ProcessState& state) { return profile_.processes[index_of(state.id)]; }
+
+    void read_chunk(const Chunk& chunk) {
+        ProcessState& state = state_of(chunk.process);
+        if (chunk.sequence < state.next_sequence) throw Error("it repeats an earlier one");
+        state.missing_chunks += chunk.sequence - state.next_sequence;
+        state.next_sequence = chunk.sequence + 1;
+        for (RecordCursor records(chunk.records); !records.done();) {
+            const uint64_t type = records.number();
+            RecordCursor record(records.bytes());
+            if (type == 0 || type > index_of(Record::status)) continue;
+            const uint64_t argument = record.number();
+            read_about_process(static_cast<Record>(type), argument, record, state);
+            if (parts_ == RecordingParts::all) read_about_samples(static_cast<Record>(type), argument, record, state);
+        }
+    }
+
+    void read_about_process(Record type, uint64_t argument, RecordCursor& record, ProcessState& state) {
+        Process& target = process(state);
+        if (type == Record::strings) {
+            state.strings.continue_at(argument, skippable_ids_);
+            while (!record.done()) state.strings.add(record.bytes());
+        } else if (type == Record::properties) {
+            record.rows<2>(
+                [&](uint64_t name, uint64_t value) { set_property(target, state.text(name), state.text(value)); });
+        } else if (type == Record::flags) {
+            record.rows<2>([&](uint64_t name, uint64_t value) {
+                target.runtime.flags[std::string(state.text(name))] = state.text(value);
+            });
+        } else if (type == Record::counters) {
+            Counters& totals = target.counters.emplace_back(CounterReading{checked_time(argument)}).totals;
+            record.rows<3>([&](uint64_t name, uint64_t value, uint64_t decimals) {
+                if (const auto known = state.strings.find(name)) {
+                    totals[std::string(*known)] = static_cast<double>(value) / std::pow(10.0, decimals);
+                }
+            });
+        } else if (type == Record::warnings) {
+            record.rows<1>([&](uint64_t text) { warn(state, state.text(text)); });
+        } else if (type == Record::status) {
+            record.rows<2>([&](uint64_t lost, uint64_t ended) {
+                target.lost_samples = lost;
+                target.ended_cleanly = ended != 0;
+            });
+        }
+    }
+
+    static void set_property(Process& target, std::string_view name, std::string_view value) {
+        namespace property = recording::property;
+        const char* end = value.data() + value.size();
+        if (name == property::pid) std::from_chars(value.data(), end, target.pid);
+        if (name == property::name) target.name = value;
+        if (name == property::runtime) target.runtime.name = value;
+        if (name == property::version) target.runtime.version = value;
+        if (name == property::collector) target.runtime.collector = value;
+        if (name == property::processors) std::from_chars(value.data(), end, target.runtime.processors);
+    }
+
+    void read_about_samples(Record type, uint64_t argument, RecordCursor& record, ProcessState& state) {
+        if (type == Record::frames) read_frames(argument, record, state);
+        if (type == Record::nodes) read_nodes(argument, record, state);
+        if (type == Record::threads) read_threads(argument, record, state);
+        if (type == Record::samples) read_samples(state.text(argument), record, state);
+        if (type == Record::code) read_code(record, state);
+    }
+
+    void read_frames(uint64_t first_id, RecordCursor& record, ProcessState& state) {
+        state.frames.continue_at(first_id, skippable_ids_);
+        record.rows<5>([&](uint64_t symbol, uint64_t library, uint64_t stored_kind, uint64_t tier, uint64_t line) {
+            const FrameKind kind = known_or_first(stored_kind, FrameKind::kernel);
+            const std::string_view name = state.text(symbol);
+            state.frames.add(intern({.symbol = kind >= FrameKind::native ? function(name) : profile_.names.intern(name),
+                                     .library = profile_.names.intern(state.text(library)),
+                                     .kind = kind,
+                                     .tier = static_cast<uint8_t>(tier),
+                                     .line = static_cast<uint32_t>(line)}));
+        });
+    }
+
+    void read_nodes(uint64_t first_id, RecordCursor& record, ProcessState& state) {
+        state.nodes.continue_at(first_id, skippable_ids_);
+        record.rows<2>([&](uint64_t distance, uint64_t frame) {
+            const auto known = frame == 0 ? std::nullopt : state.frames.find(frame);
+            state.nodes.add(intern(stack(state, state.nodes.next_id() - distance), known ? *known : lost_frame()));
+        });
+    }
+
+    void read_threads(uint64_t first_id, RecordCursor& record, ProcessState& state) {
+        state.threads.continue_at(first_id, skippable_ids_);
+        record.rows<3>([&](uint64_t tid, uint64_t name, uint64_t role) {
+            state.threads.add(add_thread({state.id, static_cast<int64_t>(tid), profile_.names.intern(state.text(name)),
+                                          known_or_first(role, ThreadRole::profiler)}));
+        });
+    }
+
+    void read_samples(std::string_view event, RecordCursor& record, ProcessState& state) {
+        std::vector<Sample>& samples = profile_.samples[std::string(event)];
+        recording::Delta times, addresses;
+        record.rows<6>(
+            [&](uint64_t time, uint64_t id, uint64_t node, uint64_t weight, uint64_t count, uint64_t address) {
+                samples.push_back({.time = checked_time(times.decode(time)),
+                                   .weight = static_cast<double>(weight) / 1e9,
+                                   .count = static_cast<uint32_t>(count),
+                                   .thread = thread(state, id),
+                                   .stack = stack(state, node),
+                                   .address = addresses.decode(address)});
+            });
+    }
+
+    void read_code(RecordCursor& record, ProcessState& state) {
+        recording::Delta times, addresses;
+        record.rows<5>([&](uint64_t coded_time, uint64_t coded_address, uint64_t size, uint64_t symbol, uint64_t tier) {
+            const int64_t time = checked_time(times.decode(coded_time));
+            const uint64_t address = addresses.decode(coded_address);
+            if (const auto earlier = state.loaded_code.find(address); earlier != state.loaded_code.end()) {
+                profile_.code[earlier->second].unloaded = time;
+                state.loaded_code.erase(earlier);
+            }
+            if (size == 0) return;
+            state.loaded_code[address] = profile_.code.size();
+            profile_.code.push_back({state.id, profile_.names.intern(state.text(symbol)), address,
+                                     static_cast<uint32_t>(size), static_cast<uint8_t>(tier), time});
+        });
+    }
+
+    NameId function(std::string_view symbol) {
+        const auto [entry, is_new] = functions_.try_emplace(symbol);
+        if (is_new) entry.value() = profile_.names.intern(function_name(symbol));
+        return entry->second;
+    }
+
+    FrameId intern(const Frame& frame) {
+        const auto [entry, is_new] = frame_ids_.try_emplace(frame, static_cast<FrameId>(profile_.frames.size()));
+        if (is_new) profile_.frames.push_back(frame);
+        return entry->second;
+    }
+
+    StackId intern(StackId caller, FrameId frame) {
+        const auto [entry, is_new] = stack_ids_.try_emplace(index_of(caller) << 32 | index_of(frame),
+                                                            static_cast<StackId>(profile_.stacks.size()));
+        if (is_new) profile_.stacks.push_back({caller, frame});
+        return entry->second;
+    }
+
+    FrameId lost_frame() { return intern({.symbol = profile_.names.intern(lost_name), .kind = FrameKind::native}); }
+
+    StackId stack(const ProcessState& state, uint64_t node) {
+        const auto known = state.nodes.find(node);
+        return known ? *known : intern(StackId::empty, lost_frame());
+    }
+
+    ThreadId add_thread(const Thread& thread) {
+        profile_.threads.push_back(thread);
+        return static_cast<ThreadId>(profile_.threads.size() - 1);
+    }
+
+    ThreadId thread(ProcessState& state, uint64_t id) {
+        if (const auto known = state.threads.find(id); known && id != 0) return *known;
+        if (!state.lost_thread) state.lost_thread = add_thread({state.id, 0, profile_.names.intern(lost_name)});
+        return *state.lost_thread;
+    }
+
+    void warn(const ProcessState& state, std::string_view text) {
+        profile_.warnings.push_back(fmt::format("{}: process {}: {}", file_, process(state).pid, text));
+    }
+
+    void finish_process(const ProcessState& state) {
+        Process& target = process(state);
+        std::ranges::stable_sort(target.counters, {}, &CounterReading::time);
+        if (state.missing_chunks > 0) {
+            warn(state, fmt::format("{} of its chunks are missing; what they named is shown as {}",
+                                    state.missing_chunks, lost_name));
+        }
+        if (target.lost_samples > 0) {
+            warn(state, fmt::format("{} samples were lost because the agent's buffers were full; use a longer interval",
+                                    target.lost_samples));
+        }
+        if (!target.ended_cleanly && parts_ == RecordingParts::all) {
+            warn(state, "its end is not recorded: it was killed or is still running, or the file was cut short");
+        }
+    }
+
+    std::string_view bytes_;
+    const std::string& file_;
+    RecordingParts parts_;
+    size_t skippable_ids_;
+    Profile profile_;
+    std::vector<ProcessState> states_;
+    std::map<uint64_t, size_t> state_index_;
+    tsl::robin_map<std::string_view, NameId> functions_;
+    tsl::robin_map<Frame, FrameId, Hash> frame_ids_;
+    tsl::robin_map<uint64_t, StackId, Hash> stack_ids_;
+};
+
+}  // namespace
+
+bool is_recording(std::string_view bytes) { return bytes.starts_with(recording::bytes_of(recording::file_magic)); }
+
+Profile read_recording(std::string_view bytes, const std::string& file, RecordingParts parts) {
+    return Reader(bytes, file, parts).read();
+}
+
+}  // namespace perfgap::profile

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+// The recording format, as docs/recording-format.md describes it. No number in this file may ever change its meaning.
+namespace perfgap::recording {
+
+static_assert(std::endian::native == std::endian::little, "headers are written as they lie in memory");
+
+inline constexpr std::array<char, 8> file_magic{'P', 'E', 'R', 'F', 'G', 'A', 'P', '\x1a'};
+inline constexpr uint32_t format_version = 1;
+inline constexpr std::string_view jvm_agent_file = "libperfgap_jvm.so";
+
+enum class Mode : uint8_t { off, paused, on };
+
+// Written by perfgap. It is also how the agents get their settings; they read `mode` again before each chunk.
+struct FileHeader {
+    std::array<char, 8> magic = file_magic;
+    uint32_t version = format_version;
+    uint32_t size = 32;  // where the first chunk starts
+    uint64_t interval_ns = 0;
+    Mode mode = Mode::off;
+    uint8_t trade_cpus = 0;
+    std::array<uint8_t, 6> reserved{};
+};
+static_assert(sizeof(FileHeader) == 32);
+
+inline constexpr uint64_t min_interval_ns = 100'000, max_interval_ns = 60'000'000'000;
+
+// These bytes cannot occur in UTF-8, which makes it quick to find the next chunk after a torn one.
+inline constexpr std::array<char, 4> chunk_magic{'\xf7', 'P', 'G', '\xfc'};
+
+struct ChunkHeader {
+    std::array<char, 4> magic = chunk_magic;
+    uint32_t header_crc = 0;  // of the fields below
+    uint64_t process = 0;     // random, because process ids repeat
+    uint32_t sequence = 0;    // counts the chunks of this process from 0
+    uint32_t size = 0;        // of the records that follow
+    uint32_t records_crc = 0;
+    uint32_t reserved = 0;
+};
+static_assert(sizeof(ChunkHeader) == 32);
+
+// Each record but `strings` is a table of varints. Where rows get ids, the argument is the id of the first.
+enum class Record : uint8_t {
+    strings = 1,
+    frames = 2,      // symbol, library, kind, tier, line
+    nodes = 3,       // own id minus the caller's, frame
+    threads = 4,     // tid, name, role
+    samples = 5,     // time (delta), thread, node, weight, count, address (delta); the argument names the event
+    code = 6,        // time (delta), address (delta), size or 0 for code that went away, symbol, tier
+    properties = 7,  // name, value
+    flags = 8,       // name, value
+    counters = 9,    // name, value, decimal places; the argument is the time
+    warnings = 10,   // text
+    status = 11,     // samples lost so far, whether the process has ended
+};
+
+enum class FrameKind : uint8_t { java, interpreted, compiled, inlined, stub, native, kernel };
+enum class ThreadRole : uint8_t { application, gc, compiler, vm, profiler };
+
+namespace property {
+inline constexpr std::string_view pid = "pid", name = "name", runtime = "runtime", version = "version",
+                                  collector = "collector", processors = "processors";
+}  // namespace property
+
+}  // namespace perfgap::recording
