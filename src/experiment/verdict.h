@@ -3,8 +3,26 @@
 #include <optional>
 
 #include "experiment/experiment.h"
+#include "experiment/judgement.h"
 
 namespace perfgap::experiment {
+
+// One variant against the baseline, under one option set.
+struct Pairing {
+    std::string a, b, option_set;
+    std::string name;  // empty where the experiment has only this pairing
+};
+
+std::vector<Pairing> pairings_of(const Experiment& experiment);
+
+// Discarded launches and those that errors made invalid do not count.
+bool counts(const Launch& launch);
+
+// The share of the error rate that this look at the data may spend.
+Standards standards_of(const Experiment& experiment);
+
+// Every metric of every pairing, from the blocks in which both sides have it.
+std::vector<Judgement> judge(const Experiment& experiment);
 
 // Where the primary metric stands, for the comparison whose interval is widest. Changes are fractions.
 struct Standing {

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+
+#include "experiment/judgement.h"
+#include "report/document.h"
+
+namespace perfgap::cli {
+
+// "B is 4.1% slower (3.2% to 5.0%): wall time 1.20 s to 1.25 s, 10 runs each."
+std::string verdict_sentence(const experiment::Judgement& judgement, double margin);
+
+// Names the other metrics of the same comparison that changed; empty if none did.
+std::string side_effects_sentence(std::span<const experiment::Judgement> judgements, const std::string& benchmark);
+
+report::Table metrics_table(std::span<const experiment::Judgement> judgements, double confidence);
+report::Table statistics_table(std::span<const experiment::Judgement> judgements);
+std::vector<report::Figure> run_plots(std::span<const experiment::Judgement> judgements, double confidence);
+
+// Removes the `benchmark` column where there is only one comparison.
+void drop_benchmark_if_single(report::Table& table);
+
+}  // namespace perfgap::cli

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace perfgap::experiment {
+
+enum class Unit { number, seconds, bytes, per_second };
+
+struct MetricTraits {
+    std::string label;  // for sentences: "wall time"
+    Unit unit = Unit::number;
+    bool higher_is_better = false;
+    bool measures_speed = false;  // so that a worse value may be called "slower"
+    int rank = 0;                 // its place in a report
+};
+
+// For a name that perfgap does not know, such as a CSV column, the traits follow from the words in it.
+MetricTraits traits_of(std::string_view metric);
+
+}  // namespace perfgap::experiment

@@ -1,0 +1,3 @@
+find_package(Boost REQUIRED)
+
+perfgap_library(stats perfgap_base Boost::headers)
