@@ -1,17 +1,113 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.h"
 #include "cli/comparison.h"
+#include "cli/sections/attribution.h"
+#include "cli/sections/conditions.h"
 #include "cli/sections/verdicts.h"
-#include "experiment/verdict.h"
+#include "experiment/explanation.h"
 
 namespace perfgap::cli {
+namespace {
 
-int report_experiment(const experiment::Experiment& experiment, const VerdictOptions& options,
-                      std::vector<std::string> warnings) {
-    const auto judgements = experiment::judge(experiment);
-    report::Document document{.title = "perfgap compare", .warnings = std::move(warnings)};
-    for (const auto& judgement : judgements) {
-        if (judgement.series.primary) document.headline.push_back(verdict_sentence(judgement, experiment.margin));
+using experiment::Experiment;
+using experiment::Judgement;
+
+// Scripts get one table under each key, so further comparisons add their rows to the first one's tables.
+void add_rows(std::vector<report::Table>& tables, report::Table table) {
+    const auto earlier = std::ranges::find(tables, table.key, &report::Table::key);
+    if (earlier == tables.end()) {
+        tables.push_back(std::move(table));
+        return;
     }
-    document.tables = {metrics_table(judgements, experiment.confidence), statistics_table(judgements)};
+    std::ranges::move(table.rows, std::back_inserter(earlier->rows));
+    earlier->default_limit = std::min<size_t>(earlier->default_limit + table.default_limit, 20);
+    earlier->detail = earlier->detail && table.detail;
+    earlier->note.clear();
+    for (size_t i = 0; i < table.columns.size(); ++i) {
+        if (earlier->columns[i].title != table.columns[i].title) earlier->columns[i].title = "other";
+    }
+    const auto significant = std::ranges::find(table.columns, "significant", &report::Column::key);
+    if (significant == table.columns.end()) return;
+    std::ranges::stable_partition(earlier->rows, [column = significant - table.columns.begin()](const auto& row) {
+        return std::get<bool>(row[column].value);
+    });
+}
+
+void check_primary_was_measured(const Experiment& experiment) {
+    std::set<std::string> measured;
+    for (const experiment::Launch& launch : experiment.launches) {
+        for (const auto& [name, value] : launch.metrics) measured.insert(name);
+    }
+    if (measured.empty() || measured.contains(experiment.primary_metric)) return;
+    throw UsageError("the metric '{}' was not measured; there are: {}", experiment.primary_metric, fmt::join(measured, ", "));
+}
+
+// More time with no more work means more waiting, which a CPU profile cannot show.
+bool gap_is_waiting(const Experiment& experiment, const experiment::Pairing& pairing, const Judgement& primary) {
+    if (experiment.server || primary.series.metric != "wall" || primary.verdict != experiment::Verdict::worse) return false;
+    const experiment::Series cpu = series_of(experiment, pairing, "cpu");
+    return stats::paired_change(cpu.a, cpu.b).interval(standards_of(experiment).alpha).high < primary.interval.low / 2;
+}
+
+void report_pairing(report::Document& document, const Experiment& experiment, const experiment::Pairing& pairing,
+                    std::span<const Judgement> judgements, bool with_figures, std::set<std::string>& warnings) {
+    const auto say = [&](std::string sentence) {
+        if (!sentence.empty()) document.headline.push_back(std::move(sentence));
+    };
+    const Judgement& primary = *std::ranges::find(judgements, pairing.name, [](const Judgement& j) { return j.series.benchmark; });
+    say(verdict_sentence(primary, experiment.margin));
+    if (gap_is_waiting(experiment, pairing, primary)) {
+        say(fmt::format("CPU time did not grow with it: {} waits more, or does less in parallel.", pairing.b));
+    }
+    if (const auto explanation = explain(experiment, pairing, warnings)) {
+        const AttributionView view{explanation->costs, explanation->attribution, explanation->total_change,
+                                   experiment.server ? "CPU per request" : "CPU time", pairing.a, pairing.b, pairing.name,
+                                   standards_of(experiment).alpha};
+        std::ranges::for_each(attribution_sentences(view), say);
+        for (report::Table& table : attribution_tables(view)) add_rows(document.tables, std::move(table));
+        if (with_figures) std::ranges::move(attribution_figures(view), std::back_inserter(document.figures));
+        if (std::min(explanation->launches_a, explanation->launches_b) == 1) {
+            warnings.insert("with one profile a side, the intervals of modules and symbols cover sampling noise only");
+        }
+    }
+    say(side_effects_sentence(judgements, pairing.name));
+    const std::vector<experiment::Setting> settings = differing_settings(experiment, pairing);
+    say(settings_sentence(settings, pairing));
+    add_rows(document.tables, settings_table(settings, pairing));
+}
+
+}  // namespace
+
+int report_experiment(const Experiment& experiment, const VerdictOptions& options, std::vector<std::string> warnings) {
+    check_primary_was_measured(experiment);
+    const std::vector<Judgement> judgements = judge(experiment);
+    report::Document document{.title = "perfgap compare", .warnings = std::move(warnings)};
+    document.figures = run_plots(judgements, experiment.confidence);
+    if (auto warm_up = warm_up_figure(experiment)) document.figures.push_back(std::move(*warm_up));
+
+    std::set<std::string> recording_warnings;
+    for (const experiment::Pairing& pairing : pairings_of(experiment)) {
+        report_pairing(document, experiment, pairing, judgements, !options.output.html_file.empty(), recording_warnings);
+    }
+    std::ranges::for_each(document.tables, drop_benchmark_if_single);
+    document.tables.insert(document.tables.begin(), metrics_table(judgements, experiment.confidence));
+    // Scripts may count on these, whether or not anything was profiled.
+    for (const char* key : {"modules", "symbols"}) {
+        if (std::ranges::count(document.tables, key, &report::Table::key) == 0) document.tables.push_back({.key = key, .columns = {{"name"}}});
+    }
+    document.tables.push_back(statistics_table(judgements));
+    document.tables.push_back(variants_table(experiment));
+    document.tables.push_back(launches_table(experiment));
+
+    const auto is_undecided = [](const Judgement& j) { return j.series.primary && j.more_runs; };
+    if (!experiment.side_by_side && std::ranges::any_of(judgements, is_undecided)) {
+        document.headline.emplace_back("If the commands can run at the same time, --side-by-side usually decides sooner.");
+    }
+    std::ranges::move(doubt_warnings(experiment), std::back_inserter(document.warnings));
+    std::ranges::copy(recording_warnings, std::back_inserter(document.warnings));
     return emit_with_gate(document, judgements, options);
 }
 

@@ -22,18 +22,6 @@ std::map<int, double> values_by_block(const Experiment& experiment, const std::s
     return values;
 }
 
-Series series_of(const Experiment& experiment, const Pairing& pairing, const std::string& metric) {
-    Series series{metric, pairing.name, pairing.a, pairing.b, traits_of(metric), metric == experiment.primary_metric, true};
-    const auto of_b = values_by_block(experiment, pairing.b, pairing.option_set, metric);
-    for (const auto& [block, a] : values_by_block(experiment, pairing.a, pairing.option_set, metric)) {
-        if (const auto b = of_b.find(block); b != of_b.end()) {
-            series.a.push_back(a);
-            series.b.push_back(b->second);
-        }
-    }
-    return series;
-}
-
 std::vector<std::string> metrics_of(const Experiment& experiment) {
     std::set<std::string> names{experiment.primary_metric};
     for (const Launch& launch : experiment.launches) {
@@ -61,6 +49,18 @@ std::vector<Pairing> pairings_of(const Experiment& experiment) {
 
 bool counts(const Launch& launch) {
     return !launch.discarded && std::ranges::count(launch.doubts, Doubt::too_many_errors) == 0;
+}
+
+Series series_of(const Experiment& experiment, const Pairing& pairing, const std::string& metric) {
+    Series series{metric, pairing.name, pairing.a, pairing.b, traits_of(metric), metric == experiment.primary_metric, true};
+    const auto of_b = values_by_block(experiment, pairing.b, pairing.option_set, metric);
+    for (const auto& [block, a] : values_by_block(experiment, pairing.a, pairing.option_set, metric)) {
+        if (const auto b = of_b.find(block); b != of_b.end()) {
+            series.a.push_back(a);
+            series.b.push_back(b->second);
+        }
+    }
+    return series;
 }
 
 Standards standards_of(const Experiment& experiment) {

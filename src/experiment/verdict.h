@@ -18,10 +18,13 @@ std::vector<Pairing> pairings_of(const Experiment& experiment);
 // Discarded launches and those that errors made invalid do not count.
 bool counts(const Launch& launch);
 
+// The values from the blocks in which both sides have the metric.
+Series series_of(const Experiment& experiment, const Pairing& pairing, const std::string& metric);
+
 // The share of the error rate that this look at the data may spend.
 Standards standards_of(const Experiment& experiment);
 
-// Every metric of every pairing, from the blocks in which both sides have it.
+// Every metric of every pairing.
 std::vector<Judgement> judge(const Experiment& experiment);
 
 // Where the primary metric stands, for the comparison whose interval is widest. Changes are fractions.

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "profile/attribution.h"
+#include "report/document.h"
+
+namespace perfgap::cli {
+
+// One attribution, and the words that a report needs for it.
+struct AttributionView {
+    const profile::Costs& costs;
+    const profile::Attribution& attribution;
+    stats::Estimate total_change;  // what the parts and the remainder add up to
+    std::string subject;           // "CPU per request"
+    std::string a_name, b_name;
+    std::string benchmark;
+    double alpha = 0.05;
+
+    // The change that no part explains: noise in the totals, or a slowdown of everything alike.
+    stats::Estimate remainder() const;
+};
+
+std::vector<std::string> attribution_sentences(const AttributionView& view);
+
+// Always the same tables in the same order, each with a `benchmark` column.
+std::vector<report::Table> attribution_tables(const AttributionView& view);
+
+// The waterfall and the differential flame graph.
+std::vector<report::Figure> attribution_figures(const AttributionView& view);
+
+std::string signed_seconds(double seconds);
+
+inline constexpr const char* remainder_name = "(not explained)";
+
+}  // namespace perfgap::cli

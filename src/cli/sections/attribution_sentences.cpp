@@ -1,0 +1,94 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/units.h"
+#include "cli/sections/attribution.h"
+
+namespace perfgap::cli {
+namespace {
+
+using profile::Part;
+
+constexpr size_t most_named = 3;
+
+// The largest significant parts, without those that are trifles beside the largest.
+std::vector<const Part*> leading(const std::vector<Part>& parts) {
+    const auto size = [](const Part* part) { return std::abs(part->difference.delta.value); };
+    std::vector<const Part*> chosen;
+    for (const Part& part : parts) {
+        if (part.difference.significant) chosen.push_back(&part);
+    }
+    std::ranges::stable_sort(chosen, std::greater{}, size);
+    while (chosen.size() > most_named || (!chosen.empty() && size(chosen.back()) < 0.1 * size(chosen.front()))) {
+        chosen.pop_back();
+    }
+    return chosen;
+}
+
+std::string range_of(const stats::Estimate& estimate, double alpha) {
+    const auto [low, high] = estimate.interval(alpha);
+    return estimate.has_interval() ? fmt::format("{} to {}", signed_seconds(low), signed_seconds(high)) : "one run";
+}
+
+std::string describe(const Part& part, const AttributionView& view) {
+    const stats::Estimate& delta = part.difference.delta;
+    return fmt::format("{} {} ({}){}", part.name, signed_seconds(delta.value), range_of(delta, view.alpha),
+                       part.caller.empty() ? "" : ", called from " + part.caller);
+}
+
+std::string total_sentence(const AttributionView& view) {
+    const stats::Estimate& total = view.total_change;
+    const bool is_clear = total.p_value() < view.alpha;
+    std::string sentence =
+        is_clear ? fmt::format("{} {} by {} ({})", view.subject, total.value > 0 ? "grew" : "fell",
+                               format_seconds(std::abs(total.value)), range_of(total, view.alpha))
+                 : fmt::format("{} shows no clear change in total ({})", view.subject, range_of(total, view.alpha));
+    std::vector<std::string> modules;
+    for (const Part* module : leading(view.attribution.modules)) {
+        modules.push_back(fmt::format("{} in {}", signed_seconds(module->difference.delta.value), module->name));
+    }
+    if (!modules.empty()) sentence += fmt::format("{} {}", is_clear ? ":" : ", but the profiles show", fmt::join(modules, ", "));
+    const stats::Estimate remainder = view.remainder();
+    if (is_clear && view.attribution.has_ruler && remainder.p_value() < view.alpha && remainder.value / total.value > 0.25) {
+        sentence += fmt::format(". No symbol explains {}: that part is spread over all code alike", signed_seconds(remainder.value));
+    }
+    return sentence + ".";
+}
+
+}  // namespace
+
+std::string signed_seconds(double seconds) { return (seconds > 0 ? "+" : "") + format_seconds(seconds); }
+
+stats::Estimate AttributionView::remainder() const {
+    stats::Estimate rest = total_change;
+    rest.value -= attribution.total_b - attribution.total_a;
+    return rest;
+}
+
+std::vector<std::string> attribution_sentences(const AttributionView& view) {
+    std::vector<std::string> sentences{total_sentence(view)};
+    const std::vector<const Part*> symbols = leading(view.attribution.symbols);
+    std::vector<std::string> described;
+    described.reserve(symbols.size());
+    for (const Part* symbol : symbols) described.push_back(describe(*symbol, view));
+    if (!described.empty()) sentences.push_back(fmt::format("Changed most: {}.", fmt::join(described, "; ")));
+
+    const std::vector<const Part*> methods = leading(view.attribution.methods);
+    const auto is_named = [&](const Part* symbol) { return symbol->name == methods.front()->name; };
+    if (!methods.empty() && std::ranges::none_of(symbols, is_named)) {
+        sentences.push_back(fmt::format("With all that it calls: {}.", describe(*methods.front(), view)));
+    }
+    if (symbols.empty() && methods.empty()) sentences.emplace_back("No method changed significantly.");
+
+    const auto moved = std::ranges::find_if(view.attribution.symbols, [&](const Part& part) {
+        return !part.moved_from.empty() && part.difference.a > 0.005 * view.attribution.total_a;
+    });
+    if (moved != view.attribution.symbols.end()) {
+        sentences.push_back(fmt::format("Cost only moved from {} to {}.", moved->moved_from, moved->name));
+    }
+    return sentences;
+}
+
+}  // namespace perfgap::cli

@@ -1,0 +1,118 @@
+#include "cli/sections/conditions.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace perfgap::cli {
+namespace {
+
+using experiment::Doubt;
+using experiment::Experiment;
+using experiment::Launch;
+
+std::string side_of(const Launch& launch) {
+    return launch.option_set.empty() ? launch.variant : fmt::format("{} [{}]", launch.variant, launch.option_set);
+}
+
+const char* meaning_of(Doubt doubt) {
+    switch (doubt) {
+        case Doubt::never_settled:
+            return "never settled during warm-up, so they may not show steady speed; allow a longer warm-up";
+        case Doubt::load_generator_saturated:
+            return "were limited by the load generator, not by the server, which hides gaps in throughput; give it "
+                   "more threads or CPUs, or go by cpu_per_op";
+        default:
+            return "had too many errors to be valid, and their blocks were left out";
+    }
+}
+
+}  // namespace
+
+std::string settings_sentence(std::span<const experiment::Setting> settings, const experiment::Pairing& pairing) {
+    constexpr size_t most_flags = 3;
+    const auto flags = static_cast<size_t>(std::ranges::count_if(settings, &experiment::Setting::is_flag));
+    std::vector<std::string> named;
+    for (const experiment::Setting& setting : settings) {
+        if (setting.is_flag && flags > most_flags) continue;
+        named.push_back(fmt::format("{} {} ({}: {})", setting.name, setting.b.empty() ? "unset" : setting.b, pairing.a,
+                                    setting.a.empty() ? "unset" : setting.a));
+    }
+    if (flags > most_flags) named.push_back(fmt::format("{} different flags", flags));
+    return named.empty() ? "" : fmt::format("{}'s JVM has {}.", pairing.b, fmt::join(named, ", "));
+}
+
+report::Table settings_table(std::span<const experiment::Setting> settings, const experiment::Pairing& pairing) {
+    report::Table table{.key = "differences",
+                        .title = "What differs between the JVMs",
+                        .columns = {{"setting"}, {"benchmark"}, {"a", pairing.a}, {"b", pairing.b}},
+                        .default_limit = 12};
+    for (const experiment::Setting& setting : settings) {
+        table.rows.push_back({report::text(setting.name), report::text(pairing.name), report::text(setting.a), report::text(setting.b)});
+    }
+    return table;
+}
+
+report::Table variants_table(const Experiment& experiment) {
+    report::Table table{.key = "variants", .title = "Variants", .columns = {{"name"}, {"command"}, {"jvm", "JVM"}}};
+    for (const experiment::Variant& variant : experiment.variants) {
+        std::set<std::string> jvms;
+        for (const Launch& launch : experiment.launches) {
+            if (launch.variant != variant.name) continue;
+            for (const experiment::Jvm& jvm : launch.jvms) jvms.insert(fmt::format("{} {}", jvm.runtime.version, jvm.runtime.collector));
+        }
+        table.rows.push_back({report::text(variant.name), report::text(variant.command), report::text(fmt::format("{}", fmt::join(jvms, ", ")))});
+    }
+    return table;
+}
+
+report::Table launches_table(const Experiment& experiment) {
+    report::Table table{.key = "launches",
+                        .title = "Launches",
+                        .columns = {{"block"}, {"variant"}, {"started"}, {"value", experiment.primary_metric}, {"counted"},
+                                    {"profiled"}, {"load_average", "load"}, {"cpu", "CPU"}},
+                        .detail = true};
+    for (const Launch& launch : experiment.launches) {
+        const auto value = launch.metrics.find(experiment.primary_metric);
+        table.rows.push_back({report::count(launch.block), report::text(side_of(launch)), report::text(launch.started),
+                              value == launch.metrics.end() ? report::Cell{} : report::number(value->second),
+                              report::flag(counts(launch)), report::flag(launch.profiled.has_value()),
+                              report::number(launch.load_average),
+                              report::text(fmt::format("{} x {}", launch.machine.cpus, launch.machine.cpu))});
+    }
+    return table;
+}
+
+std::optional<report::Figure> warm_up_figure(const Experiment& experiment) {
+    report::Curves curves;
+    for (const Launch& launch : experiment.launches) {
+        if (launch.load.empty() || launch.discarded) continue;
+        report::Curves::Line& line = curves.lines.emplace_back(report::Curves::Line{.group = side_of(launch)});
+        for (const experiment::LoadPoint& point : launch.load) {
+            line.seconds.push_back(point.seconds);
+            line.values.push_back(point.throughput);
+        }
+    }
+    if (curves.lines.empty()) return std::nullopt;
+    std::ranges::stable_sort(curves.lines, {}, &report::Curves::Line::group);
+    return report::Figure{"Warm-up", "Requests a second since the server was ready; one line per launch.", std::move(curves)};
+}
+
+std::vector<std::string> doubt_warnings(const Experiment& experiment) {
+    std::map<std::string, int> launches;
+    std::map<std::pair<Doubt, std::string>, int> doubted;
+    for (const Launch& launch : experiment.launches) {
+        if (launch.discarded) continue;
+        ++launches[side_of(launch)];
+        for (const Doubt doubt : std::set(launch.doubts.begin(), launch.doubts.end())) ++doubted[{doubt, side_of(launch)}];
+    }
+    std::vector<std::string> warnings;
+    warnings.reserve(doubted.size());
+    for (const auto& [key, count] : doubted) {
+        warnings.push_back(fmt::format("{} of {} launches of {} {}", count, launches[key.second], key.second, meaning_of(key.first)));
+    }
+    return warnings;
+}
+
+}  // namespace perfgap::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "experiment/differences.h"
+#include "report/document.h"
+
+// What was run, on what, and what casts doubt on it.
+namespace perfgap::cli {
+
+std::string settings_sentence(std::span<const experiment::Setting> settings, const experiment::Pairing& pairing);
+report::Table settings_table(std::span<const experiment::Setting> settings, const experiment::Pairing& pairing);
+report::Table variants_table(const experiment::Experiment& experiment);
+report::Table launches_table(const experiment::Experiment& experiment);
+std::optional<report::Figure> warm_up_figure(const experiment::Experiment& experiment);
+std::vector<std::string> doubt_warnings(const experiment::Experiment& experiment);
+
+}  // namespace perfgap::cli

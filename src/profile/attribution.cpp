@@ -1,0 +1,240 @@
+#include "profile/attribution.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "profile/attribution_moves.h"
+#include "profile/attribution_tree.h"
+
+namespace perfgap::profile {
+namespace {
+
+using stats::CostMatrix;
+using stats::Difference;
+
+void sort_for_reading(std::vector<Part>& parts) {
+    std::ranges::stable_sort(parts, {}, [](const Part& part) {
+        const double delta = part.difference.delta.value;
+        const int group = part.difference.significant ? (delta > 0 ? 0 : 1) : 2;
+        return std::pair(group, -std::abs(delta));
+    });
+}
+
+class Attributor {
+public:
+    Attributor(const Costs& costs, const AttributionOptions& options)
+        : costs_(costs),
+          options_(options),
+          callers_(nearest_callers(costs)),
+          outermost_(outermost_nodes(costs)),
+          self_(gather(costs.names.size(), [&](const Costs::Entry& entry) { return index_of(symbol_at(entry.node)); })) {}
+
+    Attribution run() {
+        Attribution result;
+        design_.launches_a = options_.launches_a;
+        for (const Costs::Launch& launch : costs_.launches) design_.sample_cost.push_back(launch.sample_cost);
+        result.has_ruler = stats::calibrate(self_, design_);
+        match_true_total();
+        tree_ = mean_tree();
+        subtrees_ = with_callees(costs_, tree_);
+        result.total_a = subtrees_[0].a;
+        result.total_b = subtrees_[0].b;
+
+        const CostMatrix inclusive = inclusive_costs(costs_, outermost_);
+        inclusive_ = test(inclusive);
+        anchors_ = find_anchors();
+        result.processes = named_parts(&Costs::Entry::process);
+        result.modules = named_parts(&Costs::Entry::module);
+        result.symbols = symbol_parts();
+        result.callers = caller_parts(result.symbols);
+        result.methods = method_parts(inclusive);
+        result.tree = std::move(tree_);
+        return result;
+    }
+
+private:
+    static constexpr size_t no_row = -1;
+
+    NameId symbol_at(size_t node) const { return costs_.nodes[node].symbol; }
+    const std::string& name_of(size_t row) const { return costs_.names[static_cast<NameId>(row)]; }
+    std::vector<Difference> test(const CostMatrix& parts) const {
+        return stats::test_parts(parts, design_, options_.false_discovery_rate);
+    }
+
+    template <typename RowOf>
+    CostMatrix gather(size_t rows, RowOf row_of) const {
+        CostMatrix matrix(rows, costs_.launches.size());
+        for (size_t launch = 0; launch < costs_.launches.size(); ++launch) {
+            for (const Costs::Entry& entry : costs_.launches[launch].entries) {
+                if (const size_t row = row_of(entry); row != no_row) matrix[row][launch] += entry.cost;
+            }
+        }
+        return matrix;
+    }
+
+    void match_true_total() {
+        const CostMatrix totals = gather(1, [](const Costs::Entry&) { return size_t{0}; });
+        const double sampled = stats::test_part(totals[0], design_).a;
+        if (!options_.true_total_a || sampled <= 0) return;
+        for (double& scale : design_.scale) scale *= *options_.true_total_a / sampled;
+    }
+
+    std::vector<Attribution::NodeCost> mean_tree() const {
+        std::vector<Attribution::NodeCost> tree(costs_.nodes.size());
+        for (size_t launch = 0; launch < costs_.launches.size(); ++launch) {
+            const bool is_a = launch < design_.launches_a;
+            const size_t launches = is_a ? design_.launches_a : costs_.launches.size() - design_.launches_a;
+            for (const Costs::Entry& entry : costs_.launches[launch].entries) {
+                (is_a ? tree[entry.node].a : tree[entry.node].b) += entry.cost * design_.scale[launch] / static_cast<double>(launches);
+            }
+        }
+        return tree;
+    }
+
+    bool is_on_one_side(size_t symbol) const {
+        const auto [less, more] = std::minmax(inclusive_[symbol].a, inclusive_[symbol].b);
+        return less <= 0.02 * more;
+    }
+
+    // For a symbol that only one side has, the caller that both have. Its direct caller may have been renamed too.
+    std::vector<NameId> find_anchors() const {
+        std::vector<NameId> shared_caller(costs_.nodes.size());
+        Ballot ballot;
+        for (size_t node = 1; node < costs_.nodes.size(); ++node) {
+            const uint32_t caller = costs_.nodes[node].caller;
+            shared_caller[node] = is_on_one_side(index_of(symbol_at(caller))) ? shared_caller[caller] : symbol_at(caller);
+            if (is_on_one_side(index_of(symbol_at(node)))) {
+                ballot.add(symbol_at(node), shared_caller[node], subtrees_[node].a + subtrees_[node].b);
+            }
+        }
+        return ballot.winners(costs_.names.size());
+    }
+
+    bool is_rename(size_t from, size_t to) const {
+        return is_on_one_side(from) && is_on_one_side(to) && anchors_[from] == anchors_[to];
+    }
+
+    std::vector<NameId> main_callers(const std::vector<Attribution::NodeCost>& tree, bool outermost_only) const {
+        Ballot ballot;
+        for (size_t node = 1; node < tree.size(); ++node) {
+            const double change = tree[node].b - tree[node].a;
+            if (change != 0 && (!outermost_only || outermost_[node])) ballot.add(symbol_at(node), callers_[node], change);
+        }
+        return ballot.winners(costs_.names.size());
+    }
+
+    std::vector<Part> named_parts(NameId Costs::Entry::* field) const {
+        const auto differences =
+            test(gather(costs_.names.size(), [&](const Costs::Entry& entry) { return index_of(entry.*field); }));
+        std::vector<Part> parts;
+        for (size_t row = 0; row < differences.size(); ++row) {
+            if (differences[row].samples > 0) parts.push_back({.name = name_of(row), .difference = differences[row]});
+        }
+        sort_for_reading(parts);
+        return parts;
+    }
+
+    std::vector<Part> symbol_parts() const {
+        Ballot module_ballot;
+        for (const Costs::Launch& launch : costs_.launches) {
+            for (const Costs::Entry& entry : launch.entries) module_ballot.add(symbol_at(entry.node), entry.module, entry.cost);
+        }
+        const std::vector<NameId> modules = module_ballot.winners(costs_.names.size());
+        const std::vector<NameId> callers = main_callers(tree_, false);
+        const std::vector<Difference> differences = test(self_);
+
+        std::vector<Part> parts(differences.size());
+        for (size_t row = 0; row < parts.size(); ++row) {
+            if (differences[row].samples == 0) continue;
+            parts[row] = {name_of(row), costs_.names[modules[row]], costs_.names[callers[row]], "", differences[row]};
+        }
+        const auto related = [&](size_t from, size_t to) {
+            return is_rename(from, to) || index_of(callers[from]) == to || index_of(callers[to]) == from;
+        };
+        for (const Move& move : find_moves(self_, differences, design_, related)) {
+            parts[move.to].moved_from = name_of(move.from);
+            parts[move.to].difference = move.together;
+            parts[move.from] = {};
+        }
+        std::erase_if(parts, [](const Part& part) { return part.difference.samples == 0; });
+        sort_for_reading(parts);
+        return parts;
+    }
+
+    std::vector<Part> caller_parts(const std::vector<Part>& symbols) const {
+        std::vector<bool> is_significant(costs_.names.size());
+        for (const Part& part : symbols) is_significant[index_of(*costs_.names.find(part.name))] = part.difference.significant;
+        std::map<std::pair<NameId, NameId>, size_t> rows;
+        std::vector<size_t> row_of_node(costs_.nodes.size(), no_row);
+        for (size_t node = 1; node < costs_.nodes.size(); ++node) {
+            if (!is_significant[index_of(symbol_at(node))] || tree_[node].a + tree_[node].b == 0) continue;
+            row_of_node[node] = rows.try_emplace({symbol_at(node), callers_[node]}, rows.size()).first->second;
+        }
+        const auto differences = test(gather(rows.size(), [&](const Costs::Entry& entry) { return row_of_node[entry.node]; }));
+        std::vector<Part> parts;
+        parts.reserve(rows.size());
+        for (const auto& [call, row] : rows) {
+            parts.push_back({.name = costs_.names[call.first], .caller = costs_.names[call.second], .difference = differences[row]});
+        }
+        sort_for_reading(parts);
+        return parts;
+    }
+
+    // Significant Java methods, tightest first: a change counts for more where it is a large part of the method's cost.
+    std::vector<size_t> method_candidates(const CostMatrix& inclusive) const {
+        std::vector<bool> eligible(costs_.names.size());
+        for (const Costs::Node& node : costs_.nodes) {
+            eligible[index_of(node.symbol)] = is_java(node.kind) && inclusive_[index_of(node.symbol)].significant;
+        }
+        for (const Move& move : find_moves(inclusive, inclusive_, design_, [&](size_t from, size_t to) { return is_rename(from, to); })) {
+            eligible[move.from] = eligible[move.to] = false;
+        }
+        std::vector<size_t> candidates;
+        for (size_t row = 0; row < eligible.size(); ++row) {
+            if (eligible[row]) candidates.push_back(row);
+        }
+        // Of a chain of calls that hold the same samples, the outermost has the lowest row and stays first.
+        std::ranges::stable_sort(candidates, std::greater{}, [&](size_t row) {
+            return static_cast<float>(std::pow(inclusive_[row].delta.value, 2) / (inclusive_[row].a + inclusive_[row].b));
+        });
+        constexpr size_t most_candidates = 200;  // each costs a pass over the tree
+        candidates.resize(std::min(candidates.size(), most_candidates));
+        return candidates;
+    }
+
+    // Every caller and callee of a changed method changes with it. A method is listed only if most of its change lies
+    // in stacks that no tighter one has claimed.
+    std::vector<Part> method_parts(const CostMatrix& inclusive) const {
+        const std::vector<NameId> callers = main_callers(subtrees_, true);
+        std::vector<uint8_t> claimed(costs_.nodes.size()), within(costs_.nodes.size());
+        std::vector<Part> parts;
+        for (const size_t row : method_candidates(inclusive)) {
+            double unclaimed = 0;
+            for (size_t node = 1; node < costs_.nodes.size(); ++node) {
+                within[node] = within[costs_.nodes[node].caller] != 0 || index_of(symbol_at(node)) == row;
+                if (within[node] > claimed[node]) unclaimed += tree_[node].b - tree_[node].a;
+            }
+            if (unclaimed / inclusive_[row].delta.value < 0.6) continue;
+            std::ranges::transform(claimed, within, claimed.begin(), std::bit_or{});
+            parts.push_back({.name = name_of(row), .caller = costs_.names[callers[row]], .difference = inclusive_[row]});
+        }
+        sort_for_reading(parts);
+        return parts;
+    }
+
+    const Costs& costs_;
+    const AttributionOptions& options_;
+    std::vector<NameId> callers_;  // by node
+    std::vector<bool> outermost_;
+    CostMatrix self_;
+    stats::Design design_;
+    std::vector<Attribution::NodeCost> tree_, subtrees_;
+    std::vector<Difference> inclusive_;  // by symbol
+    std::vector<NameId> anchors_;
+};
+
+}  // namespace
+
+Attribution attribute(const Costs& costs, const AttributionOptions& options) { return Attributor(costs, options).run(); }
+
+}  // namespace perfgap::profile

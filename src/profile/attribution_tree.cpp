@@ -1,0 +1,81 @@
+#include "profile/attribution_tree.h"
+
+#include <cmath>
+
+namespace perfgap::profile {
+
+std::vector<bool> outermost_nodes(const Costs& costs) {
+    const size_t count = costs.nodes.size();
+    std::vector<uint32_t> first_child(count), next_sibling(count);
+    for (uint32_t node = 1; node < count; ++node) {
+        next_sibling[node] = std::exchange(first_child[costs.nodes[node].caller], node);
+    }
+    std::vector<bool> outermost(count);
+    std::vector<uint32_t> frames_on_stack(costs.names.size());
+    const auto open_frames = [&](uint32_t node) -> uint32_t& { return frames_on_stack[index_of(costs.nodes[node].symbol)]; };
+    for (uint32_t node = first_child[0]; node != 0;) {
+        outermost[node] = open_frames(node)++ == 0;
+        if (first_child[node] != 0) {
+            node = first_child[node];
+            continue;
+        }
+        for (; node != 0; node = costs.nodes[node].caller) {
+            --open_frames(node);
+            if (next_sibling[node] != 0) break;
+        }
+        node = next_sibling[node];
+    }
+    return outermost;
+}
+
+std::vector<NameId> nearest_callers(const Costs& costs) {
+    std::vector<NameId> java_caller(costs.nodes.size()), caller(costs.nodes.size());
+    for (size_t i = 1; i < costs.nodes.size(); ++i) {
+        const Costs::Node& node = costs.nodes[i];
+        const Costs::Node& above = costs.nodes[node.caller];
+        const bool is_recursion = above.symbol == node.symbol;
+        java_caller[i] = is_java(above.kind) && !is_recursion ? above.symbol : java_caller[node.caller];
+        caller[i] = is_recursion ? caller[node.caller] : above.symbol;
+        if (java_caller[i] != NameId::empty) caller[i] = java_caller[i];
+    }
+    return caller;
+}
+
+stats::CostMatrix inclusive_costs(const Costs& costs, const std::vector<bool>& outermost) {
+    stats::CostMatrix inclusive(costs.names.size(), costs.launches.size());
+    std::vector<double> below;
+    for (size_t launch = 0; launch < costs.launches.size(); ++launch) {
+        below.assign(costs.nodes.size(), 0);
+        for (const Costs::Entry& entry : costs.launches[launch].entries) below[entry.node] += entry.cost;
+        for (size_t node = below.size() - 1; node > 0; --node) {
+            if (below[node] == 0) continue;
+            below[costs.nodes[node].caller] += below[node];
+            if (outermost[node]) inclusive[index_of(costs.nodes[node].symbol)][launch] += below[node];
+        }
+    }
+    return inclusive;
+}
+
+std::vector<Attribution::NodeCost> with_callees(const Costs& costs, std::vector<Attribution::NodeCost> self) {
+    for (size_t node = self.size() - 1; node > 0; --node) {
+        self[costs.nodes[node].caller].a += self[node].a;
+        self[costs.nodes[node].caller].b += self[node].b;
+    }
+    return self;
+}
+
+void Ballot::add(NameId symbol, NameId candidate, double weight) { weights_[{symbol, candidate}] += weight; }
+
+std::vector<NameId> Ballot::winners(size_t symbols) const {
+    std::vector<NameId> winners(symbols);
+    std::vector<double> best(symbols);
+    for (const auto& [vote, weight] : weights_) {
+        const size_t symbol = index_of(vote.first);
+        if (std::abs(weight) <= best[symbol]) continue;
+        best[symbol] = std::abs(weight);
+        winners[symbol] = vote.second;
+    }
+    return winners;
+}
+
+}  // namespace perfgap::profile

@@ -1,0 +1,106 @@
+#include "profile/costs.h"
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+#include <tuple>
+
+#include "profile/matching.h"
+
+namespace perfgap::profile {
+namespace {
+
+uint32_t node_for(Costs& costs, uint32_t caller, NameId symbol, FrameKind kind) {
+    // A one-to-one scramble, because the map hashes an integer to itself and looks at its low bits.
+    const uint64_t key = std::rotl((uint64_t{caller} << 32 | index_of(symbol)) * 0x9E3779B97F4A7C15, 32);
+    const auto [found, is_new] = costs.node_by_caller_and_symbol.try_emplace(key, static_cast<uint32_t>(costs.nodes.size()));
+    if (is_new) costs.nodes.push_back({caller, symbol, is_java(kind) ? FrameKind::java : kind});
+    return found->second;
+}
+
+// Carries one profile's names and stacks over to the shared tree, each only once and only if a sample needs it.
+class Translator {
+public:
+    Translator(Costs& costs, const Profile& profile)
+        : costs_(costs), profile_(profile), symbols_(profile.names.size()), files_(profile.names.size()), nodes_(profile.stacks.size()) {}
+
+    NameId file(NameId name) { return translate(name, files_, stable_file); }
+
+    uint32_t node(StackId leaf) {
+        if (leaf == StackId::empty) return node_for(costs_, 0, costs_.names.intern("(no stack)"), FrameKind::native);
+        StackId stack = leaf;
+        for (; stack != StackId::empty && nodes_[index_of(stack)] == 0; stack = profile_.node(stack).caller) {
+            pending_.push_back(stack);
+        }
+        uint32_t node = nodes_[index_of(stack)];
+        for (; !pending_.empty(); pending_.pop_back()) {
+            const Frame& frame = profile_.frame(profile_.node(pending_.back()).frame);
+            node = node_for(costs_, node, translate(frame.symbol, symbols_, stable_symbol), frame.kind);
+            nodes_[index_of(pending_.back())] = node;
+        }
+        return node;
+    }
+
+private:
+    using NameCache = std::vector<std::optional<NameId>>;
+
+    NameId translate(NameId name, NameCache& cache, std::string (*stabilize)(std::string_view)) {
+        auto& known = cache[index_of(name)];
+        if (!known) known = costs_.names.intern(stabilize(profile_.names[name]));
+        return *known;
+    }
+
+    Costs& costs_;
+    const Profile& profile_;
+    NameCache symbols_, files_;
+    std::vector<uint32_t> nodes_;
+    std::vector<StackId> pending_;
+};
+
+void merge_equal(std::vector<Costs::Entry>& entries) {
+    const auto key = [](const Costs::Entry& entry) { return std::tuple(entry.node, entry.module, entry.process); };
+    std::ranges::sort(entries, {}, key);
+    size_t kept = 0;
+    for (const Costs::Entry& entry : entries) {
+        if (kept > 0 && key(entries[kept - 1]) == key(entry)) {
+            entries[kept - 1].cost += entry.cost;
+        } else {
+            entries[kept++] = entry;
+        }
+    }
+    entries.resize(kept);
+    entries.shrink_to_fit();
+}
+
+}  // namespace
+
+void add_launch(Costs& costs, const Profile& profile, std::string_view event, const Work& work) {
+    Translator translator(costs, profile);
+    std::vector<NameId> processes;
+    processes.reserve(profile.processes.size());
+    for (const Process& process : profile.processes) processes.push_back(costs.names.intern(stable_file(process.name)));
+    const std::optional<NameId> profiler = profile.names.find(modules::profiler);
+
+    Costs::Launch launch;
+    double total = 0, squares = 0;
+    if (const auto samples = profile.samples.find(event); samples != profile.samples.end()) {
+        for (const Sample& sample : samples->second) {
+            if (!work.range.contains(sample.time) || sample.module == profiler) continue;
+            const double cost = sample.weight / work.operations;
+            launch.entries.push_back({translator.node(sample.stack), translator.file(sample.module),
+                                      processes[index_of(profile.thread(sample.thread).process)], cost});
+            total += cost;
+            squares += cost * cost;
+        }
+    }
+    // Heavy samples add more noise than light ones, so this is not their plain mean.
+    if (total > 0) launch.sample_cost = squares / total;
+    if (work.unsampled > 0) {
+        const NameId other = costs.names.intern(other_processes);
+        launch.entries.push_back({node_for(costs, 0, other, FrameKind::native), other, other, work.unsampled / work.operations});
+    }
+    merge_equal(launch.entries);
+    costs.launches.push_back(std::move(launch));
+}
+
+}  // namespace perfgap::profile

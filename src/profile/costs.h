@@ -1,0 +1,47 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <map>
+#include <vector>
+
+#include "profile/profile.h"
+
+namespace perfgap::profile {
+
+// The cost per operation of several launches on one call tree, with names matched across launches and builds.
+struct Costs {
+    struct Node {
+        uint32_t caller = 0;  // lower than the node's own index; node 0 is the root
+        NameId symbol{};
+        FrameKind kind = FrameKind::native;
+    };
+    struct Entry {
+        uint32_t node = 0;
+        NameId module{}, process{};
+        double cost = 0;
+    };
+    struct Launch {
+        std::vector<Entry> entries;
+        double sample_cost = 1;  // what one sample stands for
+    };
+
+    Names names;
+    std::vector<Node> nodes{Node{}};
+    std::vector<Launch> launches;
+    tsl::robin_map<uint64_t, uint32_t> node_by_caller_and_symbol;
+};
+
+// The name of CPU time that was used outside the sampled processes.
+inline constexpr std::string_view other_processes = "(other processes)";
+
+struct Work {
+    TimeRange range;
+    double operations = 1;
+    double unsampled = 0;  // weight that belongs to `other_processes`
+};
+
+// The profiler's own samples are left out.
+void add_launch(Costs& costs, const Profile& profile, std::string_view event, const Work& work);
+
+}  // namespace perfgap::profile

@@ -1,0 +1,55 @@
+#include "profile/matching.h"
+
+#include <re2/re2.h>
+
+#include <array>
+#include <span>
+
+namespace perfgap::profile {
+namespace {
+
+struct Rule {
+    RE2 pattern;
+    const char* replacement;
+};
+
+std::string rewrite(std::string_view name, std::span<const Rule> rules) {
+    std::string stable(name);
+    for (const Rule& rule : rules) RE2::GlobalReplace(&stable, rule.pattern, rule.replacement);
+    return stable;
+}
+
+}  // namespace
+
+std::string stable_symbol(std::string_view name) {
+    static const std::array<Rule, 8> rules{{
+        {R"([/.+_]0x[0-9a-f]{6,})", ""},
+        {R"((\$\$Lambda)(\$\d+)?([/.][0-9a-f]*\d[0-9a-f]*\b)?)", R"(\1)"},
+        {R"((LambdaForm\$[A-Z]+)\d*([/.]\d+)?)", R"(\1)"},
+        {R"((lambda\$[^.]*?)(\$[0-9a-f]{7,8})?\$\d+)", R"(\1)"},
+        {R"((\bjdk\.proxy|\$Proxy|Generated[A-Za-z]*Accessor)\d+)", R"(\1)"},
+        {R"((CGLIB\$\$|ByGuice\$\$|\$(?:ByteBuddy|HibernateProxy|MockitoMock|auxiliary)\$|_\$\$_jvst)\w+)", R"(\1)"},
+        {R"( \[clone [^\]]*\])", ""},
+        {R"((\.(isra|constprop|part|cold|lto_priv|llvm)\.\d+)+(\.cold)?$)", ""},
+    }};
+    if (name.find(".so") != std::string_view::npos) {
+        // Code without symbols is named after its library.
+        static const RE2 library(R"((\[?)([^\s\[]+\.so(?:\.\d+)*)(\]?))");
+        std::string before, file, after;
+        if (RE2::FullMatch(std::string(name), library, &before, &file, &after)) return before + stable_file(file) + after;
+    }
+    const bool is_plain = name.find_first_of("0123456789[$") == std::string_view::npos;
+    return is_plain ? std::string(name) : rewrite(name, rules);
+}
+
+std::string stable_file(std::string_view name) {
+    static const std::array<Rule, 4> rules{{
+        {R"(^.*/)", ""},
+        {R"(\.so(\.\d+)+$)", ".so"},
+        {R"(-\d+(\.\d+)+[\w.+-]*\.(so|jar|war)$)", R"(.\2)"},
+        {R"(-?\d{6,}\.(so|tmp)$)", R"(.\1)"},
+    }};
+    return rewrite(name, rules);
+}
+
+}  // namespace perfgap::profile
