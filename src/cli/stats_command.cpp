@@ -1,7 +1,96 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
 #include "cli/commands.h"
+#include "cli/comparison.h"
+#include "cli/sections/verdicts.h"
+#include "experiment/results/measurements.h"
 
 namespace perfgap::cli {
+namespace {
 
-void add_stats(Command& /*root*/) {}
+using experiment::Series;
+
+struct StatsOptions {
+    std::vector<std::string> a, b;
+    std::map<std::string, bool> higher_is_better;  // by lower-case metric
+    experiment::ReadOptions read;
+    VerdictOptions verdict;
+};
+
+experiment::DecimalMark parse_decimal_mark(const std::string& text) {
+    if (text == "point" || text == ".") return experiment::DecimalMark::point;
+    if (text == "comma" || text == ",") return experiment::DecimalMark::comma;
+    throw UsageError("'{}' is neither point nor comma", text);
+}
+
+void check_metric(const std::vector<Series>& all_series, const std::string& metric) {
+    std::set<std::string> known;
+    for (const Series& series : all_series) known.insert(to_lower(series.metric));
+    if (!known.contains(metric)) throw UsageError("there is no metric '{}'; there are: {}", metric, fmt::join(known, ", "));
+}
+
+void mark_primary_and_directions(std::vector<Series>& all_series, const StatsOptions& options) {
+    const auto speed = std::ranges::find_if(all_series, [](const Series& series) {
+        return series.traits.measures_speed || series.traits.higher_is_better;
+    });
+    const std::string primary = to_lower(options.verdict.metric.value_or((speed == all_series.end() ? all_series[0] : *speed).metric));
+    check_metric(all_series, primary);
+    for (const auto& [metric, higher] : options.higher_is_better) check_metric(all_series, metric);
+    for (Series& series : all_series) {
+        series.primary = to_lower(series.metric) == primary;
+        const auto direction = options.higher_is_better.find(to_lower(series.metric));
+        if (direction != options.higher_is_better.end()) series.traits.higher_is_better = direction->second;
+    }
+}
+
+int run_stats(StatsOptions& options) {
+    if (options.b.empty() && options.a.size() == 2) {
+        options.b = {options.a.back()};
+        options.a.pop_back();
+    }
+    if (options.a.empty() || options.b.empty()) throw UsageError("give two files, or A's files, then --vs and B's files");
+    const experiment::Measurements a = read_measurements(options.a, options.read);
+    const experiment::Measurements b = read_measurements(options.b, options.read);
+    report::Document document{.title = "perfgap stats", .warnings = a.warnings};
+    std::ranges::copy(b.warnings, std::back_inserter(document.warnings));
+    std::vector<Series> all_series = match_measurements(a, b, document.warnings);
+    mark_primary_and_directions(all_series, options);
+
+    const double confidence = options.verdict.confidence.value_or(0.95);
+    const experiment::Standards standards{options.verdict.margin.value_or(0.01), 1 - confidence, 1 - confidence};
+    const auto judgements = judge(std::move(all_series), standards);
+    document.headline = verdict_sentences(judgements, standards.margin);
+    const Series& first = judgements.front().series;
+    if (!first.traits.measures_speed) {
+        document.headline.push_back(fmt::format("A {} {} counts as better; --{}-is-better turns that around.",
+                                                first.traits.higher_is_better ? "higher" : "lower", first.metric,
+                                                first.traits.higher_is_better ? "lower" : "higher"));
+    }
+    document.tables = {metrics_table(judgements, confidence), statistics_table(judgements)};
+    document.figures = run_plots(judgements, confidence);
+    return emit_with_gate(document, judgements, options.verdict);
+}
+
+}  // namespace
+
+void add_stats(Command& root) {
+    const auto options = std::make_shared<StatsOptions>();
+    const auto direction = [options](bool higher) {
+        return [options, higher](const std::string& metric) { options->higher_is_better[to_lower(metric)] = higher; };
+    };
+    Command command = root.subcommand("stats", "Give the verdict of compare for results that were measured elsewhere");
+    command.arguments("FILES", options->a, "A's results: CSV with one row per launch, or one number per line")
+        .list("--vs", "FILES", "B's results; not needed with one file a side", options->b)
+        .option("--higher-is-better", "METRIC", "For a column whose name does not say so", direction(true))
+        .option("--lower-is-better", "METRIC", "The opposite", direction(false))
+        .option("--decimal", "MARK", "point or comma, where the file does not show it", parsed(options->read.decimal_mark, parse_decimal_mark));
+    add_verdict_options(command, options->verdict);
+    command.action([options] { return run_stats(*options); });
+}
 
 }  // namespace perfgap::cli

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "base/units.h"
@@ -95,6 +96,30 @@ std::string verdict_sentence(const Judgement& judgement, double margin) {
     return fmt::format("{}{}: {}. It would take about {} more run{} each to decide.", opening,
                        range.empty() ? "" : fmt::format(" ({})", range), evidence(series),
                        more_runs_text(*judgement.more_runs), *judgement.more_runs == 1 ? "" : "s");
+}
+
+std::vector<std::string> verdict_sentences(std::span<const Judgement> judgements, double margin) {
+    constexpr size_t most_sentences = 3;
+    std::vector<const Judgement*> chosen;
+    std::map<Verdict, int> tally;
+    for (const Judgement& judgement : judgements) {
+        if (!judgement.series.primary) continue;
+        chosen.push_back(&judgement);
+        ++tally[judgement.verdict];
+    }
+    std::vector<std::string> sentences;
+    if (chosen.size() > most_sentences) {
+        sentences.push_back(fmt::format("Of {} benchmarks, {} are worse, {} better, {} the same and {} unknown.", chosen.size(),
+                                        tally[Verdict::worse], tally[Verdict::better], tally[Verdict::same], tally[Verdict::unknown]));
+        std::erase_if(chosen, [](const Judgement* judgement) { return !differs(*judgement); });
+        std::ranges::stable_sort(chosen, {}, [](const Judgement* judgement) {
+            const double size = std::abs(judgement->change.fraction);
+            return std::pair(judgement->verdict != Verdict::worse, std::isnan(size) ? -stats::infinity : -size);
+        });
+        chosen.resize(std::min(chosen.size(), most_sentences));
+    }
+    for (const Judgement* judgement : chosen) sentences.push_back(verdict_sentence(*judgement, margin));
+    return sentences;
 }
 
 std::string side_effects_sentence(std::span<const Judgement> judgements, const std::string& benchmark) {

@@ -10,6 +10,9 @@ namespace perfgap::cli {
 // "B is 4.1% slower (3.2% to 5.0%): wall time 1.20 s to 1.25 s, 10 runs each."
 std::string verdict_sentence(const experiment::Judgement& judgement, double margin);
 
+// The sentences for the primary metric or, where it has many benchmarks, their tally and the largest changes.
+std::vector<std::string> verdict_sentences(std::span<const experiment::Judgement> judgements, double margin);
+
 // Names the other metrics of the same comparison that changed; empty if none did.
 std::string side_effects_sentence(std::span<const experiment::Judgement> judgements, const std::string& benchmark);
 

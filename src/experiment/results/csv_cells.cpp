@@ -1,0 +1,119 @@
+#include "experiment/results/csv_cells.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace perfgap::experiment::csv {
+namespace {
+
+// Takes one row off `text`. A quoted cell may hold separators and line ends. Empty if a quote is never closed.
+std::optional<std::vector<std::string>> take_row(std::string_view& text, char separator, size_t& line) {
+    std::vector<std::string> cells(1);
+    bool quoted = false;
+    size_t at = 0;
+    for (; at < text.size() && (quoted || (text[at] != '\n' && text[at] != '\r')); ++at) {
+        const char c = text[at];
+        std::string& cell = cells.back();
+        if (c == '"' && quoted && text.substr(at, 2) == "\"\"") {
+            cell += text[++at];
+        } else if (c == '"' && (quoted || trim(cell).empty())) {
+            quoted = !quoted;
+        } else if (c == separator && !quoted) {
+            if (separator != ' ' || !cell.empty()) cells.emplace_back();
+        } else {
+            cell += c;
+            line += c == '\n' ? 1 : 0;
+        }
+    }
+    text.remove_prefix(std::min(text.size(), at + (text.substr(at, 2) == "\r\n" ? 2 : 1)));
+    if (quoted) return std::nullopt;
+    for (std::string& cell : cells) cell = std::string(trim(cell));
+    while (!cells.empty() && cells.back().empty()) cells.pop_back();
+    return cells;
+}
+
+// A separator is right if most lines with a digit fall into several cells, of which one is a number.
+bool separates(std::string_view text, char separator) {
+    constexpr int lines_to_look_at = 200;
+    int with_digits = 0, separated = 0;
+    for (size_t line = 0; !text.empty() && with_digits < lines_to_look_at;) {
+        const std::string_view before = text;
+        const auto cells = take_row(text, separator, line);
+        const std::string_view raw = trim(before.substr(0, before.size() - text.size()));
+        if (!cells || raw.starts_with('#') || raw.find_first_of("0123456789") == std::string_view::npos) continue;
+        ++with_digits;
+        if (raw.find(separator) != std::string_view::npos && std::ranges::any_of(*cells, is_number) && !is_number(raw)) ++separated;
+        // "12,5" is two cells only where some line, such as the header, says so; read_csv decides.
+        if (separator == ',' && cells->size() > 1 && is_number(raw)) ++separated;
+    }
+    return separated > 0 && 2 * separated >= with_digits;
+}
+
+}  // namespace
+
+Sheet split_sheet(std::string_view text, const std::string& file) {
+    if (text.find('\0') != std::string_view::npos) throw Error("{} is binary or UTF-16; save it as UTF-8 text", file);
+    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    constexpr std::string_view separators = "\t;|, ";
+    const auto* found = std::ranges::find_if(separators, [&](char separator) { return separates(text, separator); });
+    Sheet sheet{found == separators.end() ? '\t' : *found};
+    for (size_t line = 1; !text.empty(); ++line) {
+        const size_t first_line = line;
+        auto cells = take_row(text, sheet.separator, line);
+        if (!cells) throw Error("{}, line {}: a quotation mark is never closed", file, first_line);
+        if (!cells->empty()) sheet.rows.push_back({first_line, std::move(*cells)});
+    }
+    return sheet;
+}
+
+std::optional<double> parse_cell(std::string_view cell, DecimalMark mark) {
+    if (cell.starts_with('+')) cell.remove_prefix(1);
+    if (cell.empty() || (mark == DecimalMark::comma && cell.find('.') != std::string_view::npos) || !parse_number(cell)) {
+        static const RE2 with_point(R"([-\x{2212}]?(\d+|[1-9]\d{0,2}([,' \x{a0}\x{202f}\x{2019}]\d{3})+)(\.\d*)?([eE][-+]?\d+)?)");
+        static const RE2 with_comma(R"([-\x{2212}]?(\d+|[1-9]\d{0,2}([.' \x{a0}\x{202f}\x{2019}]\d{3})+)(,\d+)?([eE][-+]?\d+)?)");
+        if (!RE2::FullMatch(re2::StringPiece(cell.data(), cell.size()), mark == DecimalMark::point ? with_point : with_comma)) {
+            return std::nullopt;
+        }
+        std::string plain = cell.starts_with("\u2212") ? "-" : "";
+        for (const char c : cell) {
+            if (c == (mark == DecimalMark::point ? '.' : ',')) plain += '.';
+            if (std::string_view("0123456789eE+-").find(c) != std::string_view::npos) plain += c;
+        }
+        return parse_number(plain);
+    }
+    return parse_number(cell);
+}
+
+bool is_number(std::string_view cell) { return parse_cell(cell, DecimalMark::point) || parse_cell(cell, DecimalMark::comma); }
+
+DecimalMark find_decimal_mark(const std::vector<Row>& rows, char separator, const std::string& file) {
+    std::optional<DecimalMark> mark;
+    std::optional<std::pair<size_t, std::string>> ambiguous;
+    for (const Row& row : rows) {
+        for (const std::string& cell : row.cells) {
+            if (cell.find_first_of(".,") == std::string::npos) continue;
+            const bool point = parse_cell(cell, DecimalMark::point).has_value();
+            const bool comma = parse_cell(cell, DecimalMark::comma).has_value();
+            // Without semicolons, which go with decimal commas, "1.234" is what it seems.
+            if (point && comma && !ambiguous && (separator == ';' || cell.find(',') != std::string::npos)) ambiguous = {row.line, cell};
+            if (point == comma) continue;
+            const DecimalMark shown = point ? DecimalMark::point : DecimalMark::comma;
+            if (mark.value_or(shown) != shown) {
+                throw Error("{}, line {}: '{}' has another decimal mark than the numbers before it", file, row.line, cell);
+            }
+            mark = shown;
+        }
+    }
+    if (!mark && ambiguous) {
+        throw Error("{}, line {}: '{}' could be a decimal or a number in thousands; say which with --decimal point or --decimal comma",
+                    file, ambiguous->first, ambiguous->second);
+    }
+    return mark.value_or(DecimalMark::point);
+}
+
+}  // namespace perfgap::experiment::csv
