@@ -1,1 +1,1 @@
-perfgap_library(profile perfgap_base perfgap_os perfgap_recording)
+perfgap_library(profile perfgap_base perfgap_os perfgap_stats perfgap_recording)

@@ -1,0 +1,1 @@
+perfgap_library(experiment perfgap_base perfgap_os perfgap_profile perfgap_stats nlohmann_json::nlohmann_json)
