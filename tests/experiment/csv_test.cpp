@@ -1,0 +1,82 @@
+#include "experiment/results/csv.h"
+
+#include <gmock/gmock.h>
+
+#include "base/error.h"
+#include "support/paths.h"
+
+namespace perfgap::experiment {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+Measurements read(std::string_view text, ReadOptions options = {}) {
+    Measurements measurements;
+    read_csv(text, "x.csv", options, measurements);
+    return measurements;
+}
+
+}  // namespace
+
+TEST(Csv, ReadsTheSameValuesHoweverTheyWereSaved) {
+    for (const char* text : {
+             "run,time\n1,1234.5\n2,7.25\n",
+             "\xEF\xBB\xBFRun , TIME\r\n1, 1234.5\r\n\r\n,\r\n2, 7.25",
+             "Nightly results, 2026\n\nrun,time,note\n1,1234.5,ok\n2,7.25,\"slow, \"\"odd\"\"\nrun\"\nTotal,1241.75,\n",
+             "run;time\n1;1.234,5\n2;7,25\n",
+             "run,time\n1,\"1,234.5\"\n2,7.25\n",
+             "run\ttime\n1\t1 234,5\n2\t7,25\n",
+             "run   time\n  1 1234.5\n  2   7.25\n",
+             ",time\n0,1.2345e3\n1,+7.25\n",
+             "# comment\n1234.5\n7.25\n",
+             "time\n1234,5\n7,25\n",
+             "run,time\n1,1234.5\nrun,time\n2,7.25\n3,n/a\n",
+         }) {
+        const Measurements measurements = read(text);
+        ASSERT_EQ(measurements.all.size(), 1U) << text;
+        EXPECT_THAT(measurements.all[0].values, ElementsAre(1234.5, 7.25)) << text;
+    }
+}
+
+TEST(Csv, NamesWhatIsWrongOrAmbiguous) {
+    for (const auto& [text, message] : std::map<std::string, std::string>{
+             {"", "has no numbers"},
+             {"run,time\n1,2\n2,12 ms\n", "line 3: '12 ms' in the column time is not a number"},
+             {"run;time\n1;1,234\n2;2,345\n", "--decimal"},
+             {"12,5\n13,5\n", "one number or two"},
+             {"run,time\n1,2\n2,3\n3,4,5\n", "line 4 has 3 cells"},
+             {"a;b\n1.5;2,5\n", "another decimal mark"},
+             {"run,time\n1,\"2\n", "never closed"},
+             {"time,Time\n1,2\n", "two columns"}}) {
+        EXPECT_THAT([&] { read(text); }, ThrowsMessage<Error>(HasSubstr(message))) << text;
+    }
+    EXPECT_THAT(read("12,5\n13,5\n", {DecimalMark::comma}).all[0].values, ElementsAre(12.5, 13.5));
+}
+
+TEST(Csv, KeepsBenchmarksApartAndKnowsWhichWayIsBetter) {
+    const Measurements measurements = read("benchmark,ops/s,errors/s\nparse,10,0\nwrite,500,1\nparse,11,0\n");
+    ASSERT_EQ(measurements.all.size(), 4U);
+    EXPECT_THAT(measurements.all[0].values, ElementsAre(10, 11));
+    EXPECT_TRUE(measurements.all[0].traits.higher_is_better);
+    EXPECT_FALSE(measurements.all[2].traits.higher_is_better);
+}
+
+TEST(Csv, DayTraderTablesGiveThePublishedChanges) {
+    const auto corpus = test::corpus_dir();
+    if (!corpus) GTEST_SKIP() << "PERFGAP_CORPUS is not set";
+    for (const auto& [level, expected] : std::map<std::string, std::array<double, 3>>{
+             {"default", {-3.64, -6.32, -0.90}}, {"warm", {-4.24, -5.29, -3.18}},
+             {"cold", {-5.05, -5.82, -4.28}}, {"noopt", {-3.30, -4.11, -2.49}}}) {
+        const auto side = [&](const char* jdk) { return read_measurements({*corpus / "daytrader" / (level + jdk)}, {}); };
+        std::vector<std::string> warnings;
+        const Judgement throughput = judge(match_measurements(side("-java8.csv"), side("-java11.csv"), warnings), {})[0];
+        EXPECT_NEAR(throughput.change.fraction * 100, expected[0], 0.005) << level;
+        EXPECT_NEAR(throughput.interval.low * 100, expected[1], 0.005) << level;
+        EXPECT_NEAR(throughput.interval.high * 100, expected[2], 0.005) << level;
+        EXPECT_EQ(throughput.verdict, Verdict::worse) << level;
+    }
+}
+
+}  // namespace perfgap::experiment
