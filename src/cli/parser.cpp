@@ -5,6 +5,14 @@
 #include "base/error.h"
 
 namespace perfgap::cli {
+namespace {
+
+// CLI11 takes a word in brackets, such as the command `[ -f a,b ]`, for a list and splits it. A trailing NUL, which
+// no real argument can hold, keeps it whole.
+std::string shielded(const std::string& word) { return word.starts_with('[') ? word + '\0' : word; }
+std::string unshielded(const std::string& word) { return word.substr(0, word.find('\0')); }
+
+}  // namespace
 
 Command Command::subcommand(const std::string& name, const std::string& description) {
     app_->require_subcommand(0, 1);
@@ -17,7 +25,11 @@ Command& Command::footer(const std::string& text) {
 }
 
 Command& Command::argument(const std::string& name, std::string& target, const std::string& help, bool required) {
-    app_->add_option(name, target, help)->required(required)->type_name("");
+    const auto keep = [&target](const CLI::results_t& values) {
+        target = unshielded(values.front());
+        return true;
+    };
+    app_->add_option(name, CLI::callback_t(keep), help)->required(required)->type_name("");
     return *this;
 }
 
@@ -28,7 +40,7 @@ Command& Command::arguments(const std::string& name, std::vector<std::string>& t
 Command& Command::option(const std::string& names, const std::string& value_name, const std::string& help, Setter set) {
     const auto set_each = [names, set = std::move(set)](const CLI::results_t& values) {
         try {
-            std::ranges::for_each(values, set);
+            std::ranges::for_each(values, set, unshielded);
         } catch (const UsageError& error) {
             throw UsageError("{}: {}", names.substr(names.find(',') + 1), error.what());
         }
@@ -46,12 +58,10 @@ Command& Command::option(const std::string& names, const std::string& value_name
 Command& Command::list(const std::string& names, const std::string& value_name, const std::string& help,
                        std::vector<std::string>& target) {
     const auto keep = [&target](const CLI::results_t& values) {
-        target = values;
+        std::ranges::transform(values, std::back_inserter(target), unshielded);
         return true;
     };
-    // Not allow_extra_args: with it CLI11 takes a word in brackets, such as the command `[ -f a,b ]`, for a list.
-    CLI::Option* option = app_->add_option(names, CLI::callback_t(keep), help)->type_name(value_name);
-    option->expected(1, -1)->allow_extra_args(option->nonpositional());
+    app_->add_option(names, CLI::callback_t(keep), help)->type_name(value_name)->expected(1, -1)->allow_extra_args();
     return *this;
 }
 
@@ -70,8 +80,10 @@ int parse_and_run(int argc, char** argv, const std::function<void(Command&)>& de
     std::function<int()> chosen;
     Command root(&app, &chosen);
     declare(root);
+    std::vector<std::string> last_word_first;
+    for (int i = argc - 1; i > 0; --i) last_word_first.push_back(shielded(argv[i]));
     try {
-        app.parse(argc, argv);
+        app.parse(last_word_first);
     } catch (const CLI::Success& request) {
         return app.exit(request);
     } catch (const CLI::ParseError& error) {

@@ -48,7 +48,7 @@ TEST(Csv, NamesWhatIsWrongOrAmbiguous) {
              {"12,5\n13,5\n", "one number or two"},
              {"run,time\n1,2\n2,3\n3,4,5\n", "line 4 has 3 cells"},
              {"a;b\n1.5;2,5\n", "another decimal mark"},
-             {"run,time\n1,\"2\n", "never closed"},
+             {"run,time\n1,3\n2,\"2\n", "never closed"},
              {"time,Time\n1,2\n", "two columns"}}) {
         EXPECT_THAT([&] { read(text); }, ThrowsMessage<Error>(HasSubstr(message))) << text;
     }
