@@ -105,7 +105,11 @@ bool is_metric(const Layout& layout, size_t column) {
     static const RE2 index(R"((?i)|#|n|no\.?|nr\.?|id|index|date|timestamp|seed|pid|unnamed: \d+|)"
                            R"((run|launch|iter(ation)?|trial|fork|sample|block|round|rep(eat|etition)?)([ _]?(#|no\.?|id|number))?)");
     if (!layout.header.empty() && RE2::FullMatch(layout.header[column], index)) return false;
-    return std::ranges::any_of(layout.launches, [&](const Row& row) { return csv::is_number(cell_at(row, column)); });
+    // A column of "12 ms" is no label: it must be refused, not passed over.
+    static const RE2 with_unit(R"([-+$]?\d[\d.,]* ?[\pL%/]{1,8})");
+    return std::ranges::any_of(layout.launches, [&](const Row& row) {
+        return csv::is_number(cell_at(row, column)) || RE2::FullMatch(cell_at(row, column), with_unit);
+    });
 }
 
 }  // namespace
@@ -130,7 +134,7 @@ void read_csv(std::string_view text, const std::string& file, const ReadOptions&
     for (size_t column = 0; column < width; ++column) {
         if (column == benchmarks || !is_metric(layout, column)) continue;
         const std::string metric = layout.header.empty() ? "value" : layout.header[column];
-        if (!metrics.insert(to_lower(metric)).second) throw Error("{} has two columns named '{}'", file, metric);
+        if (!metrics.insert(metric_key(metric)).second) throw Error("{} has two columns named '{}'", file, metric);
         MetricTraits traits = traits_of(to_lower(metric));
         traits.label = metric;
         traits.unit = Unit::number;  // a column named "wall" may hold any unit

@@ -20,8 +20,14 @@ std::string label_of(const Measurement& measurement) {
 
 }  // namespace
 
+std::string metric_key(std::string_view metric) {
+    std::string key = to_lower(metric);
+    std::erase_if(key, [](char c) { return c == ' ' || c == '_' || c == '-'; });
+    return key;
+}
+
 void Measurements::add(Measurement measurement) {
-    const auto [place, is_new] = places.try_emplace({measurement.benchmark, to_lower(measurement.metric)}, all.size());
+    const auto [place, is_new] = places.try_emplace({measurement.benchmark, metric_key(measurement.metric)}, all.size());
     if (is_new) {
         all.push_back(std::move(measurement));
     } else {
@@ -38,7 +44,7 @@ Measurements read_measurements(const std::vector<std::string>& files, const Read
 std::vector<Series> match_measurements(const Measurements& a, const Measurements& b, std::vector<std::string>& warnings) {
     std::vector<Series> matched;
     for (const Measurement& of_a : a.all) {
-        const auto place = b.places.find({of_a.benchmark, to_lower(of_a.metric)});
+        const auto place = b.places.find({of_a.benchmark, metric_key(of_a.metric)});
         if (place == b.places.end()) continue;
         matched.push_back({of_a.metric, of_a.benchmark, "A", "B", of_a.traits, false, false, of_a.values, b.all[place->second].values});
     }

@@ -18,12 +18,15 @@ struct Measurement {
     std::vector<double> values;  // one per launch
 };
 
+// A metric's name without letter case and word separators, so that "Compile ms" matches "compile_ms".
+std::string metric_key(std::string_view metric);
+
 struct Measurements {
     std::vector<Measurement> all;
-    std::map<std::pair<std::string, std::string>, size_t> places;  // in `all`, by benchmark and lower-case metric
+    std::map<std::pair<std::string, std::string>, size_t> places;  // in `all`, by benchmark and metric_key
     std::vector<std::string> warnings;
 
-    // Adds to the measurement of that benchmark and metric, whose letter case does not matter.
+    // Adds to the measurement of that benchmark and metric.
     void add(Measurement measurement);
 };
 
