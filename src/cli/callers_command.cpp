@@ -1,7 +1,64 @@
+#include <fmt/core.h>
+
 #include "cli/commands.h"
+#include "cli/profile_view.h"
+#include "profile/views/find_symbol.h"
+#include "profile/views/neighbours.h"
 
 namespace perfgap::cli {
+namespace {
 
-void add_callers(Command& /*root*/) {}
+struct CallersOptions {
+    ViewOptions view;
+    std::string symbol;
+};
+
+report::Table neighbour_table(const ProfileView& view, const std::string& key, const std::string& title,
+                              const std::vector<profile::Neighbour>& neighbours, const profile::FlatRow& symbol) {
+    report::Table table{.key = key, .title = title, .columns = {{"name", "Name"}}};
+    const TallyColumns columns{"samples", "Samples"};
+    view.add_columns(table, columns);
+    const profile::Whole base = profile::narrow_to(view.whole(), symbol.total);
+    int64_t sum = 0;
+    for (const profile::Neighbour& neighbour : neighbours) {
+        view.add_cells(table.rows.emplace_back(1, report::text(neighbour.name)), columns, neighbour.tally, base);
+        sum += neighbour.tally.samples;
+    }
+    if (sum > symbol.total.samples)
+        table.note = "Under recursion a stack holds several of these calls, so the shares exceed 100%.";
+    return table;
+}
+
+int run_callers(const CallersOptions& options) {
+    const ProfileView view(options.view);
+    const auto rows = profile::flat_table(view.profile(), view.samples(), profile::Grouping::symbol);
+    const profile::FlatRow& symbol = profile::find_symbol(rows, options.symbol);
+    const auto id = view.profile().names.find(symbol.name);
+    const auto neighbours = id ? profile::neighbours_of(view.profile(), view.samples(), *id) : profile::Neighbours{};
+
+    report::Document document = view.new_document("callers");
+    document.headline = {
+        fmt::format("{} is on the stack in {} of {}.", symbol.name, view.describe_share(symbol.total),
+                    view.describe_whole()),
+        fmt::format("Its own code ran in {}. The shares below are of the samples that have it on the stack.",
+                    view.describe_share(symbol.self))};
+    document.summary.insert(document.summary.end(), {{"symbol", "", report::text(symbol.name)},
+                                                     {"self", "", report::count(symbol.self.samples)},
+                                                     {"total", "", report::count(symbol.total.samples)}});
+    document.tables = {neighbour_table(view, "callers", "Called by", neighbours.callers, symbol),
+                       neighbour_table(view, "callees", "Calls", neighbours.callees, symbol)};
+    emit(document, options.view.output);
+    return 0;
+}
+
+}  // namespace
+
+void add_callers(Command& root) {
+    const auto options = std::make_shared<CallersOptions>();
+    Command command = root.subcommand("callers", "List the callers and callees of a method or function");
+    add_view_options(command, options->view);
+    command.argument("SYMBOL", options->symbol, "A full name, or a unique end or part of one");
+    command.action([options] { return run_callers(*options); });
+}
 
 }  // namespace perfgap::cli

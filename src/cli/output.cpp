@@ -23,6 +23,15 @@ report::Format parse_format(std::string_view text) {
     throw UsageError("'{}' is not a format; use text, json, csv or markdown, or --html FILE for a page", text);
 }
 
+// "99%", "99" and "0.99" all mean the same.
+double parse_confidence(const std::string& text) {
+    const double fraction = parse_fraction(text);
+    const double confidence = fraction < 0.01 && !text.ends_with('%') ? fraction * 100 : fraction;
+    if (confidence < 0.5 || confidence > 0.999999)
+        throw UsageError("'{}' is not a confidence between 50% and 99.9999%", text);
+    return confidence;
+}
+
 std::string_view environment(const char* name) {
     const char* value = std::getenv(name);
     return value == nullptr ? "" : value;
@@ -44,6 +53,14 @@ void add_output_options(Command& command, OutputOptions& options) {
         .option("--html", "FILE", "Also write a self-contained page", options.html_file)
         .option("--limit", "N", "Rows per table; 0 means all", parsed(options.render.limit, parse_count))
         .option("--table", "NAME", "Give only this table", [&options](const auto& key) { options.render.table = key; });
+}
+
+void add_confidence_option(Command& command, std::optional<double>& confidence) {
+    command.option("--confidence", "PERCENT", "Of all intervals (default 95%)", parsed(confidence, parse_confidence));
+}
+
+size_t rows_needed(const report::Table& table, const OutputOptions& options) {
+    return report::row_limit(table, options.html_file.empty() ? options.format : report::Format::html, options.render);
 }
 
 void emit(const report::Document& document, const OutputOptions& options) {

@@ -1,7 +1,69 @@
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
 #include "cli/commands.h"
+#include "cli/profile_view.h"
 
 namespace perfgap::cli {
+namespace {
 
-void add_top(Command& /*root*/) {}
+using profile::Grouping;
+
+struct Group {
+    std::string_view name;
+    Grouping grouping;
+};
+
+constexpr auto groups = std::to_array<Group>({{"symbol", Grouping::symbol},
+                                              {"line", Grouping::line},
+                                              {"class", Grouping::type},
+                                              {"package", Grouping::package},
+                                              {"tier", Grouping::tier},
+                                              {"module", Grouping::module},
+                                              {"thread", Grouping::thread},
+                                              {"process", Grouping::process}});
+
+std::string group_names() {
+    std::string names;
+    for (const Group& group : groups) names.append(names.empty() ? "" : ", ").append(group.name);
+    return names;
+}
+
+Group parse_group(std::string_view text) {
+    const auto* group = std::ranges::find(groups, to_lower(text), &Group::name);
+    if (group == groups.end()) throw UsageError("'{}' is not one of {}", text, group_names());
+    return *group;
+}
+
+struct TopOptions {
+    ViewOptions view;
+    Group by = groups.front();
+};
+
+int run_top(const TopOptions& options) {
+    const ProfileView view(options.view);
+    const auto rows = profile::flat_table(view.profile(), view.samples(), options.by.grouping);
+    report::Document document = view.new_document("top");
+    document.headline = {rows.empty() ? "No samples."
+                                      : fmt::format("{} of {} fell in {}.", view.describe_share(rows.front().self),
+                                                    view.describe_whole(), rows.front().name)};
+    document.tables.push_back(view.flat_table(rows, std::string(options.by.name), groups_frames(options.by.grouping)));
+    if (!options.view.output.html_file.empty()) document.figures.push_back(view.flame_graph());
+    emit(document, options.view.output);
+    return 0;
+}
+
+}  // namespace
+
+void add_top(Command& root) {
+    const auto options = std::make_shared<TopOptions>();
+    Command command = root.subcommand("top", "List where a recording's samples fell");
+    command.option("--by", "GROUP", fmt::format("One of {} (default symbol)", group_names()),
+                   parsed(options->by, parse_group));
+    add_view_options(command, options->view);
+    command.action([options] { return run_top(*options); });
+}
 
 }  // namespace perfgap::cli

@@ -24,7 +24,8 @@ export const formatCount = (count: number) => fixed(count, 0);
 export function format(value: number, unit: Unit, digits = 3): string {
   const [size, suffix] = scaleFor(value, unit);
   const isCount = size === 1 && Number.isInteger(value);
-  return fixed(value / size, isCount ? 0 : digits - 1 - Math.floor(Math.log10(Math.abs(value / size)))) + suffix;
+  const magnitude = Math.floor(Math.log10(Math.abs(Number((value / size).toPrecision(digits)))));
+  return fixed(value / size, isCount ? 0 : digits - 1 - magnitude) + suffix;
 }
 
 export function formatChange(value: number, unit: Unit): string {

@@ -1,0 +1,157 @@
+#include "cli/profile_view.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "profile/load.h"
+#include "profile/views/call_tree.h"
+#include "stats/estimate.h"
+
+namespace perfgap::cli {
+namespace {
+
+using report::Audience;
+
+profile::Profile load(const ViewOptions& options) {
+    std::error_code missing;
+    if (std::filesystem::equivalent(options.file, options.output.html_file, missing)) {
+        throw UsageError("the page would overwrite the profile {}; give it another name", options.file);
+    }
+    return profile::load_profile(options.file);
+}
+
+std::string choose_event(const profile::Profile& profile, const ViewOptions& options) {
+    const std::string wanted = options.event.empty() ? "cpu" : to_lower(options.event);
+    // A program that ends before its first sample leaves no event at all.
+    if (profile.samples.contains(wanted) || (profile.samples.empty() && wanted == "cpu")) return wanted;
+    if (options.event.empty()) return profile.samples.begin()->first;
+    std::string events;
+    for (const auto& [event, samples] : profile.samples) events += (events.empty() ? "" : ", ") + event;
+    throw Error("{} has no '{}' samples; it has {}", options.file, options.event, events.empty() ? "none" : events);
+}
+
+std::string describe_interval(const profile::Share& share) {
+    const auto bare = [](double fraction) {
+        const std::string text = format_percent(fraction);
+        return text.substr(0, text.size() - 1);
+    };
+    return fmt::format("{} to {}", bare(share.low), bare(share.high));
+}
+
+report::FlameGraph::Kind flame_kind(profile::FrameKind kind) {
+    using Kind = report::FlameGraph::Kind;
+    switch (kind) {
+        case profile::FrameKind::java:
+        case profile::FrameKind::compiled:
+            return Kind::java;
+        case profile::FrameKind::interpreted:
+            return Kind::interpreted;
+        case profile::FrameKind::inlined:
+            return Kind::inlined;
+        case profile::FrameKind::native:
+            return Kind::native;
+        case profile::FrameKind::kernel:
+            return Kind::kernel;
+        case profile::FrameKind::stub:
+            break;
+    }
+    return Kind::other;
+}
+
+}  // namespace
+
+void add_view_options(Command& command, ViewOptions& options) {
+    command.argument("FILE", options.file, "A recording")
+        .option("-e,--event", "EVENT", "The samples to show (default cpu)", options.event);
+    add_confidence_option(command, options.confidence);
+    add_output_options(command, options.output);
+}
+
+ProfileView::ProfileView(const ViewOptions& options)
+    : options_(options),
+      profile_(load(options)),
+      event_(choose_event(profile_, options)),
+      samples_(profile_.samples[event_]),
+      whole_(profile::whole_of(samples_)),
+      confidence_(options.confidence.value_or(0.95)),
+      z_(stats::critical_value(1 - confidence_, stats::infinity)) {}
+
+report::Document ProfileView::new_document(std::string_view command) const {
+    report::Document document{.title = fmt::format("perfgap {} {}", command, Path(options_.file).filename().string()),
+                              .summary = {{"event", "", report::text(event_)},
+                                          {"samples", "", report::count(whole_.tally.samples)},
+                                          {"seconds", "", report::seconds(whole_.tally.weight)},
+                                          {"confidence_pct", "", report::percent(confidence_)}},
+                              .warnings = profile_.warnings};
+    if (samples_.empty()) {
+        document.warnings.emplace_back("the recording has no samples; record for longer, or with a shorter --interval");
+    }
+    return document;
+}
+
+void ProfileView::add_columns(report::Table& table, const TallyColumns& tally) const {
+    const auto shown_from = [&](Detail least) {
+        return tally.detail >= least ? Audience::everyone : Audience::scripts;
+    };
+    table.columns.insert(table.columns.end(), {{tally.key, tally.title, shown_from(Detail::brief)},
+                                               {tally.key + "_pct", "Share", shown_from(Detail::brief)},
+                                               {tally.key + "_low_pct", "", Audience::scripts},
+                                               {tally.key + "_high_pct", "", Audience::scripts}});
+    if (tally.detail >= Detail::brief) {
+        table.columns.push_back({"", fmt::format("{:g}% interval", confidence_ * 100), Audience::people});
+    }
+    table.columns.push_back({tally.key + "_seconds", event_ == "cpu" ? "CPU" : "Time", shown_from(Detail::full)});
+}
+
+void ProfileView::add_cells(std::vector<report::Cell>& row, const TallyColumns& tally, const profile::Tally& part,
+                            const profile::Whole& base) const {
+    const profile::Share share = profile::share_of(part, base, z_);
+    row.insert(row.end(),
+               {report::count(part.samples), report::percent(share.value), {share.low * 100}, {share.high * 100}});
+    if (tally.detail >= Detail::brief) row.push_back(report::text(describe_interval(share), report::Tone::muted));
+    row.push_back(report::seconds(part.weight));
+}
+
+std::string ProfileView::describe_share(const profile::Tally& part) const {
+    const profile::Share share = profile::share_of(part, whole_, z_);
+    return fmt::format("{} ({})", format_percent(share.value), describe_interval(share));
+}
+
+std::string ProfileView::describe_whole() const {
+    const int64_t count = whole_.tally.samples;
+    return fmt::format("{} sample{} ({} of {})", format_number(static_cast<double>(count)), count == 1 ? "" : "s",
+                       format_seconds(whole_.tally.weight), event_ == "cpu" ? "CPU" : event_ + " time");
+}
+
+report::Table ProfileView::flat_table(std::span<const profile::FlatRow> rows, const std::string& group,
+                                      bool with_total) const {
+    report::Table table{.key = "rows", .title = "By " + group, .columns = {{"name", "Name"}}};
+    const TallyColumns self{"self", with_total ? "Self" : "Samples", Detail::full};
+    const TallyColumns total{"total", "Total", with_total ? Detail::brief : Detail::none};
+    add_columns(table, self);
+    add_columns(table, total);
+    const size_t built = std::min(rows.size(), rows_needed(table, options_.output));
+    table.rows_not_built = rows.size() - built;
+    for (const profile::FlatRow& row : rows.first(built)) {
+        std::vector<report::Cell>& cells = table.rows.emplace_back(1, report::text(row.name));
+        cells.reserve(table.columns.size());
+        add_cells(cells, self, row.self, whole_);
+        add_cells(cells, total, row.total, whole_);
+    }
+    return table;
+}
+
+report::Figure ProfileView::flame_graph() const {
+    profile::CallTree tree = profile::call_tree(profile_, samples_);
+    report::FlameGraph graph{.names = std::move(tree.names)};
+    graph.nodes.reserve(tree.nodes.size());
+    for (const profile::CallTree::Node& node : tree.nodes) {
+        graph.nodes.push_back({node.parent, node.name, flame_kind(node.kind), static_cast<double>(node.self.samples)});
+    }
+    graph.nodes.front().kind = report::FlameGraph::Kind::other;
+    return {"Flame graph", "Callers are above their callees. Click a frame to zoom in.", std::move(graph)};
+}
+
+}  // namespace perfgap::cli

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/output.h"
+#include "profile/views/flat.h"
+
+// What `top`, `callers` and `flame` share.
+namespace perfgap::cli {
+
+struct ViewOptions {
+    std::string file;
+    std::string event;  // empty for `cpu`, or else the first that the file has
+    std::optional<double> confidence;
+    OutputOptions output;
+};
+
+void add_view_options(Command& command, ViewOptions& options);
+
+// How much of a tally people see: nothing, all but the seconds, or all.
+enum class Detail { none, brief, full };
+
+// The columns of one tally: its samples, its share with an interval, and its seconds.
+struct TallyColumns {
+    std::string key, title;
+    Detail detail = Detail::full;
+};
+
+// One event of a profile.
+class ProfileView {
+public:
+    explicit ProfileView(const ViewOptions& options);
+    ProfileView(const ProfileView&) = delete;
+
+    const profile::Profile& profile() const { return profile_; }
+    profile::Samples samples() const { return samples_; }
+    const profile::Whole& whole() const { return whole_; }
+
+    // With the title, the totals and the profile's warnings.
+    report::Document new_document(std::string_view command) const;
+
+    void add_columns(report::Table& table, const TallyColumns& tally) const;
+    void add_cells(std::vector<report::Cell>& row, const TallyColumns& tally, const profile::Tally& part,
+                   const profile::Whole& base) const;
+
+    std::string describe_share(const profile::Tally& part) const;  // "12.3% (11.0 to 13.7)"
+    std::string describe_whole() const;                            // "1,234 samples (12.3 s of CPU)"
+
+    report::Table flat_table(std::span<const profile::FlatRow> rows, const std::string& group, bool with_total) const;
+    report::Figure flame_graph() const;
+
+private:
+    const ViewOptions& options_;
+    profile::Profile profile_;
+    std::string event_;
+    profile::Samples samples_;
+    profile::Whole whole_;
+    double confidence_;
+    double z_;
+};
+
+}  // namespace perfgap::cli

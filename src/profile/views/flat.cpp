@@ -1,0 +1,105 @@
+#include "profile/views/flat.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+namespace perfgap::profile {
+namespace {
+
+// Code outside Java has no class or package, so it goes by where it lives.
+std::string home_of(const Profile& profile, const Frame& frame) {
+    if (frame.kind == FrameKind::kernel) return fmt::format("[{}]", modules::kernel);
+    if (frame.kind == FrameKind::stub) return fmt::format("[{}]", modules::stubs);
+    const std::string& library = profile.names[frame.library];
+    return library.starts_with('[') ? library : fmt::format("[{}]", library.empty() ? "native" : library);
+}
+
+std::string tier_of(const Frame& frame) {
+    if (frame.kind == FrameKind::interpreted) return std::string(modules::interpreter);
+    if (frame.kind == FrameKind::stub) return std::string(modules::stubs);
+    if (frame.kind == FrameKind::kernel) return std::string(modules::kernel);
+    if (frame.kind == FrameKind::native) return "native";
+    if (frame.tier > 0) return fmt::format("tier {}", frame.tier);
+    return frame.kind == FrameKind::java ? "Java, tier unknown" : "compiled, tier unknown";
+}
+
+std::string group_of(const Profile& profile, const Frame& frame, Grouping grouping) {
+    const std::string& symbol = profile.names[frame.symbol];
+    if (grouping == Grouping::symbol) return symbol;
+    if (grouping == Grouping::line) return frame.line == 0 ? symbol : fmt::format("{}:{}", symbol, frame.line);
+    if (grouping == Grouping::tier) return tier_of(frame);
+    if (!is_java(frame.kind)) return home_of(profile, frame);
+    std::string type = symbol.substr(0, symbol.rfind('.'));
+    if (grouping == Grouping::type) return type;
+    // The name of a hidden class ends in an address, which may follow a dot.
+    const size_t package_end = type.rfind('.', type.find("$$"));
+    return package_end == std::string::npos ? "[default package]" : type.substr(0, package_end);
+}
+
+std::string group_of(const Profile& profile, const Thread& thread, Grouping grouping) {
+    if (grouping == Grouping::thread) {
+        return thread.name == NameId::empty ? fmt::format("[thread {}]", thread.tid) : profile.names[thread.name];
+    }
+    const Process& process = profile.processes[index_of(thread.process)];
+    return fmt::format("{} (pid {})", process.name.empty() ? "[unnamed]" : process.name, process.pid);
+}
+
+template <typename Items>
+std::vector<uint32_t> intern_groups(const Profile& profile, const Items& items, Grouping grouping, Names& groups) {
+    std::vector<uint32_t> keys;
+    keys.reserve(items.size());
+    for (const auto& item : items) keys.push_back(index_of(groups.intern(group_of(profile, item, grouping))));
+    return keys;
+}
+
+std::vector<FlatRow> rows_of(const Names& groups, const std::vector<Tally>& self, const std::vector<Tally>& total) {
+    std::vector<FlatRow> rows;
+    for (size_t key = 0; key < total.size(); ++key) {
+        const std::string& name = groups[static_cast<NameId>(key)];
+        if (!total[key].empty()) rows.push_back({name.empty() ? "[unknown]" : name, self[key], total[key]});
+    }
+    std::ranges::sort(rows, [](const FlatRow& x, const FlatRow& y) {
+        return std::tie(y.self, y.total, x.name) < std::tie(x.self, x.total, y.name);
+    });
+    return rows;
+}
+
+std::vector<FlatRow> by_frame(const Profile& profile, Samples samples, Grouping grouping) {
+    Names groups;
+    const std::vector<uint32_t> key_of_frame = intern_groups(profile, profile.frames, grouping, groups);
+    std::vector<uint32_t> key_of_node(profile.stacks.size(), index_of(groups.intern(no_stack)));
+    const StackTallies tallies = tally_stacks(profile, samples);
+    std::vector<Tally> self(groups.size());
+    for (size_t node = 0; node < profile.stacks.size(); ++node) {
+        if (node > 0) key_of_node[node] = key_of_frame[index_of(profile.stacks[node].frame)];
+        self[key_of_node[node]] += tallies.self[node];
+    }
+    std::vector<Tally> total = total_by_key(profile, tallies, key_of_node, groups.size());
+    total[key_of_node[0]] += tallies.self[0];
+    return rows_of(groups, self, total);
+}
+
+std::vector<FlatRow> by_thread(const Profile& profile, Samples samples, Grouping grouping) {
+    Names groups;
+    const std::vector<uint32_t> key_of_thread = intern_groups(profile, profile.threads, grouping, groups);
+    std::vector<Tally> tallies(groups.size());
+    for (const Sample& sample : samples) tallies[key_of_thread[index_of(sample.thread)]] += tally_of(sample);
+    return rows_of(groups, tallies, tallies);
+}
+
+std::vector<FlatRow> by_module(const Profile& profile, Samples samples) {
+    std::vector<Tally> tallies(profile.names.size());
+    for (const Sample& sample : samples) tallies[index_of(sample.module)] += tally_of(sample);
+    return rows_of(profile.names, tallies, tallies);
+}
+
+}  // namespace
+
+std::vector<FlatRow> flat_table(const Profile& profile, Samples samples, Grouping grouping) {
+    if (groups_frames(grouping)) return by_frame(profile, samples, grouping);
+    return grouping == Grouping::module ? by_module(profile, samples) : by_thread(profile, samples, grouping);
+}
+
+}  // namespace perfgap::profile

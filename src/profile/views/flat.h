@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "profile/views/tally.h"
+
+namespace perfgap::profile {
+
+enum class Grouping { symbol, line, type, package, tier, module, thread, process };
+
+// Whether the groups are of frames. Otherwise they are of whole samples, and self equals total.
+constexpr bool groups_frames(Grouping grouping) { return grouping <= Grouping::tier; }
+
+struct FlatRow {
+    std::string name;
+    Tally self;   // samples that were taken in it
+    Tally total;  // samples that have it anywhere on their stack, counted once under recursion
+};
+
+// The groups that have samples, by falling self and then total.
+std::vector<FlatRow> flat_table(const Profile& profile, Samples samples, Grouping grouping);
+
+}  // namespace perfgap::profile

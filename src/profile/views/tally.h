@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "profile/profile.h"
+
+// Sums of samples. Everything in this folder takes time linear in samples plus stack nodes, apart from sorting rows.
+namespace perfgap::profile {
+
+using Samples = std::span<const Sample>;
+
+// What the views call the place of samples that have no frames.
+inline constexpr std::string_view no_stack = "[no stack]";
+
+struct Tally {
+    int64_t samples = 0;
+    double weight = 0;
+
+    Tally& operator+=(const Tally& other) {
+        samples += other.samples;
+        weight += other.weight;
+        return *this;
+    }
+    bool empty() const { return samples == 0 && weight == 0; }
+    auto operator<=>(const Tally&) const = default;
+};
+
+inline Tally tally_of(const Sample& sample) { return {sample.count, sample.weight}; }
+
+// Both are indexed by stack node.
+struct StackTallies {
+    std::vector<Tally> self;
+    std::vector<Tally> total;  // with all callees
+};
+
+StackTallies tally_stacks(const Profile& profile, Samples samples);
+
+inline constexpr uint32_t no_key = std::numeric_limits<uint32_t>::max();
+
+// For each key, the samples whose stack holds a node with that key; a sample counts once however many it holds.
+std::vector<Tally> total_by_key(const Profile& profile, const StackTallies& tallies,
+                                std::span<const uint32_t> key_of_node, size_t key_count);
+
+// A set of samples as the base of shares.
+struct Whole {
+    Tally tally;
+    // How many equal, independent samples would tell as much (Kish): the squared sum of weights over the sum of
+    // squares.
+    double effective_samples = 0;
+};
+
+Whole whole_of(Samples samples);
+
+struct Share {
+    double value = 0, low = 0, high = 0;
+};
+
+// The part's share of the weight, with Wilson's interval for a normal quantile of `z`.
+Share share_of(const Tally& part, const Whole& whole, double z);
+
+// The whole that consists of one part of another.
+Whole narrow_to(const Whole& whole, const Tally& part);
+
+}  // namespace perfgap::profile

@@ -1,0 +1,148 @@
+// Drives the pages in a real browser. Build the CMake targets `all` and `tests` first.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { findFrame, framesInRow, legendColour, namesInRow, search, settle, withPage } from "./support.js";
+
+const comparison = "sample_page comparison page.html";
+const markup = "</script><img src=x onerror=alert(1)><!--";
+
+const click = (page, name) => page.getByRole("button", { name, exact: true }).click();
+const zoom = (page, { position }) => page.locator("canvas").click({ position });
+
+function assertNear(value, expected, margin) {
+  assert.ok(Math.abs(value - expected) <= margin, `${value} is not near ${expected}`);
+}
+
+async function assertNoInjectedElements(page) {
+  assert.equal(await page.locator("img").count(), 0);
+  assert.equal(await page.locator("script").count(), 2);
+}
+
+async function assertNewAndVanishedShow(page, added, removed) {
+  for (const [name, word] of [[added, "new"], [removed, "vanished"]]) {
+    const frame = await findFrame(page, name);
+    assert.ok(frame?.facts.includes(`(${word})`), `${name}: ${frame?.facts}`);
+    assert.equal(frame.colour, await legendColour(page, `${word}:`));
+  }
+}
+
+test("a real JVM's method named </script> stays text, and can be searched, zoomed and inverted", () => {
+  const script = `perfgap record --interval 4ms -o run.rec -- java -XX:-BytecodeVerificationRemote MarkupName
+                  perfgap flame run.rec -o page.html`;
+  return withPage(script, async (page) => {
+    const name = "MarkupName$Victim.</script><img src=x onerror=alert()>";
+    assert.ok(Number(/Matched ([\d.]+)%/.exec(await search(page, "</script>"))[1]) > 30);
+    await zoom(page, await findFrame(page, name, 20));
+    assertNear((await findFrame(page, name, 20)).share, 1, 0.01);
+    await click(page, "Invert");
+    assert.ok((await namesInRow(page, 1)).includes("TwoCallers.spin"));
+    assert.ok((await namesInRow(page, 2)).includes(name));
+    await page.locator("summary").click();
+    await page.getByPlaceholder("Filter rows").fill("onerror");
+    assert.equal(await page.locator("td").first().textContent(), name);
+    await assertNoInjectedElements(page);
+  });
+});
+
+test("markup stays text in every part of a page", () =>
+  withPage(comparison, async (page) => {
+    assert.equal(await page.title(), `perfgap compare ${markup}`);
+    for (const part of ["header p", ".warning", "dt", "dd", "th", "td", "summary", ".note", ".runs", ".curves", ".step"]) {
+      assert.ok((await page.locator(part).allTextContents()).some((text) => text.includes(markup)), part);
+    }
+    assert.deepEqual(await namesInRow(page, 1), [markup, "shop.Server.run"]);
+    await assertNoInjectedElements(page);
+  }));
+
+test("new and vanished frames both show, in both themes", () =>
+  withPage(comparison, async (page) => {
+    const lightColour = await legendColour(page, "New:");
+    for (const colorScheme of ["light", "dark"]) {
+      await page.emulateMedia({ colorScheme });
+      await assertNewAndVanishedShow(page, "shop.Tax.added", "shop.Cache.removed");
+    }
+    assert.notEqual(await legendColour(page, "New:"), lightColour);
+    assert.match((await findFrame(page, "shop.Cart.total")).facts, /A100 us \(25.0%\)B160 us \(38.1%\)Change\+60.0 us/);
+  }));
+
+test("widths can follow one side", () =>
+  withPage(comparison, async (page) => {
+    assertNear((await findFrame(page, "shop.Tax.added")).share, 40 / 820, 0.005);
+    await page.getByLabel("Width").selectOption("Width: B only");
+    assertNear((await findFrame(page, "shop.Tax.added")).share, 40 / 420, 0.005);
+    assert.equal(await findFrame(page, "shop.Cache.removed", 4), undefined);
+    await zoom(page, await findFrame(page, "shop.Tax.added"));
+    await page.getByLabel("Width").selectOption("Width: A only");
+    assert.deepEqual(await namesInRow(page, 3), ["java.util.HashMap.get"]);
+  }));
+
+test("search marks frames and counts a recursive stack once", () =>
+  withPage(comparison, async (page) => {
+    const before = await findFrame(page, "shop.Json.write");
+    assert.equal(await search(page, "json.WRITE"), "Matched 30.0% of A, 28.6% of B");
+    assert.notEqual((await findFrame(page, "shop.Json.write")).colour, before.colour);
+    assert.equal(await search(page, "/added|removed/"), "Matched 7.5% of A, 9.5% of B");
+    assert.equal(await search(page, "/(/"), "Not a valid regular expression");
+    assert.equal(await search(page, "absent"), "No match");
+  }));
+
+test("zoom, reset and invert", () =>
+  withPage(comparison, async (page) => {
+    await zoom(page, await findFrame(page, "shop.Cart.total"));
+    assert.deepEqual(await namesInRow(page, 2), ["shop.Cart.total"]);
+    assertNear((await findFrame(page, "shop.Tax.added")).share, 40 / 260, 0.005);
+    await click(page, "Reset zoom");
+    assert.equal((await namesInRow(page, 2)).length, 3);
+
+    await click(page, "Invert");
+    const merged = await findFrame(page, "java.util.HashMap.get", 2);
+    assertNear(merged.share, 410 / 820, 0.005);
+    await zoom(page, merged);
+    assert.deepEqual(await namesInRow(page, 2), ["shop.Cart.total", "shop.Page.render"]);
+  }));
+
+test("tables sort by value, filter and unfold", () =>
+  withPage(comparison, async (page) => {
+    const table = page.locator("[data-table=symbols]");
+    const costs = () => table.locator("td:nth-child(2)").allTextContents();
+    const sortByCost = () => table.getByRole("button", { name: "Cost" }).click();
+    assert.equal((await costs()).length, 20);
+    await sortByCost();
+    assert.equal((await costs())[0], "4.50 ms");
+    await sortByCost();
+    assert.equal((await costs())[0], "100 us");
+    await click(table, "Show all");
+    assert.equal((await costs()).length, 45);
+    await table.getByPlaceholder("Filter rows").fill("service33");
+    assert.deepEqual(await costs(), ["3.30 ms"]);
+  }));
+
+test("plots show every run and step, also in a narrow window", () =>
+  withPage(comparison, async (page) => {
+    await page.setViewportSize({ width: 360, height: 700 });
+    await settle(page);
+    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+    assert.equal(await page.locator(".runs circle").count(), 3 * 16);
+    assert.equal(await page.locator(".curve").count(), 6);
+    assert.deepEqual(await page.locator(".total .value").allTextContents(), ["400.0 us", "420.0 us"]);
+    const widths = await page.locator(".step rect").evaluateAll((bars) => bars.map((bar) => bar.getBBox().width));
+    assert.ok(widths[0] > 100, "a step of 3.5% is not dwarfed by the total");
+    assertNear(widths[0] / widths[3], 14, 0.01);
+    assert.deepEqual(await page.locator(".unsure .name").allTextContents(), ["remainder"]);
+  }));
+
+test("figures with too little data still draw", () =>
+  withPage("sample_page sparse page.html", async (page) => {
+    assert.equal(await page.locator("figure").count(), 7);
+    assert.doesNotMatch(await page.locator("main").innerHTML(), /NaN|Infinity|undefined|null/);
+  }));
+
+test("a graph of 500,000 nodes, 2,000 deep, works to its last row", () =>
+  withPage("sample_page huge page.html; test $(wc -c < page.html) -lt 3000000", async (page) => {
+    assert.equal(await search(page, "bottom"), "Matched 50.0%");
+    await page.getByPlaceholder("Search names").press("Enter");
+    assert.match((await findFrame(page, "bottom", 31)).facts, /Total498,000 samples/);
+    await click(page, "Invert");
+    assertNear((await framesInRow(page, 1))[0].share, 0.5, 0.005);
+    assert.equal((await namesInRow(page, 20))[0], "recurse");
+  }));

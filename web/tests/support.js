@@ -1,0 +1,100 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join, resolve } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+const build = resolve(process.env.PERFGAP_BUILD_DIR ?? fileURLToPath(new URL("../../build", import.meta.url)));
+const rowHeight = 20;
+
+function findChromium() {
+  const candidates = process.env.PATH.split(delimiter).flatMap((folder) =>
+    ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)),
+  );
+  return process.env.CHROMIUM ?? candidates.find(existsSync) ?? assert.fail("no chromium on PATH; set CHROMIUM");
+}
+
+/**
+ * Runs the script, which must write page.html, in a scratch folder with the built programs on PATH, and hands the
+ * page to `check`. Any request, console message, error or dialog fails the test.
+ */
+export async function withPage(script, check) {
+  const folder = mkdtempSync(join(tmpdir(), "perfgap-page-"));
+  let browser;
+  try {
+    const PATH = [join(build, "bin"), join(build, "tests"), process.env.PATH].join(delimiter);
+    const env = { ...process.env, PATH, CLASSPATH: join(build, "tests/classes") };
+    execFileSync("bash", ["-ec", script], { cwd: folder, env, stdio: "pipe" });
+
+    const url = pathToFileURL(join(folder, "page.html")).href;
+    browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
+    const page = await browser.newPage({ viewport: { width: 1200, height: 800 }, offline: true });
+    const problems = [];
+    page.on("request", (request) => request.url() === url || problems.push(`request: ${request.url()}`));
+    page.on("console", (message) => problems.push(`console: ${message.text()}`));
+    page.on("pageerror", (error) => problems.push(`error: ${error.message}`));
+    page.on("dialog", (dialog) => problems.push("dialog") && dialog.dismiss());
+    await page.goto(url);
+    await settle(page);
+    await check(page);
+    assert.deepEqual(problems, []);
+  } finally {
+    await browser?.close();
+    rmSync(folder, { recursive: true });
+  }
+}
+
+/** Waits for the painting that follows a change of size, scroll position or theme. */
+export async function settle(page) {
+  for (let frame = 0; frame < 3; frame++) await page.evaluate(() => new Promise(requestAnimationFrame));
+}
+
+/** The frames in one visible row of the flame graph, from the left, as its tooltip and its pixels show them. */
+export async function framesInRow(page, row) {
+  await settle(page);
+  return page.locator("canvas").evaluate((canvas, y) => {
+    const { left, top, width } = canvas.getBoundingClientRect();
+    const tooltip = document.querySelector("[role=tooltip]");
+    const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+    copy.drawImage(canvas, 0, 0);
+    const pixels = copy.getImageData(0, y, canvas.width, 1).data;
+    const frames = [];
+    for (let x = 2; x < width; x += 4) {
+      canvas.dispatchEvent(new MouseEvent("mousemove", { clientX: left + x, clientY: top + y + 8 }));
+      if (tooltip.hidden) continue;
+      const [name, facts] = [...tooltip.children].map((part) => part.textContent);
+      if (frames.at(-1)?.name !== name || frames.at(-1).facts !== facts) frames.push({ name, facts, xs: [] });
+      frames.at(-1).xs.push(x);
+    }
+    return frames.map(({ name, facts, xs }) => {
+      const x = xs[xs.length >> 1];
+      const colour = `rgb(${pixels.slice(4 * x, 4 * x + 3).join(", ")})`;
+      return { name, facts, colour, share: (4 * xs.length) / width, position: { x, y: y + 8 } };
+    });
+  }, row * rowHeight + 1);
+}
+
+export async function namesInRow(page, row) {
+  return (await framesInRow(page, row)).map((frame) => frame.name);
+}
+
+/** The first frame of that name, from the top, that takes at least 2% of the width. */
+export async function findFrame(page, name, rows = 12) {
+  for (let row = 0; row < rows; row++) {
+    const found = (await framesInRow(page, row)).find((frame) => frame.name === name && frame.share >= 0.02);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+export function legendColour(page, label) {
+  const swatch = page.locator(".flame li", { hasText: label }).locator("i");
+  return swatch.evaluate((element) => getComputedStyle(element).backgroundColor);
+}
+
+export async function search(page, query) {
+  await page.getByPlaceholder("Search names").fill(query);
+  return page.locator("output").textContent();
+}
