@@ -54,11 +54,12 @@ struct Launch {
     int block = 0;
     std::string variant;
     std::string option_set;  // empty without option sets
-    bool discarded = false;  // a first run that the plan asked to leave out
+    bool discarded = false;  // a first run, left out; it has the number of the block that follows
     Metrics metrics;         // never measured while sampling; empty if the launch was only profiled
     std::optional<ProfiledPart> profiled;
     std::vector<LoadPoint> load;
-    std::vector<Doubt> doubts;  // too_many_errors makes the launch invalid
+    std::vector<Doubt> doubts;       // too_many_errors makes the launch invalid
+    std::vector<std::string> notes;  // anything else that the reader should be warned of
     std::vector<Jvm> jvms;
     Machine machine;
     double load_average = 0;  // over the minute before it started

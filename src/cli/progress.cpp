@@ -1,0 +1,69 @@
+#include "cli/progress.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/output.h"
+#include "os/waiting.h"
+
+namespace perfgap::cli {
+namespace {
+
+std::string describe(const experiment::Status& status, const std::string& metric, double seconds_since) {
+    const experiment::Tally& tally = status.tally;
+    if (tally.blocks == 0) return "first block";
+    std::string line = fmt::format("block {}/{}", tally.blocks, tally.blocks + status.blocks_left);
+    if (const auto& standing = status.standing) {
+        line += fmt::format(", {} {} ({} to {})", metric, format_percent(standing->change, true),
+                            format_percent(standing->low, true), format_percent(standing->high, true));
+    }
+    const double left = std::max(status.blocks_left * tally.block_seconds - seconds_since, 1.0);
+    return status.blocks_left == 0 ? line : fmt::format("{}, about {} left", line, format_seconds(std::round(left)));
+}
+
+}  // namespace
+
+Progress::Progress(std::string metric) : metric_(std::move(metric)), on_terminal_(isatty(STDERR_FILENO) == 1) {}
+
+experiment::Observer Progress::observer() {
+    return {.status = [this](const experiment::Status& status) { update(status); },
+            .activity = [this](const std::string& activity) { draw(activity); },
+            .warn =
+                [this](const std::string& message) {
+                    clear();
+                    warn(message);
+                }};
+}
+
+void Progress::update(const experiment::Status& status) {
+    status_ = status;
+    updated_ = os::now();
+    if (std::exchange(started_, true) && !on_terminal_) {
+        std::fprintf(stderr, "%s\n", describe(status, metric_, 0).c_str());
+    }
+}
+
+void Progress::draw(const std::string& activity) {
+    // Drawing makes the terminal work while a command is timed, so it is rare when the commands are short.
+    constexpr double least_pause = 0.1;
+    const bool short_blocks = status_.tally.blocks > 0 && status_.tally.block_seconds < 1;
+    if (!on_terminal_ || (short_blocks && os::now() - last_drawn_ < least_pause)) return;
+    last_drawn_ = os::now();
+    winsize terminal{};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal);
+    const std::string line = printable(describe(status_, metric_, last_drawn_ - updated_) + ": " + activity);
+    std::fputs(fmt::format("\r{:.{}}\033[K", line, terminal.ws_col > 1 ? terminal.ws_col - 1 : 79).c_str(), stderr);
+    drawn_ = true;
+}
+
+void Progress::clear() {
+    if (std::exchange(drawn_, false)) std::fputs("\r\033[K", stderr);
+}
+
+}  // namespace perfgap::cli

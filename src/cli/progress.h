@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "experiment/runner.h"
+
+namespace perfgap::cli {
+
+// Shows on standard error how an experiment goes: one line that is rewritten on a terminal, or else one per block.
+class Progress {
+public:
+    explicit Progress(std::string metric);
+    Progress(const Progress&) = delete;
+    ~Progress() { clear(); }
+
+    experiment::Observer observer();
+
+private:
+    void update(const experiment::Status& status);
+    void draw(const std::string& activity);
+    void clear();
+
+    std::string metric_;
+    bool on_terminal_;
+    bool drawn_ = false;
+    bool started_ = false;
+    experiment::Status status_;
+    double updated_ = 0, last_drawn_ = 0;
+};
+
+}  // namespace perfgap::cli

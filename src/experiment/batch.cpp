@@ -1,0 +1,113 @@
+#include "experiment/batch.h"
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "os/machine.h"
+#include "os/waiting.h"
+#include "profile/load.h"
+
+namespace perfgap::experiment {
+namespace {
+
+// What the command left behind and stays idle for this long is a daemon, not a part of its work.
+constexpr double daemon_idle_seconds = 3;
+
+struct Run {
+    Scene* scene = nullptr;
+    std::unique_ptr<Job> job;
+    std::optional<os::Spinner> stand_in;
+    bool ended = false;
+};
+
+// A shell takes half a millisecond to start. Either all commands pay for that or none does.
+bool any_needs_shell(const Stage& stage) {
+    for (const Program& variant : stage.plan.variants) {
+        for (const OptionSet& set : stage.plan.option_sets) {
+            if (os::needs_shell(stage.context.with(variant, set).expand(variant.command))) return true;
+        }
+    }
+    return false;
+}
+
+void stop_daemons(Run& run) {
+    const auto members = run.job->members();
+    if (members.empty()) return;
+    run.scene->launch.notes.push_back(fmt::format(
+        "{} left '{}' running; it was stopped after {} idle, which is not counted in the wall time", run.scene->role,
+        run.scene->stage.redactor(members.front().name), format_seconds(daemon_idle_seconds)));
+    run.job->stop(1);
+}
+
+bool has_ended(Run& run) {
+    Job& job = *run.job;
+    const os::TreeState state = job.state();
+    if (state.wait_status != 0) {
+        os::check_room_for(run.scene->task.recording);
+        job.check_exit();
+    }
+    if (state.ended) return true;
+    run.scene->check_alive();
+    job.check_time();
+    if (state.command_exited && std::min(job.idle_seconds(), os::now() - state.last_exit) >= daemon_idle_seconds) {
+        stop_daemons(run);
+    }
+    return false;
+}
+
+void wait_for_all(std::vector<Run>& runs) {
+    os::wait_until([&] {
+        for (Run& run : runs) run.ended = run.ended || has_ended(run);
+        if (std::ranges::all_of(runs, &Run::ended)) return true;
+        // Otherwise the slower launch would have the machine to itself at the end, and the gap would shrink.
+        for (Run& run : runs) {
+            const os::TreeState state = run.job->state();
+            if (run.ended && !run.stand_in) run.stand_in.emplace(state.cpu / (state.last_exit - state.started));
+        }
+        return false;
+    });
+    for (Run& run : runs) run.stand_in.reset();
+}
+
+void measure(Scene& scene, Job& job) {
+    const os::TreeState state = job.state();
+    const profile::Profile recorded = scene.read_recording();
+    Launch& launch = scene.launch;
+    if (scene.task.profiled) {
+        if (!launch.jvms.empty()) launch.profiled = {.recording = scene.task.recording, .cpu_seconds = state.cpu};
+        return;
+    }
+    launch.metrics = {{"wall", state.last_exit - state.started},
+                      {"cpu", state.cpu},
+                      {"peak_rss", job.usage().peak_rss},
+                      {"context_switches", state.context_switches}};
+    const profile::Counters counters = profile::counters_within(recorded, {});
+    for (const char* name : {"compile_cpu", "compilations", "gc_time", "allocated"}) {
+        if (counters.contains(name)) launch.metrics[name] = counters.at(name);
+    }
+}
+
+}  // namespace
+
+std::vector<Launch> run_batch(Stage& stage, const std::vector<Task>& tasks) {
+    Scenes scenes;
+    std::vector<Run> runs;
+    for (const Task& task : tasks) {
+        const auto sampling = task.profiled ? os::Sampling::on : os::Sampling::off;
+        Scene& scene = *scenes.emplace_back(std::make_unique<Scene>(stage, task, sampling));
+        scene.inner.shell = any_needs_shell(stage);
+        runs.push_back({&scene, std::make_unique<Job>(scene.role, scene.variant.command, scene.inner)});
+    }
+    stage.observer.activity((tasks.front().profiled ? "profiling " : "timing ") + roles_of(scenes));
+    for (Run& run : runs) run.job->start();
+    wait_for_all(runs);
+
+    std::vector<Launch> launches;
+    for (Run& run : runs) {
+        measure(*run.scene, *run.job);
+        launches.push_back(run.scene->finish());
+    }
+    return launches;
+}
+
+}  // namespace perfgap::experiment

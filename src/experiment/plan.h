@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/redact.h"
+#include "experiment/results/load_output.h"
+#include "os/agent.h"
+
+// What to run, as the user gave it. Unlike an Experiment, it may hold secrets.
+namespace perfgap::experiment {
+
+// With neither a URL nor a log pattern, a program is ready when its port is open.
+struct Readiness {
+    std::string url, log;
+    std::string log_file;  // where to look for `log`, if not in the program's output
+    std::optional<double> timeout;
+};
+
+// A variant or a helper.
+struct Program {
+    std::string name, command;
+    std::string options;  // for its JVMs
+    os::Environment env;
+    std::string directory;
+    std::vector<int> cpus;
+    std::string stop;
+    int port = 0;  // 0 for a free one at each start
+    Readiness ready;
+    bool per_launch = false;  // a helper that is started afresh for each launch
+};
+
+struct OptionSet {
+    std::string name, options;
+    os::Environment env;
+};
+
+struct Phase {
+    std::optional<int> clients;     // the load's own if empty
+    std::optional<double> seconds;  // until the server has settled if empty
+    int repeats = 1;
+    bool measured = false;
+};
+
+struct Load {
+    std::string command;
+    std::vector<int> cpus;
+    int clients = 16;
+    double max_warmup = 180;
+    LoadPatterns patterns;
+    std::vector<Phase> phases{{}, {.seconds = 10, .measured = true}};
+};
+
+struct Hooks {
+    std::string setup, teardown, launch_setup, launch_teardown;
+};
+
+// Whichever is reached first ends the experiment.
+struct StoppingRule {
+    std::optional<int> runs;
+    std::optional<double> budget, precision;
+};
+
+struct Plan {
+    std::vector<Program> variants;
+    std::vector<OptionSet> option_sets{{}};
+    std::vector<Program> helpers;
+    Load load;
+    Hooks hooks;
+    os::Environment env;
+    std::string plan_directory;
+
+    StoppingRule stopping;
+    bool side_by_side = false;
+    bool profile = true;
+    std::optional<int> profile_runs, discard;
+    double interval = 0.001;
+    std::optional<double> timeout;
+    std::optional<uint32_t> seed;
+    std::optional<std::string> metric;
+    std::optional<double> margin;
+
+    bool server() const { return !load.command.empty(); }
+};
+
+inline constexpr int most_runs = 10'000;
+
+// Values that the command line and plan files share. These throw a UsageError.
+int parse_runs(std::string_view text);
+int parse_port(std::string_view text);
+int parse_clients(std::string_view text);
+double parse_duration(std::string_view text);  // above 0
+double parse_interval(std::string_view text);
+double parse_precision(std::string_view text);
+std::optional<double> parse_phase_length(std::string_view text);  // a duration or "auto"
+std::vector<int> parse_cpus(std::string_view text);               // "0-3,8"
+std::string parse_ready_url(const std::string& text);
+
+// Whether {port} occurs in its command, options or environment.
+bool takes_a_port(const Program& program);
+
+// Names the variants that have no name, finds fixed ports, and throws a UsageError if the plan cannot work.
+void complete(Plan& plan);
+
+// Knows the secrets of the plan and of the environment.
+Redactor redactor_for(const Plan& plan);
+
+}  // namespace perfgap::experiment

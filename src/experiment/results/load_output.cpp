@@ -1,0 +1,159 @@
+#include "experiment/results/load_output.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace perfgap::experiment {
+namespace {
+
+std::vector<std::string> all_matches(const std::string& text, const std::string& pattern) {
+    const RE2 compiled("(?m)" + pattern);
+    std::vector<std::string> matches;
+    std::string group;
+    re2::StringPiece rest(text);
+    for (size_t before = rest.size(); RE2::FindAndConsume(&rest, compiled, &group); before = rest.size()) {
+        matches.push_back(group);
+        if (rest.size() == before) break;
+    }
+    return matches;
+}
+
+// wrk, ab and hey ignore the locale. JMeter follows it, but never groups digits.
+double with_decimal_comma(std::string text) {
+    std::ranges::replace(text, ',', '.');
+    return parse_number(text).value_or(0);
+}
+
+std::optional<double> last_number(const std::string& text, const std::string& pattern) {
+    const auto matches = all_matches(text, pattern);
+    return matches.empty() ? std::nullopt : parse_number(matches.back());
+}
+
+std::optional<double> last_duration(const std::string& text, const std::string& pattern, const std::string& unit = "") {
+    const auto matches = all_matches(text, pattern);
+    return matches.empty() ? std::nullopt : std::optional(parse_seconds(matches.back() + unit));
+}
+
+double sum_of(const std::string& text, const std::string& pattern) {
+    double sum = 0;
+    for (const std::string& match : all_matches(text, pattern)) sum += parse_number(match).value_or(0);
+    return sum;
+}
+
+std::optional<LoadResult> read_wrk(const std::string& text) {
+    const auto answered = last_number(text, R"(^\s*(\d+) requests in )");
+    const auto throughput = last_number(text, R"(^\s*Requests/sec:\s*([\d.]+))");
+    if (!answered || !throughput) return std::nullopt;
+    // A time-out is an answer that came late, so it is among the requests already.
+    double unanswered = 0;
+    for (const char* kind : {"connect", "read", "write"}) {
+        unanswered += last_number(text, fmt::format(R"(Socket errors:.*{} (\d+))", kind)).value_or(0);
+    }
+    return LoadResult{.throughput = *throughput,
+                      .operations = *answered + unanswered,
+                      .errors = unanswered + last_number(text, R"(Socket errors:.*timeout (\d+))").value_or(0) +
+                                last_number(text, R"(Non-2xx or 3xx responses: (\d+))").value_or(0),
+                      .latency = last_duration(text, R"(^\s*Latency\s+(\d+\.\d+(?:[um]?s|m|h)))"),
+                      .latency_p99 = last_duration(text, R"(^\s*99(?:\.0+)?%\s+(\d+\.\d+(?:[um]?s|m|h)))")};
+}
+
+std::optional<LoadResult> read_ab(const std::string& text) {
+    const auto throughput = last_number(text, R"(^Requests per second:\s*([\d.]+) \[#/sec\])");
+    if (!throughput) return std::nullopt;
+    const auto count = [&](const std::string& label) { return last_number(text, label + R"(:\s*(\d+))").value_or(0); };
+    // ab calls it a failure when a page's length varies, as that of any dynamic page does.
+    return LoadResult{
+        .throughput = *throughput,
+        .operations = count("^Complete requests"),
+        .errors = count("^Failed requests") - count(", Length") + count("^Non-2xx responses") + count("^Write errors"),
+        .latency = last_duration(text, R"(^Time per request:\s*(\d+\.\d+) \[ms\] \(mean\))", "ms"),
+        .latency_p99 = last_duration(text, R"(^\s*99%\s+([1-9]\d*)\s*$)", "ms")};
+}
+
+std::optional<LoadResult> read_hey(const std::string& text) {
+    const auto throughput = last_number(text, R"(^\s*Requests/sec:\s*([\d.]+))");
+    const auto seconds = last_number(text, R"(^\s*Total:\s*([\d.]+) secs)");
+    if (!throughput || !seconds) return std::nullopt;
+    const size_t errors_at = std::min(text.rfind("Error distribution:"), text.size());
+    const double unanswered = sum_of(text.substr(errors_at), R"(^\s*\[(\d+)\])");
+    const double answered = sum_of(text, R"(^\s*\[\d+\]\s+(\d+) responses)");
+    constexpr double most_that_hey_lists = 1e6;
+    return LoadResult{.throughput = *throughput,
+                      .operations = answered < most_that_hey_lists ? answered + unanswered : *throughput * *seconds,
+                      .errors = unanswered + sum_of(text, R"(^\s*\[[45]\d\d\]\s+(\d+) responses)"),
+                      .latency = last_duration(text, R"(^\s*Average:\s*(\d+\.\d+) secs)"),
+                      .latency_p99 = last_duration(text, R"(^\s*99%+ in (\d+\.\d+) secs)")};
+}
+
+std::optional<LoadResult> read_jmeter(const std::string& text) {
+    // The lines with `=` are running totals; those with `+` cover one interval.
+    static const RE2 total(R"( =\s+(\d+) in\s+\S+ =\s+([\d.,]+)/s Avg:\s+(\d+) .*Err:\s+(\d+))");
+    std::optional<LoadResult> result;
+    double operations = 0, milliseconds = 0, errors = 0;
+    std::string rate;
+    for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, total, &operations, &rate, &milliseconds, &errors);) {
+        result = {.throughput = with_decimal_comma(rate), .operations = operations, .errors = errors};
+        if (milliseconds > 0) result->latency = milliseconds / 1000;
+    }
+    return result;
+}
+
+std::optional<double> by_pattern(const std::string& text, const std::string& pattern, bool is_latency) {
+    const auto matches = pattern.empty() ? std::vector<std::string>{} : all_matches(text, pattern);
+    if (matches.empty()) return std::nullopt;
+    std::string value(trim(matches.back()));
+    // "1,234" could be either of two numbers. "1,234.5" and "1,234,567" cannot.
+    if (RE2::FullMatch(value, R"(\d{1,3}(,\d{3})+(\.\d+|,\d{3}))")) std::erase(value, ',');
+    if (const auto number = parse_number(value); number && *number >= 0) return is_latency ? *number / 1000 : *number;
+    RE2::Replace(&value, "[\u00b5\u03bc]", "u");
+    if (is_latency && RE2::FullMatch(value, R"(\d+(\.\d+)? *[num]?s)")) return parse_seconds(value);
+    throw Error("the pattern '{}' matched '{:.40}' in the load's output, which is not a number like 1234.5", pattern,
+                value);
+}
+
+}  // namespace
+
+std::optional<LoadResult> read_load_output(const std::string& original, const LoadPatterns& patterns) {
+    std::string text;
+    for (const std::string_view line : split_lines(original)) text.append(line).push_back('\n');
+    std::optional<LoadResult> result;
+    for (const auto read : {read_wrk, read_ab, read_hey, read_jmeter}) {
+        if (!result) result = read(text);
+    }
+    if (!patterns.throughput.empty()) {
+        const auto throughput = by_pattern(text, patterns.throughput, false);
+        if (!throughput) return std::nullopt;
+        result = {.throughput = *throughput};
+    }
+    if (!result) return std::nullopt;
+    const auto take = [&](std::optional<double>& value, const std::string& pattern, bool is_latency) {
+        if (!pattern.empty()) value = by_pattern(text, pattern, is_latency);
+    };
+    take(result->operations, patterns.operations, false);
+    take(result->errors, patterns.errors, false);
+    take(result->latency, patterns.latency, true);
+    take(result->latency_p99, patterns.latency_p99, true);
+    if (!patterns.errors.empty()) result->errors = result->errors.value_or(0);
+    return result;
+}
+
+std::string checked_pattern(const std::string& pattern, int groups) {
+    const RE2 compiled(pattern, RE2::Quiet);
+    if (!compiled.ok()) throw UsageError("'{}' is not a pattern: {}", pattern, compiled.error());
+    if (compiled.NumberOfCapturingGroups() < groups) {
+        throw UsageError("the pattern '{}' needs a group for the number, as in 'ops/s: ([0-9.]+)'", pattern);
+    }
+    return pattern;
+}
+
+bool log_matches(const std::string& text, const std::string& pattern) {
+    return RE2::PartialMatch(text, "(?m)" + pattern);
+}
+
+}  // namespace perfgap::experiment

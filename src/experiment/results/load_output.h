@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+// What load generators print.
+namespace perfgap::experiment {
+
+struct LoadResult {
+    double throughput = 0;
+    std::optional<double> operations;  // attempted, so including errors
+    std::optional<double> errors;
+    std::optional<double> latency, latency_p99;  // in seconds; `latency` is the mean
+};
+
+// RE2 patterns whose first group is a number. The last match counts. A latency is in milliseconds unless the group
+// ends with a unit.
+struct LoadPatterns {
+    std::string throughput, operations, errors, latency, latency_p99;
+};
+
+// Reads wrk, ab, hey or JMeter's summariser; the patterns that are given take precedence. Empty if no throughput is
+// found. Throws if a pattern matches something that is not a number.
+std::optional<LoadResult> read_load_output(const std::string& text, const LoadPatterns& patterns = {});
+
+// Returns the pattern, or throws a UsageError if it is invalid or has fewer groups.
+std::string checked_pattern(const std::string& pattern, int groups);
+
+// Whether the pattern matches anywhere, with ^ and $ at each line.
+bool log_matches(const std::string& text, const std::string& pattern);
+
+}  // namespace perfgap::experiment

@@ -1,0 +1,157 @@
+#include "experiment/runner.h"
+
+#include <algorithm>
+#include <set>
+
+#include "experiment/batch.h"
+#include "experiment/server.h"
+#include "experiment/stage.h"
+#include "os/waiting.h"
+
+namespace perfgap::experiment {
+namespace {
+
+class BlockRunner {
+public:
+    BlockRunner(const Plan& plan, Store& store, const Executor& execute)
+        : plan_(plan), store_(store), manifest_(store.manifest()), execute_(execute) {
+        for (const Launch& launch : manifest_.experiment.launches) remember_jvms(launch);
+    }
+
+    Status status() {
+        // The standing takes time in proportion to the blocks, so among many it is updated after each 2% more.
+        const int blocks = manifest_.tally.timed_blocks;
+        if (blocks > standing_blocks_ + standing_blocks_ / 50) {
+            const double precision = plan_.stopping.precision.value_or(manifest_.experiment.margin);
+            standing_ = current_standing(manifest_.experiment, precision);
+            standing_blocks_ = blocks;
+        }
+        return {manifest_.tally, remaining().blocks(), standing_};
+    }
+
+    void run_block() {
+        const Outlook more = remaining();
+        const bool timed = more.timed > 0, profiled = more.profiled > 0;
+        const double began = os::now();
+        if (std::exchange(cold_, false) && timed) discard_first_runs();
+        const double warm = os::now();
+        for (const size_t set : order(plan_.option_sets.size(), 0)) {
+            if (timed || plan_.server())
+                run_round({.option_set = set, .timed = timed, .profiled = profiled && plan_.server()});
+            if (profiled && !plan_.server()) run_round({.option_set = set, .profiled = true});
+        }
+        if (timed) {
+            manifest_.experiment.extensions += manifest_.finished ? 1 : 0;
+            manifest_.experiment.stopped_by_precision |= plan_.stopping.precision.has_value();
+            manifest_.finished = false;
+        }
+        // Leaning to the slow side, so that the last block stays within a budget.
+        const double ended = os::now();
+        store_.commit_block(ended - began, std::max(ended - warm, (ended - warm + manifest_.tally.block_seconds) / 2));
+    }
+
+private:
+    Outlook remaining() const {
+        return outlook(plan_, manifest_.tally, standing_, !with_jvms_.empty() || manifest_.tally.blocks == 0);
+    }
+
+    std::vector<size_t> order(size_t count, size_t stream) const {
+        return order_in_block(count, manifest_.tally.blocks, manifest_.seed, stream);
+    }
+
+    void remember_jvms(const Launch& launch) {
+        if (!launch.jvms.empty()) with_jvms_.emplace(launch.variant, launch.option_set);
+    }
+
+    // A JVM's first start reads a hundred megabytes that later ones find in memory. Whether the commands start one
+    // is known only afterwards, so the first round is kept for use if they don't. A server has its warm-up instead.
+    void discard_first_runs() {
+        for (size_t set = 0; set < plan_.option_sets.size(); ++set) {
+            for (int i = 0; i < plan_.discard.value_or(0); ++i) run_round({.option_set = set, .timed = true}, true);
+        }
+        if (plan_.discard || plan_.server()) return;
+        const Task first{.option_set = order(plan_.option_sets.size(), 0).front(), .timed = true};
+        std::vector<Launch> launches;
+        launch_round(first, [&](Launch launch) { launches.push_back(std::move(launch)); });
+        first_round_kept_ = with_jvms_.empty();
+        for (Launch& launch : launches) {
+            launch.discarded = !first_round_kept_;
+            store_.add(std::move(launch));
+        }
+    }
+
+    void run_round(const Task& kind, bool discarded = false) {
+        if (std::exchange(first_round_kept_, false)) return;
+        launch_round(kind, [&](Launch launch) {
+            launch.discarded = discarded;
+            store_.add(std::move(launch));
+            ahead_ = 0;
+        });
+    }
+
+    // One launch of each variant with one option set.
+    void launch_round(const Task& kind, const std::function<void(Launch)>& take) {
+        std::vector<Task> tasks;
+        const auto launch_tasks = [&] {
+            for (Task& task : tasks) task.recording = store_.recording_path(ahead_++);
+            for (Launch& launch : execute_(std::exchange(tasks, {}))) {
+                remember_jvms(launch);
+                take(std::move(launch));
+            }
+        };
+        ahead_ = 0;
+        for (const size_t variant : order(plan_.variants.size(), 1 + 2 * kind.option_set + (kind.timed ? 0 : 1))) {
+            const std::pair cell(plan_.variants[variant].name, plan_.option_sets[kind.option_set].name);
+            if (!kind.timed && !with_jvms_.contains(cell)) continue;
+            tasks.push_back(kind);
+            tasks.back().variant = variant;
+            if (!plan_.side_by_side) launch_tasks();
+        }
+        if (!tasks.empty()) launch_tasks();
+    }
+
+    const Plan& plan_;
+    Store& store_;
+    Manifest& manifest_;
+    const Executor& execute_;
+    std::set<std::pair<std::string, std::string>> with_jvms_;  // variant and option set
+    std::optional<Standing> standing_;
+    int standing_blocks_ = 0;
+    bool cold_ = true;
+    bool first_round_kept_ = false;
+    size_t ahead_ = 0;  // launches that were started and are not yet in the store
+};
+
+}  // namespace
+
+void run_blocks(const Plan& plan, Store& store, const Executor& execute, const Observer& observer) {
+    BlockRunner runner(plan, store, execute);
+    while (true) {
+        const Status status = runner.status();
+        observer.status(status);
+        if (status.blocks_left == 0) break;
+        runner.run_block();
+        const Tally& tally = store.manifest().tally;
+        if (tally.timed_blocks == status.tally.timed_blocks && tally.profiled_blocks == status.tally.profiled_blocks) {
+            throw Error("the commands no longer start a JVM, so they cannot be profiled");
+        }
+    }
+    store.manifest().finished = true;
+    store.save();
+}
+
+void run_experiment(const Plan& plan, Store& store, const Observer& observer) {
+    const auto launch = plan.server() ? run_servers : run_batch;
+    std::optional<Stage> stage;
+    const auto execute = [&](const std::vector<Task>& tasks) { return launch(*stage, tasks); };
+    // Setting up is not part of any block's time, and is left out when a resumed experiment has nothing to do.
+    Observer setting_up = observer;
+    setting_up.status = [&](const Status& status) {
+        observer.status(status);
+        if (!stage && status.blocks_left > 0) stage.emplace(plan, observer);
+    };
+    run_blocks(plan, store, execute, setting_up);
+    if (stage) stage->tear_down();
+}
+
+}  // namespace perfgap::experiment

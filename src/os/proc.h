@@ -1,0 +1,42 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// What /proc says of running processes. A process may end at any moment, so nothing here fails: it is left out.
+namespace perfgap::os {
+
+struct ProcessStat {
+    pid_t pid = 0;
+    pid_t parent = 0;
+    std::string name;
+    bool runs_parents_image = false;  // forked, and has not called exec
+    double own_cpu = 0;               // seconds, to the nearest clock tick
+    double reaped_cpu = 0;            // of the children it has waited for
+    uint64_t rss = 0;
+};
+
+std::optional<ProcessStat> process_stat(pid_t pid);
+double exact_cpu(const ProcessStat& process);
+double busiest_thread_cpu(pid_t pid);
+uint64_t rss_high_water_mark(pid_t pid);
+
+// Finds the processes below one. It remembers which are strangers, so a scan reads only members and newcomers.
+class Descendants {
+public:
+    explicit Descendants(pid_t root) : root_(root) {}
+
+    // Call while the root has no children, to spare the first scan from reading every process.
+    void assume_none();
+    std::vector<ProcessStat> scan();
+
+private:
+    pid_t root_;
+    std::vector<pid_t> strangers_;  // sorted
+};
+
+}  // namespace perfgap::os
