@@ -49,6 +49,7 @@ export async function withPage(script, check) {
 /** Waits for the painting that follows a change of size, scroll position or theme. */
 export async function settle(page) {
   for (let frame = 0; frame < 3; frame++) await page.evaluate(() => new Promise(requestAnimationFrame));
+  await page.locator("[aria-busy=true]").waitFor({ state: "detached" });
 }
 
 /** The frames in one visible row of the flame graph, from the left, as its tooltip and its pixels show them. */

@@ -13,6 +13,7 @@ export interface Scene {
 
 const rowHeight = 20;
 const rowsAhead = 60;
+const layoutMillisPerPaint = 30;
 const textInset = 4;
 
 /** Drops the package, and then the end. */
@@ -27,6 +28,7 @@ export class FlameCanvas {
   readonly canvas = html("canvas");
   private readonly content = html("div", "", this.canvas);
   readonly viewport = html("div", "viewport", this.content);
+  private nextPaint = 0;
 
   frameUnder(event: MouseEvent, layout: Layout): Frame | undefined {
     return layout.frameAt(Math.floor((event.offsetY + this.viewport.scrollTop) / rowHeight), event.offsetX);
@@ -34,13 +36,13 @@ export class FlameCanvas {
 
   /** Scrolls so that the row shows with a few of its callers. */
   reveal(row: number, scene: Scene) {
-    this.setHeight(scene, row);
+    this.layOut(scene, row);
     const offset = row * rowHeight - this.viewport.scrollTop;
     if (offset < 0 || offset > this.viewport.clientHeight * 0.6) this.viewport.scrollTop = (row - 4) * rowHeight;
   }
 
   paint(scene: Scene) {
-    this.setHeight(scene, Math.ceil(this.viewport.scrollTop / rowHeight));
+    this.layOut(scene, Math.ceil(this.viewport.scrollTop / rowHeight));
     const { scrollTop, clientHeight } = this.viewport;
     const context = this.clear(scene.layout.width, clientHeight);
     if (!context) return;
@@ -54,8 +56,17 @@ export class FlameCanvas {
     }
   }
 
-  private setHeight({ layout, deepestRow }: Scene, firstRow: number) {
-    layout.extendTo(firstRow + Math.ceil(innerHeight / rowHeight) + rowsAhead);
+  /** Rows that take long to lay out come in over several paints, so that the page stays responsive. */
+  private layOut(scene: Scene, firstRow: number) {
+    const { layout, deepestRow } = scene;
+    const done = layout.extendTo(firstRow + Math.ceil(innerHeight / rowHeight) + rowsAhead, layoutMillisPerPaint);
+    this.viewport.ariaBusy = String(!done);
+    cancelAnimationFrame(this.nextPaint);
+    if (!done) {
+      this.nextPaint = requestAnimationFrame(() => {
+        this.paint(scene);
+      });
+    }
     this.content.style.height = `${(layout.complete ? layout.rows.length : deepestRow + 1) * rowHeight}px`;
   }
 

@@ -31,9 +31,12 @@ export class Layout {
     this.focusRow = this.rows.length - 1;
   }
 
-  extendTo(rowCount: number) {
+  /** Returns false if the time ran out first. */
+  extendTo(rowCount: number, milliseconds = Infinity): boolean {
+    const deadline = performance.now() + milliseconds;
     const scale = this.width / sizeOf(this.focus, this.side);
     while (!this.complete && this.rows.length < rowCount) {
+      if (performance.now() > deadline) return false;
       const row: Box[] = [];
       for (const above of this.rows[this.rows.length - 1]) {
         let x = above.x;
@@ -46,6 +49,7 @@ export class Layout {
       if (row.length > 0) this.rows.push(row);
       else this.complete = true;
     }
+    return true;
   }
 
   frameAt(row: number, x: number): Frame | undefined {
