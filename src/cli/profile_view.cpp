@@ -23,7 +23,7 @@ profile::Profile load(const ViewOptions& options) {
 }
 
 std::string choose_event(const profile::Profile& profile, const ViewOptions& options) {
-    const std::string wanted = options.event.empty() ? "cpu" : to_lower(options.event);
+    std::string wanted = options.event.empty() ? "cpu" : to_lower(options.event);
     // A program that ends before its first sample leaves no event at all.
     if (profile.samples.contains(wanted) || (profile.samples.empty() && wanted == "cpu")) return wanted;
     if (options.event.empty()) return profile.samples.begin()->first;

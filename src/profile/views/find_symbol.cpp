@@ -56,8 +56,8 @@ struct Candidate {
 };
 
 std::string list_best(std::vector<Candidate> candidates) {
-    std::ranges::stable_sort(candidates, [](const Candidate& x, const Candidate& y) {
-        return std::tie(y.likeness, y.row->total) < std::tie(x.likeness, x.row->total);
+    std::ranges::sort(candidates, [](const Candidate& x, const Candidate& y) {
+        return std::tie(y.likeness, y.row->total, x.row->name) < std::tie(x.likeness, x.row->total, y.row->name);
     });
     candidates.resize(std::min(candidates.size(), most_suggestions));
     std::string list;
