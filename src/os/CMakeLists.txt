@@ -1,1 +1,2 @@
 perfgap_library(os perfgap_base perfgap_recording)
+add_dependencies(perfgap_os perfgap_jvm)

@@ -37,7 +37,7 @@ inline constexpr std::array<char, 4> chunk_magic{'\xf7', 'P', 'G', '\xfc'};
 struct ChunkHeader {
     std::array<char, 4> magic = chunk_magic;
     uint32_t header_crc = 0;  // of the fields below
-    uint64_t process = 0;     // random, because process ids repeat
+    uint64_t process = 0;     // a key of its own, because process ids repeat
     uint32_t sequence = 0;    // counts the chunks of this process from 0
     uint32_t size = 0;        // of the records that follow
     uint32_t records_crc = 0;

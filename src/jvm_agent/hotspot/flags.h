@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "jvm_agent/hotspot/vm_structs.h"
+
+namespace perfgap::jvm {
+
+using Flags = std::vector<std::pair<std::string, std::string>>;
+
+// The effective -XX flags, without those that differ from launch to launch or may hold a secret.
+Flags read_flags(const VmStructs& structs);
+
+// Such as "G1"; empty if unknown.
+std::string_view collector_name(const Flags& flags);
+
+}  // namespace perfgap::jvm

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <jvmti.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <unordered_set>
+
+#include "jvm_agent/hotspot/vm_structs.h"
+
+namespace perfgap::jvm {
+
+// HotSpot's own objects for its threads, and the bytes that they have allocated.
+class HotSpotThreads {
+public:
+    explicit HotSpotThreads(const VmStructs& structs);
+
+    // Until this has run, on the thread that initialised the JVM, no thread is known.
+    void initialise(jvmtiEnv& jvmti, JNIEnv& jni, jthread current);
+    bool are_known() const { return key_ >= 0; }
+
+    // The caller's `Thread*`, or 0 if the JVM does not know it. Safe in a signal handler, unlike the JVM's own
+    // thread-local variable, whose first use on a thread allocates.
+    uintptr_t current() const;
+
+    void on_java_thread_start();
+    void on_java_thread_end();
+
+    // By all threads, living and dead.
+    std::optional<uint64_t> allocated_bytes();
+
+private:
+    uint64_t allocated_by(uintptr_t thread) const;
+
+    uintptr_t retired_bytes_at_, buffer_start_at_, buffer_top_at_;
+    bool can_count_;
+    std::atomic<int> key_ = -1;
+
+    std::mutex mutex_;  // a thread in `living_` cannot end while it is held
+    std::unordered_set<uintptr_t> living_;
+    uint64_t allocated_by_dead_ = 0;
+};
+
+}  // namespace perfgap::jvm

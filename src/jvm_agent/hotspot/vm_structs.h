@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace perfgap::jvm {
+
+// The tables in which HotSpot describes its own data for debuggers. On another JVM every look-up comes back empty.
+class VmStructs {
+public:
+    // `library` is a handle from dlopen.
+    explicit VmStructs(void* library) : library_(library) {}
+
+    struct Field {
+        std::string_view type;
+        uintptr_t place = 0;  // an offset, or the address of a static field
+    };
+
+    std::optional<Field> field(std::string_view owner, std::string_view name) const;
+    std::optional<size_t> size_of(std::string_view type) const;
+
+private:
+    uint64_t exported(const char* name) const;
+
+    void* library_;
+};
+
+// Looks up a set of fields that are of use only if all exist.
+class Layout {
+public:
+    explicit Layout(const VmStructs& structs) : structs_(structs) {}
+
+    uintptr_t operator()(std::string_view owner, std::string_view name) {
+        const auto field = structs_.field(owner, name);
+        complete_ = complete_ && field;
+        return field ? field->place : 0;
+    }
+    size_t size_of(std::string_view type) {
+        const auto size = structs_.size_of(type);
+        complete_ = complete_ && size;
+        return size.value_or(0);
+    }
+    // For what was renamed between releases.
+    std::string_view either(std::string_view owner, std::string_view other_owner, std::string_view name) const {
+        return structs_.field(owner, name) ? owner : other_owner;
+    }
+    bool complete() const { return complete_; }
+
+private:
+    const VmStructs& structs_;
+    bool complete_ = true;
+};
+
+}  // namespace perfgap::jvm

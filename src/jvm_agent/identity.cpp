@@ -1,0 +1,45 @@
+#include "jvm_agent/identity.h"
+
+#include <dlfcn.h>
+
+#include "jvm_agent/jvmti_buffer.h"
+
+namespace perfgap::jvm {
+namespace {
+
+std::string system_property(jvmtiEnv& jvmti, const char* name) {
+    JvmtiBuffer<char> value(jvmti);
+    return jvmti.GetSystemProperty(name, value.out()) == JVMTI_ERROR_NONE && value.get() != nullptr ? value.get() : "";
+}
+
+// The launcher joins the main class or jar and the arguments with spaces. A jar's path may hold spaces of its own, but
+// it is also the class path.
+std::string program_name(const std::string& command, const std::string& class_path) {
+    const bool is_jar = class_path.ends_with(".jar") && (command + ' ').starts_with(class_path + ' ');
+    const std::string program = is_jar ? class_path : command.substr(0, command.find(' '));
+    return program.substr(program.rfind('/') + 1);
+}
+
+}  // namespace
+
+Identity read_identity(jvmtiEnv& jvmti, void* library, const VmStructs& structs) {
+    const auto count_processors = reinterpret_cast<jint (*)()>(dlsym(library, "JVM_ActiveProcessorCount"));
+    return {
+        .program = program_name(system_property(jvmti, "sun.java.command"), system_property(jvmti, "java.class.path")),
+        .runtime = system_property(jvmti, "java.vm.name"),
+        .version = system_property(jvmti, "java.vm.version"),
+        .processors = count_processors != nullptr ? count_processors() : 0,
+        .flags = read_flags(structs)};
+}
+
+void write_identity(const Identity& identity, recording::Writer& writer) {
+    namespace property = recording::property;
+    writer.property(property::name, identity.program);
+    writer.property(property::runtime, identity.runtime);
+    writer.property(property::version, identity.version);
+    writer.property(property::collector, collector_name(identity.flags));
+    writer.property(property::processors, std::to_string(identity.processors));
+    for (const auto& [name, value] : identity.flags) writer.flag(name, value);
+}
+
+}  // namespace perfgap::jvm

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <jvmti.h>
+
+#include "jvm_agent/hotspot/flags.h"
+#include "recording/writer.h"
+
+namespace perfgap::jvm {
+
+// Which JVM this is, how it is set up and what it runs; nothing of its arguments, properties or environment.
+struct Identity {
+    std::string program, runtime, version;
+    int processors = 0;
+    Flags flags;
+};
+
+// For a thread of the JVM, once that has initialised.
+Identity read_identity(jvmtiEnv& jvmti, void* library, const VmStructs& structs);
+
+void write_identity(const Identity& identity, recording::Writer& writer);
+
+}  // namespace perfgap::jvm

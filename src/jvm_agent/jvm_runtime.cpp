@@ -1,0 +1,116 @@
+#include "jvm_agent/jvm_runtime.h"
+
+#include "jvm_agent/jvmti_buffer.h"
+#include "sampler/system.h"
+
+namespace perfgap::jvm {
+
+using sampler::FrameKind;
+using sampler::ThreadRole;
+
+namespace {
+
+std::atomic<pid_t> agent_tid = 0;
+
+jthreadGroup system_thread_group(jvmtiEnv& jvmti, JNIEnv& jni) {
+    jint count = 0;
+    JvmtiBuffer<jthreadGroup> groups(jvmti);
+    const bool found = jvmti.GetTopThreadGroups(&count, groups.out()) == JVMTI_ERROR_NONE && count > 0;
+    return found ? jni.NewGlobalRef(groups.get()[0]) : nullptr;
+}
+
+}  // namespace
+
+JvmRuntime::JvmRuntime(JavaVM& vm, jvmtiEnv& jvmti, void* library, bool takes_samples)
+    : vm_(vm),
+      jvmti_(jvmti),
+      library_(library),
+      takes_samples_(takes_samples),
+      structs_(library),
+      threads_(structs_),
+      code_cache_(structs_),
+      stacks_(library, structs_, code_cache_) {}
+
+void JvmRuntime::on_initialised(JNIEnv& jni, jthread thread) {
+    if (takes_samples_) {
+        make_method_ids_of_loaded_classes(jvmti_, jni);
+        system_group_ = system_thread_group(jvmti_, jni);
+    }
+    threads_.initialise(jvmti_, jni, thread);
+    unwritten_identity_ = read_identity(jvmti_, library_, structs_);
+    perf_counters_.emplace(structs_);
+    initialised_ = true;
+}
+
+void JvmRuntime::on_method_compiled(uintptr_t address, uint32_t size, jmethodID method) {
+    code_map_.add_method(address, size, method, code_cache_.find(address).tier);
+}
+
+void JvmRuntime::on_stub_generated(uintptr_t address, uint32_t size, std::string_view name) {
+    if (name == "Interpreter") code_cache_.on_interpreter_generated(address, size);
+    code_map_.add_stub(address, size, name);
+}
+
+bool JvmRuntime::is_agent_thread() { return sampler::current_tid() == agent_tid; }
+
+JavaThread JvmRuntime::current_thread() const {
+    JavaThread thread{.hotspot = threads_.current()};
+    if (thread.hotspot != 0) vm_.GetEnv(reinterpret_cast<void**>(&thread.jni), JNI_VERSION_1_6);
+    return thread;
+}
+
+sampler::Walk JvmRuntime::walk_stack(const ucontext_t& context, sampler::StackBounds stack,
+                                     std::span<sampler::RawFrame, sampler::max_stack_frames> out) {
+    return stacks_.walk(current_thread(), context, stack, out);
+}
+
+ThreadRole JvmRuntime::role_of_current_thread(std::string_view name) {
+    if (const auto role = role_by_name(name)) return *role;
+    // Each collector names its threads differently, but all others that run no Java are known by name.
+    const JavaThread thread = current_thread();
+    return thread.hotspot != 0 && thread.jni == nullptr ? ThreadRole::gc : ThreadRole::application;
+}
+
+// JVMTI names methods only for a thread that the JVM knows.
+JNIEnv* JvmRuntime::attached_jni() const {
+    JNIEnv* jni = nullptr;
+    if (!initialised_ || vm_.GetEnv(reinterpret_cast<void**>(&jni), JNI_VERSION_1_6) == JNI_OK) return jni;
+    agent_tid = sampler::current_tid();
+    JavaVMAttachArgs arguments{JNI_VERSION_1_6, const_cast<char*>("perfgap"), system_group_};
+    return vm_.AttachCurrentThreadAsDaemon(reinterpret_cast<void**>(&jni), &arguments) == JNI_OK ? jni : nullptr;
+}
+
+MethodPlace JvmRuntime::describe(jmethodID method, int32_t bytecode_index) const {
+    JNIEnv* jni = method != nullptr ? attached_jni() : nullptr;
+    if (jni != nullptr) return describe_method(jvmti_, *jni, method, bytecode_index);
+    return {bytecode_index == truncated_frames ? "[truncated]" : "[unknown Java]"};
+}
+
+void JvmRuntime::report(recording::Writer& writer) {
+    if (const auto cpu = compiler_time_.total()) writer.seconds_counter("compile_cpu", *cpu);
+    if (!initialised_) return;
+    if (const auto bytes = threads_.allocated_bytes()) writer.counter("allocated", *bytes);
+    perf_counters_->report(writer);
+    if (unwritten_identity_) {
+        write_identity(*unwritten_identity_, writer);
+        unwritten_identity_.reset();
+        if (takes_samples_ && (!stacks_.can_walk_java() || !threads_.are_known())) {
+            writer.warning("its samples have no Java frames, because this JVM is not a HotSpot that perfgap knows");
+        }
+    }
+    code_map_.report(writer, [&](jmethodID method) { return describe(method, -1).name; });
+}
+
+uint32_t JvmRuntime::write_frame(const sampler::RawFrame& frame, recording::Writer& writer) {
+    if (frame.kind != FrameKind::stub) {
+        const MethodPlace place = describe(reinterpret_cast<jmethodID>(frame.address), frame.position);
+        return writer.frame({.symbol = place.name, .kind = frame.kind, .tier = frame.tier, .line = place.line});
+    }
+    if (code_cache_.is_interpreter(frame.address)) {
+        return writer.frame({.symbol = "[interpreter]", .kind = FrameKind::interpreted});
+    }
+    const std::string_view name = code_map_.stub_at(frame.address);
+    return writer.frame({.symbol = name.empty() ? "[VM stub]" : name, .kind = FrameKind::stub});
+}
+
+}  // namespace perfgap::jvm

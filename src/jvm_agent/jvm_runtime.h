@@ -1,0 +1,63 @@
+#pragma once
+
+#include <jvmti.h>
+
+#include <atomic>
+#include <optional>
+
+#include "jvm_agent/code_map.h"
+#include "jvm_agent/hotspot/perf_counters.h"
+#include "jvm_agent/hotspot/threads.h"
+#include "jvm_agent/identity.h"
+#include "jvm_agent/java_stacks.h"
+#include "jvm_agent/methods.h"
+#include "jvm_agent/thread_roles.h"
+
+namespace perfgap::jvm {
+
+// A JVM as the sampler sees it.
+class JvmRuntime final : public sampler::Runtime {
+public:
+    // `library` is a handle from dlopen. Without `takes_samples` it reports only the identity and the counters.
+    JvmRuntime(JavaVM& vm, jvmtiEnv& jvmti, void* library, bool takes_samples);
+
+    void on_initialised(JNIEnv& jni, jthread thread);
+    void on_method_compiled(uintptr_t address, uint32_t size, jmethodID method);
+    void on_stub_generated(uintptr_t address, uint32_t size, std::string_view name);
+    void on_code_removed(uintptr_t address) { code_map_.remove(address); }
+
+    HotSpotThreads& threads() { return threads_; }
+    CompilerTime& compiler_time() { return compiler_time_; }
+
+    // True on the thread that writes the recording.
+    static bool is_agent_thread();
+
+    sampler::Walk walk_stack(const ucontext_t& context, sampler::StackBounds stack,
+                             std::span<sampler::RawFrame, sampler::max_stack_frames> out) override;
+    sampler::ThreadRole role_of_current_thread(std::string_view name) override;
+    void report(recording::Writer& writer) override;
+    uint32_t write_frame(const sampler::RawFrame& frame, recording::Writer& writer) override;
+
+private:
+    JavaThread current_thread() const;
+    JNIEnv* attached_jni() const;
+    MethodPlace describe(jmethodID method, int32_t bytecode_index) const;
+
+    JavaVM& vm_;
+    jvmtiEnv& jvmti_;
+    void* library_;
+    const bool takes_samples_;
+    VmStructs structs_;
+    HotSpotThreads threads_;
+    CompilerTime compiler_time_;
+    CodeCache code_cache_;
+    CodeMap code_map_;
+    JavaStacks stacks_;
+
+    std::atomic<bool> initialised_ = false;  // publishes those below
+    jthreadGroup system_group_ = nullptr;    // for the agent's thread, so that programs that count their own miss it
+    std::optional<Identity> unwritten_identity_;
+    std::optional<PerfCounters> perf_counters_;
+};
+
+}  // namespace perfgap::jvm

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <jvmti.h>
+
+#include <string>
+
+namespace perfgap::jvm {
+
+struct MethodPlace {
+    std::string name;  // `package.Class.method`
+    uint32_t line = 0;
+};
+
+// The caller must be attached to the JVM. A negative bytecode index gives no line.
+MethodPlace describe_method(jvmtiEnv& jvmti, JNIEnv& jni, jmethodID method, int32_t bytecode_index);
+
+// AsyncGetCallTrace cannot make the ids of methods in a signal handler, so they must exist beforehand.
+void make_method_ids(jvmtiEnv& jvmti, jclass loaded);
+void make_method_ids_of_loaded_classes(jvmtiEnv& jvmti, JNIEnv& jni);
+
+}  // namespace perfgap::jvm

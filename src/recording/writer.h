@@ -1,0 +1,173 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <array>
+#include <map>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "recording/encoding.h"
+
+namespace perfgap::recording {
+
+struct Frame {
+    std::string_view symbol;
+    std::string_view library;
+    FrameKind kind = FrameKind::java;
+    uint8_t tier = 0;
+    uint32_t line = 0;
+};
+
+struct Sample {
+    int64_t time = 0;
+    uint32_t thread = 0;
+    uint32_t node = 0;
+    uint64_t weight = 0;
+    uint32_t count = 1;
+    uint64_t address = 0;
+};
+
+struct Code {
+    int64_t time = 0;
+    uint64_t address = 0;
+    uint32_t size = 0;  // 0: the code at this address went away
+    std::string_view symbol;
+    uint8_t tier = 0;
+};
+
+struct WordsHash {
+    template <typename Word, size_t Count>
+    size_t operator()(const std::array<Word, Count>& words) const {
+        uint64_t hash = 0;
+        for (const Word word : words) hash = scramble(hash + word);
+        return hash;
+    }
+};
+
+// Encodes the chunks of one process. Each string, frame, stack node and thread is written once and then named by its
+// id. Not thread-safe.
+class Writer {
+public:
+    // A table that reaches `max_entries` is emptied, so memory is bounded and nothing is lost: ids stay valid, and what
+    // recurs is written again under a new one.
+    explicit Writer(uint64_t process, size_t max_entries = 500'000) : process_(process), max_entries_(max_entries) {}
+
+    uint32_t string(std::string_view text) {
+        if (text.empty()) return 0;
+        if (const auto known = string_ids_.find(text); known != string_ids_.end()) return known->second;
+        if (string_ids_.size() >= max_entries_) string_ids_.clear();
+        put_varint(strings_.rows, text.size());
+        strings_.rows += text;
+        return string_ids_[std::string(text)] = strings_.new_id();
+    }
+
+    uint32_t frame(const Frame& frame) {
+        const std::array<uint32_t, 5> row{string(frame.symbol), string(frame.library),
+                                          static_cast<uint32_t>(frame.kind), frame.tier, frame.line};
+        return define(frame_ids_, row, frames_, row);
+    }
+
+    uint32_t node(uint32_t caller, uint32_t frame) {
+        return define(node_ids_, std::array{caller, frame}, nodes_, std::array{nodes_.next_id - caller, frame});
+    }
+
+    uint32_t thread(uint32_t tid, std::string_view name, ThreadRole role) {
+        const std::array<uint32_t, 3> row{tid, string(name), static_cast<uint32_t>(role)};
+        return define(thread_ids_, row, threads_, row);
+    }
+
+    void sample(std::string_view event, const Sample& sample) {
+        Table& table = samples_[string(event)];
+        table.add({table.times.encode(sample.time), sample.thread, sample.node, sample.weight, sample.count,
+                   table.addresses.encode(sample.address)});
+    }
+
+    void code(const Code& code) {
+        code_.add({code_.times.encode(code.time), code_.addresses.encode(code.address), code.size, string(code.symbol),
+                   code.tier});
+    }
+
+    void property(std::string_view name, std::string_view value) { properties_.add({string(name), string(value)}); }
+    void flag(std::string_view name, std::string_view value) { flags_.add({string(name), string(value)}); }
+    void warning(std::string_view text) { warnings_.add({string(text)}); }
+    void status(uint64_t lost_samples, bool ended) { status_.add({lost_samples, ended}); }
+
+    // The counters of one chunk are one reading, taken at the time given to take_chunk.
+    void counter(std::string_view name, uint64_t total) { counters_.add({string(name), total, 0}); }
+    void seconds_counter(std::string_view name, uint64_t nanoseconds) { counters_.add({string(name), nanoseconds, 9}); }
+
+    // All that was added since the last call, definitions first.
+    std::string take_chunk(int64_t time) {
+        std::string records;
+        const auto put_definitions = [&](Record type, Table& table) { table.move_to(records, type, table.first_id); };
+        put_definitions(Record::strings, strings_);
+        put_definitions(Record::frames, frames_);
+        put_definitions(Record::nodes, nodes_);
+        put_definitions(Record::threads, threads_);
+        properties_.move_to(records, Record::properties);
+        flags_.move_to(records, Record::flags);
+        code_.move_to(records, Record::code);
+        for (auto& [event, table] : samples_) table.move_to(records, Record::samples, event);
+        counters_.move_to(records, Record::counters, time);
+        warnings_.move_to(records, Record::warnings);
+        status_.move_to(records, Record::status);
+        return seal_chunk(process_, sequence_++, records);
+    }
+
+private:
+    struct Table {
+        std::string rows;
+        size_t columns = 0;  // stays 0 for strings, which are no table
+        uint32_t first_id = 1, next_id = 1;
+        Delta times, addresses;
+
+        uint32_t new_id() { return next_id++; }
+
+        template <typename Row = std::initializer_list<uint64_t>>
+        void add(const Row& row) {
+            columns = row.size();
+            for (const uint64_t value : row) put_varint(rows, value);
+        }
+
+        void move_to(std::string& records, Record type, uint64_t argument = 0) {
+            if (rows.empty()) return;
+            std::string head;
+            put_varint(head, argument);
+            if (columns > 0) put_varint(head, columns);
+            put_varint(records, static_cast<uint64_t>(type));
+            put_varint(records, head.size() + rows.size());
+            records.append(head).append(rows);
+            *this = {.first_id = next_id, .next_id = next_id};
+        }
+    };
+
+    struct TextHash : std::hash<std::string_view> {
+        using is_transparent = void;
+    };
+
+    template <size_t Count>
+    using Ids = tsl::robin_map<std::array<uint32_t, Count>, uint32_t, WordsHash>;
+
+    template <size_t Count>
+    uint32_t define(Ids<Count>& ids, const std::array<uint32_t, Count>& key, Table& table,
+                    const std::array<uint32_t, Count>& row) {
+        if (const auto known = ids.find(key); known != ids.end()) return known->second;
+        if (ids.size() >= max_entries_) ids.clear();
+        table.add(row);
+        return ids[key] = table.new_id();
+    }
+
+    uint64_t process_;
+    size_t max_entries_;
+    uint32_t sequence_ = 0;
+    std::unordered_map<std::string, uint32_t, TextHash, std::equal_to<>> string_ids_;
+    Ids<5> frame_ids_;
+    Ids<2> node_ids_;
+    Ids<3> thread_ids_;
+    Table strings_, frames_, nodes_, threads_, properties_, flags_, code_, counters_, warnings_, status_;
+    std::map<uint32_t, Table> samples_;
+};
+
+}  // namespace perfgap::recording

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace perfgap::sampler {
+
+// Turns one thread's CPU time into samples, in nanoseconds.
+//
+// This is systematic sampling: one is due whenever the thread's total crosses a multiple of the interval. With `phase`
+// uniform in [0, interval), a thread that uses T in all gets T / interval samples on average, however short it lives.
+// The profiler's own time is a debt that comes out of the next weights, so deep stacks weigh no more than shallow ones.
+class CpuAccount {
+public:
+    CpuAccount() = default;
+    CpuAccount(int64_t interval, int64_t phase) : interval_(interval), carried_(phase) {}
+
+    // Returns how many samples have become due.
+    uint32_t advance(int64_t cpu) {
+        carried_ += cpu;
+        const int64_t due = carried_ / interval_;
+        carried_ -= due * interval_;
+        return static_cast<uint32_t>(due);
+    }
+
+    void charge_profiler(int64_t cpu) { debt_ += cpu; }
+
+    // The part of `cpu` that was the program's own.
+    int64_t net_weight(int64_t cpu) {
+        const int64_t paid = std::min(debt_, cpu);
+        debt_ -= paid;
+        return cpu - paid;
+    }
+
+private:
+    int64_t interval_ = 1;
+    int64_t carried_ = 0;
+    int64_t debt_ = 0;
+};
+
+}  // namespace perfgap::sampler

@@ -1,0 +1,314 @@
+#include "sampler/cpu_sampler.h"
+
+#include <dirent.h>
+#include <pthread.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <utility>
+
+#include "recording/encoding.h"
+
+namespace perfgap::sampler {
+namespace {
+
+constexpr pid_t tid_limit = 1 << 22;  // the kernel's PID_MAX_LIMIT
+constexpr size_t bytes_per_buffer = 2 << 20;
+constexpr uint32_t samples_before_perf = 20;
+
+CpuSampler* instance = nullptr;
+struct sigaction earlier_handler, earlier_trap_handler;
+
+size_t lane_count() { return std::clamp<size_t>(2 * sysconf(_SC_NPROCESSORS_ONLN), 8, 128); }
+
+sigset_t our_signals() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, sampling_signal);
+    sigaddset(&signals, SIGTRAP);
+    return signals;
+}
+
+void pass_on(int signal, siginfo_t* info, void* context) {
+    const struct sigaction& earlier = signal == SIGTRAP ? earlier_trap_handler : earlier_handler;
+    if (earlier.sa_handler == SIG_DFL && signal == SIGTRAP) {
+        sigaction(signal, &earlier, nullptr);
+        raise(signal);
+    }
+    if (earlier.sa_handler == SIG_DFL || earlier.sa_handler == SIG_IGN) return;
+    if ((earlier.sa_flags & SA_SIGINFO) != 0) {
+        earlier.sa_sigaction(signal, info, context);
+    } else {
+        earlier.sa_handler(signal);
+    }
+}
+
+StackBounds current_stack() {
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+    void* low = nullptr;
+    size_t size = 0;
+    pthread_attr_getstack(&attributes, &low, &size);
+    pthread_attr_destroy(&attributes);
+    return {reinterpret_cast<uintptr_t>(low), reinterpret_cast<uintptr_t>(low) + size};
+}
+
+int create_tick_timer(pid_t tid, void* tag) {
+    sigevent event{.sigev_value = {.sival_ptr = tag}, .sigev_signo = sampling_signal, .sigev_notify = SIGEV_THREAD_ID};
+    event._sigev_un._tid = tid;
+    int timer = -1;
+    return syscall(SYS_timer_create, thread_clock(tid, ThreadClock::ticks), &event, &timer) == 0 ? timer : -1;
+}
+
+bool is_alive(pid_t tid) { return syscall(SYS_tgkill, getpid(), tid, 0) == 0; }
+
+}  // namespace
+
+CpuSampler::CpuSampler(Runtime& runtime, int64_t interval_ns, bool trade_cpus)
+    : runtime_(runtime),
+      interval_(interval_ns),
+      buffers_(lane_count(), bytes_per_buffer),
+      slots_by_tid_(static_cast<std::atomic<Slot*>*>(reserve_memory(tid_limit * sizeof *slots_by_tid_))),
+      random_state_(now()) {
+    if (trade_cpus) trade_.emplace();
+    instance = this;
+    struct sigaction action{};
+    action.sa_sigaction = on_signal;
+    action.sa_flags = SA_SIGINFO | SA_RESTART;
+    action.sa_mask = our_signals();
+    sigaction(sampling_signal, &action, &earlier_handler);
+    if (perf_scope_ == PerfScope::user_and_kernel) sigaction(SIGTRAP, &action, &earlier_trap_handler);
+}
+
+void CpuSampler::on_signal(int signal, siginfo_t* info, void* context) {
+    const bool from_perf = is_perf_signal(signal, *info);
+    if (!from_perf && (info->si_code != SI_TIMER || info->si_value.sival_ptr != instance)) {
+        pass_on(signal, info, context);
+        return;
+    }
+    const int saved_errno = errno;
+    const pid_t tid = current_tid();
+    if (Slot* slot = instance->slot_of(tid); slot != nullptr && slot->lock.try_lock()) {
+        if (slot->state.tid == tid) instance->handle(slot->state, from_perf, *static_cast<ucontext_t*>(context));
+        slot->lock.unlock();
+    }
+    errno = saved_errno;
+}
+
+void CpuSampler::handle(ThreadState& thread, bool from_perf, const ucontext_t& context) {
+    const int64_t entered = thread_cpu();
+    if (thread.sampling) {
+        const Due due = from_perf ? due_on_perf(thread, entered) : due_on_tick(thread);
+        if (due.count > 0) take_samples(thread, due, context);
+    }
+    if (trade_ && !from_perf) trade_->on_tick(thread.trade_epoch);
+    const int64_t spent = thread_cpu() - entered;
+    thread.account.charge_profiler(spent);
+    handler_cpu_.fetch_add(spent, std::memory_order_relaxed);
+}
+
+// The tick clocks and not the exact one: a thread that is hit by one tick in ten must weigh a whole tick when it is.
+CpuSampler::Due CpuSampler::due_on_tick(ThreadState& thread) const {
+    if (thread.perf.scope() == PerfScope::user_and_kernel) return {};
+    const auto advance = [](int64_t& last, ThreadClock clock) {
+        const int64_t before = std::exchange(last, read_clock(thread_clock(0, clock)));
+        return last - before;
+    };
+    const int64_t user = advance(thread.user_ticks, ThreadClock::user_ticks);
+    const int64_t kernel = std::max<int64_t>(advance(thread.ticks, ThreadClock::ticks) - user, 0);
+    const bool kernel_only = thread.perf.scope() == PerfScope::user;
+    const uint32_t count = thread.account.advance(kernel_only ? kernel : user + kernel);
+    thread.tick_samples += count;
+    return {count, count * interval_, kernel_only || kernel > user};
+}
+
+// Weighed by the thread's clock, because the event's own also runs while a hypervisor has taken the CPU away.
+CpuSampler::Due CpuSampler::due_on_perf(ThreadState& thread, int64_t exact_cpu) {
+    if (thread.perf.scope() == PerfScope::none) return {};
+    const int64_t period = thread.perf.period();
+    const int64_t elapsed = exact_cpu - std::exchange(thread.exact_cpu, exact_cpu);
+    if (thread.perf.scope() == PerfScope::user) return {1, std::min(elapsed, period)};
+    return {static_cast<uint32_t>(std::max<int64_t>((elapsed + period / 2) / period, 1)), elapsed};
+}
+
+void CpuSampler::take_samples(ThreadState& thread, Due due, const ucontext_t& context) {
+    SampleBuffers::Lane* lane = buffers_.acquire(sched_getcpu());
+    if (lane == nullptr) {
+        buffers_.count_lost(due.count);
+        return;
+    }
+    RawSample sample{.time = now(), .tid = thread.tid};
+    sample.thread_name = thread.name[0] != 0 ? thread.name : current_thread_name();
+    sample.role = runtime_.role_of_current_thread(sample.thread_name.data());
+    const Walk walk = runtime_.walk_stack(context, thread.stack, lane->scratch());
+
+    // A long system call leaves several kernel stacks, and one signal when it returns.
+    const bool has_records = thread.perf.scope() == PerfScope::user_and_kernel;
+    const size_t parts = has_records ? std::max<size_t>(thread.perf.pending_records(), 1) : 1;
+    const size_t count = std::max<size_t>(due.count, parts);
+    sample.weight = thread.account.net_weight(due.cpu) / parts;
+    for (size_t part = 0; part < parts; ++part) {
+        std::array<RawFrame, PerfEvent::max_kernel_frames> kernel;
+        kernel[0] = {.kind = FrameKind::kernel};
+        const size_t kernel_frames = has_records ? thread.perf.take_record(kernel) : size_t{due.in_kernel};
+        sample.count = (count + part) / parts;
+        sample.generated_pc = kernel_frames == 0 ? walk.generated_pc : 0;
+        if (!lane->push(sample, {kernel.data(), kernel_frames}, lane->scratch().first(walk.frames))) {
+            buffers_.count_lost(sample.count);
+        }
+    }
+    lane->release();
+}
+
+CpuSampler::Slot* CpuSampler::slot_of(pid_t tid) const {
+    return slots_by_tid_ != nullptr && tid < tid_limit ? slots_by_tid_[tid].load(std::memory_order_acquire) : nullptr;
+}
+
+int64_t CpuSampler::random_below(int64_t limit) {
+    random_state_ += 0x9e3779b97f4a7c15;
+    return static_cast<int64_t>(recording::scramble(recording::scramble(random_state_)) % limit);
+}
+
+void CpuSampler::add(pid_t tid, StackBounds stack) {
+    if (slots_by_tid_ == nullptr || tid >= tid_limit) {
+        ++unsampled_threads_;
+        return;
+    }
+    remove(tid);
+    if (free_slots_.empty()) free_slots_.push_back(&slots_.emplace_back());
+    Slot* slot = free_slots_.back();
+    free_slots_.pop_back();
+    const std::lock_guard lock(slot->lock);
+    slot->state = {.tid = tid, .timer = create_tick_timer(tid, this), .stack = stack};
+    if (slot->state.timer < 0 && is_alive(tid)) ++unsampled_threads_;
+    apply_mode(slot->state);
+    slots_by_tid_[tid].store(slot, std::memory_order_release);
+}
+
+void CpuSampler::remove(pid_t tid) {
+    Slot* slot = slot_of(tid);
+    if (slot == nullptr) return;
+    slots_by_tid_[tid] = nullptr;
+    const std::lock_guard lock(slot->lock);
+    if (slot->state.timer >= 0) syscall(SYS_timer_delete, slot->state.timer);
+    slot->state.perf.close();
+    slot->state = {};
+    free_slots_.push_back(slot);
+}
+
+void CpuSampler::apply_mode(ThreadState& thread) {
+    thread.perf.close();
+    thread.sampling = sampling_;
+    thread.tick_samples = 0;
+    thread.account = CpuAccount(interval_, random_below(interval_));
+    thread.ticks = read_clock(thread_clock(thread.tid, ThreadClock::ticks));
+    thread.user_ticks = read_clock(thread_clock(thread.tid, ThreadClock::user_ticks));
+    arm_timer(thread);
+}
+
+void CpuSampler::arm_timer(const ThreadState& thread) const {
+    const bool needed = (trade_ && !stopped_) || (thread.sampling && thread.perf.scope() != PerfScope::user_and_kernel);
+    const timespec every_tick{.tv_nsec = needed ? 100'000 : 0};
+    const itimerspec setting{every_tick, every_tick};
+    if (thread.timer >= 0) syscall(SYS_timer_settime, thread.timer, 0, &setting, nullptr);
+}
+
+void CpuSampler::add_current_thread() {
+    const StackBounds stack = current_stack();
+    const sigset_t signals = our_signals();
+    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+    const std::lock_guard lock(mutex_);
+    add(current_tid(), stack);
+}
+
+void CpuSampler::remove_current_thread() {
+    const std::lock_guard lock(mutex_);
+    remove(current_tid());
+}
+
+void CpuSampler::name_current_thread(std::string_view name) {
+    Slot* slot = slot_of(current_tid());
+    if (slot == nullptr) return;
+    const std::lock_guard lock(slot->lock);
+    ThreadName& kept = slot->state.name;
+    size_t size = std::min(name.size(), kept.size() - 1);
+    while (size > 0 && size < name.size() && (name[size] & 0xc0) == 0x80) --size;  // not within a character
+    kept[name.copy(kept.data(), size)] = 0;
+}
+
+void CpuSampler::set_sampling(bool on) {
+    const std::lock_guard lock(mutex_);
+    if (on == sampling_ && !stopped_) return;
+    sampling_ = on && !stopped_;
+    for (Slot& slot : slots_) {
+        const std::lock_guard slot_lock(slot.lock);
+        if (slot.state.tid != 0) apply_mode(slot.state);
+    }
+}
+
+void CpuSampler::stop() {
+    {
+        const std::lock_guard lock(mutex_);
+        stopped_ = true;
+    }
+    set_sampling(false);
+}
+
+void CpuSampler::adopt_threads() {
+    struct stat tasks{};
+    if (stat("/proc/self/task", &tasks) != 0) return;
+    const std::lock_guard lock(mutex_);
+    // The folder has a link for each thread, the caller among them, and two more.
+    if (tasks.st_nlink == slots_.size() - free_slots_.size() + 3) return;
+    for (const Slot& slot : slots_) {
+        if (slot.state.tid != 0 && slot.state.stack.high == 0 && !is_alive(slot.state.tid)) remove(slot.state.tid);
+    }
+    DIR* folder = opendir("/proc/self/task");
+    if (folder == nullptr) return;
+    const pid_t self = current_tid();
+    while (const dirent* entry = readdir(folder)) {
+        const pid_t tid = std::atoi(entry->d_name);
+        if (tid > 0 && tid != self && slot_of(tid) == nullptr) add(tid, {});
+    }
+    closedir(folder);
+}
+
+// Opens it without the lock: the first event in the system takes many milliseconds.
+void CpuSampler::give_perf_event(pid_t tid, int64_t period) {
+    PerfEvent event;
+    while (perf_scope_ != PerfScope::none) {
+        event = PerfEvent::open(tid, period, perf_scope_);
+        if (event.scope() != PerfScope::none || errno == ESRCH || errno == EMFILE || errno == ENOMEM) break;
+        perf_scope_ = perf_scope_ == PerfScope::user_and_kernel ? PerfScope::user : PerfScope::none;
+    }
+    const std::lock_guard lock(mutex_);
+    Slot* slot = slot_of(tid);
+    if (slot == nullptr || !sampling_) {
+        event.close();
+        return;
+    }
+    const std::lock_guard slot_lock(slot->lock);
+    slot->state.perf = event;
+    slot->state.tick_samples = 0;
+    // The first sample makes up for the half period that will, on average, follow the last.
+    slot->state.exact_cpu = thread_cpu(tid) - period / 2;
+    arm_timer(slot->state);
+}
+
+void CpuSampler::maintain() {
+    adopt_threads();
+    std::vector<std::pair<pid_t, int64_t>> busy;
+    if (const std::lock_guard lock(mutex_); sampling_ && perf_scope_ != PerfScope::none) {
+        for (Slot& slot : slots_) {
+            const std::lock_guard slot_lock(slot.lock);
+            if (slot.state.perf.scope() != PerfScope::none || slot.state.tick_samples < samples_before_perf) continue;
+            // Off by 0.5 to 1.5%, so that it keeps step with no program that has a period of its own.
+            const int64_t offset = interval_ / 200 + random_below(interval_ / 100);
+            busy.emplace_back(slot.state.tid, random_below(2) == 0 ? interval_ + offset : interval_ - offset);
+        }
+    }
+    for (const auto& [tid, period] : busy) give_perf_event(tid, period);
+}
+
+}  // namespace perfgap::sampler

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <atomic>
+#include <csignal>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "sampler/cpu_account.h"
+#include "sampler/cpu_trade.h"
+#include "sampler/perf_event.h"
+#include "sampler/sample_buffers.h"
+
+namespace perfgap::sampler {
+
+// Samples every thread of the process by its CPU time. There is one in a process, and it is never destroyed.
+//
+// Each thread starts on a CPU timer, which is cheap to make but fires only on scheduler ticks. Once it has proved busy
+// it gets a perf event, where those are permitted. If that event may not see the kernel, the timer stays on for the
+// ticks that land there.
+class CpuSampler {
+public:
+    CpuSampler(Runtime& runtime, int64_t interval_ns, bool trade_cpus);
+
+    void add_current_thread();
+    void remove_current_thread();
+    void name_current_thread(std::string_view name);
+
+    void set_sampling(bool on);
+    // Ends trading too.
+    void stop();
+    // To be called now and then by the profiler's own thread: finds the threads that did not announce themselves, and
+    // gives perf events to busy ones.
+    void maintain();
+
+    SampleBuffers& buffers() { return buffers_; }
+    int64_t handler_cpu() const { return handler_cpu_; }
+    uint64_t unsampled_threads() const { return unsampled_threads_; }
+
+private:
+    struct ThreadState {
+        pid_t tid = 0;  // 0 in a free slot
+        int timer = -1;
+        StackBounds stack;
+        ThreadName name{};  // empty: the kernel's name applies
+        CpuAccount account;
+        PerfEvent perf;
+        bool sampling = false;
+        uint32_t tick_samples = 0;
+        int64_t ticks = 0, user_ticks = 0, exact_cpu = 0;  // the thread's clocks when they were last accounted for
+        int64_t trade_epoch = 0;
+    };
+    struct Slot {
+        SpinLock lock;  // the handler leaves a thread alone while someone else changes it
+        ThreadState state;
+    };
+    struct Due {
+        uint32_t count = 0;
+        int64_t cpu = 0;
+        bool in_kernel = false;
+    };
+
+    static void on_signal(int signal, siginfo_t* info, void* context);
+    void handle(ThreadState& thread, bool from_perf, const ucontext_t& context);
+    Due due_on_tick(ThreadState& thread) const;
+    static Due due_on_perf(ThreadState& thread, int64_t exact_cpu);
+    void take_samples(ThreadState& thread, Due due, const ucontext_t& context);
+
+    // These need `mutex_`.
+    Slot* slot_of(pid_t tid) const;
+    void add(pid_t tid, StackBounds stack);
+    void remove(pid_t tid);
+    void apply_mode(ThreadState& thread);
+    void arm_timer(const ThreadState& thread) const;
+    int64_t random_below(int64_t limit);
+
+    void adopt_threads();
+    void give_perf_event(pid_t tid, int64_t period);
+
+    Runtime& runtime_;
+    const int64_t interval_;
+    std::optional<CpuTrade> trade_;
+    SampleBuffers buffers_;
+    std::atomic<Slot*>* slots_by_tid_;  // only the pages of ids in use are touched
+    std::atomic<int64_t> handler_cpu_ = 0;
+    std::atomic<uint64_t> unsampled_threads_ = 0;
+    PerfScope perf_scope_ = widest_perf_scope();
+
+    std::mutex mutex_;
+    std::deque<Slot> slots_;
+    std::vector<Slot*> free_slots_;
+    bool sampling_ = false, stopped_ = false;
+    uint64_t random_state_;
+};
+
+}  // namespace perfgap::sampler

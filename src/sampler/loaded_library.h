@@ -1,0 +1,26 @@
+#pragma once
+
+#include <elf.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace perfgap::sampler {
+
+// A copy of what the dynamic loader knows, so that it may outlive the library.
+struct LoadedLibrary {
+    std::string path;  // empty for the program itself
+    uintptr_t base = 0;
+    std::vector<Elf64_Phdr> segments;
+
+    const Elf64_Phdr* segment(uint32_t type) const;
+};
+
+std::optional<LoadedLibrary> library_at(uintptr_t address);
+
+// Grows whenever a library is unloaded, after which its addresses may be another's.
+uint64_t libraries_unloaded();
+
+}  // namespace perfgap::sampler

@@ -1,0 +1,72 @@
+#include "sampler/output_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
+#include "sampler/system.h"
+
+namespace perfgap::sampler {
+namespace {
+
+bool is_usable(const recording::FileHeader& header) {
+    return header.magic == recording::file_magic && header.version == recording::format_version &&
+           header.mode <= recording::Mode::on && header.interval_ns >= recording::min_interval_ns &&
+           header.interval_ns <= recording::max_interval_ns;
+}
+
+void give_up(const std::string& path, const std::string& cause) {
+    complain("cannot record to " + path + ": " + cause + "; the program goes on without recording");
+}
+
+}  // namespace
+
+std::optional<OutputFile> OutputFile::open(const std::string& path) {
+    OutputFile file;
+    file.path_ = path;
+    file.fd_ = ::open(path.c_str(), O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY);
+    if (file.fd_ < 0) {
+        give_up(path, std::strerror(errno));
+        return std::nullopt;
+    }
+    struct stat status{};
+    if (fstat(file.fd_, &status) != 0 ||
+        pread(file.fd_, &file.header_, sizeof file.header_, 0) != sizeof file.header_ || !is_usable(file.header_)) {
+        close(file.fd_);
+        give_up(path, "it was not started by this version of `perfgap record`");
+        return std::nullopt;
+    }
+    file.device_ = status.st_dev;
+    file.inode_ = status.st_ino;
+    return file;
+}
+
+bool OutputFile::is_still_ours() const {
+    struct stat status{};
+    return fstat(fd_, &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
+}
+
+recording::Mode OutputFile::current_mode() const {
+    recording::Mode mode = header_.mode;
+    return pread(fd_, &mode, sizeof mode, offsetof(recording::FileHeader, mode)) == sizeof mode ? mode : header_.mode;
+}
+
+bool OutputFile::append(std::string_view chunk) const {
+    if (!is_still_ours()) {
+        give_up(path_, "the program has closed it");
+        return false;
+    }
+    // A short write means that the disk is full, which the next one confirms.
+    while (!chunk.empty()) {
+        const ssize_t written = TEMP_FAILURE_RETRY(write(fd_, chunk.data(), chunk.size()));
+        if (written <= 0) {
+            give_up(path_, std::strerror(errno));
+            return false;
+        }
+        chunk.remove_prefix(written);
+    }
+    return true;
+}
+
+}  // namespace perfgap::sampler

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "recording/format.h"
+
+namespace perfgap::sampler {
+
+// The recording as an agent sees it. What fails says so on standard error.
+class OutputFile {
+public:
+    static std::optional<OutputFile> open(const std::string& path);
+
+    const recording::FileHeader& header() const { return header_; }
+    recording::Mode current_mode() const;
+
+    // One write, so that the chunks of different processes do not mix.
+    bool append(std::string_view chunk) const;
+
+private:
+    // A program may close descriptors that it does not know, and then get the same number for a file of its own.
+    bool is_still_ours() const;
+
+    std::string path_;
+    int fd_ = -1;
+    dev_t device_ = 0;
+    ino_t inode_ = 0;
+    recording::FileHeader header_;
+};
+
+}  // namespace perfgap::sampler

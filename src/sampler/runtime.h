@@ -1,0 +1,62 @@
+#pragma once
+
+#include <ucontext.h>
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "recording/format.h"
+
+namespace perfgap::recording {
+class Writer;
+}
+
+namespace perfgap::sampler {
+
+using recording::FrameKind;
+using recording::ThreadRole;
+
+// A frame as the signal handler finds it; it gets its name later. Native and kernel frames hold an instruction's
+// address, or 0 if it is unknown. The runtime gives `address` and `position` their meaning for the other kinds.
+struct RawFrame {
+    int32_t position;
+    FrameKind kind;
+    uint8_t tier;
+    uintptr_t address;
+};
+
+inline constexpr size_t max_native_frames = 256, max_managed_frames = 2048;
+inline constexpr size_t max_stack_frames = max_native_frames + max_managed_frames + 8;
+
+struct StackBounds {
+    uintptr_t low = 0, high = 0;  // both 0 if unknown
+
+    bool holds_word(uintptr_t address) const {
+        return address >= low && address < high && address % sizeof(uintptr_t) == 0;
+    }
+};
+
+struct Walk {
+    size_t frames = 0;
+    uintptr_t generated_pc = 0;  // if the thread was in generated code
+};
+
+// What the sampler needs from a language's virtual machine.
+class Runtime {
+public:
+    // These two run in a signal handler, on the sampled thread. Frames go leaf first.
+    virtual Walk walk_stack(const ucontext_t& context, StackBounds stack,
+                            std::span<RawFrame, max_stack_frames> out) = 0;
+    virtual ThreadRole role_of_current_thread(std::string_view name) = 0;
+
+    // These two run on one thread at a time. `report` precedes the frames of each chunk; it adds what the runtime has
+    // learnt since the last, and its counters.
+    virtual void report(recording::Writer& writer) = 0;
+    virtual uint32_t write_frame(const RawFrame& frame, recording::Writer& writer) = 0;
+
+protected:
+    ~Runtime() = default;
+};
+
+}  // namespace perfgap::sampler

@@ -1,0 +1,67 @@
+#include "sampler/sample_buffers.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace perfgap::sampler {
+namespace {
+
+constexpr size_t scratch_bytes = max_stack_frames * sizeof(RawFrame);
+
+}  // namespace
+
+bool SampleBuffers::Lane::push(RawSample sample, std::span<const RawFrame> top, std::span<const RawFrame> rest) {
+    const size_t size = sizeof sample + top.size_bytes() + rest.size_bytes();
+    if (size > capacity_ - used_) return false;
+    sample.frames = top.size() + rest.size();
+    auto* frames = reinterpret_cast<RawFrame*>(new (filling_ + used_) RawSample(sample) + 1);
+    std::ranges::copy(rest, std::ranges::copy(top, frames).out);
+    used_ += size;
+    return true;
+}
+
+SampleBuffers::SampleBuffers(size_t lanes, size_t bytes_per_buffer)
+    : size_(lanes * (scratch_bytes + 2 * bytes_per_buffer)),
+      memory_(static_cast<char*>(reserve_memory(size_))),
+      lanes_(memory_ != nullptr ? lanes : 0) {
+    char* next = memory_;
+    for (Lane& lane : lanes_) {
+        lane.scratch_ = reinterpret_cast<RawFrame*>(next);
+        lane.filling_ = next + scratch_bytes;
+        lane.spare_ = lane.filling_ + bytes_per_buffer;
+        lane.capacity_ = bytes_per_buffer;
+        next = lane.spare_ + bytes_per_buffer;
+    }
+}
+
+SampleBuffers::~SampleBuffers() {
+    if (memory_ != nullptr) munmap(memory_, size_);
+}
+
+SampleBuffers::Lane* SampleBuffers::acquire(size_t preferred) {
+    for (size_t i = 0; i < lanes_.size(); ++i) {
+        Lane& lane = lanes_[(preferred + i) % lanes_.size()];
+        if (!lane.lock_.try_lock()) continue;
+        // Leave a nearly full lane to those who find no other.
+        if (lane.capacity_ - lane.used_ > 2 * scratch_bytes || i + 1 == lanes_.size()) return &lane;
+        lane.release();
+    }
+    return nullptr;
+}
+
+void SampleBuffers::drain(const std::function<void(const RawSample&, std::span<const RawFrame>)>& visit) {
+    for (Lane& lane : lanes_) {
+        lane.lock_.lock();
+        std::swap(lane.filling_, lane.spare_);
+        const char* end = lane.spare_ + std::exchange(lane.used_, 0);
+        lane.release();
+        for (const char* next = lane.spare_; next < end;) {
+            const auto& sample = *reinterpret_cast<const RawSample*>(next);
+            const std::span frames(reinterpret_cast<const RawFrame*>(next + sizeof sample), sample.frames);
+            visit(sample, frames);
+            next += sizeof sample + frames.size_bytes();
+        }
+    }
+}
+
+}  // namespace perfgap::sampler

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "sampler/runtime.h"
+#include "sampler/system.h"
+
+namespace perfgap::sampler {
+
+enum class Event : uint8_t { cpu };
+
+struct RawSample {
+    int64_t time = 0;
+    uint64_t weight = 0;
+    uintptr_t generated_pc = 0;
+    uint32_t count = 1;
+    pid_t tid = 0;
+    Event event = Event::cpu;
+    ThreadRole role = ThreadRole::application;
+    ThreadName thread_name{};
+    uint32_t frames = 0;  // so many RawFrames follow it in the buffer
+};
+
+// Carries samples from signal handlers to the thread that writes them. A handler takes any lane that is free, so it
+// never waits. Each lane has two buffers that are swapped and refilled from the start, which keeps most pages
+// untouched.
+class SampleBuffers {
+public:
+    class Lane {
+    public:
+        // Room to walk a stack in, which may be too large for the thread's own.
+        std::span<RawFrame, max_stack_frames> scratch() const {
+            return std::span<RawFrame, max_stack_frames>(scratch_, max_stack_frames);
+        }
+        // The stack is `top` followed by `rest`. False if the buffer is full.
+        bool push(RawSample sample, std::span<const RawFrame> top, std::span<const RawFrame> rest);
+        void release() { lock_.unlock(); }
+
+    private:
+        friend class SampleBuffers;
+        alignas(64) SpinLock lock_;
+        RawFrame* scratch_ = nullptr;
+        char* filling_ = nullptr;
+        char* spare_ = nullptr;
+        size_t used_ = 0, capacity_ = 0;
+    };
+
+    SampleBuffers(size_t lanes, size_t bytes_per_buffer);
+    SampleBuffers(const SampleBuffers&) = delete;
+    ~SampleBuffers();
+
+    // Null if all lanes are taken. Safe in a signal handler.
+    Lane* acquire(size_t preferred);
+
+    void count_lost(uint64_t samples) { lost_ += samples; }
+    uint64_t lost() const { return lost_; }
+
+    // For one thread at a time.
+    void drain(const std::function<void(const RawSample&, std::span<const RawFrame>)>& visit);
+
+private:
+    size_t size_;
+    char* memory_;
+    std::vector<Lane> lanes_;
+    std::atomic<uint64_t> lost_ = 0;
+};
+
+}  // namespace perfgap::sampler

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "recording/writer.h"
+#include "sampler/elf_symbols.h"
+#include "sampler/kernel_symbols.h"
+#include "sampler/runtime.h"
+
+namespace perfgap::sampler {
+
+// Gives raw stacks their names, so that a recording needs none of this machine's files. Symbol tables are read when a
+// sample first lands in them.
+class StackWriter {
+public:
+    StackWriter(Runtime& runtime, recording::Writer& writer) : runtime_(runtime), writer_(writer) {}
+
+    void begin_batch();
+    // Returns the node of the leaf, which is the first frame.
+    uint32_t write(std::span<const RawFrame> frames);
+    void end_batch();
+
+private:
+    uint32_t frame_id(const RawFrame& frame);
+    uint32_t native_frame(uintptr_t address);
+    uint32_t kernel_frame(uintptr_t address);
+
+    Runtime& runtime_;
+    recording::Writer& writer_;
+    tsl::robin_map<std::array<uint64_t, 2>, uint32_t, recording::WordsHash> frame_ids_;
+    std::map<uintptr_t, ElfSymbols> libraries_;  // by base address
+    std::optional<KernelSymbols> kernel_;
+    uint64_t libraries_unloaded_ = 0;
+    bool touched_files_ = false;
+};
+
+}  // namespace perfgap::sampler

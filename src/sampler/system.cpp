@@ -1,0 +1,30 @@
+#include "sampler/system.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+#include <cstdio>
+
+namespace perfgap::sampler {
+
+ThreadName current_thread_name() {
+    ThreadName name{};
+    prctl(PR_GET_NAME, name.data());
+    return name;
+}
+
+std::string first_line(const std::string& path) {
+    const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return {};
+    std::array<char, 256> bytes;
+    const ssize_t size = read(fd, bytes.data(), bytes.size());
+    close(fd);
+    const std::string_view text(bytes.data(), size > 0 ? size : 0);
+    return std::string(text.substr(0, text.find('\n')));
+}
+
+void complain(std::string_view message) {
+    dprintf(STDERR_FILENO, "perfgap: %.*s\n", static_cast<int>(message.size()), message.data());
+}
+
+}  // namespace perfgap::sampler

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/types.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <cstring>
+#include <ctime>
+#include <string>
+#include <string_view>
+
+// Thin wrappers of the kernel. Those defined in this header are safe in a signal handler.
+namespace perfgap::sampler {
+
+inline pid_t current_tid() { return static_cast<pid_t>(syscall(SYS_gettid)); }
+
+// In nanoseconds; 0 if the clock's thread has gone.
+inline int64_t read_clock(clockid_t clock) {
+    timespec time{};
+    clock_gettime(clock, &time);
+    return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+inline int64_t now() { return read_clock(CLOCK_MONOTONIC); }
+
+// The first two advance by a whole scheduler tick whenever one finds the thread running.
+enum class ThreadClock : unsigned { ticks = 0, user_ticks = 1, exact = 2 };
+
+// The kernel's MAKE_THREAD_CPUCLOCK. Thread 0 is the caller.
+constexpr clockid_t thread_clock(pid_t tid, ThreadClock which) {
+    return static_cast<clockid_t>(~static_cast<unsigned>(tid) << 3 | 4 | static_cast<unsigned>(which));
+}
+
+inline int64_t thread_cpu(pid_t tid = 0) { return read_clock(thread_clock(tid, ThreadClock::exact)); }
+
+template <typename Value>
+Value load(uintptr_t address) {
+    Value value;
+    std::memcpy(&value, reinterpret_cast<const void*>(address), sizeof value);
+    return value;
+}
+
+// Zeroed memory that costs nothing until it is touched, or null.
+inline void* reserve_memory(size_t size) {
+    void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED) return nullptr;
+    madvise(start, size, MADV_NOHUGEPAGE);
+    return start;
+}
+
+// A signal handler may only try to take it; others may wait for the handler.
+class SpinLock {
+public:
+    bool try_lock() { return !held_.exchange(true, std::memory_order_acquire); }
+    void lock() {
+        while (!try_lock()) usleep(20);
+    }
+    void unlock() { held_.store(false, std::memory_order_release); }
+
+private:
+    std::atomic<bool> held_ = false;
+};
+
+using ThreadName = std::array<char, 64>;
+
+// The kernel's name for the calling thread, of at most 15 bytes. Safe in a signal handler.
+ThreadName current_thread_name();
+
+// The first line of a file in /proc or /sys; empty if there is none.
+std::string first_line(const std::string& path);
+
+// Tells the user on standard error.
+void complain(std::string_view message);
+
+}  // namespace perfgap::sampler

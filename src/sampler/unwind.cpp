@@ -1,0 +1,95 @@
+#include "sampler/unwind.h"
+
+#include <dlfcn.h>
+
+#include "sampler/system.h"
+#include "sampler/unwind_table.h"
+
+namespace perfgap::sampler {
+namespace {
+
+// glibc's `struct dl_find_object`, spelled out so that the agent builds and loads without it.
+struct FoundObject {
+    uint64_t flags;
+    void *map_start, *map_end, *link_map, *unwind_index;
+    std::array<uint64_t, 7> reserved;
+};
+int (*find_object)(void*, FoundObject*) = nullptr;
+
+FrameRule rule_at(uintptr_t pc) {
+    FoundObject object;
+    if (find_object == nullptr || find_object(reinterpret_cast<void*>(pc), &object) != 0 ||
+        object.unwind_index == nullptr) {
+        return frame_pointer_rule;
+    }
+    return find_frame_rule(reinterpret_cast<uintptr_t>(object.unwind_index), pc).value_or(frame_pointer_rule);
+}
+
+bool is_code(uintptr_t pc) {
+    FoundObject object;
+    return find_object != nullptr ? find_object(reinterpret_cast<void*>(pc), &object) == 0 : pc >= 0x10000;
+}
+
+bool step_to_caller(Registers& registers, const FrameRule& rule, StackBounds stack) {
+    const uintptr_t frame = (rule.from_fp ? registers.fp : registers.sp) + rule.frame_offset;
+    if (rule.is_outermost || frame < registers.sp || !stack.holds_word(frame)) return false;
+    // An epilogue's rule may still name a slot that has been popped, in which case the register holds the value.
+    const auto restore = [&](int32_t offset, uintptr_t current) {
+        const uintptr_t slot = frame + offset;
+        return offset != 0 && slot >= registers.sp && stack.holds_word(slot) ? load<uintptr_t>(slot) : current;
+    };
+    constexpr uintptr_t without_signature = (uintptr_t{1} << 48) - 1;
+    registers = {restore(rule.pc_offset, registers.link) & without_signature, frame,
+                 restore(rule.fp_offset, registers.fp)};
+    return registers.pc != 0;
+}
+
+}  // namespace
+
+#if defined(__x86_64__)
+Registers registers_of(const ucontext_t& context) {
+    const auto value = [&](int index) { return static_cast<uintptr_t>(context.uc_mcontext.gregs[index]); };
+    return {value(REG_RIP), value(REG_RSP), value(REG_RBP)};
+}
+
+void set_registers(ucontext_t& context, const Registers& registers) {
+    context.uc_mcontext.gregs[REG_RIP] = static_cast<greg_t>(registers.pc);
+    context.uc_mcontext.gregs[REG_RSP] = static_cast<greg_t>(registers.sp);
+    context.uc_mcontext.gregs[REG_RBP] = static_cast<greg_t>(registers.fp);
+}
+#elif defined(__aarch64__)
+Registers registers_of(const ucontext_t& context) {
+    const mcontext_t& machine = context.uc_mcontext;
+    return {machine.pc, machine.sp, machine.regs[29], machine.regs[30]};
+}
+
+void set_registers(ucontext_t& context, const Registers& registers) {
+    context.uc_mcontext.pc = registers.pc;
+    context.uc_mcontext.sp = registers.sp;
+    context.uc_mcontext.regs[29] = registers.fp;
+}
+#else
+#error "The agent supports x86-64 and AArch64"
+#endif
+
+void prepare_unwinding() {
+    find_object = reinterpret_cast<decltype(find_object)>(dlsym(RTLD_DEFAULT, "_dl_find_object"));
+}
+
+size_t walk_native_frames(Registers& registers, StackBounds stack, std::span<RawFrame> out,
+                          bool (*is_generated)(uintptr_t pc)) {
+    size_t count = 0;
+    while (!is_generated(registers.pc)) {
+        // A return address may already belong to the next function.
+        const uintptr_t pc = count == 0 ? registers.pc : registers.pc - 1;
+        const bool usable = count < out.size() && (count == 0 || is_code(pc));
+        if (usable) out[count++] = {.kind = FrameKind::native, .address = pc};
+        if (!usable || !stack.holds_word(registers.sp) || !step_to_caller(registers, rule_at(pc), stack)) {
+            registers = {};
+            break;
+        }
+    }
+    return count;
+}
+
+}  // namespace perfgap::sampler
