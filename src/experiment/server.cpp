@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/parallel.h"
+#include "base/units.h"
 #include "experiment/steadiness.h"
 #include "os/waiting.h"
 #include "profile/load.h"
@@ -208,7 +209,13 @@ std::vector<Doubt> doubts_of(const Server& server, const profile::Profile& recor
     if (load_generator_is_saturated(total, load_cpus, load.cpus == server.scene->variant.cpus)) {
         doubts.push_back(Doubt::load_generator_saturated);
     }
-    if (has_too_many_errors(total)) doubts.push_back(Doubt::too_many_errors);
+    if (has_too_many_errors(total)) {
+        doubts.push_back(Doubt::too_many_errors);
+        // At once, so that nobody waits for the end to learn of a wrong URL.
+        server.scene->stage.observer.warn(fmt::format("{} errors in {} requests make this launch of {} invalid",
+                                                      format_number(*total.errors), format_number(total.operations),
+                                                      server.scene->role));
+    }
     return doubts;
 }
 
