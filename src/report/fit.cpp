@@ -84,7 +84,7 @@ std::vector<std::string_view> wrap(std::string_view text, size_t width) {
             lines.push_back(word);
             used = needed;
         } else {
-            lines.back() = {lines.back().data(), word.data() + word.size()};
+            lines.back() = text.substr(lines.back().data() - text.data(), lines.back().size() + 1 + word.size());
             used += 1 + needed;
         }
     }

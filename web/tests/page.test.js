@@ -44,6 +44,12 @@ test("a real JVM's method named </script> stays text, and can be searched, zoome
   });
 });
 
+test("the page of a real comparison shows its runs, and the new and the vanished caller", () =>
+  withPage("perfgap compare --runs 2 --out runs --html page.html 'java TwoCallers 400 0' 'java TwoCallers 0 400'", async (page) => {
+    assert.ok((await page.locator(".runs circle").count()) >= 4);
+    await assertNewAndVanishedShow(page, "TwoCallers.second", "TwoCallers.first");
+  }));
+
 test("markup stays text in every part of a page", () =>
   withPage(comparison, async (page) => {
     assert.equal(await page.title(), `perfgap compare ${markup}`);
