@@ -16,12 +16,12 @@ struct CallersOptions {
 report::Table neighbour_table(const ProfileView& view, const std::string& key, const std::string& title,
                               const std::vector<profile::Neighbour>& neighbours, const profile::FlatRow& symbol) {
     report::Table table{.key = key, .title = title, .columns = {{"name", "Name"}}};
-    const TallyColumns columns{"samples", "Samples"};
+    const TallyColumns columns{"samples", "Share"};
     view.add_columns(table, columns);
-    const profile::Whole base = profile::narrow_to(view.whole(), symbol.total);
     int64_t sum = 0;
     for (const profile::Neighbour& neighbour : neighbours) {
-        view.add_cells(table.rows.emplace_back(1, report::text(neighbour.name)), columns, neighbour.tally, base);
+        view.add_cells(table.rows.emplace_back(1, report::text(neighbour.name)), columns, neighbour.tally,
+                       symbol.total);
         sum += neighbour.tally.samples;
     }
     if (sum > symbol.total.samples)

@@ -1,4 +1,7 @@
+#include <cstdio>
+
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/profile_view.h"
 
@@ -14,6 +17,7 @@ int run_flame(const ViewOptions& options) {
     const auto rows = profile::flat_table(view.profile(), view.samples(), profile::Grouping::symbol);
     document.tables.emplace_back(view.flat_table(rows, "symbol", true)).detail = true;
     emit(document, options.output);
+    std::fprintf(stderr, "Wrote %s\n", printable(options.output.html_file).c_str());
     return 0;
 }
 

@@ -32,12 +32,12 @@ std::string choose_event(const profile::Profile& profile, const ViewOptions& opt
     throw Error("{} has no '{}' samples; it has {}", options.file, options.event, events.empty() ? "none" : events);
 }
 
-std::string describe_interval(const profile::Share& share) {
+std::string describe_interval(const profile::Share& share, std::string_view joint) {
     const auto bare = [](double fraction) {
         const std::string text = format_percent(fraction);
         return text.substr(0, text.size() - 1);
     };
-    return fmt::format("{} to {}", bare(share.low), bare(share.high));
+    return fmt::format("{}{}{}", bare(share.low), joint, bare(share.high));
 }
 
 report::FlameGraph::Kind flame_kind(profile::FrameKind kind) {
@@ -74,15 +74,15 @@ ProfileView::ProfileView(const ViewOptions& options)
       profile_(load(options)),
       event_(choose_event(profile_, options)),
       samples_(profile_.samples[event_]),
-      whole_(profile::whole_of(samples_)),
+      whole_(profile::tally_of(samples_)),
       confidence_(options.confidence.value_or(0.95)),
       z_(stats::critical_value(1 - confidence_, stats::infinity)) {}
 
 report::Document ProfileView::new_document(std::string_view command) const {
     report::Document document{.title = fmt::format("perfgap {} {}", command, Path(options_.file).filename().string()),
                               .summary = {{"event", "", report::text(event_)},
-                                          {"samples", "", report::count(whole_.tally.samples)},
-                                          {"seconds", "", report::seconds(whole_.tally.weight)},
+                                          {"samples", "", report::count(whole_.samples)},
+                                          {"seconds", "", report::seconds(whole_.weight)},
                                           {"confidence_pct", "", report::percent(confidence_)}},
                               .warnings = profile_.warnings};
     if (samples_.empty()) {
@@ -95,40 +95,43 @@ void ProfileView::add_columns(report::Table& table, const TallyColumns& tally) c
     const auto shown_from = [&](Detail least) {
         return tally.detail >= least ? Audience::everyone : Audience::scripts;
     };
-    table.columns.insert(table.columns.end(), {{tally.key, tally.title, shown_from(Detail::brief)},
-                                               {tally.key + "_pct", "Share", shown_from(Detail::brief)},
-                                               {tally.key + "_low_pct", "", Audience::scripts},
-                                               {tally.key + "_high_pct", "", Audience::scripts}});
+    table.columns.insert(table.columns.end(),
+                         {{tally.key, "Samples", shown_from(Detail::full)},
+                          {tally.key + "_seconds", event_ == "cpu" ? "CPU" : "Time", shown_from(Detail::full)},
+                          {tally.key + "_pct", tally.title, shown_from(Detail::brief)},
+                          {tally.key + "_low_pct", "", Audience::scripts},
+                          {tally.key + "_high_pct", "", Audience::scripts}});
     if (tally.detail >= Detail::brief) {
-        table.columns.push_back({"", fmt::format("{:g}% interval", confidence_ * 100), Audience::people});
+        table.columns.push_back({"", fmt::format("{:g}% CI", confidence_ * 100), Audience::people});
     }
-    table.columns.push_back({tally.key + "_seconds", event_ == "cpu" ? "CPU" : "Time", shown_from(Detail::full)});
 }
 
 void ProfileView::add_cells(std::vector<report::Cell>& row, const TallyColumns& tally, const profile::Tally& part,
-                            const profile::Whole& base) const {
+                            const profile::Tally& base) const {
     const profile::Share share = profile::share_of(part, base, z_);
-    row.insert(row.end(),
-               {report::count(part.samples), report::percent(share.value), {share.low * 100}, {share.high * 100}});
-    if (tally.detail >= Detail::brief) row.push_back(report::text(describe_interval(share), report::Tone::muted));
-    row.push_back(report::seconds(part.weight));
+    row.insert(row.end(), {report::count(part.samples),
+                           report::seconds(part.weight),
+                           report::percent(share.value),
+                           {share.low * 100},
+                           {share.high * 100}});
+    if (tally.detail >= Detail::brief) row.push_back(report::text(describe_interval(share, "-"), report::Tone::muted));
 }
 
 std::string ProfileView::describe_share(const profile::Tally& part) const {
     const profile::Share share = profile::share_of(part, whole_, z_);
-    return fmt::format("{} ({})", format_percent(share.value), describe_interval(share));
+    return fmt::format("{} ({})", format_percent(share.value), describe_interval(share, " to "));
 }
 
 std::string ProfileView::describe_whole() const {
-    const int64_t count = whole_.tally.samples;
+    const int64_t count = whole_.samples;
     return fmt::format("{} sample{} ({} of {})", format_number(static_cast<double>(count)), count == 1 ? "" : "s",
-                       format_seconds(whole_.tally.weight), event_ == "cpu" ? "CPU" : event_ + " time");
+                       format_seconds(whole_.weight), event_ == "cpu" ? "CPU" : event_ + " time");
 }
 
 report::Table ProfileView::flat_table(std::span<const profile::FlatRow> rows, const std::string& group,
                                       bool with_total) const {
     report::Table table{.key = "rows", .title = "By " + group, .columns = {{"name", "Name"}}};
-    const TallyColumns self{"self", with_total ? "Self" : "Samples", Detail::full};
+    const TallyColumns self{"self", with_total ? "Self" : "Share", Detail::full};
     const TallyColumns total{"total", "Total", with_total ? Detail::brief : Detail::none};
     add_columns(table, self);
     add_columns(table, total);
@@ -151,7 +154,7 @@ report::Figure ProfileView::flame_graph() const {
         graph.nodes.push_back({node.parent, node.name, flame_kind(node.kind), static_cast<double>(node.self.samples)});
     }
     graph.nodes.front().kind = report::FlameGraph::Kind::other;
-    return {"Flame graph", "Callers are above their callees. Click a frame to zoom in.", std::move(graph)};
+    return {"Call stacks", "Callers are above their callees. Click a frame to zoom in.", std::move(graph)};
 }
 
 }  // namespace perfgap::cli

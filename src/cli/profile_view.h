@@ -18,12 +18,13 @@ struct ViewOptions {
 
 void add_view_options(Command& command, ViewOptions& options);
 
-// How much of a tally people see: nothing, all but the seconds, or all.
+// How much of a tally people see: nothing, its share, or all.
 enum class Detail { none, brief, full };
 
-// The columns of one tally: its samples, its share with an interval, and its seconds.
+// The columns of one tally: its samples, its seconds, and its share with an interval.
 struct TallyColumns {
-    std::string key, title;
+    std::string key;
+    std::string title;  // of the share
     Detail detail = Detail::full;
 };
 
@@ -35,14 +36,13 @@ public:
 
     const profile::Profile& profile() const { return profile_; }
     profile::Samples samples() const { return samples_; }
-    const profile::Whole& whole() const { return whole_; }
 
     // With the title, the totals and the profile's warnings.
     report::Document new_document(std::string_view command) const;
 
     void add_columns(report::Table& table, const TallyColumns& tally) const;
     void add_cells(std::vector<report::Cell>& row, const TallyColumns& tally, const profile::Tally& part,
-                   const profile::Whole& base) const;
+                   const profile::Tally& base) const;
 
     std::string describe_share(const profile::Tally& part) const;  // "12.3% (11.0 to 13.7)"
     std::string describe_whole() const;                            // "1,234 samples (12.3 s of CPU)"
@@ -55,7 +55,7 @@ private:
     profile::Profile profile_;
     std::string event_;
     profile::Samples samples_;
-    profile::Whole whole_;
+    profile::Tally whole_;
     double confidence_;
     double z_;
 };

@@ -13,7 +13,7 @@ namespace {
 
 bool is_plain_word(std::string_view word) {
     static const RE2 plain(R"re([("']*()re"
-                           R"re(\pL[\pL\d]*(['/-]\pL[\pL\d]*)*)re"                   // a word
+                           R"re(\pL[\pL\d]*(['/_-]\pL[\pL\d]*)*)re"                  // a word
                            R"re(|[-+±]?\d[\d,]*(\.\d+)?(e[-+]?\d+)?(%|\pL{0,3}))re"  // a number
                            R"re(|s\.d|e\.g|i\.e|[%/±×]|)[)"',.;:?!]*)re");
     return RE2::FullMatch(re2::StringPiece(word.data(), word.size()), plain);

@@ -4,7 +4,7 @@ import java.nio.charset.StandardCharsets;
 
 /**
  * Spends its time in a method whose name is HTML. No Java source can declare one, so the name is patched into the
- * class file; run with -XX:-BytecodeVerificationRemote, or the JVM refuses it.
+ * class file; run with the diagnostic flag -XX:-BytecodeVerificationRemote, or the JVM refuses it.
  */
 public final class MarkupName extends ClassLoader {
     // Both are as long, so nothing else in the class file moves.

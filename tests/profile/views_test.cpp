@@ -161,12 +161,18 @@ TEST(FlatTable, GroupsInEveryWay) {
 }
 
 TEST(Share, IsWilsonsInterval) {
-    const Whole whole = whole_of(std::vector<Sample>(100, {.weight = 1}));
-    const Share share = share_of({10, 10}, whole, 1.959964);
+    const Tally whole = tally_of(std::vector<Sample>(100, {.weight = 1}));
+    const Share share = share_of({10, 10, 10}, whole, 1.959964);
     EXPECT_NEAR(share.low, 0.05523, 1e-5);
     EXPECT_NEAR(share.high, 0.17437, 1e-5);
     EXPECT_EQ(share_of({}, whole, 1.96).low, 0);
-    EXPECT_EQ(share_of({}, whole_of({}), 1.96).high, 1);
+    EXPECT_EQ(share_of({}, {}, 1.96).high, 1);
+}
+
+TEST(Share, IsNotBlurredByOneHeavySampleElsewhere) {
+    std::vector<Sample> samples(2000, {.weight = 1});
+    samples.push_back({.weight = 100});
+    EXPECT_NEAR(share_of({20, 20, 20}, tally_of(samples), 1.96).high, 0.0147, 0.0003);
 }
 
 // A sample that stands for several periods is still one observation.
@@ -180,7 +186,7 @@ TEST(Share, CoversTheTruthWithUnequalSamples) {
             const Sample& sample = made.sample({}, 1 + random() % 8);
             if (random() % 5 == 0) part += tally_of(sample);
         }
-        const Share share = share_of(part, whole_of(made.samples), 1.96);
+        const Share share = share_of(part, tally_of(made.samples), 1.96);
         covered += share.low <= 0.2 && 0.2 <= share.high;
     }
     EXPECT_NEAR(covered, 1900, 30);

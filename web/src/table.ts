@@ -4,6 +4,7 @@ import { formatCount } from "./units";
 
 // Browsers take seconds to lay out more rows than this at once.
 const rowsPerClick = 2000;
+const fewestRows = 20;
 
 const shownOf = (cell: Cell) => (typeof cell === "string" ? cell : cell[0]);
 const valueOf = (cell: Cell) => (typeof cell === "string" ? null : cell[1]);
@@ -46,7 +47,7 @@ function headRow(table: Table, onSort: (rows: Cell[][]) => void): HTMLElement {
 }
 
 export function tableSection(table: Table): HTMLElement {
-  const firstRows = table.firstRows || rowsPerClick;
+  const firstRows = Math.max(fewestRows, table.firstRows || rowsPerClick);
   let [ordered, wanted, limit] = [table.rows, "", firstRows];
   const body = html("tbody");
   const status = html("span", "note");

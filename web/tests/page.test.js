@@ -27,7 +27,7 @@ async function assertNewAndVanishedShow(page, added, removed) {
 }
 
 test("a real JVM's method named </script> stays text, and can be searched, zoomed and inverted", () => {
-  const script = `perfgap record --interval 4ms -o run.rec -- java -XX:-BytecodeVerificationRemote MarkupName
+  const script = `perfgap record --interval 4ms -o run.rec -- java -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote MarkupName
                   perfgap flame run.rec -o page.html`;
   return withPage(script, async (page) => {
     const name = "MarkupName$Victim.</script><img src=x onerror=alert()>";

@@ -55,6 +55,10 @@ export async function settle(page) {
 /** The frames in one visible row of the flame graph, from the left, as its tooltip and its pixels show them. */
 export async function framesInRow(page, row) {
   await settle(page);
+  return scanRow(page, row);
+}
+
+function scanRow(page, row) {
   return page.locator("canvas").evaluate((canvas, y) => {
     const { left, top, width } = canvas.getBoundingClientRect();
     const tooltip = document.querySelector("[role=tooltip]");
@@ -83,8 +87,9 @@ export async function namesInRow(page, row) {
 
 /** The first frame of that name, from the top, that takes at least 2% of the width. */
 export async function findFrame(page, name, rows = 12) {
+  await settle(page);
   for (let row = 0; row < rows; row++) {
-    const found = (await framesInRow(page, row)).find((frame) => frame.name === name && frame.share >= 0.02);
+    const found = (await scanRow(page, row)).find((frame) => frame.name === name && frame.share >= 0.02);
     if (found) return found;
   }
   return undefined;

@@ -7,8 +7,11 @@
 namespace perfgap::profile {
 namespace {
 
-double fraction_of(const Tally& part, const Tally& whole) {
-    return whole.weight > 0 ? std::clamp(part.weight / whole.weight, 0.0, 1.0) : 0;
+// How many samples of equal weight would pin down the share `p` as well.
+double effective_samples(const Tally& part, const Tally& whole, double p) {
+    // The linearised variance of a ratio, times the squared weight. At 0 and 1 there is none, and Kish's size serves.
+    const double spread = (1 - p) * (1 - p) * part.squares + p * p * std::max(0.0, whole.squares - part.squares);
+    return whole.weight * whole.weight * (p == 0 || p == 1 ? 1 / whole.squares : p * (1 - p) / spread);
 }
 
 }  // namespace
@@ -46,28 +49,21 @@ std::vector<Tally> total_by_key(const Profile& profile, const StackTallies& tall
     return totals;
 }
 
-Whole whole_of(Samples samples) {
-    Whole whole;
-    double squares = 0;
-    for (const Sample& sample : samples) {
-        whole.tally += tally_of(sample);
-        squares += sample.weight * sample.weight;
-    }
-    if (squares > 0) whole.effective_samples = whole.tally.weight * whole.tally.weight / squares;
+Tally tally_of(Samples samples) {
+    Tally whole;
+    for (const Sample& sample : samples) whole += tally_of(sample);
     return whole;
 }
 
-Share share_of(const Tally& part, const Whole& whole, double z) {
-    const double p = fraction_of(part, whole.tally), n = whole.effective_samples;
-    if (n <= 0) return {p, 0, 1};
+Share share_of(const Tally& part, const Tally& whole, double z) {
+    if (whole.weight <= 0) return {0, 0, 1};
+    // Sums of the same weights in another order differ in their last digits.
+    const double p = part.weight > whole.weight * (1 - 1e-9) ? 1 : part.weight / whole.weight;
+    const double n = effective_samples(part, whole, p);
     const double centre = (n * p + z * z / 2) / (n + z * z);
     const double reach = z * std::sqrt(n * p * (1 - p) + z * z / 4) / (n + z * z);
     // At the ends, rounding would leave a bound a hair away from the share that it equals.
     return {p, p == 0 ? 0 : centre - reach, p == 1 ? 1 : centre + reach};
-}
-
-Whole narrow_to(const Whole& whole, const Tally& part) {
-    return {part, whole.effective_samples * fraction_of(part, whole.tally)};
 }
 
 }  // namespace perfgap::profile

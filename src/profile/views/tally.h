@@ -19,17 +19,20 @@ inline constexpr std::string_view no_stack = "[no stack]";
 struct Tally {
     int64_t samples = 0;
     double weight = 0;
+    double squares = 0;  // of the weights
 
     Tally& operator+=(const Tally& other) {
         samples += other.samples;
         weight += other.weight;
+        squares += other.squares;
         return *this;
     }
     bool empty() const { return samples == 0 && weight == 0; }
     auto operator<=>(const Tally&) const = default;
 };
 
-inline Tally tally_of(const Sample& sample) { return {sample.count, sample.weight}; }
+inline Tally tally_of(const Sample& sample) { return {sample.count, sample.weight, sample.weight * sample.weight}; }
+Tally tally_of(Samples samples);
 
 // Both are indexed by stack node.
 struct StackTallies {
@@ -45,24 +48,12 @@ inline constexpr uint32_t no_key = std::numeric_limits<uint32_t>::max();
 std::vector<Tally> total_by_key(const Profile& profile, const StackTallies& tallies,
                                 std::span<const uint32_t> key_of_node, size_t key_count);
 
-// A set of samples as the base of shares.
-struct Whole {
-    Tally tally;
-    // How many equal, independent samples would tell as much (Kish): the squared sum of weights over the sum of
-    // squares.
-    double effective_samples = 0;
-};
-
-Whole whole_of(Samples samples);
-
 struct Share {
     double value = 0, low = 0, high = 0;
 };
 
-// The part's share of the weight, with Wilson's interval for a normal quantile of `z`.
-Share share_of(const Tally& part, const Whole& whole, double z);
-
-// The whole that consists of one part of another.
-Whole narrow_to(const Whole& whole, const Tally& part);
+// The part's share of the weight, with Wilson's interval for a normal quantile of `z`. A heavy sample is still only
+// one observation, so unequal weights widen the interval.
+Share share_of(const Tally& part, const Tally& whole, double z);
 
 }  // namespace perfgap::profile
