@@ -65,7 +65,7 @@ std::vector<report::Table> attribution_tables(const AttributionView& view) {
 
     report::Table modules = whole_table_of("modules", "module", attribution.modules, {}, view);
     modules.detail = false;
-    modules.default_limit = 12;
+    modules.default_limit = 8;
     modules.note = fmt::format("{} is {}: noise in the totals, or a change of all code alike.", remainder_name,
                                signed_seconds(view.remainder().value));
     report::Table symbols = whole_table_of("symbols", "symbol", attribution.symbols,
