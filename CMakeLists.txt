@@ -15,10 +15,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(tsl-robin-map REQUIRED)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 
-foreach(folder base recording sampler jvm_agent os stats profile experiment report cli)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-        add_subdirectory(src/${folder})
-    endif()
+foreach(folder base recording sampler jvm_agent os stats profile experiment heap report cli)
+    add_subdirectory(src/${folder})
 endforeach()
 
 if(PERFGAP_TESTS)

@@ -11,15 +11,12 @@
 #include "base/units.h"
 
 namespace perfgap {
-namespace {
 
 Descriptor open_for_reading(const Path& path) {
     Descriptor file(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!file) throw_errno("cannot open {}", path.string());
     return file;
 }
-
-}  // namespace
 
 Descriptor::~Descriptor() {
     if (fd_ >= 0) close(fd_);
@@ -73,15 +70,22 @@ void write_file(const Path& path, std::string_view bytes) {
     }
 }
 
-MappedFile::MappedFile(const Path& path) {
-    const Descriptor file = open_for_reading(path);
+MappedFile::MappedFile(const Path& path) : MappedFile(open_for_reading(path), path) {}
+
+MappedFile::MappedFile(const Descriptor& file, const Path& name) {
     struct stat status{};
-    if (fstat(file.get(), &status) != 0) throw_errno("cannot read {}", path.string());
-    if (!S_ISREG(status.st_mode)) throw Error("{} is not a regular file", path.string());
+    if (fstat(file.get(), &status) != 0) throw_errno("cannot read {}", name.string());
+    if (!S_ISREG(status.st_mode)) throw Error("{} is not a regular file", name.string());
     if (status.st_size == 0) return;
     void* start = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-    if (start == MAP_FAILED) throw_errno("cannot map {}", path.string());
+    if (start == MAP_FAILED) throw_errno("cannot map {}", name.string());
     bytes_ = {static_cast<const char*>(start), static_cast<size_t>(status.st_size)};
+}
+
+void MappedFile::release(size_t begin, size_t end) const {
+    begin -= begin % static_cast<size_t>(getpagesize());
+    end = std::min(end, bytes_.size());
+    if (begin < end) madvise(const_cast<char*>(bytes_.data()) + begin, end - begin, MADV_DONTNEED);
 }
 
 MappedFile::~MappedFile() {

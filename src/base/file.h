@@ -28,6 +28,9 @@ private:
     int fd_ = -1;
 };
 
+// "-" is standard input.
+Descriptor open_for_reading(const Path& path);
+
 // Reads a whole file, pipe or /proc entry; "-" is standard input. Input above `max_bytes` is refused.
 std::string read_file(const Path& path, size_t max_bytes = size_t{1} << 30);
 
@@ -41,11 +44,15 @@ void write_file(const Path& path, std::string_view bytes);
 class MappedFile {
 public:
     explicit MappedFile(const Path& path);
+    MappedFile(const Descriptor& file, const Path& name);
     MappedFile(MappedFile&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
     MappedFile& operator=(MappedFile&&) = delete;
     ~MappedFile();
 
     std::string_view bytes() const { return bytes_; }
+
+    // Takes the pages of a range out of this process's memory. They come back from the file when next read.
+    void release(size_t begin = 0, size_t end = std::string_view::npos) const;
 
 private:
     std::string_view bytes_;

@@ -1,0 +1,37 @@
+#include "heap/graph.h"
+
+#include "heap/formats/cursor.h"
+
+namespace perfgap::heap {
+
+Graph::Graph(const Path& index_folder, std::optional<MappedFile> values)
+    : index(index_folder),
+      facts(load_facts(index)),
+      addresses(index / columns::address),
+      bytes(index / columns::bytes),
+      types(index / columns::type),
+      states(index / columns::state),
+      referrers(index / columns::referrer),
+      dominators(index / columns::dominator),
+      retained(index / columns::retained),
+      links(index),
+      by_address(index),
+      value_offsets_(index / columns::values),
+      values_(std::move(values)) {}
+
+const char* Graph::fields(ObjectId instance) const {
+    const uint64_t offset = value_offsets_[instance];
+    return offset == 0 || !values_ ? nullptr : values_->bytes().data() + offset;
+}
+
+Graph::Elements Graph::elements(ObjectId array) const {
+    const Class& type = class_of(array);
+    // An array's values are its length in 4 bytes, its class or element type, and its elements.
+    if (const char* record = fields(array)) {
+        return {big_endian(record, 4), record + 4 + (type.element == Type::reference ? description().id_bytes : 1)};
+    }
+    const uint64_t data_bytes = bytes[array] - std::min<uint64_t>(bytes[array], type.instance_bytes);
+    return {data_bytes / width_of(type.element, description().layout.reference_bytes)};
+}
+
+}  // namespace perfgap::heap

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "heap/index/address_map.h"
+#include "heap/index/facts.h"
+#include "heap/index/links.h"
+
+namespace perfgap::heap {
+
+// A heap as its index gives it. Opening one maps files and reads no object.
+struct Graph {
+    // `values` is the dump's plain content, or nothing if it has no values.
+    Graph(const Path& index_folder, std::optional<MappedFile> values);
+
+    Path index;
+    Facts facts;
+
+    // By object.
+    WideColumn addresses, bytes;
+    Column<ClassId> types;
+    Column<State> states;
+    Column<ObjectId> referrers;   // the next object on a shortest path to a root, of the strength of its state; none for roots
+    Column<ObjectId> dominators;  // the immediate one; none if only the roots together dominate it, or it is unreachable
+    WideColumn retained;          // 0 if it is unreachable
+    Links links;
+    AddressMap by_address;
+
+    size_t size() const { return types.size(); }
+    const Description& description() const { return facts.description; }
+    const std::vector<Class>& classes() const { return facts.description.classes; }
+    const Class& class_of(ObjectId id) const { return classes()[types[id]]; }
+
+    // Stored values are big-endian, and references among them are addresses of `id_bytes`.
+    // An instance's fields: its class's own in order, then its superclass's, and so on. Null if the dump has none.
+    const char* fields(ObjectId instance) const;
+
+    struct Elements {
+        uint64_t length = 0;
+        const char* data = nullptr;  // null if the dump has none, and then the length is estimated from the size
+    };
+    Elements elements(ObjectId array) const;
+
+private:
+    WideColumn value_offsets_;
+    std::optional<MappedFile> values_;
+};
+
+}  // namespace perfgap::heap

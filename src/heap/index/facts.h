@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+
+#include "base/file.h"
+#include "heap/model.h"
+
+namespace perfgap::heap {
+
+struct Amount {
+    uint64_t objects = 0, bytes = 0;
+
+    Amount& operator+=(const Amount& more) {
+        objects += more.objects;
+        bytes += more.bytes;
+        return *this;
+    }
+};
+
+struct ClassTotals {
+    std::array<Amount, state_names.size()> by_state;
+    uint64_t retained = 0;  // by its instances together, with those that retain one another counted once
+
+    Amount live() const;
+};
+
+struct Irregularities {
+    // HotSpot refers to some objects that it leaves out, such as the class objects of classes it has not loaded yet.
+    uint64_t dangling_references = 0;
+    uint64_t shared_addresses = 0;
+};
+
+// All that an index holds besides its columns.
+struct Facts {
+    Description description;
+    std::vector<ClassTotals> totals;  // by class
+    Irregularities irregularities;
+    // Columns are not forced to disk, so after a power cut they may be short. This shows it.
+    std::map<std::string, uint64_t> file_sizes;
+};
+
+void save_facts(Facts& facts, const Path& index);
+
+// Throws if the index is incomplete.
+Facts load_facts(const Path& index);
+
+}  // namespace perfgap::heap

@@ -1,0 +1,148 @@
+#include "heap/index/reachability.h"
+
+#include <cstring>
+
+#include "heap/index/address_map.h"
+
+namespace perfgap::heap {
+namespace {
+
+// A breadth-first search for each strength in turn, from the strongest.
+class Search {
+public:
+    Search(const Description& description, const Path& index, const ScratchSpace& space)
+        : description_(description), index_(index), links_(index), marks_(space, links_.objects()),
+          referrers_(space, links_.objects()), queue_(space, links_.objects()) {}
+
+    Reachability run() {
+        mark_reference_objects();
+        for (const ObjectId root : find_roots()) enter(root, State::strong);
+        for (State state = State::strong; is_live(state); state = static_cast<State>(static_cast<int>(state) + 1)) {
+            // Without all the roots, a stronger path than the one found may be missing.
+            const State found = description_.has_all_roots || state == State::strong ? state : State::unknown;
+            for (const ObjectId holder : waiting_[static_cast<size_t>(state)]) visit_referent(holder, found);
+            drain(state, found);
+        }
+        if (!description_.has_all_roots) enter_the_rest();
+        write_columns();
+        return {std::move(entries_), std::move(marks_)};
+    }
+
+private:
+    // Until an object is visited, its mark holds this and the strength of its referent.
+    static constexpr uint8_t unvisited = 0x80, unvisited_with_referrer = 0xC0;
+
+    void mark_reference_objects() {
+        std::vector<uint8_t> marks_by_class;
+        for (const Class& type : description_.classes) marks_by_class.push_back(unvisited | static_cast<uint8_t>(type.referent_strength));
+        const Column<ClassId> types(index_ / columns::type);
+        for_ranges(types.size(), [&](uint64_t begin, uint64_t end) {
+            for (uint64_t id = begin; id < end; ++id) marks_[id] = marks_by_class[types[id]];
+            std::memset(&referrers_[begin], 0xFF, (end - begin) * sizeof(ObjectId));
+            types.release(begin, end);
+        });
+    }
+
+    // A root on a stack is reached through its thread, if the dump has that thread and says what it holds.
+    std::vector<ObjectId> find_roots() const {
+        const AddressMap map(index_);
+        std::vector<std::vector<ObjectId>> held_by_thread;
+        for (const Thread& thread : description_.threads) {
+            const ObjectId id = map.find(thread.address);
+            auto& held = held_by_thread.emplace_back();
+            if (id != none) held.assign(links_.from(id).begin(), links_.from(id).end());
+            std::ranges::sort(held);
+        }
+        std::vector<ObjectId> roots;
+        for (const Root& root : description_.roots) {
+            const ObjectId id = map.find(root.address);
+            if (id != none && (root.thread == none || !std::ranges::binary_search(held_by_thread[root.thread], id))) roots.push_back(id);
+        }
+        return roots;
+    }
+
+    void visit(ObjectId id, ObjectId referrer, State state) {
+        const uint8_t strength = marks_[id] & Reachability::state_bits;
+        marks_[id] = static_cast<uint8_t>(state) | static_cast<uint8_t>(strength << 4);
+        referrers_[id] = referrer;
+        queue_[queued_++] = id;
+        links_.prefetch(id);
+    }
+
+    bool is_unvisited(ObjectId id) const { return id != none && (marks_[id] & unvisited) != 0; }
+
+    void enter(ObjectId id, State state) {
+        if (!is_unvisited(id)) return;
+        entries_.push_back(id);
+        visit(id, none, state);
+    }
+
+    void visit_referent(ObjectId holder, State state) {
+        const ObjectId referent = links_.from(holder).front();
+        if (is_unvisited(referent)) visit(referent, holder, state);
+        if (referent == none || (marks_[referent] & Reachability::state_bits) != static_cast<uint8_t>(state)) {
+            marks_[holder] |= Reachability::idle_referent;
+        }
+    }
+
+    void drain(State strength, State state) {
+        for (; visited_ < queued_; ++visited_) {
+            const ObjectId id = queue_[visited_];
+            std::span<const ObjectId> targets = links_.from(id);
+            if (const size_t referent_strength = marks_[id] >> 4; referent_strength > static_cast<size_t>(strength)) [[unlikely]] {
+                waiting_[referent_strength].push_back(id);
+                targets = targets.subspan(1);
+            }
+            for (const ObjectId target : targets) {
+                if (is_unvisited(target)) visit(target, id, state);
+            }
+        }
+    }
+
+    // Objects that nothing refers to stand in for the lost roots; then one object of each cycle that is left.
+    void enter_the_rest() {
+        const auto count = static_cast<ObjectId>(links_.objects());
+        for (ObjectId id = 0; id < count; ++id) {
+            if (!is_unvisited(id)) continue;
+            for (const ObjectId target : links_.from(id)) {
+                if (target != id && is_unvisited(target)) marks_[target] |= unvisited_with_referrer;
+            }
+        }
+        for (const bool with_referrer : {false, true}) {
+            for (ObjectId id = 0; id < count; ++id) {
+                if (with_referrer || (marks_[id] & unvisited_with_referrer) == unvisited) enter(id, State::unknown);
+                drain(State::unknown, State::unknown);
+            }
+        }
+    }
+
+    void write_columns() {
+        const ColumnWriter states(index_ / columns::state), referrers(index_ / columns::referrer);
+        for_ranges(marks_.size(), [&](uint64_t begin, uint64_t end) {
+            std::vector<uint8_t> batch(end - begin);
+            for (uint64_t id = begin; id < end; ++id) {
+                if ((marks_[id] & unvisited) != 0) marks_[id] = static_cast<uint8_t>(State::unreachable);
+                batch[id - begin] = marks_[id] & Reachability::state_bits;
+            }
+            states.write(begin, batch);
+            referrers.write<ObjectId>(begin, referrers_.values().subspan(begin, end - begin));
+        });
+    }
+
+    const Description& description_;
+    const Path& index_;
+    Links links_;
+    Scratch<uint8_t> marks_;
+    Scratch<ObjectId> referrers_, queue_;
+    size_t queued_ = 0, visited_ = 0;
+    std::vector<ObjectId> entries_;
+    std::array<std::vector<ObjectId>, state_names.size()> waiting_;  // reference objects, by their referent's strength
+};
+
+}  // namespace
+
+Reachability write_reachability(const Description& description, const Path& index, const ScratchSpace& space) {
+    return Search(description, index, space).run();
+}
+
+}  // namespace perfgap::heap

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "heap/index/dominators.h"
+#include "heap/index/facts.h"
+
+namespace perfgap::heap {
+
+// Writes each object's dominator and retained size.
+void write_retained(const Path& index, DominatorTree tree, const ScratchSpace& space);
+
+// The bytes that each group of classes retains. What one member retains through another counts once.
+std::vector<uint64_t> retained_by_group(const Path& index, std::span<const uint32_t> group_of_class, size_t groups, const ScratchSpace& space);
+
+std::vector<ClassTotals> total_by_class(const Path& index, size_t classes, const ScratchSpace& space);
+
+}  // namespace perfgap::heap

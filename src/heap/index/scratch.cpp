@@ -1,0 +1,87 @@
+#include "heap/index/scratch.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace perfgap::heap {
+namespace {
+
+constexpr uint64_t unlimited = UINT64_MAX;
+
+uint64_t available_memory() {
+    std::ifstream info("/proc/meminfo");
+    for (std::string word; info >> word;) {
+        if (uint64_t kibibytes = 0; word == "MemAvailable:" && info >> kibibytes) return kibibytes << 10;
+    }
+    return unlimited;
+}
+
+// A limit on any ancestor applies too.
+uint64_t cgroup_limit() {
+    uint64_t least = unlimited;
+    std::ifstream groups("/proc/self/cgroup");
+    for (std::string line; std::getline(groups, line);) {
+        const auto fields = split(line, ':');
+        if (fields.size() < 3 || (!fields[1].empty() && fields[1] != "memory")) continue;
+        const Path mount = fields[1].empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
+        for (Path group = Path(fields[2]).relative_path();; group = group.parent_path()) {
+            for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+                if (uint64_t limit = 0; std::ifstream(mount / group / file) >> limit) least = std::min(least, limit);
+            }
+            if (group.empty()) break;
+        }
+    }
+    return least;
+}
+
+uint64_t memory_allowed() {
+    rlimit data{};
+    getrlimit(RLIMIT_DATA, &data);
+    return std::min<uint64_t>({available_memory(), cgroup_limit(), data.rlim_cur});
+}
+
+}  // namespace
+
+ScratchSpace scratch_space_for(uint64_t objects, const Path& directory, std::optional<uint64_t> memory) {
+    constexpr uint64_t bytes_per_object = 32, fixed_bytes = 64 << 20;
+    return {directory, objects * bytes_per_object + fixed_bytes > (memory ? *memory : memory_allowed())};
+}
+
+Descriptor temporary_file(const Path& directory) {
+    std::string name = directory / "scratch-XXXXXX";
+    Descriptor file(mkostemp(name.data(), O_CLOEXEC));
+    if (!file) throw_errno("cannot make a file in {}", directory.string());
+    unlink(name.c_str());
+    return file;
+}
+
+void* map_scratch(const ScratchSpace& space, size_t bytes) {
+    if (bytes == 0) return nullptr;
+    Descriptor file;
+    if (space.in_files) {
+        file = temporary_file(space.directory);
+        // Reserved now, as a full disk would later show only as a SIGBUS.
+        errno = posix_fallocate(file.get(), 0, static_cast<off_t>(bytes));
+        if (errno != 0) throw_errno("cannot reserve {} in {}", format_bytes(bytes), space.directory.string());
+    }
+    void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, file.get(), 0);
+    if (start == MAP_FAILED) throw_errno("cannot map {} of working memory", format_bytes(bytes));
+    // Graph walks jump about, and would miss the TLB at most steps with small pages.
+    if (!file && bytes >= 8 << 20) madvise(start, bytes, MADV_HUGEPAGE);
+    return start;
+}
+
+void unmap_scratch(void* start, size_t bytes) {
+    if (start != nullptr) munmap(start, bytes);
+}
+
+}  // namespace perfgap::heap

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "heap/graph.h"
+#include "heap/reader.h"
+
+namespace perfgap::heap {
+
+// Opens the dump's index, and builds it first if there is none.
+Graph open_graph(const Path& dump, const Progress& progress);
+
+// The classes with their counts and sizes: from the index if there is one, and otherwise from one quick pass.
+Description describe(const Path& dump, const Progress& progress);
+
+}  // namespace perfgap::heap

@@ -1,0 +1,29 @@
+#include "heap/reader.h"
+
+#include "base/error.h"
+#include "heap/formats/cursor.h"
+#include "heap/formats/hprof_reader.h"
+
+namespace perfgap::heap {
+namespace {
+
+using Opener = std::unique_ptr<Reader> (*)(const DumpFile&, const Progress&);
+
+Opener opener_for(std::string_view start, const Path& name) {
+    if (start.starts_with("JAVA PROFILE ")) return open_hprof;
+    throw Error("{} is not a heap dump that perfgap knows: expected HPROF, plain or compressed with gzip or zstd", name.string());
+}
+
+}  // namespace
+
+std::vector<Path> companion_files(const Path& /*dump*/) { return {}; }
+
+void check_format(std::string_view start, const Path& name) { opener_for(start, name); }
+
+std::unique_ptr<Reader> open_reader(const DumpFile& file, const Progress& progress) {
+    if (file.size == 0) throw Error("{} is empty", file.name.string());
+    Cursor cursor(file, 0, 64);
+    return opener_for(cursor.text(std::min<uint64_t>(file.size, 64)), file.name)(file, progress);
+}
+
+}  // namespace perfgap::heap
