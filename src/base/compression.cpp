@@ -93,7 +93,8 @@ size_t decompress_small_members(std::string_view input, const Consumer& consume)
     for (bool advanced = true; advanced && at < input.size();) {
         size_t count = 0;
         const std::string_view window = input.substr(0, at + members.size() * block_bytes);
-        for (size_t start = at; start != std::string_view::npos && count < members.size(); start = window.find(gzip_magic, start + 1)) {
+        for (size_t start = at; start != std::string_view::npos && count < members.size();
+             start = window.find(gzip_magic, start + 1)) {
             members[count++].start = start;
         }
         parallel_for(count, [&](size_t i) {
@@ -101,8 +102,9 @@ size_t decompress_small_members(std::string_view input, const Consumer& consume)
             member.output.resize(block_bytes);
             const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> decoder(
                 libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-            if (libdeflate_gzip_decompress_ex(decoder.get(), input.data() + member.start, input.size() - member.start, member.output.data(),
-                                              block_bytes, &member.consumed, &member.produced) != LIBDEFLATE_SUCCESS) {
+            if (libdeflate_gzip_decompress_ex(decoder.get(), input.data() + member.start, input.size() - member.start,
+                                              member.output.data(), block_bytes, &member.consumed,
+                                              &member.produced) != LIBDEFLATE_SUCCESS) {
                 member.consumed = 0;
             }
         });
@@ -125,7 +127,8 @@ bool decompress(std::string_view input, const Path& name, uint64_t max_bytes, co
     const Consumer limited = [&](std::string_view bytes, size_t input_read) {
         total += bytes.size();
         if (total > max_bytes) {
-            throw Error("{} expands to more than the limit of {}; if that is right, decompress it first", name.string(), format_bytes(max_bytes));
+            throw Error("{} expands to more than the limit of {}; if that is right, decompress it first", name.string(),
+                        format_bytes(max_bytes));
         }
         consume(bytes, input_read);
     };

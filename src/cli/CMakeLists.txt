@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(perfgap ${sources})
-foreach(folder base report os stats profile experiment)
+foreach(folder base report os stats profile experiment heap)
     target_link_libraries(perfgap PRIVATE $<TARGET_NAME_IF_EXISTS:perfgap_${folder}>)
 endforeach()
 target_link_libraries(perfgap PRIVATE CLI11::CLI11)

@@ -11,5 +11,6 @@ void add_record(Command& root);
 void add_top(Command& root);
 void add_callers(Command& root);
 void add_flame(Command& root);
+void add_heap(Command& root);
 
 }  // namespace perfgap::cli

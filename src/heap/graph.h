@@ -18,9 +18,11 @@ struct Graph {
     WideColumn addresses, bytes;
     Column<ClassId> types;
     Column<State> states;
-    Column<ObjectId> referrers;   // the next object on a shortest path to a root, of the strength of its state; none for roots
-    Column<ObjectId> dominators;  // the immediate one; none if only the roots together dominate it, or it is unreachable
-    WideColumn retained;          // 0 if it is unreachable
+    Column<ObjectId>
+        referrers;  // the next object on a shortest path to a root, of the strength of its state; none for roots
+    Column<ObjectId>
+        dominators;       // the immediate one; none if only the roots together dominate it, or it is unreachable
+    WideColumn retained;  // 0 if it is unreachable
     Links links;
     AddressMap by_address;
 

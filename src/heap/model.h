@@ -16,7 +16,8 @@ inline constexpr uint32_t none = 0xFFFFFFFF;
 
 enum class Type : uint8_t { reference, boolean, character, float32, float64, int8, int16, int32, int64 };
 
-inline constexpr std::array<std::string_view, 9> type_names{"reference", "boolean", "char", "float", "double", "byte", "short", "int", "long"};
+inline constexpr std::array<std::string_view, 9> type_names{"reference", "boolean", "char", "float", "double",
+                                                            "byte",      "short",   "int",  "long"};
 
 constexpr uint32_t width_of(Type type, uint32_t reference_width) {
     constexpr std::array<uint8_t, 9> widths{0, 1, 2, 4, 8, 1, 2, 4, 8};
@@ -26,7 +27,8 @@ constexpr uint32_t width_of(Type type, uint32_t reference_width) {
 // From the strongest. `unknown` is for objects whose referrers or roots the dump may have lost.
 enum class State : uint8_t { strong, soft, weak, finalizer, phantom, unreachable, unknown };
 
-inline constexpr std::array<std::string_view, 7> state_names{"strong", "soft", "weak", "finalizer", "phantom", "unreachable", "unknown"};
+inline constexpr std::array<std::string_view, 7> state_names{"strong",  "soft",        "weak",   "finalizer",
+                                                             "phantom", "unreachable", "unknown"};
 
 constexpr bool is_live(State state) { return state < State::unreachable; }
 
@@ -39,7 +41,7 @@ struct Field {
 enum class ClassKind : uint8_t { instance, array, class_object };
 
 struct Class {
-    std::string name;  // as in source, with `$` for nesting: java.util.HashMap$Node, byte[]
+    std::string name;                      // as in source, with `$` for nesting: java.util.HashMap$Node, byte[]
     ClassKind kind = ClassKind::instance;  // class_object for java.lang.Class alone
     Type element = Type::reference;        // of an array
     ClassId super = none;

@@ -18,7 +18,8 @@ constexpr auto plain_copy = "plain";
 // `new_copy` is called only if the dump is compressed.
 DumpFile open_plain(const Path& dump, const std::function<Descriptor()>& new_copy, const Progress& progress) {
     if (dump == "-" || (fs::exists(dump) && !fs::is_regular_file(dump))) {
-        throw Error("{} is not a regular file; a dump is read several times, so it cannot be a pipe or a folder", dump.string());
+        throw Error("{} is not a regular file; a dump is read several times, so it cannot be a pipe or a folder",
+                    dump.string());
     }
     DumpFile file{dump, open_for_reading(dump)};
     const MappedFile mapped(file.plain, dump);
@@ -59,7 +60,8 @@ void build(const Path& dump, const Path& index, const Progress& progress) {
         };
         const DumpFile file = open_plain(dump, new_copy, progress);
         build_index(*open_reader(file, progress), unfinished, progress);
-        if (index_folder_for(dump) != index) throw Error("{} changed while it was read; is it still being written?", dump.string());
+        if (index_folder_for(dump) != index)
+            throw Error("{} changed while it was read; is it still being written?", dump.string());
         fs::rename(unfinished, index);
     } catch (...) {
         std::error_code ignored;
@@ -72,7 +74,9 @@ void build(const Path& dump, const Path& index, const Progress& progress) {
 
 Graph open_graph(const Path& dump, const Progress& progress) {
     const Path index = index_folder_for(dump);
-    const auto load = [&] { return Graph(index, MappedFile(fs::exists(index / plain_copy) ? index / plain_copy : dump)); };
+    const auto load = [&] {
+        return Graph(index, MappedFile(fs::exists(index / plain_copy) ? index / plain_copy : dump));
+    };
     if (auto graph = try_loading(index, load)) return std::move(*graph);
     const IndexLock lock(index);
     if (auto graph = try_loading(index, load)) return std::move(*graph);

@@ -11,7 +11,8 @@ using Opener = std::unique_ptr<Reader> (*)(const DumpFile&, const Progress&);
 
 Opener opener_for(std::string_view start, const Path& name) {
     if (start.starts_with("JAVA PROFILE ")) return open_hprof;
-    throw Error("{} is not a heap dump that perfgap knows: expected HPROF, plain or compressed with gzip or zstd", name.string());
+    throw Error("{} is not a heap dump that perfgap knows: expected HPROF, plain or compressed with gzip or zstd",
+                name.string());
 }
 
 }  // namespace

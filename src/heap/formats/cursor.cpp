@@ -21,8 +21,9 @@ void Cursor::refill(size_t count) {
     if (count > buffer_.size()) buffer_.resize(count);
     size_t filled = 0;
     while (filled < count) {
-        const ssize_t read = TEMP_FAILURE_RETRY(pread(file_.plain.get(), buffer_.data() + filled,
-                                                      std::min(buffer_.size(), file_.size - start) - filled, start + filled));
+        const ssize_t read =
+            TEMP_FAILURE_RETRY(pread(file_.plain.get(), buffer_.data() + filled,
+                                     std::min(buffer_.size(), file_.size - start) - filled, start + filled));
         if (read < 0) throw_errno("cannot read {}", file_.name.string());
         if (read == 0) throw EndOfDump();
         filled += read;

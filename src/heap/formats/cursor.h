@@ -33,7 +33,8 @@ public:
 
     // The bytes stay valid until the next call.
     const char* take(size_t count) {
-        if (static_cast<size_t>(end_ - next_) < count) [[unlikely]] refill(count);
+        if (static_cast<size_t>(end_ - next_) < count) [[unlikely]]
+            refill(count);
         next_ += count;
         return next_ - count;
     }

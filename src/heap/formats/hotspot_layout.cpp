@@ -10,7 +10,9 @@ namespace {
 
 constexpr uint32_t contended_padding = 128;
 
-bool declares(const Class& type, std::string_view field) { return std::ranges::count(type.fields, field, &Field::name) > 0; }
+bool declares(const Class& type, std::string_view field) {
+    return std::ranges::count(type.fields, field, &Field::name) > 0;
+}
 
 // Fields that the VM adds to some classes. In `types`, W is a machine word and the other letters are descriptors.
 struct Injection {
@@ -43,12 +45,13 @@ constexpr auto injections = std::to_array<Injection>({
 struct Contention {
     std::string_view name;
     bool whole_class = false;
-    std::string_view group;        // field names with blanks between
+    std::string_view group;  // field names with blanks between
     std::string_view if_declares;
 };
 
 constexpr auto contentions = std::to_array<Contention>({
-    {"java.lang.Thread", false, "threadLocalRandomSeed threadLocalRandomProbe threadLocalRandomSecondarySeed", "threadStatus"},
+    {"java.lang.Thread", false, "threadLocalRandomSeed threadLocalRandomProbe threadLocalRandomSecondarySeed",
+     "threadStatus"},
     {"java.util.concurrent.ConcurrentHashMap$CounterCell", true},
     {"java.util.concurrent.atomic.Striped64$Cell", true},
     {"java.util.concurrent.Exchanger$Node", true},
@@ -95,7 +98,8 @@ void place_all(Shape& shape, std::vector<Type> types, const HotSpotLayout& layou
     std::ranges::sort(types, std::greater{}, [](Type type) { return width_of(type, 0); });
     for (const Type type : types) {
         // Before JDK 15 the only gap ever filled is the one in front of the first long.
-        if (!into_gaps || (!layout.fills_inherited_gaps && type == Type::reference && !shape.gaps.empty() && shape.gaps[0].second < 4)) {
+        if (!into_gaps || (!layout.fills_inherited_gaps && type == Type::reference && !shape.gaps.empty() &&
+                           shape.gaps[0].second < 4)) {
             shape.gaps.clear();
         }
         place(shape, width_of(type, layout.reference_bytes));
@@ -117,7 +121,8 @@ std::vector<Type> injected_types(const Class& type, const HotSpotLayout& layout)
 
 Contention contention_of(const Class& type) {
     const auto* found = std::ranges::find_if(contentions, [&](const Contention& contention) {
-        return contention.name == type.name && (contention.if_declares.empty() || declares(type, contention.if_declares));
+        return contention.name == type.name &&
+               (contention.if_declares.empty() || declares(type, contention.if_declares));
     });
     return found == contentions.end() ? Contention{} : *found;
 }
@@ -129,7 +134,8 @@ Shape extend(Shape shape, const Class& type, const HotSpotLayout& layout) {
     std::vector<Type> plain = is_jdk ? injected_types(type, layout) : std::vector<Type>{}, grouped;
     for (const Type injected : plain) shape.hidden_bytes += width_of(injected, layout.reference_bytes);
     const std::vector<std::string_view> group = split(contention.group, ' ');
-    for (const Field& field : type.fields) (std::ranges::count(group, field.name) > 0 ? grouped : plain).push_back(field.type);
+    for (const Field& field : type.fields)
+        (std::ranges::count(group, field.name) > 0 ? grouped : plain).push_back(field.type);
 
     const auto pad = [&] {
         shape.end += contended_padding;
@@ -158,7 +164,8 @@ uint32_t HotSpotLayout::array_header(Type element) const {
     return round_up(header_bytes + 4, std::max(width_of(element, reference_bytes), tight_arrays ? 4 : word_bytes));
 }
 
-std::vector<InstanceSize> instance_sizes(const std::vector<Class>& classes, std::span<const ClassId> order, const HotSpotLayout& layout) {
+std::vector<InstanceSize> instance_sizes(const std::vector<Class>& classes, std::span<const ClassId> order,
+                                         const HotSpotLayout& layout) {
     std::vector<Shape> for_subclasses(classes.size());
     std::vector<InstanceSize> sizes(classes.size());
     for (const ClassId id : order) {

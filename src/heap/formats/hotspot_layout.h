@@ -7,7 +7,9 @@
 // How HotSpot places fields, which decides the size of an object.
 namespace perfgap::heap {
 
-constexpr uint64_t round_up(uint64_t value, uint64_t power_of_two) { return (value + power_of_two - 1) & ~(power_of_two - 1); }
+constexpr uint64_t round_up(uint64_t value, uint64_t power_of_two) {
+    return (value + power_of_two - 1) & ~(power_of_two - 1);
+}
 
 struct HotSpotLayout : Layout {
     bool fills_inherited_gaps = true;  // from JDK 15
@@ -23,7 +25,8 @@ struct InstanceSize {
 };
 
 // By class. A superclass must come before its subclasses in `order`.
-std::vector<InstanceSize> instance_sizes(const std::vector<Class>& classes, std::span<const ClassId> order, const HotSpotLayout& layout);
+std::vector<InstanceSize> instance_sizes(const std::vector<Class>& classes, std::span<const ClassId> order,
+                                         const HotSpotLayout& layout);
 
 // A class object holds its class's static fields after its own.
 uint64_t class_object_bytes(const Class& of, uint32_t own_bytes, const Layout& layout);

@@ -21,7 +21,8 @@ public:
 
     void record_starts(uint64_t offset, uint64_t segment_end) {
         start_ = offset;
-        if (offset < cut_at_) [[likely]] return;
+        if (offset < cut_at_) [[likely]]
+            return;
         const uint64_t end = close_part(offset);
         census_.parts.push_back({{offset, end, segment_end}});
         cut_at_ = offset + largest_part;
@@ -30,7 +31,8 @@ public:
     void instance(uint64_t address, uint64_t class_address, Cursor& cursor, uint64_t bytes) {
         Tally& tally = tally_of(address, class_address);
         if (tally.objects == 0) tally.field_bytes = bytes;
-        if (tally.field_bytes != bytes || tally.is_array) [[unlikely]] throw_unlike(file_, start_);
+        if (tally.field_bytes != bytes || tally.is_array) [[unlikely]]
+            throw_unlike(file_, start_);
         count(tally);
         cursor.skip(bytes);
     }
@@ -74,7 +76,8 @@ private:
         if (previous_ != nullptr && address > previous_address_ && address - previous_address_ < uint64_t{1} << 40) {
             const auto rest = static_cast<int64_t>(address - previous_address_ - previous_data_);
             previous_->evidence.gap.add(rest);
-            if (previous_->is_array) previous_->evidence.gap_wide_references.add(rest - static_cast<int64_t>(previous_data_));
+            if (previous_->is_array)
+                previous_->evidence.gap_wide_references.add(rest - static_cast<int64_t>(previous_data_));
         }
         previous_address_ = address;
         census_.address_bits |= address;
@@ -94,7 +97,8 @@ private:
         }
         // Grown as needed, since most array classes have a few short arrays.
         const size_t remainder = length % Tally::largest_alignment;
-        if (remainder >= tally.arrays_by_remainder.size()) [[unlikely]] tally.arrays_by_remainder.resize(remainder + 1);
+        if (remainder >= tally.arrays_by_remainder.size()) [[unlikely]]
+            tally.arrays_by_remainder.resize(remainder + 1);
         ++tally.arrays_by_remainder[remainder];
         tally.elements += length;
         count(tally, length * width_of(type, 4));
@@ -121,7 +125,8 @@ void merge(Tally& total, const Tally& more, const DumpFile& file) {
     total.first_offset = std::min(total.first_offset, more.first_offset);
     total.elements += more.elements;
     total.arrays_by_remainder.resize(std::max(total.arrays_by_remainder.size(), more.arrays_by_remainder.size()));
-    for (size_t i = 0; i < more.arrays_by_remainder.size(); ++i) total.arrays_by_remainder[i] += more.arrays_by_remainder[i];
+    for (size_t i = 0; i < more.arrays_by_remainder.size(); ++i)
+        total.arrays_by_remainder[i] += more.arrays_by_remainder[i];
     total.evidence.gap.merge(more.evidence.gap);
     total.evidence.gap_wide_references.merge(more.evidence.gap_wide_references);
 }
@@ -147,9 +152,11 @@ Census take_census(const DumpFile& file, const Outline& outline, const Progress&
         Census census = count_stretch(file, outline.stretches[i], outline.id_bytes);
         const std::lock_guard lock(total_lock);
         for (const auto& [address, tally] : census.by_class) merge(total.by_class[address], tally, file);
-        for (size_t type = 0; type < type_names.size(); ++type) merge(total.primitive_arrays[type], census.primitive_arrays[type], file);
+        for (size_t type = 0; type < type_names.size(); ++type)
+            merge(total.primitive_arrays[type], census.primitive_arrays[type], file);
         total.address_bits |= census.address_bits;
-        in_order[i] = {.classes = std::move(census.classes), .roots = std::move(census.roots), .parts = std::move(census.parts)};
+        in_order[i] = {
+            .classes = std::move(census.classes), .roots = std::move(census.roots), .parts = std::move(census.parts)};
         progress("counting objects", static_cast<double>(outline.stretches[i].begin) / static_cast<double>(file.size));
     });
     for (Census& census : in_order) {

@@ -27,9 +27,9 @@ struct Part {
 };
 
 struct Census {
-    AddressTable<Tally> by_class;                        // by class address
+    AddressTable<Tally> by_class;                           // by class address
     std::array<Tally, type_names.size()> primitive_arrays;  // by element type
-    uint64_t address_bits = 0;                           // of all objects' addresses, combined
+    uint64_t address_bits = 0;                              // of all objects' addresses, combined
     std::vector<ClassRecord> classes;
     std::vector<RootRecord> roots;
     std::vector<Part> parts;

@@ -12,7 +12,8 @@ constexpr size_t deepest_hierarchy = 1000;
 
 class TableBuilder {
 public:
-    TableBuilder(const DumpFile& file, const Outline& outline, const Census& census) : file_(file), outline_(outline), census_(census) {}
+    TableBuilder(const DumpFile& file, const Outline& outline, const Census& census)
+        : file_(file), outline_(outline), census_(census) {}
 
     ClassTable build() {
         for (const ClassRecord& record : census_.classes) add_described(record);
@@ -50,7 +51,8 @@ private:
         for (const auto& member : record.statics) type.statics.push_back(field_of(member));
         for (const size_t i : {0, 1}) {
             const uint64_t address = record.signers_and_domain[i];
-            if (address != 0) type.statics.push_back({i == 0 ? "<signers>" : "<protection_domain>", Type::reference, address});
+            if (address != 0)
+                type.statics.push_back({i == 0 ? "<signers>" : "<protection_domain>", Type::reference, address});
         }
         add(std::move(type), &record);
     }
@@ -90,7 +92,8 @@ private:
 
     void link_superclasses() {
         for (ClassId id = 0; id < records_.size(); ++id) {
-            const auto super = records_[id] == nullptr ? table_.by_address.end() : table_.by_address.find(records_[id]->super);
+            const auto super =
+                records_[id] == nullptr ? table_.by_address.end() : table_.by_address.find(records_[id]->super);
             if (super != table_.by_address.end() && records_[id]->super != 0) table_.classes[id].super = super->second;
         }
     }
@@ -100,7 +103,9 @@ private:
         for (ClassId id = 0; id < table_.classes.size(); ++id) {
             size_t depth = 0;
             for (ClassId above = id; above != none; above = table_.classes[above].super) {
-                if (++depth > deepest_hierarchy) throw_corrupt(file_, records_[id]->offset, "a class descends from itself or from over 1,000 others");
+                if (++depth > deepest_hierarchy)
+                    throw_corrupt(file_, records_[id]->offset,
+                                  "a class descends from itself or from over 1,000 others");
             }
             by_depth.emplace_back(depth, id);
         }
@@ -116,14 +121,17 @@ private:
         for (const ClassId id : order) {
             const Class& type = table_.classes[id];
             const bool has_super = type.super != none;
-            table_.has_all_fields[id] = records_[id] != nullptr && (has_super ? table_.has_all_fields[type.super] : records_[id]->super == 0);
+            table_.has_all_fields[id] =
+                records_[id] != nullptr && (has_super ? table_.has_all_fields[type.super] : records_[id]->super == 0);
             field_bytes[id] = has_super ? field_bytes[type.super] : 0;
             for (const Field& field : type.fields) field_bytes[id] += width_of(field.type, outline_.id_bytes);
             const Tally* tally = tallies_[id];
             if (tally == nullptr || type.kind == ClassKind::array) continue;
-            if (table_.has_all_fields[id] ? tally->field_bytes != field_bytes[id] : tally->field_bytes < field_bytes[id]) {
-                throw_corrupt(file_, tally->first_offset, fmt::format("an instance of {} has {} bytes of fields, but its class has {}",
-                                                                      type.name, tally->field_bytes, field_bytes[id]));
+            if (table_.has_all_fields[id] ? tally->field_bytes != field_bytes[id]
+                                          : tally->field_bytes < field_bytes[id]) {
+                throw_corrupt(file_, tally->first_offset,
+                              fmt::format("an instance of {} has {} bytes of fields, but its class has {}", type.name,
+                                          tally->field_bytes, field_bytes[id]));
             }
         }
     }
@@ -134,14 +142,16 @@ private:
         } else {
             std::vector<SizeEvidence> evidence(order.size());
             for (const ClassId id : order) {
-                if (tallies_[id] != nullptr && (table_.has_all_fields[id] || tallies_[id]->is_array)) evidence[id] = tallies_[id]->evidence;
+                if (tallies_[id] != nullptr && (table_.has_all_fields[id] || tallies_[id]->is_array))
+                    evidence[id] = tallies_[id]->evidence;
             }
             table_.layout = infer_sizes(table_.classes, order, evidence, outline_.id_bytes, census_.address_bits);
         }
         for (const ClassId id : order) {
             Class& type = table_.classes[id];
             if (table_.has_all_fields[id] || tallies_[id] == nullptr || type.kind == ClassKind::array) continue;
-            type.instance_bytes = round_up(table_.layout.header_bytes + tallies_[id]->field_bytes, table_.layout.alignment);
+            type.instance_bytes =
+                round_up(table_.layout.header_bytes + tallies_[id]->field_bytes, table_.layout.alignment);
         }
     }
 
@@ -151,7 +161,8 @@ private:
         for (ClassId id = 0; id < records_.size(); ++id) {
             Class& type = table_.classes[id];
             const uint32_t stated = records_[id] == nullptr ? 0 : records_[id]->stated_bytes;
-            type.instance_bytes = type.kind == ClassKind::array ? round_up(12, width_of(type.element, 4)) : round_up(std::clamp(stated, 8U, 1U << 24), 8);
+            type.instance_bytes = type.kind == ClassKind::array ? round_up(12, width_of(type.element, 4))
+                                                                : round_up(std::clamp(stated, 8U, 1U << 24), 8);
         }
     }
 

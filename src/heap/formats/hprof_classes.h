@@ -16,7 +16,8 @@ struct ClassTable {
     uint64_t undescribed = 0;                      // classes that have instances but no record
 
     uint64_t array_bytes(ClassId id, uint64_t length) const {
-        const uint64_t bytes = classes[id].instance_bytes + length * width_of(classes[id].element, layout.reference_bytes);
+        const uint64_t bytes =
+            classes[id].instance_bytes + length * width_of(classes[id].element, layout.reference_bytes);
         return (bytes + layout.alignment - 1) & ~uint64_t{layout.alignment - 1};
     }
     uint64_t class_object_bytes(ClassId id) const;

@@ -7,8 +7,16 @@
 namespace perfgap::heap::hprof {
 namespace {
 
-enum class Tag : uint8_t { text = 0x01, load_class = 0x02, frame = 0x04, trace = 0x05, last_plain = 0x0E,
-                           whole_dump = 0x0C, segment = 0x1C, dump_end = 0x2C };
+enum class Tag : uint8_t {
+    text = 0x01,
+    load_class = 0x02,
+    frame = 0x04,
+    trace = 0x05,
+    last_plain = 0x0E,
+    whole_dump = 0x0C,
+    segment = 0x1C,
+    dump_end = 0x2C
+};
 
 // Large enough to be worth a thread's while, small enough to keep all threads busy.
 constexpr uint64_t stretch_bytes = 4 << 20;
@@ -99,7 +107,8 @@ void read_records(Cursor& cursor, const DumpFile& file, Outline& outline) {
         } else if (tag < Tag::text || tag > Tag::last_plain) {
             throw_corrupt(file, start, fmt::format("there is no record of type 0x{:02x}", static_cast<int>(tag)));
         } else if (!read_record(cursor, tag, length, outline)) {
-            throw_corrupt(file, start, fmt::format("a record of type 0x{:02x} cannot have {} bytes", static_cast<int>(tag), length));
+            throw_corrupt(file, start,
+                          fmt::format("a record of type 0x{:02x} cannot have {} bytes", static_cast<int>(tag), length));
         }
     }
 }
@@ -129,7 +138,8 @@ std::vector<std::string> Outline::stack(uint32_t trace_serial) const {
         const std::string place = frame.line == native_method ? "Native Method"
                                   : frame.line > 0 ? fmt::format("{:.200}:{}", text(frame.source_file), frame.line)
                                                    : fmt::format("{:.200}", text(frame.source_file));
-        lines.push_back(fmt::format("{:.400}.{:.200}({})", owner == class_name_ids_by_serial.end() ? "?" : source_name(text(owner->second)),
+        lines.push_back(fmt::format("{:.400}.{:.200}({})",
+                                    owner == class_name_ids_by_serial.end() ? "?" : source_name(text(owner->second)),
                                     text(frame.method), place));
     }
     return lines;

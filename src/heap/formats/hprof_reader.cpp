@@ -35,10 +35,12 @@ struct Emitter {
         const Recipe& recipe = recipes.at(class_address);
         sink.add_object(address, recipe.id, recipe.instance_bytes, cursor.offset());
         const char* fields = cursor.take(bytes);
-        if (recipe.has_referent) sink.add_referent(recipe.referent_offset == none ? 0 : big_endian(fields + recipe.referent_offset, Id));
+        if (recipe.has_referent)
+            sink.add_referent(recipe.referent_offset == none ? 0 : big_endian(fields + recipe.referent_offset, Id));
         for (const uint32_t offset : recipe.reference_offsets) sink.add_reference(big_endian(fields + offset, Id));
         sink.add_reference(recipe.class_reference);
-        if (!recipe.may_hold_more) [[likely]] return;
+        if (!recipe.may_hold_more) [[likely]]
+            return;
         if (const auto held = holdings.find(address); held != holdings.end()) {
             for (const uint64_t target : held->second) sink.add_reference(target);
         }
@@ -66,17 +68,23 @@ public:
     HprofReader(const DumpFile& file, const Progress& progress) : file_(file) {
         const Outline outline = read_outline(file);
         if (outline.stretches.empty()) {
-            throw Error("{} holds no heap: it ends at offset {}, before the first object", file.name.string(), file.size);
+            throw Error("{} holds no heap: it ends at offset {}, before the first object", file.name.string(),
+                        file.size);
         }
         Census census = take_census(file, outline, progress);
         table_ = build_class_table(file, outline, census);
         parts_ = std::move(census.parts);
-        description_ = {.format = "HPROF " + outline.version, .taken_at_ms = outline.taken_at_ms, .layout = table_.layout,
-                        .classes = table_.classes, .id_bytes = outline.id_bytes,
-                        .has_all_roots = outline.complete, .partial = !outline.complete};
+        description_ = {.format = "HPROF " + outline.version,
+                        .taken_at_ms = outline.taken_at_ms,
+                        .layout = table_.layout,
+                        .classes = table_.classes,
+                        .id_bytes = outline.id_bytes,
+                        .has_all_roots = outline.complete,
+                        .partial = !outline.complete};
         add_threads_and_roots(outline, census.roots);
         tie_classes_to_loaders();
-        for (const auto& [address, tally] : census.by_class) recipes_[address] = recipe_of(table_.by_address.at(address));
+        for (const auto& [address, tally] : census.by_class)
+            recipes_[address] = recipe_of(table_.by_address.at(address));
         add_warnings(outline);
     }
 
@@ -121,7 +129,8 @@ private:
             thread_by_serial[record.thread_serial] = description_.threads.size();
             // A stack belongs to one thread; copying it for each that names it would let a small file fill memory.
             const bool is_first_use = uses_of_trace[record.trace_serial]++ == 0;
-            description_.threads.push_back({record.address, "", is_first_use ? outline.stack(record.trace_serial) : std::vector<std::string>{}});
+            description_.threads.push_back(
+                {record.address, "", is_first_use ? outline.stack(record.trace_serial) : std::vector<std::string>{}});
         }
         for (const RootRecord& record : records) {
             if (record.address == 0) continue;
@@ -153,14 +162,16 @@ private:
 
     Recipe recipe_of(ClassId id) const {
         const Class& type = table_.classes[id];
-        Recipe recipe{id, type.instance_bytes, type.loader == 0 ? 0 : type.address, type.referent_strength != State::strong,
-                      extends(table_.classes, id, "java.lang.Thread") || extends(table_.classes, id, "java.lang.ClassLoader")};
+        Recipe recipe{
+            id, type.instance_bytes, type.loader == 0 ? 0 : type.address, type.referent_strength != State::strong,
+            extends(table_.classes, id, "java.lang.Thread") || extends(table_.classes, id, "java.lang.ClassLoader")};
         if (type.kind == ClassKind::array) return recipe;
         uint32_t offset = 0;
         for (ClassId owner = id; owner != none; owner = table_.classes[owner].super) {
             const bool is_reference_class = table_.classes[owner].name == "java.lang.ref.Reference";
             for (const Field& field : table_.classes[owner].fields) {
-                if (field.type == Type::reference && recipe.has_referent && is_reference_class && field.name == "referent") {
+                if (field.type == Type::reference && recipe.has_referent && is_reference_class &&
+                    field.name == "referent") {
                     recipe.referent_offset = offset;
                 } else if (field.type == Type::reference && !(is_reference_class && field.name == "discovered")) {
                     // The collector strings references together through `discovered`, which keeps nothing alive.
@@ -175,18 +186,24 @@ private:
     void add_warnings(const Outline& outline) {
         std::vector<std::string>& warnings = description_.warnings;
         if (description_.partial) {
-            warnings.push_back(fmt::format("the dump is partial: it ends at offset {}, in the middle of the heap. Counts are lower "
-                                           "bounds, and objects with no path from a root are 'unknown', not 'unreachable'", file_.size));
+            warnings.push_back(
+                fmt::format("the dump is partial: it ends at offset {}, in the middle of the heap. Counts are lower "
+                            "bounds, and objects with no path from a root are 'unknown', not 'unreachable'",
+                            file_.size));
         }
         if (outline.has_further_dumps) warnings.emplace_back("the file holds several dumps; this is the first");
         if (table_.undescribed > 0) {
             description_.has_all_roots = false;
-            warnings.push_back(fmt::format("{} classes have objects but no record in the dump, so those objects' fields and references are "
-                                           "unknown and their sizes are estimates", table_.undescribed));
+            warnings.push_back(fmt::format(
+                "{} classes have objects but no record in the dump, so those objects' fields and references are "
+                "unknown and their sizes are estimates",
+                table_.undescribed));
         }
         if (!table_.layout.confirmed) {
-            warnings.push_back(fmt::format("the dump's addresses do not confirm an object layout; sizes assume {}-byte headers and {}-byte references",
-                                           table_.layout.header_bytes, table_.layout.reference_bytes));
+            warnings.push_back(
+                fmt::format("the dump's addresses do not confirm an object layout; sizes assume {}-byte headers and "
+                            "{}-byte references",
+                            table_.layout.header_bytes, table_.layout.reference_bytes));
         }
     }
 

@@ -58,13 +58,15 @@ ClassRecord read_class_record(Cursor& cursor, const DumpFile& file, uint32_t id_
         member.value = cursor.number(width_of(member.type, id_bytes));
         record.statics.push_back(member);
     }
-    for (uint64_t left = cursor.number(2); left > 0; --left) record.fields.push_back({cursor.number(id_bytes), next_type()});
+    for (uint64_t left = cursor.number(2); left > 0; --left)
+        record.fields.push_back({cursor.number(id_bytes), next_type()});
     return record;
 }
 
 RootRecord read_root_record(Cursor& cursor, const DumpFile& file, uint32_t id_bytes, uint8_t tag) {
     const auto* kind = std::ranges::find(root_kinds, tag, &RootKind::tag);
-    if (kind == root_kinds.end()) throw_corrupt(file, cursor.offset() - 1, fmt::format("there is no heap record of type 0x{:02x}", tag));
+    if (kind == root_kinds.end())
+        throw_corrupt(file, cursor.offset() - 1, fmt::format("there is no heap record of type 0x{:02x}", tag));
     RootRecord record{cursor.number(id_bytes), kind->name};
     if (kind->rest == Rest::nothing) return record;
     if (kind->rest == Rest::id || kind->rest == Rest::number) {

@@ -32,7 +32,8 @@ ClassRecord read_class_record(Cursor& cursor, const DumpFile& file, uint32_t id_
 RootRecord read_root_record(Cursor& cursor, const DumpFile& file, uint32_t id_bytes, uint8_t tag);
 
 inline Type basic_type(uint64_t code, const DumpFile& file, uint64_t offset) {
-    if (code >= 4 && code <= 11) [[likely]] return static_cast<Type>(code - 3);
+    if (code >= 4 && code <= 11) [[likely]]
+        return static_cast<Type>(code - 3);
     if (code != 2) throw_corrupt(file, offset, fmt::format("there is no basic type {}", code));
     return Type::reference;
 }
@@ -45,7 +46,13 @@ inline Type basic_type(uint64_t code, const DumpFile& file, uint64_t offset) {
 //   class_record(record), root(record)
 template <size_t Id, typename Visitor>
 void walk_records(const DumpFile& file, const Stretch& stretch, Visitor& visitor) {
-    enum : uint8_t { class_dump = 0x20, instance = 0x21, object_array = 0x22, primitive_array = 0x23, array_without_data = 0xC3 };
+    enum : uint8_t {
+        class_dump = 0x20,
+        instance = 0x21,
+        object_array = 0x22,
+        primitive_array = 0x23,
+        array_without_data = 0xC3
+    };
     constexpr uint64_t largest_instance = 1 << 24;
     Cursor cursor(file, stretch.begin, std::min<uint64_t>(stretch.end - stretch.begin + 1, 1 << 18));
     uint64_t segment_end = stretch.segment_end;
@@ -59,14 +66,17 @@ void walk_records(const DumpFile& file, const Stretch& stretch, Visitor& visitor
         visitor.record_starts(start, segment_end);
         const auto check_room = [&](uint64_t bytes) {
             const uint64_t end = cursor.offset() + bytes;
-            if (end > segment_end) [[unlikely]] throw_corrupt(file, start, "a record runs past the end of its segment");
-            if (end > file.size) [[unlikely]] throw EndOfDump();
+            if (end > segment_end) [[unlikely]]
+                throw_corrupt(file, start, "a record runs past the end of its segment");
+            if (end > file.size) [[unlikely]]
+                throw EndOfDump();
         };
         const auto tag = static_cast<uint8_t>(*cursor.take(1));
         if (tag == instance) {
             const char* header = cursor.take(2 * Id + 8);
             const uint64_t bytes = big_endian(header + 2 * Id + 4, 4);
-            if (bytes > largest_instance) throw_corrupt(file, start, fmt::format("no object has {} bytes of fields", bytes));
+            if (bytes > largest_instance)
+                throw_corrupt(file, start, fmt::format("no object has {} bytes of fields", bytes));
             check_room(bytes);
             visitor.instance(big_endian(header, Id), big_endian(header + Id + 4, Id), cursor, bytes);
         } else if (tag == primitive_array || tag == array_without_data) {

@@ -27,7 +27,7 @@ struct LeastGap {
 
 // For arrays, the distance less the elements, which leaves the header and padding.
 struct SizeEvidence {
-    LeastGap gap;             // for arrays of references, taking them to be 4 bytes wide
+    LeastGap gap;                  // for arrays of references, taking them to be 4 bytes wide
     LeastGap gap_wide_references;  // the same for 8
 };
 

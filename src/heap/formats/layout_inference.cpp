@@ -53,7 +53,8 @@ LeastGap class_object_gap(const std::vector<Class>& classes) {
     std::ranges::sort(by_address, {}, &Class::address);
     LeastGap gap;
     for (size_t i = 1; i < by_address.size(); ++i) {
-        const bool has_statics = std::ranges::any_of(by_address[i - 1]->statics, [](const Field& field) { return !field.name.starts_with('<'); });
+        const bool has_statics = std::ranges::any_of(by_address[i - 1]->statics,
+                                                     [](const Field& field) { return !field.name.starts_with('<'); });
         const uint64_t distance = by_address[i]->address - by_address[i - 1]->address;
         if (!has_statics && distance < 1024) gap.add(static_cast<int64_t>(distance));
     }
@@ -77,7 +78,8 @@ Layout infer_sizes(std::vector<Class>& classes, std::span<const ClassId> order, 
                    uint32_t id_bytes, uint64_t address_bits) {
     // The old HPROF agent numbers objects instead of giving their addresses.
     const bool has_addresses = address_bits % 8 == 0;
-    const uint32_t alignment = has_addresses && address_bits != 0 ? 1U << std::min(std::countr_zero(address_bits), 8) : 8;
+    const uint32_t alignment =
+        has_addresses && address_bits != 0 ? 1U << std::min(std::countr_zero(address_bits), 8) : 8;
     std::vector<HotSpotLayout> candidates = candidate_layouts(id_bytes, alignment);
     if (!has_addresses) candidates = {candidates[2]};
 

@@ -42,7 +42,8 @@ size_t write_directory(const Path& index, const WideColumn& addresses, int shift
     uint32_t count = 1;
     for (const uint64_t page : used_pages(addresses, shift)) {
         if (regions.size() == 1 || regions.back() != page / pages_per_region) {
-            if (regions.size() > most_regions) throw Error("the dump is corrupt: its objects' addresses are scattered over too much memory");
+            if (regions.size() > most_regions)
+                throw Error("the dump is corrupt: its objects' addresses are scattered over too much memory");
             regions.push_back(page / pages_per_region);
             table.resize(table.size() + pages_per_region);
         }
@@ -55,7 +56,8 @@ size_t write_directory(const Path& index, const WideColumn& addresses, int shift
 
 }  // namespace
 
-AddressMap::AddressMap(const Path& index) : pages_(index / pages_file), words_(index / words_file), ids_(index / ids_file) {
+AddressMap::AddressMap(const Path& index)
+    : pages_(index / pages_file), words_(index / words_file), ids_(index / ids_file) {
     const Column<uint64_t> regions(index / regions_file);
     shift_ = static_cast<int>(regions[0]);
     regions_.assign(regions.data() + 1, regions.data() + regions.size());
@@ -92,7 +94,8 @@ uint64_t build_address_map(const Path& index, uint64_t address_bits, const Scrat
         for (uint64_t id = begin; id < end; ++id) {
             const uint64_t address = addresses[id];
             if (const size_t next = map.word_of(address); next != word) {
-                std::atomic_ref(words[std::exchange(word, next)].starts).fetch_or(std::exchange(starts, 0), std::memory_order_relaxed);
+                std::atomic_ref(words[std::exchange(word, next)].starts)
+                    .fetch_or(std::exchange(starts, 0), std::memory_order_relaxed);
             }
             starts |= 1U << ((address >> shift) % 32);
         }
@@ -109,7 +112,9 @@ uint64_t build_address_map(const Path& index, uint64_t address_bits, const Scrat
             std::atomic_ref(ids[map.rank_of(map.word_of(address), address)]).store(id, std::memory_order_relaxed);
         }
     });
-    for_ranges(distinct, [&](uint64_t begin, uint64_t end) { ids_writer.write<ObjectId>(begin, ids.values().subspan(begin, end - begin)); });
+    for_ranges(distinct, [&](uint64_t begin, uint64_t end) {
+        ids_writer.write<ObjectId>(begin, ids.values().subspan(begin, end - begin));
+    });
     return addresses.size() - distinct;
 }
 

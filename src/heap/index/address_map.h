@@ -15,7 +15,8 @@ namespace address_map {
 
 // An address, without the low bits that are zero in all of them, is a slot: region, page, word and bit.
 inline constexpr int word_bits = 5, page_bits = 12, region_bits = 25;
-inline constexpr size_t words_per_page = 1 << (page_bits - word_bits), pages_per_region = 1 << (region_bits - page_bits);
+inline constexpr size_t words_per_page = 1 << (page_bits - word_bits),
+                        pages_per_region = 1 << (region_bits - page_bits);
 
 struct Word {
     uint32_t starts = 0;  // a bit for each slot
@@ -42,8 +43,10 @@ private:
         using namespace address_map;
         const uint64_t slot = address >> shift_;
         const auto region = std::ranges::lower_bound(regions_, slot >> region_bits);
-        if (region == regions_.end() || *region != slot >> region_bits || slot << shift_ != address) [[unlikely]] return 0;
-        const size_t page = pages_[(region - regions_.begin()) * pages_per_region + (slot >> page_bits) % pages_per_region];
+        if (region == regions_.end() || *region != slot >> region_bits || slot << shift_ != address) [[unlikely]]
+            return 0;
+        const size_t page =
+            pages_[(region - regions_.begin()) * pages_per_region + (slot >> page_bits) % pages_per_region];
         return page * words_per_page + (slot >> word_bits) % words_per_page;
     }
     uint32_t rank_of(size_t word_index, uint64_t address) const {

@@ -11,7 +11,8 @@ namespace perfgap::heap {
 void build_index(const Reader& reader, const Path& index, const Progress& progress, std::optional<uint64_t> memory) {
     const std::vector<uint64_t> parts = reader.part_sizes();
     const uint64_t objects = std::reduce(parts.begin(), parts.end());
-    if (objects >= none - 1) throw Error("the dump has {} objects, and the limit is {}", format_number(objects), format_number(none - 2));
+    if (objects >= none - 1)
+        throw Error("the dump has {} objects, and the limit is {}", format_number(objects), format_number(none - 2));
     ScratchSpace space = scratch_space_for(objects, index, memory);
 
     Facts facts{reader.description()};

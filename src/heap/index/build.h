@@ -10,6 +10,7 @@ namespace perfgap::heap {
 inline constexpr int index_version = 1;
 
 // Fills an empty folder. Unless `memory` says otherwise, it keeps to what this process is allowed.
-void build_index(const Reader& reader, const Path& index, const Progress& progress, std::optional<uint64_t> memory = {});
+void build_index(const Reader& reader, const Path& index, const Progress& progress,
+                 std::optional<uint64_t> memory = {});
 
 }  // namespace perfgap::heap

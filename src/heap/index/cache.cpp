@@ -45,7 +45,8 @@ Path cache_folder() {
     const Path folder = fs::absolute(has_cache_home ? Path(cache_home) : Path(home) / ".cache") / "perfgap" / "heap";
     std::error_code reported_below;
     fs::create_directories(folder.parent_path(), reported_below);
-    if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) throw_errno("cannot make {} (XDG_CACHE_HOME chooses the place)", folder.string());
+    if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST)
+        throw_errno("cannot make {} (XDG_CACHE_HOME chooses the place)", folder.string());
     struct stat status{};
     if (stat(folder.c_str(), &status) != 0 || status.st_uid != geteuid()) {
         throw Error("{} belongs to another user; set XDG_CACHE_HOME to a folder of your own", folder.string());

@@ -7,14 +7,17 @@
 
 namespace perfgap::heap {
 
-ColumnWriter::ColumnWriter(Path path) : path_(std::move(path)), file_(open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)) {
+ColumnWriter::ColumnWriter(Path path)
+    : path_(std::move(path)), file_(open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)) {
     if (!file_) throw_errno("cannot write {}", path_.string());
 }
 
 void ColumnWriter::write_bytes(uint64_t offset, std::string_view bytes) const {
     while (!bytes.empty()) {
         const ssize_t count = TEMP_FAILURE_RETRY(pwrite(file_.get(), bytes.data(), bytes.size(), offset));
-        if (count < 0) throw_errno("cannot write the index in {} (XDG_CACHE_HOME chooses the place)", path_.parent_path().string());
+        if (count < 0)
+            throw_errno("cannot write the index in {} (XDG_CACHE_HOME chooses the place)",
+                        path_.parent_path().string());
         bytes.remove_prefix(count);
         offset += count;
     }

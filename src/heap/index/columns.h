@@ -64,7 +64,8 @@ public:
 
     size_t size() const { return low_.size(); }
     uint64_t operator[](size_t i) const {
-        if (runs_.size() == 0) [[likely]] return low_[i];
+        if (runs_.size() == 0) [[likely]]
+            return low_[i];
         const auto runs = runs_.values();
         const auto after = std::ranges::upper_bound(runs, i, {}, &HighRun::first);
         return (after == runs.begin() ? 0 : after[-1].high) | low_[i];

@@ -78,12 +78,15 @@ Referrers collect_referrers(const Links& links, const Reachability& reachability
         });
     };
     Referrers referrers{Numbers(space, size_t{tree.last_number} + 1)};
-    for_each_link([&](uint32_t, uint32_t target) { std::atomic_ref(referrers.ends[target]).fetch_add(1, std::memory_order_relaxed); });
+    for_each_link([&](uint32_t, uint32_t target) {
+        std::atomic_ref(referrers.ends[target]).fetch_add(1, std::memory_order_relaxed);
+    });
     uint64_t total = 0;
     for (size_t number = 0; number <= tree.last_number; ++number) {
         if (number % (1U << Referrers::block_bits) == 0) referrers.bases.push_back(total);
         total += std::exchange(referrers.ends[number], static_cast<uint32_t>(total - referrers.bases.back()));
-        if (total - referrers.bases.back() > UINT32_MAX) throw Error("over 4 billion references to a few objects are past perfgap's limit");
+        if (total - referrers.bases.back() > UINT32_MAX)
+            throw Error("over 4 billion references to a few objects are past perfgap's limit");
     }
     referrers.sources = Numbers(space, total);
     for_each_link([&](uint32_t source, uint32_t target) {
@@ -106,7 +109,8 @@ void find_semidominators(uint32_t last, const Numbers& parents, Referrers& refer
             // Path halving: as good as full compression, and it needs no stack.
             for (; at > number; at = forest[at].above) {
                 Link& link = forest[at];
-                if (link.above > number) link = {forest[link.above].above, std::min(link.least, forest[link.above].least)};
+                if (link.above > number)
+                    link = {forest[link.above].above, std::min(link.least, forest[link.above].least)};
                 semi = std::min(semi, link.least);
             }
             semi = std::min(semi, at);
@@ -119,7 +123,8 @@ void find_semidominators(uint32_t last, const Numbers& parents, Referrers& refer
 // A number's dominator is the nearest dominator-tree ancestor of its parent that is not below its semidominator.
 // Climbing there one step at a time is quadratic on a long list whose elements are also in an array, so each node
 // has a skew-binary jump pointer (Myers, "An Applicative Random-Access Stack").
-void turn_parents_into_dominators(uint32_t last, const Numbers& tree, const Numbers& semis, const Scratch<Link>& reused) {
+void turn_parents_into_dominators(uint32_t last, const Numbers& tree, const Numbers& semis,
+                                  const Scratch<Link>& reused) {
     const auto jump = [&](uint32_t number) -> uint32_t& { return reused[number].above; };
     const auto depth = [&](uint32_t number) -> uint32_t& { return reused[number].least; };
     for (size_t number = 1; number <= last; ++number) {

@@ -55,7 +55,8 @@ Amount ClassTotals::live() const {
 }
 
 void save_facts(Facts& facts, const Path& index) {
-    for (const auto& file : std::filesystem::directory_iterator(index)) facts.file_sizes[file.path().filename()] = file.file_size();
+    for (const auto& file : std::filesystem::directory_iterator(index))
+        facts.file_sizes[file.path().filename()] = file.file_size();
     std::ostringstream bytes;
     cereal::BinaryOutputArchive{bytes}(facts);
     ColumnWriter(index / facts_file).write<char>(0, bytes.view());

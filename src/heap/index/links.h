@@ -8,12 +8,15 @@ namespace perfgap::heap {
 // The references between objects.
 class Links {
 public:
-    explicit Links(const Path& index) : first_(index / columns::first_reference), targets_(index / columns::references) {}
+    explicit Links(const Path& index)
+        : first_(index / columns::first_reference), targets_(index / columns::references) {}
 
     size_t objects() const { return first_.size() - 1; }
 
     // An entry is `none` where the dump lacks the target, or a referent is null.
-    std::span<const ObjectId> from(ObjectId id) const { return {targets_.data() + first_[id], targets_.data() + first_[size_t{id} + 1]}; }
+    std::span<const ObjectId> from(ObjectId id) const {
+        return {targets_.data() + first_[id], targets_.data() + first_[size_t{id} + 1]};
+    }
 
     void prefetch(ObjectId id) const { first_.prefetch(id); }
     void release(size_t begin, size_t end) const {

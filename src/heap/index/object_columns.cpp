@@ -41,42 +41,47 @@ struct FirstPass {
 };
 
 FirstPass write_objects(const Reader& reader, const Path& index, const Progress& progress) {
-    WideColumnWriter addresses(index / columns::address), bytes(index / columns::bytes), values(index / columns::values);
+    WideColumnWriter addresses(index / columns::address), bytes(index / columns::bytes),
+        values(index / columns::values);
     const ColumnWriter types(index / columns::type);
     FirstPass found{std::vector<uint64_t>(reader.part_sizes().size())};
-    read_all(reader, "reading objects", progress, [&](size_t part, uint64_t first, Objects objects, References references) {
-        uint64_t address_bits = 0;
-        std::vector<ClassId> batch_types(objects.size());
-        for (size_t i = 0; i < objects.size(); ++i) {
-            batch_types[i] = objects[i].type;
-            address_bits |= objects[i].address;
-        }
-        types.write(first, batch_types);
-        addresses.write(first, objects.size(), [&](size_t i) { return objects[i].address; });
-        bytes.write(first, objects.size(), [&](size_t i) { return objects[i].bytes; });
-        values.write(first, objects.size(), [&](size_t i) { return objects[i].values; });
-        found.references[part] += references.size();
-        std::atomic_ref(found.address_bits) |= address_bits;
-    });
+    read_all(reader, "reading objects", progress,
+             [&](size_t part, uint64_t first, Objects objects, References references) {
+                 uint64_t address_bits = 0;
+                 std::vector<ClassId> batch_types(objects.size());
+                 for (size_t i = 0; i < objects.size(); ++i) {
+                     batch_types[i] = objects[i].type;
+                     address_bits |= objects[i].address;
+                 }
+                 types.write(first, batch_types);
+                 addresses.write(first, objects.size(), [&](size_t i) { return objects[i].address; });
+                 bytes.write(first, objects.size(), [&](size_t i) { return objects[i].bytes; });
+                 values.write(first, objects.size(), [&](size_t i) { return objects[i].values; });
+                 found.references[part] += references.size();
+                 std::atomic_ref(found.address_bits) |= address_bits;
+             });
     for (WideColumnWriter* column : {&addresses, &bytes, &values}) column->finish();
     return found;
 }
 
 // Returns the number of references to addresses at which the dump has no object.
-uint64_t write_references(const Reader& reader, const Path& index, const std::vector<uint64_t>& counts, const Progress& progress) {
+uint64_t write_references(const Reader& reader, const Path& index, const std::vector<uint64_t>& counts,
+                          const Progress& progress) {
     const AddressMap map(index);
     WideColumnWriter first_references(index / columns::first_reference);
     const ColumnWriter targets(index / columns::references);
     const std::vector<uint64_t> starts = starts_of(counts);
     std::vector<uint64_t> next = starts;
     std::atomic<uint64_t> dangling = 0;
-    read_all(reader, "resolving references", progress, [&](size_t part, uint64_t first, Objects objects, References references) {
-        first_references.write(first, objects.size(), [&](size_t i) { return starts[part] + objects[i].first_reference; });
-        std::vector<ObjectId> ids;
-        map.find_all(references, ids);
-        dangling += std::ranges::count(ids, none) - std::ranges::count(references, 0);
-        targets.write(std::exchange(next[part], next[part] + ids.size()), ids);
-    });
+    read_all(reader, "resolving references", progress,
+             [&](size_t part, uint64_t first, Objects objects, References references) {
+                 first_references.write(first, objects.size(),
+                                        [&](size_t i) { return starts[part] + objects[i].first_reference; });
+                 std::vector<ObjectId> ids;
+                 map.find_all(references, ids);
+                 dangling += std::ranges::count(ids, none) - std::ranges::count(references, 0);
+                 targets.write(std::exchange(next[part], next[part] + ids.size()), ids);
+             });
     if (!std::equal(starts.begin() + 1, starts.end(), next.begin())) throw Error("the dump changed while it was read");
     first_references.write(starts_of(reader.part_sizes()).back(), 1, [&](size_t) { return starts.back(); });
     first_references.finish();

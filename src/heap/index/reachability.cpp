@@ -11,8 +11,12 @@ namespace {
 class Search {
 public:
     Search(const Description& description, const Path& index, const ScratchSpace& space)
-        : description_(description), index_(index), links_(index), marks_(space, links_.objects()),
-          referrers_(space, links_.objects()), queue_(space, links_.objects()) {}
+        : description_(description),
+          index_(index),
+          links_(index),
+          marks_(space, links_.objects()),
+          referrers_(space, links_.objects()),
+          queue_(space, links_.objects()) {}
 
     Reachability run() {
         mark_reference_objects();
@@ -34,7 +38,8 @@ private:
 
     void mark_reference_objects() {
         std::vector<uint8_t> marks_by_class;
-        for (const Class& type : description_.classes) marks_by_class.push_back(unvisited | static_cast<uint8_t>(type.referent_strength));
+        for (const Class& type : description_.classes)
+            marks_by_class.push_back(unvisited | static_cast<uint8_t>(type.referent_strength));
         const Column<ClassId> types(index_ / columns::type);
         for_ranges(types.size(), [&](uint64_t begin, uint64_t end) {
             for (uint64_t id = begin; id < end; ++id) marks_[id] = marks_by_class[types[id]];
@@ -56,7 +61,8 @@ private:
         std::vector<ObjectId> roots;
         for (const Root& root : description_.roots) {
             const ObjectId id = map.find(root.address);
-            if (id != none && (root.thread == none || !std::ranges::binary_search(held_by_thread[root.thread], id))) roots.push_back(id);
+            if (id != none && (root.thread == none || !std::ranges::binary_search(held_by_thread[root.thread], id)))
+                roots.push_back(id);
         }
         return roots;
     }
@@ -89,7 +95,8 @@ private:
         for (; visited_ < queued_; ++visited_) {
             const ObjectId id = queue_[visited_];
             std::span<const ObjectId> targets = links_.from(id);
-            if (const size_t referent_strength = marks_[id] >> 4; referent_strength > static_cast<size_t>(strength)) [[unlikely]] {
+            if (const size_t referent_strength = marks_[id] >> 4; referent_strength > static_cast<size_t>(strength))
+                [[unlikely]] {
                 waiting_[referent_strength].push_back(id);
                 targets = targets.subspan(1);
             }

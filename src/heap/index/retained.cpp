@@ -18,7 +18,8 @@ void write_retained(const Path& index, DominatorTree tree, const ScratchSpace& s
         }
         bytes.release(begin, end);
     });
-    for (uint32_t number = tree.last_number; number > 0; --number) retained[tree.dominators[number]] += retained[number];
+    for (uint32_t number = tree.last_number; number > 0; --number)
+        retained[tree.dominators[number]] += retained[number];
     // Unreachable objects have the number 0 too, and neither a dominator nor a retained size.
     ids[0] = none;
     retained[0] = 0;
@@ -34,7 +35,8 @@ void write_retained(const Path& index, DominatorTree tree, const ScratchSpace& s
     retained_column.finish();
 }
 
-std::vector<uint64_t> retained_by_group(const Path& index, std::span<const uint32_t> group_of_class, size_t groups, const ScratchSpace& space) {
+std::vector<uint64_t> retained_by_group(const Path& index, std::span<const uint32_t> group_of_class, size_t groups,
+                                        const ScratchSpace& space) {
     const Column<ObjectId> dominators(index / columns::dominator);
     const Column<ClassId> types(index / columns::type);
     const WideColumn retained(index / columns::retained);

@@ -73,7 +73,8 @@ void* map_scratch(const ScratchSpace& space, size_t bytes) {
         errno = posix_fallocate(file.get(), 0, static_cast<off_t>(bytes));
         if (errno != 0) throw_errno("cannot reserve {} in {}", format_bytes(bytes), space.directory.string());
     }
-    void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, file.get(), 0);
+    void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                       file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, file.get(), 0);
     if (start == MAP_FAILED) throw_errno("cannot map {} of working memory", format_bytes(bytes));
     // Graph walks jump about, and would miss the TLB at most steps with small pages.
     if (!file && bytes >= 8 << 20) madvise(start, bytes, MADV_HUGEPAGE);

@@ -29,7 +29,8 @@ template <typename T>
 class Scratch {
 public:
     Scratch() = default;
-    Scratch(const ScratchSpace& space, size_t count) : values_(static_cast<T*>(map_scratch(space, count * sizeof(T))), count) {}
+    Scratch(const ScratchSpace& space, size_t count)
+        : values_(static_cast<T*>(map_scratch(space, count * sizeof(T))), count) {}
     Scratch(Scratch&& other) noexcept : values_(std::exchange(other.values_, {})) {}
     Scratch& operator=(Scratch&& other) noexcept {
         std::swap(values_, other.values_);

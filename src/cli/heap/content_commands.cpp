@@ -1,0 +1,7 @@
+#include "cli/heap/heap_commands.h"
+
+namespace perfgap::cli {
+
+void add_heap_content_commands(Command& /*heap*/) {}
+
+}  // namespace perfgap::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cli/parser.h"
+#include "heap/open.h"
+#include "report/document.h"
+
+// The commands below `perfgap heap`.
+namespace perfgap::cli {
+
+void add_heap_content_commands(Command& heap);    // what is there
+void add_heap_retention_commands(Command& heap);  // what keeps it
+void add_heap_file_commands(Command& heap);       // dumps and indexes
+
+// Shows on standard error what a build is doing, once it has taken more than a second.
+heap::Progress heap_progress();
+
+// Starts a report with the dump's warnings and the fact `partial`.
+report::Document heap_document(std::string title, const heap::Description& description);
+
+report::Cell address_cell(uint64_t address);
+
+}  // namespace perfgap::cli
