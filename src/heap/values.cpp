@@ -1,0 +1,363 @@
+#include "heap/values.h"
+
+#include <re2/re2.h>
+
+#include <bit>
+#include <boost/nowide/utf/convert.hpp>
+#include <charconv>
+
+#include "base/text.h"
+#include "heap/class_names.h"
+
+namespace perfgap::heap {
+namespace {
+
+constexpr std::string_view shadow_prefix = "super.";
+
+constexpr auto box_classes =
+    std::to_array<std::string_view>({"java.lang.Boolean", "java.lang.Character", "java.lang.Float", "java.lang.Double",
+                                     "java.lang.Byte", "java.lang.Short", "java.lang.Integer", "java.lang.Long"});
+
+const Field* find_static(const Class& type, std::string_view name) {
+    const auto found = std::ranges::find(type.statics, name, &Field::name);
+    return found == type.statics.end() ? nullptr : &*found;
+}
+
+std::string primitive_literal(const Value& value) {
+    if (value.type == Type::boolean) return value.bits != 0 ? "true" : "false";
+    if (value.type == Type::float32) return fmt::format("{}", static_cast<float>(value.real()));
+    if (value.type == Type::float64) return fmt::format("{}", value.real());
+    if (value.type != Type::character) return std::to_string(value.integer());
+    const std::array bytes{static_cast<char>(value.bits >> 8), static_cast<char>(value.bits)};
+    return "'" + Text{bytes.data(), 1, Text::Coding::big_endian}.utf8() + "'";
+}
+
+}  // namespace
+
+int64_t Value::integer() const {
+    if (type == Type::int8) return static_cast<int8_t>(bits);
+    if (type == Type::int16) return static_cast<int16_t>(bits);
+    return type == Type::int32 ? static_cast<int32_t>(bits) : static_cast<int64_t>(bits);
+}
+
+double Value::real() const {
+    if (type == Type::float32) return std::bit_cast<float>(static_cast<uint32_t>(bits));
+    return type == Type::float64 ? std::bit_cast<double>(bits) : static_cast<double>(integer());
+}
+
+std::string Text::utf8(uint64_t most) const {
+    std::u16string units(std::min(length, most), 0);
+    for (size_t i = 0; i < units.size(); ++i) units[i] = (*this)[i];
+    return boost::nowide::utf::convert_string<char>(units.data(), units.data() + units.size()) +
+           (length > most ? "..." : "");
+}
+
+Values::Values(const Graph& graph)
+    : graph_(graph), id_bytes_(graph.description().id_bytes), box_slots_(graph.classes().size()) {
+    class_by_address_.reserve(graph.classes().size());
+    for (ClassId id = 0; id < graph.classes().size(); ++id) {
+        const Class& type = graph.classes()[id];
+        if (type.address != 0) class_by_address_.emplace(type.address, id);
+        if (type.loader != 0 || type.kind != ClassKind::instance) continue;
+        if (type.name == "java.lang.String" && string_class_ == none) string_class_ = id;
+        if (std::ranges::count(box_classes, type.name) != 0) {
+            if (const Slot slot = slot_of(id, "value"); slot.type != Type::reference) box_slots_[id] = slot;
+        }
+        // From JDK 9 a String keeps UTF-16 in a byte[], in the order of the machine. These constants tell which.
+        const Field* order = type.name == "java.lang.StringUTF16"               ? find_static(type, "HI_BYTE_SHIFT")
+                             : type.name == "jdk.internal.misc.UnsafeConstants" ? find_static(type, "BIG_ENDIAN")
+                                                                                : nullptr;
+        if (order != nullptr && order->value != 0) native_coding_ = Text::Coding::big_endian;
+    }
+    if (string_class_ == none) return;
+    string_value_ = slot_of(string_class_, "value");
+    string_coder_ = slot_of(string_class_, "coder");
+    string_offset_ = slot_of(string_class_, "offset");
+    string_count_ = slot_of(string_class_, "count");
+}
+
+std::vector<InstanceField> Values::fields_of(ClassId type) const {
+    std::vector<InstanceField> fields;
+    if (graph_.classes()[type].kind == ClassKind::array) return fields;
+    tsl::robin_map<std::string_view, size_t> uses;
+    uint32_t offset = 0;
+    for (ClassId owner = type; owner != none; owner = graph_.classes()[owner].super) {
+        for (const Field& field : graph_.classes()[owner].fields) {
+            std::string name;
+            constexpr size_t most_prefixes = 32;
+            for (size_t nearer = std::min(uses[field.name]++, most_prefixes); nearer > 0; --nearer)
+                name += shadow_prefix;
+            fields.push_back({name + field.name, owner, {offset, field.type}});
+            offset += width_of(field.type, id_bytes_);
+        }
+    }
+    return fields;
+}
+
+Slot Values::slot_of(ClassId type, std::string_view name) const {
+    if (graph_.classes()[type].kind == ClassKind::array) return {};
+    size_t nearer = 0;
+    for (; name.starts_with(shadow_prefix); ++nearer) name.remove_prefix(shadow_prefix.size());
+    uint32_t offset = 0;
+    for (ClassId owner = type; owner != none; owner = graph_.classes()[owner].super) {
+        for (const Field& field : graph_.classes()[owner].fields) {
+            if (field.name == name && nearer-- == 0) return {offset, field.type};
+            offset += width_of(field.type, id_bytes_);
+        }
+    }
+    return {};
+}
+
+std::optional<Value> Values::field(ObjectId id, std::string_view name) const {
+    if (id == none) return std::nullopt;
+    if (const ClassId described = described_by(id); described != none) {
+        const Field* found = graph_.description().has_values ? find_static(graph_.classes()[described], name) : nullptr;
+        return found == nullptr ? std::nullopt : std::optional(Value{found->type, found->value});
+    }
+    const Slot slot = slot_of(graph_.types[id], name);
+    const char* fields = graph_.fields(id);
+    return slot && fields != nullptr ? std::optional(read(fields, slot)) : std::nullopt;
+}
+
+std::optional<Value> Values::element(ObjectId array, uint64_t index) const {
+    if (array == none || graph_.class_of(array).kind != ClassKind::array) return std::nullopt;
+    const Graph::Elements elements = graph_.elements(array);
+    if (elements.data == nullptr || index >= elements.length) return std::nullopt;
+    return read(elements, graph_.class_of(array).element, index);
+}
+
+ClassId Values::described_by(ObjectId class_object) const {
+    if (class_object == none || graph_.class_of(class_object).kind != ClassKind::class_object) return none;
+    const auto found = class_by_address_.find(graph_.addresses[class_object]);
+    return found == class_by_address_.end() ? none : found->second;
+}
+
+ObjectId Values::class_object(ClassId type) const {
+    return type == none ? none : target(Value{Type::reference, graph_.classes()[type].address});
+}
+
+std::optional<Text> Values::text(ObjectId id) const {
+    if (id == none) return std::nullopt;
+    if (is_string(graph_.types[id])) return string_text(id);
+    const Class& type = graph_.class_of(id);
+    if (type.kind != ClassKind::array || type.element != Type::character) return std::nullopt;
+    const Graph::Elements elements = graph_.elements(id);
+    if (elements.data == nullptr) return std::nullopt;
+    return Text{elements.data, elements.length, Text::Coding::big_endian, id};
+}
+
+std::optional<Text> Values::string_text(ObjectId string) const {
+    const char* fields = graph_.fields(string);
+    const ObjectId array = fields != nullptr && string_value_ ? target(read(fields, string_value_)) : none;
+    if (array == none) return std::nullopt;
+    const Class& type = graph_.class_of(array);
+    if (type.kind != ClassKind::array || (type.element != Type::int8 && type.element != Type::character))
+        return std::nullopt;
+    const Graph::Elements elements = graph_.elements(array);
+    if (elements.data == nullptr) return std::nullopt;
+    if (type.element == Type::int8) {
+        // Android has no coder: its byte[] is always one byte to a character.
+        const bool is_wide = string_coder_ && read(fields, string_coder_).bits != 0;
+        return is_wide ? Text{elements.data, elements.length / 2, native_coding_, array}
+                       : Text{elements.data, elements.length, Text::Coding::latin1, array};
+    }
+    // Up to JDK 6 a String is a part of its array. Android kept `count` longer, with another meaning.
+    const bool is_part = string_offset_ && string_count_;
+    const uint64_t offset = is_part ? read(fields, string_offset_).bits : 0;
+    const uint64_t count = is_part ? read(fields, string_count_).bits : elements.length;
+    if (offset > elements.length || count > elements.length - offset) return std::nullopt;
+    return Text{elements.data + 2 * offset, count, Text::Coding::big_endian, array};
+}
+
+std::string Values::string(ObjectId id, uint64_t most) const {
+    const auto found = text(id);
+    return found ? found->utf8(most) : "";
+}
+
+std::optional<Value> Values::unboxed(ObjectId id) const {
+    const char* fields = id != none && is_box(graph_.types[id]) ? graph_.fields(id) : nullptr;
+    return fields == nullptr ? std::nullopt : std::optional(read(fields, box_slots_[graph_.types[id]]));
+}
+
+std::string Values::label(ObjectId id) const {
+    if (id == none) return "";
+    if (const ClassId described = described_by(id); described != none)
+        return "class " + graph_.classes()[described].name;
+    std::string name = graph_.class_of(id).name;
+    const size_t bracket = name.find('[');
+    if (graph_.class_of(id).kind == ClassKind::array && bracket != std::string::npos) {
+        const Graph::Elements elements = graph_.elements(id);
+        if (elements.data != nullptr) name.insert(bracket + 1, std::to_string(elements.length));
+    }
+    return name;
+}
+
+std::string Values::array_preview(ObjectId array, uint64_t most) const {
+    const Graph::Elements elements = graph_.elements(array);
+    const Type type = graph_.class_of(array).element;
+    if (elements.data == nullptr || type == Type::reference) return "";
+    std::string shown;
+    uint64_t i = 0;
+    for (; i < elements.length && shown.size() < most; ++i)
+        shown += (i == 0 ? "" : ", ") + primitive_literal(read(elements, type, i));
+    return "{" + shown + (i < elements.length ? ", ...}" : "}");
+}
+
+std::string Values::preview(ObjectId id, uint64_t most) const {
+    if (id == none) return "";
+    if (const auto characters = text(id)) return '"' + characters->utf8(most) + '"';
+    if (const auto value = unboxed(id)) return primitive_literal(*value);
+    if (graph_.class_of(id).kind == ClassKind::array) return array_preview(id, most);
+    const auto is_a = [&](std::string_view name) { return extends(graph_.classes(), graph_.types[id], name); };
+    if (!is_a("java.lang.Enum") && !is_a("java.lang.Thread")) return "";
+    // A subclass may have a `name` of its own.
+    ClassId base = graph_.types[id];
+    while (graph_.classes()[base].name != "java.lang.Enum" && graph_.classes()[base].name != "java.lang.Thread")
+        base = graph_.classes()[base].super;
+    const char* fields = graph_.fields(id);
+    for (const InstanceField& one : fields_of(graph_.types[id])) {
+        const bool is_name = one.owner == base && (one.name == "name" || one.name.ends_with(".name"));
+        if (is_name && fields != nullptr) return string(target(read(fields, one.slot)), most);
+    }
+    return "";
+}
+
+std::string Values::literal(const Value& value, uint64_t most) const {
+    if (value.type != Type::reference) return primitive_literal(value);
+    if (value.is_null()) return "null";
+    const ObjectId id = target(value);
+    if (id == none) return format_address(value.bits) + " (not in the dump)";
+    if (described_by(id) != none) return label(id);
+    const std::string content = preview(id, most);
+    if (!content.empty() && (is_string(graph_.types[id]) || is_box(graph_.types[id]))) return content;
+    return label(id) + "@" + format_address(value.bits) + (content.empty() ? "" : " " + content);
+}
+
+std::string Values::declared_reference_name(ObjectId from, uint64_t address) const {
+    const Class& type = graph_.class_of(from);
+    if (const ClassId described = described_by(from); described != none) {
+        const Class& own = graph_.classes()[described];
+        for (const Field& one : own.statics) {
+            if (one.type == Type::reference && one.value == address)
+                return one.name.starts_with('<') ? one.name : "static " + one.name;
+        }
+        if (own.super != none && graph_.classes()[own.super].address == address) return "<superclass>";
+        return own.loader == address ? "<loader>" : graph_.description().has_values ? "<constant>" : "";
+    }
+    if (type.kind == ClassKind::array) {
+        const Graph::Elements elements = graph_.elements(from);
+        for (uint64_t i = 0; elements.data != nullptr && type.element == Type::reference && i < elements.length; ++i) {
+            if (read(elements, Type::reference, i).bits == address) return fmt::format("[{}]", i);
+        }
+    } else if (const char* fields = graph_.fields(from)) {
+        for (const InstanceField& one : fields_of(graph_.types[from])) {
+            if (one.slot.type == Type::reference && read(fields, one.slot).bits == address) return one.name;
+        }
+    }
+    return type.address == address ? "<class>" : "";
+}
+
+std::string Values::reference_name(ObjectId from, ObjectId to) const {
+    if (from == none || to == none) return "";
+    const uint64_t holder = graph_.addresses[from], address = graph_.addresses[to];
+    if (std::string name = declared_reference_name(from, address); !name.empty()) return name;
+    const ClassId described = described_by(to);
+    if (described != none && graph_.classes()[described].loader == holder) return "<loaded class>";
+    const Description& description = graph_.description();
+    if (std::ranges::count(description.threads, holder, &Thread::address) == 0) return "<reference>";
+    for (const Root& root : description.roots) {
+        if (root.address != address || root.thread == none) continue;
+        const Thread& thread = description.threads[root.thread];
+        if (thread.address != holder) continue;
+        return "<" + root.kind + ">" + (root.frame < thread.frames.size() ? " in " + thread.frames[root.frame] : "");
+    }
+    return "<reference>";
+}
+
+ObjectId Values::object_at(std::string_view address) const {
+    const auto parsed = parse_address(address);
+    if (!parsed) {
+        throw UsageError("'{}' is not an address such as 0x7f3a10; `perfgap heap instances` lists a class's addresses",
+                         address);
+    }
+    if (const ObjectId id = graph_.by_address.find(*parsed); id != none) return id;
+    constexpr uint64_t nearby = 1 << 16;
+    for (uint64_t back = 1; back <= std::min(nearby, *parsed); ++back) {
+        const ObjectId id = graph_.by_address.find(*parsed - back);
+        if (id == none) continue;
+        if (back >= graph_.bytes[id]) break;
+        throw Error("no object starts at {}; it is {} bytes into the {} at {}", format_address(*parsed), back,
+                    label(id), format_address(*parsed - back));
+    }
+    throw Error("the dump has no object at {}; objects move, so an address holds only in the dump it came from",
+                format_address(*parsed));
+}
+
+void Values::require_values(std::string_view purpose) const {
+    if (!graph_.description().has_values)
+        throw Error("cannot {}: a {} dump holds no field values", purpose, graph_.description().format);
+}
+
+FieldPath::FieldPath(const Values& values, std::string_view text) : values_(&values), text_(trim(text)) {
+    static const RE2 step_pattern(R"(\.((?:super\.)*[^.\[\]\s]+)|\[(\d+)\])");
+    const std::string dotted = text_.starts_with('[') ? text_ : "." + text_;
+    re2::StringPiece rest(dotted);
+    const std::vector<Class>& classes = values.graph().classes();
+    while (!rest.empty()) {
+        Step& step = steps_.emplace_back();
+        std::string index;
+        if (!RE2::Consume(&rest, step_pattern, &step.name, &index) ||
+            (!index.empty() && std::from_chars(&index.front(), &index.back() + 1, step.index).ec != std::errc{})) {
+            throw UsageError("'{}' is not a field path such as owner.name or items[2].id", text_);
+        }
+        step.slots.resize(classes.size());
+        if (step.name.empty()) continue;
+        for (ClassId id = 0; id < classes.size(); ++id) step.slots[id] = values.slot_of(id, step.name);
+        const bool is_known = step.name == "length" ||
+                              std::ranges::any_of(step.slots, [](Slot slot) { return static_cast<bool>(slot); }) ||
+                              std::ranges::any_of(classes, [&](const Class& of) { return find_static(of, step.name); });
+        if (!is_known && steps_.size() > 1) throw Error("{}: no class has a field '{}'", text_, step.name);
+    }
+}
+
+bool FieldPath::starts_in(ClassId type) const {
+    const Step& first = steps_.front();
+    const ClassKind kind = values_->graph().classes()[type].kind;
+    if (kind == ClassKind::array) return first.name.empty() || first.name == "length";
+    return first.slots[type] || (kind == ClassKind::class_object && !first.name.empty());
+}
+
+std::optional<Value> FieldPath::read_step(const Step& step, ObjectId id) const {
+    const Graph& graph = values_->graph();
+    if (const Slot slot = step.slots[graph.types[id]]) {
+        if (const char* fields = graph.fields(id)) return values_->read(fields, slot);
+    }
+    if (step.name.empty()) return values_->element(id, step.index);
+    const ClassKind kind = graph.class_of(id).kind;
+    if (kind == ClassKind::class_object) return values_->field(id, step.name);
+    if (step.name != "length") return std::nullopt;
+    if (kind == ClassKind::array) return Value{Type::int64, graph.elements(id).length};
+    const auto characters = values_->text(id);
+    return characters ? std::optional(Value{Type::int64, characters->length}) : std::nullopt;
+}
+
+std::optional<Value> FieldPath::read(ObjectId start) const {
+    std::optional<Value> value = read_step(steps_.front(), start);
+    for (size_t i = 1; i < steps_.size() && value && !value->is_null(); ++i) {
+        const ObjectId next = values_->target(value);
+        value = next == none ? std::nullopt : read_step(steps_[i], next);
+    }
+    return value;
+}
+
+std::string format_address(uint64_t address) { return fmt::format("0x{:x}", address); }
+
+std::optional<uint64_t> parse_address(std::string_view text) {
+    text = trim(text.substr(text.rfind('@') + 1));
+    if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
+    uint64_t address = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), address, 16);
+    return error == std::errc{} && end == text.data() + text.size() ? std::optional(address) : std::nullopt;
+}
+
+}  // namespace perfgap::heap
