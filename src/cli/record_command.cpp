@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "os/agent.h"
+#include "os/process_tree.h"
 #include "profile/load.h"
 
 namespace perfgap::cli {
@@ -29,14 +30,10 @@ void check_events(const std::string& list) {
 }
 
 std::vector<std::string> environment_with_agent(const RecordOptions& options) {
-    os::Environment environment;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        const std::string_view text = *entry;
-        const size_t equals = text.find('=');
-        if (equals != std::string_view::npos) environment.emplace(text.substr(0, equals), text.substr(equals + 1));
-    }
+    os::Environment environment = os::inherited_environment();
     os::inject_agent({.recording = options.output, .interval_seconds = options.interval_seconds}, environment);
     std::vector<std::string> entries;
+    entries.reserve(environment.size());
     for (const auto& [name, value] : environment) entries.push_back(fmt::format("{}={}", name, value));
     return entries;
 }

@@ -6,6 +6,7 @@
 #include "jvm_agent/jvm_runtime.h"
 #include "jvm_agent/jvmti_buffer.h"
 #include "sampler/recorder.h"
+#include "sampler/signals.h"
 #include "sampler/thread_hooks.h"
 
 namespace perfgap::jvm {
@@ -98,8 +99,11 @@ void start(JavaVM& vm, std::string_view option) {
     runtime = new JvmRuntime(vm, *jvmti, library_holding(in_jvm), file->header().mode != recording::Mode::off);
     recorder = new sampler::Recorder(std::move(*file), *runtime);
     listen(*jvmti);
-    // If this fails, the sampler still finds each thread, only later.
-    sampler::hook_threads(in_jvm, {on_native_thread_begin, on_native_thread_end});
+    if (const auto jvm = sampler::library_at(reinterpret_cast<uintptr_t>(in_jvm))) {
+        // If this fails, the sampler still finds each thread, only later.
+        sampler::hook_threads(*jvm, {on_native_thread_begin, on_native_thread_end});
+        if (recorder->takes_samples()) sampler::keep_trap_handler_from(*jvm);
+    }
     sampler::hook_current_thread();
     if (recorder->takes_samples()) recorder->cpu_sampler()->name_current_thread("main");
     recorder->start();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "jvm_agent/hotspot/callers.h"
+#include "sampler/signals.h"
 #include "sampler/system.h"
 
 namespace perfgap::jvm {
@@ -41,6 +42,7 @@ JavaStacks::JavaStacks(void* library, const VmStructs& structs, const CodeCache&
     Layout layout(structs);
     anchor_sp_at_ = layout("JavaThread", "_anchor") + layout("JavaFrameAnchor", "_last_Java_sp");
     anchor_pc_at_ = layout("JavaThread", "_anchor") + layout("JavaFrameAnchor", "_last_Java_pc");
+    anchor_fp_at_ = layout("JavaThread", "_anchor") + layout("JavaFrameAnchor", "_last_Java_fp");
     state_at_ = layout("JavaThread", "_thread_state");
     knows_anchor_ = layout.complete();
 }
@@ -112,7 +114,10 @@ size_t JavaStacks::walk_from_anchor(JavaThread thread, const ucontext_t& context
         pc = load<uintptr_t>(sp - word);
         blob = code_cache_.find(pc);
     }
-    if (blob.kind != Blob::Kind::method && blob.kind != Blob::Kind::interpreter) return trace(thread, context, out);
+    // An interpreted frame needs its frame pointer, which a stub does not put in the anchor.
+    const bool interpreted = blob.kind == Blob::Kind::interpreter && sp == saved_sp &&
+                             stack.holds_word(load<uintptr_t>(thread.hotspot + anchor_fp_at_));
+    if (blob.kind != Blob::Kind::method && !interpreted) return trace(thread, context, out);
     anchor_sp = sp;
     anchor_pc = pc;
     const size_t count = trace(thread, context, out);
@@ -136,7 +141,7 @@ size_t JavaStacks::trace_at(JavaThread thread, Registers registers, bool is_retu
 size_t JavaStacks::trace(JavaThread thread, const ucontext_t& context, Frames out) const {
     if (thread.jni == nullptr || get_call_trace_ == nullptr) return 0;
     CallTrace call{thread.jni, 0, out.data()};
-    get_call_trace_(&call, sampler::max_managed_frames + 1, &context);
+    if (!sampler::run_guarded([&] { get_call_trace_(&call, sampler::max_managed_frames + 1, &context); })) return 0;
     const size_t count = std::max(call.count, 0);
     for (RawFrame& frame : out.first(count)) frame = {frame.position, FrameKind::java, 0, frame.address};
     if (count > sampler::max_managed_frames) out[count - 1] = {truncated_frames, FrameKind::java};

@@ -46,7 +46,7 @@ private:
 
     void (*get_call_trace_)(CallTrace*, jint, const void*);
     const CodeCache& code_cache_;
-    uintptr_t anchor_sp_at_, anchor_pc_at_, state_at_;
+    uintptr_t anchor_sp_at_, anchor_pc_at_, anchor_fp_at_, state_at_;
     bool knows_anchor_;
 };
 

@@ -1,6 +1,7 @@
 #include "jvm_agent/jvm_runtime.h"
 
 #include "jvm_agent/jvmti_buffer.h"
+#include "sampler/signals.h"
 #include "sampler/system.h"
 
 namespace perfgap::jvm {
@@ -27,18 +28,20 @@ JvmRuntime::JvmRuntime(JavaVM& vm, jvmtiEnv& jvmti, void* library, bool takes_sa
       library_(library),
       takes_samples_(takes_samples),
       structs_(library),
+      perf_counters_(structs_),
       threads_(structs_),
       code_cache_(structs_),
       stacks_(library, structs_, code_cache_) {}
 
 void JvmRuntime::on_initialised(JNIEnv& jni, jthread thread) {
+    unwritten_identity_ = read_identity(jvmti_, library_, structs_);
     if (takes_samples_) {
+        // With -Xcheck:jni the JVM would complain of the handler on the program's output.
+        if (!is_on(unwritten_identity_->flags, "CheckJNICalls")) sampler::guard_against_faults();
         make_method_ids_of_loaded_classes(jvmti_, jni);
         system_group_ = system_thread_group(jvmti_, jni);
     }
     threads_.initialise(jvmti_, jni, thread);
-    unwritten_identity_ = read_identity(jvmti_, library_, structs_);
-    perf_counters_.emplace(structs_);
     initialised_ = true;
 }
 
@@ -90,7 +93,7 @@ void JvmRuntime::report(recording::Writer& writer) {
     if (const auto cpu = compiler_time_.total()) writer.seconds_counter("compile_cpu", *cpu);
     if (!initialised_) return;
     if (const auto bytes = threads_.allocated_bytes()) writer.counter("allocated", *bytes);
-    perf_counters_->report(writer);
+    perf_counters_.report(writer);
     if (unwritten_identity_) {
         write_identity(*unwritten_identity_, writer);
         unwritten_identity_.reset();

@@ -48,6 +48,7 @@ private:
     void* library_;
     const bool takes_samples_;
     VmStructs structs_;
+    PerfCounters perf_counters_;
     HotSpotThreads threads_;
     CompilerTime compiler_time_;
     CodeCache code_cache_;
@@ -57,7 +58,6 @@ private:
     std::atomic<bool> initialised_ = false;  // publishes those below
     jthreadGroup system_group_ = nullptr;    // for the agent's thread, so that programs that count their own miss it
     std::optional<Identity> unwritten_identity_;
-    std::optional<PerfCounters> perf_counters_;
 };
 
 }  // namespace perfgap::jvm

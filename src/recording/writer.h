@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 
 #include "recording/encoding.h"
 
@@ -58,9 +59,7 @@ public:
         if (text.empty()) return 0;
         if (const auto known = string_ids_.find(text); known != string_ids_.end()) return known->second;
         if (string_ids_.size() >= max_entries_) string_ids_.clear();
-        put_varint(strings_.rows, text.size());
-        strings_.rows += text;
-        return string_ids_[std::string(text)] = strings_.new_id();
+        return string_ids_[std::string(text)] = new_string(text);
     }
 
     uint32_t frame(const Frame& frame) {
@@ -79,7 +78,7 @@ public:
     }
 
     void sample(std::string_view event, const Sample& sample) {
-        Table& table = samples_[string(event)];
+        Table& table = samples_[std::string(event)];
         table.add({table.times.encode(sample.time), sample.thread, sample.node, sample.weight, sample.count,
                    table.addresses.encode(sample.address)});
     }
@@ -102,6 +101,10 @@ public:
     std::string take_chunk(int64_t time) {
         std::string records;
         const auto put_definitions = [&](Record type, Table& table) { table.move_to(records, type, table.first_id); };
+        // Each chunk names its events afresh, so that its samples still count if an earlier chunk is lost.
+        std::string samples;
+        for (auto& [event, table] : std::exchange(samples_, {}))
+            table.move_to(samples, Record::samples, new_string(event));
         put_definitions(Record::strings, strings_);
         put_definitions(Record::frames, frames_);
         put_definitions(Record::nodes, nodes_);
@@ -109,7 +112,7 @@ public:
         properties_.move_to(records, Record::properties);
         flags_.move_to(records, Record::flags);
         code_.move_to(records, Record::code);
-        for (auto& [event, table] : samples_) table.move_to(records, Record::samples, event);
+        records += samples;
         counters_.move_to(records, Record::counters, time);
         warnings_.move_to(records, Record::warnings);
         status_.move_to(records, Record::status);
@@ -150,6 +153,12 @@ private:
     template <size_t Count>
     using Ids = tsl::robin_map<std::array<uint32_t, Count>, uint32_t, WordsHash>;
 
+    uint32_t new_string(std::string_view text) {
+        put_varint(strings_.rows, text.size());
+        strings_.rows += text;
+        return strings_.new_id();
+    }
+
     template <size_t Count>
     uint32_t define(Ids<Count>& ids, const std::array<uint32_t, Count>& key, Table& table,
                     const std::array<uint32_t, Count>& row) {
@@ -167,7 +176,7 @@ private:
     Ids<2> node_ids_;
     Ids<3> thread_ids_;
     Table strings_, frames_, nodes_, threads_, properties_, flags_, code_, counters_, warnings_, status_;
-    std::map<uint32_t, Table> samples_;
+    std::map<std::string, Table> samples_;
 };
 
 }  // namespace perfgap::recording

@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "recording/encoding.h"
+#include "sampler/signals.h"
+#include "sampler/unwind.h"
 
 namespace perfgap::sampler {
 namespace {
@@ -16,9 +18,10 @@ namespace {
 constexpr pid_t tid_limit = 1 << 22;  // the kernel's PID_MAX_LIMIT
 constexpr size_t bytes_per_buffer = 2 << 20;
 constexpr uint32_t samples_before_perf = 20;
+// Walks get a fifth of a thread's time at most. Otherwise one that outlasts the interval would stop the program.
+constexpr int64_t cpu_per_walk = 5;
 
 CpuSampler* instance = nullptr;
-struct sigaction earlier_handler, earlier_trap_handler;
 
 size_t lane_count() { return std::clamp<size_t>(2 * sysconf(_SC_NPROCESSORS_ONLN), 8, 128); }
 
@@ -28,30 +31,6 @@ sigset_t our_signals() {
     sigaddset(&signals, sampling_signal);
     sigaddset(&signals, SIGTRAP);
     return signals;
-}
-
-void pass_on(int signal, siginfo_t* info, void* context) {
-    const struct sigaction& earlier = signal == SIGTRAP ? earlier_trap_handler : earlier_handler;
-    if (earlier.sa_handler == SIG_DFL && signal == SIGTRAP) {
-        sigaction(signal, &earlier, nullptr);
-        raise(signal);
-    }
-    if (earlier.sa_handler == SIG_DFL || earlier.sa_handler == SIG_IGN) return;
-    if ((earlier.sa_flags & SA_SIGINFO) != 0) {
-        earlier.sa_sigaction(signal, info, context);
-    } else {
-        earlier.sa_handler(signal);
-    }
-}
-
-StackBounds current_stack() {
-    pthread_attr_t attributes;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
-    void* low = nullptr;
-    size_t size = 0;
-    pthread_attr_getstack(&attributes, &low, &size);
-    pthread_attr_destroy(&attributes);
-    return {reinterpret_cast<uintptr_t>(low), reinterpret_cast<uintptr_t>(low) + size};
 }
 
 int create_tick_timer(pid_t tid, void* tag) {
@@ -73,12 +52,8 @@ CpuSampler::CpuSampler(Runtime& runtime, int64_t interval_ns, bool trade_cpus)
       random_state_(now()) {
     if (trade_cpus) trade_.emplace();
     instance = this;
-    struct sigaction action{};
-    action.sa_sigaction = on_signal;
-    action.sa_flags = SA_SIGINFO | SA_RESTART;
-    action.sa_mask = our_signals();
-    sigaction(sampling_signal, &action, &earlier_handler);
-    if (perf_scope_ == PerfScope::user_and_kernel) sigaction(SIGTRAP, &action, &earlier_trap_handler);
+    intercept_signal(sampling_signal, on_signal, our_signals());
+    if (perf_scope_ == PerfScope::user_and_kernel) intercept_signal(SIGTRAP, on_signal, our_signals());
 }
 
 void CpuSampler::on_signal(int signal, siginfo_t* info, void* context) {
@@ -98,12 +73,14 @@ void CpuSampler::on_signal(int signal, siginfo_t* info, void* context) {
 
 void CpuSampler::handle(ThreadState& thread, bool from_perf, const ucontext_t& context) {
     const int64_t entered = thread_cpu();
-    if (thread.sampling) {
-        const Due due = from_perf ? due_on_perf(thread, entered) : due_on_tick(thread);
-        if (due.count > 0) take_samples(thread, due, context);
-    }
-    if (trade_ && !from_perf) trade_->on_tick(thread.trade_epoch);
+    const Due due = !thread.sampling ? Due{} : from_perf ? due_on_perf(thread, entered) : due_on_tick(thread);
+    const bool walks = due.count > 0 && entered >= thread.resting_until;
+    thread.owed = {thread.owed.count + due.count, thread.owed.cpu + due.cpu, due.in_kernel};
+    if (walks) take_samples(thread, std::exchange(thread.owed, {}), context);
+    if (due.count > 0 && !walks) thread.perf.drop_records();
+    if (trade_ && !from_perf) trade_->on_tick(thread.trade);
     const int64_t spent = thread_cpu() - entered;
+    if (walks) thread.resting_until = entered + spent * cpu_per_walk;
     thread.account.charge_profiler(spent);
     handler_cpu_.fetch_add(spent, std::memory_order_relaxed);
 }
@@ -141,7 +118,11 @@ void CpuSampler::take_samples(ThreadState& thread, Due due, const ucontext_t& co
     RawSample sample{.time = now(), .tid = thread.tid};
     sample.thread_name = thread.name[0] != 0 ? thread.name : current_thread_name();
     sample.role = runtime_.role_of_current_thread(sample.thread_name.data());
-    const Walk walk = runtime_.walk_stack(context, thread.stack, lane->scratch());
+    Walk walk;
+    if (!run_guarded([&] { walk = runtime_.walk_stack(context, thread.stack, lane->scratch()); })) {
+        lane->scratch()[0] = {.kind = FrameKind::native};
+        walk = {.frames = 1};
+    }
 
     // A long system call leaves several kernel stacks, and one signal when it returns.
     const bool has_records = thread.perf.scope() == PerfScope::user_and_kernel;
@@ -201,6 +182,7 @@ void CpuSampler::apply_mode(ThreadState& thread) {
     thread.perf.close();
     thread.sampling = sampling_;
     thread.tick_samples = 0;
+    thread.owed = {};
     thread.account = CpuAccount(interval_, random_below(interval_));
     thread.ticks = read_clock(thread_clock(thread.tid, ThreadClock::ticks));
     thread.user_ticks = read_clock(thread_clock(thread.tid, ThreadClock::user_ticks));

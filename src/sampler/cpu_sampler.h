@@ -39,6 +39,11 @@ public:
     uint64_t unsampled_threads() const { return unsampled_threads_; }
 
 private:
+    struct Due {
+        uint32_t count = 0;
+        int64_t cpu = 0;
+        bool in_kernel = false;
+    };
     struct ThreadState {
         pid_t tid = 0;  // 0 in a free slot
         int timer = -1;
@@ -49,16 +54,13 @@ private:
         bool sampling = false;
         uint32_t tick_samples = 0;
         int64_t ticks = 0, user_ticks = 0, exact_cpu = 0;  // the thread's clocks when they were last accounted for
-        int64_t trade_epoch = 0;
+        int64_t resting_until = 0;  // on its exact clock; what falls due before is `owed` to the next sample
+        Due owed;
+        CpuTrade::Place trade;
     };
     struct Slot {
         SpinLock lock;  // the handler leaves a thread alone while someone else changes it
         ThreadState state;
-    };
-    struct Due {
-        uint32_t count = 0;
-        int64_t cpu = 0;
-        bool in_kernel = false;
     };
 
     static void on_signal(int signal, siginfo_t* info, void* context);

@@ -29,11 +29,12 @@ CpuTrade::CpuTrade() {
     }
 }
 
-void CpuTrade::on_tick(int64_t& last_epoch) const {
+void CpuTrade::on_tick(Place& last) const {
     const int64_t epoch = now() / epoch_ns;
-    // A thread that has slept through an epoch was placed afresh when it woke.
-    if (epoch != std::exchange(last_epoch, epoch) + 1) return;
     const int current = sched_getcpu();
+    const Place before = std::exchange(last, {epoch, current});
+    // The scheduler has placed the thread afresh if it slept through an epoch, or made way for one that moved first.
+    if (epoch != before.epoch + 1 || current != before.cpu) return;
     cpu_set_t allowed;
     if (current < 0 || current >= CPU_SETSIZE || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
     for (int step = 1; step < CPU_SETSIZE; ++step) {

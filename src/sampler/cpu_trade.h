@@ -11,11 +11,17 @@ namespace perfgap::sampler {
 // places on the same tick, and so share the luck of each core.
 class CpuTrade {
 public:
+    // Where and when a thread had its last tick.
+    struct Place {
+        int64_t epoch = 0;
+        int cpu = -1;
+    };
+
     CpuTrade();
 
     // To be called on each tick by the running thread, in a signal handler: the thread's own mask is back before the
     // program can look at it.
-    void on_tick(int64_t& last_epoch) const;
+    void on_tick(Place& last) const;
 
 private:
     // For each CPU, the lowest one that shares its last-level cache. A move beyond that cache would cost too much.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace perfgap::sampler {
@@ -19,6 +20,9 @@ struct LoadedLibrary {
 };
 
 std::optional<LoadedLibrary> library_at(uintptr_t address);
+
+// Makes the library call `function` wherever it calls the one it imports by that name. False if there is none.
+bool redirect_import(const LoadedLibrary& library, std::string_view name, void* function);
 
 // Grows whenever a library is unloaded, after which its addresses may be another's.
 uint64_t libraries_unloaded();

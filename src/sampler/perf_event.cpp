@@ -104,6 +104,11 @@ size_t PerfEvent::pending_records() const {
     return count;
 }
 
+void PerfEvent::drop_records() {
+    Ring ring(mapping_);
+    if (scope_ == PerfScope::user_and_kernel) ring.consume_until(ring.head());
+}
+
 size_t PerfEvent::take_record(std::span<RawFrame, max_kernel_frames> kernel_frames) {
     Ring ring(mapping_);
     const uint64_t record = ring.next_sample(ring.tail());

@@ -38,6 +38,7 @@ public:
     // Safe in a signal handler.
     size_t pending_records() const;
     size_t take_record(std::span<RawFrame, max_kernel_frames> kernel_frames);
+    void drop_records();
 
 private:
     void* mapping_ = nullptr;

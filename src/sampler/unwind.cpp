@@ -1,6 +1,7 @@
 #include "sampler/unwind.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include "sampler/system.h"
 #include "sampler/unwind_table.h"
@@ -16,13 +17,42 @@ struct FoundObject {
 };
 int (*find_object)(void*, FoundObject*) = nullptr;
 
-FrameRule rule_at(uintptr_t pc) {
+FrameRule look_up_rule(uintptr_t pc) {
     FoundObject object;
     if (find_object == nullptr || find_object(reinterpret_cast<void*>(pc), &object) != 0 ||
         object.unwind_index == nullptr) {
         return frame_pointer_rule;
     }
     return find_frame_rule(reinterpret_cast<uintptr_t>(object.unwind_index), pc).value_or(frame_pointer_rule);
+}
+
+// A look-up touches five cold cache lines or more. Each entry here is one word, so that threads need no lock. An entry
+// may outlive its library, which can cut a stack short but causes no wild read.
+struct CachedRule {
+    uint64_t tag : 35, from_fp : 1, is_outermost : 1, frame_words : 13;
+    int64_t pc_words : 7, fp_words : 7;
+
+    FrameRule rule() const {
+        return {from_fp != 0, is_outermost != 0, static_cast<int32_t>(frame_words * 8),
+                static_cast<int32_t>(pc_words * 8), static_cast<int32_t>(fp_words * 8)};
+    }
+};
+constexpr unsigned cache_bits = 13;
+std::array<std::atomic<CachedRule>, 1 << cache_bits> cached_rules;
+
+FrameRule rule_at(uintptr_t pc) {
+    std::atomic<CachedRule>& entry = cached_rules[pc % cached_rules.size()];
+    const uint64_t tag = pc >> cache_bits;
+    if (const CachedRule known = entry.load(std::memory_order_relaxed); known.tag == tag) return known.rule();
+    const FrameRule rule = look_up_rule(pc);
+    const CachedRule packed{tag,
+                            rule.from_fp,
+                            rule.is_outermost,
+                            static_cast<uint64_t>(rule.frame_offset / 8),
+                            rule.pc_offset / 8,
+                            rule.fp_offset / 8};
+    if (packed.rule() == rule) entry.store(packed, std::memory_order_relaxed);
+    return rule;
 }
 
 bool is_code(uintptr_t pc) {
@@ -71,6 +101,16 @@ void set_registers(ucontext_t& context, const Registers& registers) {
 #else
 #error "The agent supports x86-64 and AArch64"
 #endif
+
+StackBounds current_stack() {
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+    void* low = nullptr;
+    size_t size = 0;
+    pthread_attr_getstack(&attributes, &low, &size);
+    pthread_attr_destroy(&attributes);
+    return {reinterpret_cast<uintptr_t>(low), reinterpret_cast<uintptr_t>(low) + size};
+}
 
 void prepare_unwinding() {
     find_object = reinterpret_cast<decltype(find_object)>(dlsym(RTLD_DEFAULT, "_dl_find_object"));

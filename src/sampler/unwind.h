@@ -12,6 +12,9 @@ struct Registers {
 Registers registers_of(const ucontext_t& context);
 void set_registers(ucontext_t& context, const Registers& registers);
 
+// Not for a signal handler.
+StackBounds current_stack();
+
 // Must be called once, outside a signal handler.
 void prepare_unwinding();
 

@@ -13,6 +13,8 @@ struct FrameRule {
     int32_t frame_offset = 0;
     int32_t pc_offset = 0;
     int32_t fp_offset = 0;
+
+    bool operator==(const FrameRule&) const = default;
 };
 
 inline constexpr FrameRule frame_pointer_rule{.from_fp = true, .frame_offset = 16, .pc_offset = -8, .fp_offset = -16};

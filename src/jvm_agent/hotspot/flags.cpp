@@ -68,6 +68,10 @@ Flags read_flags(const VmStructs& structs) {
     return flags;
 }
 
+bool is_on(const Flags& flags, std::string_view name) {
+    return std::ranges::count(flags, Flags::value_type(name, "true")) > 0;
+}
+
 std::string_view collector_name(const Flags& flags) {
     constexpr std::array<std::pair<std::string_view, std::string_view>, 7> collectors{{
         {"UseG1GC", "G1"},
@@ -79,7 +83,7 @@ std::string_view collector_name(const Flags& flags) {
         {"UseSerialGC", "Serial"},
     }};
     for (const auto& [flag, collector] : collectors) {
-        if (std::ranges::count(flags, Flags::value_type(flag, "true")) > 0) return collector;
+        if (is_on(flags, flag)) return collector;
     }
     return flags.empty() ? "" : "Serial";  // JDK 8 sets no flag when it chooses this one
 }

@@ -14,6 +14,8 @@ using Flags = std::vector<std::pair<std::string, std::string>>;
 // The effective -XX flags, without those that differ from launch to launch or may hold a secret.
 Flags read_flags(const VmStructs& structs);
 
+bool is_on(const Flags& flags, std::string_view name);
+
 // Such as "G1"; empty if unknown.
 std::string_view collector_name(const Flags& flags);
 

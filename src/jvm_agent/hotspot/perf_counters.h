@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "jvm_agent/hotspot/vm_structs.h"
 #include "recording/writer.h"
 
@@ -11,16 +9,12 @@ namespace perfgap::jvm {
 // There are none under -XX:-UsePerfData.
 class PerfCounters {
 public:
-    // The JVM must have initialised.
-    explicit PerfCounters(const VmStructs& structs);
+    explicit PerfCounters(const VmStructs& structs) : prologue_(structs.field("PerfMemory", "_prologue")) {}
 
     void report(recording::Writer& writer) const;
 
 private:
-    using Sum = std::vector<const volatile int64_t*>;
-
-    Sum compilations_, collections_, gc_ticks_;
-    bool available_ = false;
+    std::optional<VmStructs::Field> prologue_;
 };
 
 }  // namespace perfgap::jvm
