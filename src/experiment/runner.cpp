@@ -34,7 +34,7 @@ public:
         const bool timed = more.timed > 0, profiled = more.profiled > 0;
         const double began = os::now();
         if (std::exchange(cold_, false) && timed) discard_first_runs();
-        const double warm = os::now();
+        const double warm = first_round_kept_ ? began : os::now();
         for (const size_t set : order(plan_.option_sets.size(), 0)) {
             if (timed || plan_.server())
                 run_round({.option_set = set, .timed = timed, .profiled = profiled && plan_.server()});

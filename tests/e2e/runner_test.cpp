@@ -49,6 +49,11 @@ TEST_F(Compare, TimesCommandsWithoutAJvmExactlyAsOftenAsAsked) {
     EXPECT_EQ(run("cat a b | wc -l; stat -c %a state/perfgap/runs/*").out, "8\n700\n");
 }
 
+TEST_F(Compare, StartsNoBlockBeyondTheBudget) {
+    const Outcome outcome = run("perfgap compare 'sleep 0.3' 'sleep 0.3' --budget 1s --format json");
+    EXPECT_EQ(metric(outcome, "wall")["n_a"], 1);
+}
+
 TEST_F(Compare, TimesAndProfilesJvmsInSeparateLaunches) {
     const Outcome outcome =
         run("perfgap compare 'java -version' 'java -XX:+UseSerialGC -version' --runs 2 --profile-runs 1 --side-by-side "
