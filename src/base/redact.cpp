@@ -206,7 +206,7 @@ private:
 
 // Each secret is replaced by its `text`; where they overlap, the first and longest wins.
 std::string replace_all(std::string_view text, std::vector<Secret> secrets) {
-    std::ranges::stable_sort(secrets, {}, [](const Secret& secret) { return std::pair(secret.begin, ~secret.end); });
+    std::ranges::sort(secrets, {}, [](const Secret& secret) { return std::pair(secret.begin, ~secret.end); });
     std::string result;
     size_t done = 0;
     for (const Secret& secret : secrets) {

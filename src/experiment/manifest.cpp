@@ -32,6 +32,7 @@ struct Wording {
 
 std::string describe_phases(const Load& load) {
     std::vector<std::string> phases;
+    phases.reserve(load.phases.size());
     for (const Phase& phase : load.phases) {
         phases.push_back(fmt::format("{} x {} with {} clients{}", phase.repeats,
                                      phase.seconds ? fmt::format("{} s", *phase.seconds) : "auto",

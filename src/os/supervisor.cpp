@@ -66,7 +66,8 @@ std::vector<std::string> words_of(std::string_view text) {
     setpgid(0, 0);  // so that a script's `kill 0` spares the supervisor
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    if (!request[1].empty() && chdir(request[1].data()) != 0) fail_to_start(request[1].data());
+    const std::string directory(request[1]);
+    if (!directory.empty() && chdir(directory.c_str()) != 0) fail_to_start(directory.c_str());
     if (!request[3].empty()) {
         cpu_set_t cpus{};
         for (const std::string& cpu : words_of(request[3])) CPU_SET(std::stoi(cpu), &cpus);
