@@ -10,7 +10,7 @@ build_packages=(
 # shellcheck disable=SC2034
 example_packages=(libh2-java libtomcat10-embed-java wrk)
 # shellcheck disable=SC2034
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev apache2-utils hey jq procps chromium nodejs npm)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev apache2-utils hey jq procps zstd chromium nodejs npm)
 # shellcheck disable=SC2034
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck git)
 

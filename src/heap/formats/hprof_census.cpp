@@ -62,8 +62,21 @@ public:
 private:
     // Returns where the part was to end.
     uint64_t close_part(uint64_t end) {
+        close_range();
+        range_start_ = previous_address_;
         census_.parts.back().objects = std::exchange(objects_, 0);
         return std::exchange(census_.parts.back().stretch.end, end);
+    }
+
+    // Most collectors list objects by address. Where one jumps about instead, the ranges become one.
+    void close_range() {
+        constexpr size_t most_ranges = 64;
+        std::vector<AddressRange>& ranges = census_.parts.back().addresses;
+        if (previous_ == nullptr) return;
+        ranges.push_back({range_start_, previous_address_});
+        if (ranges.size() < most_ranges) return;
+        ranges = {{std::ranges::min(ranges, {}, &AddressRange::first).first,
+                   std::ranges::max(ranges, {}, &AddressRange::last).last}};
     }
 
     // The look-up may move the tallies, so the previous object is dealt with first.
@@ -78,6 +91,10 @@ private:
             previous_->evidence.gap.add(rest);
             if (previous_->is_array)
                 previous_->evidence.gap_wide_references.add(rest - static_cast<int64_t>(previous_data_));
+        }
+        if (address - previous_address_ > 1 << 24) [[unlikely]] {
+            close_range();
+            range_start_ = address;
         }
         previous_address_ = address;
         census_.address_bits |= address;
@@ -109,7 +126,7 @@ private:
     Census census_;
     uint64_t start_ = 0, cut_at_ = 0, objects_ = 0;
     Tally* previous_ = nullptr;
-    uint64_t previous_address_ = 0, previous_data_ = 0;
+    uint64_t previous_address_ = 0, previous_data_ = 0, range_start_ = 0;
 };
 
 void merge(Tally& total, const Tally& more, const DumpFile& file) {

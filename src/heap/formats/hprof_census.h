@@ -21,9 +21,14 @@ struct Tally {
     SizeEvidence evidence;
 };
 
+struct AddressRange {
+    uint64_t first = 0, last = 0;
+};
+
 struct Part {
     Stretch stretch;
     uint64_t objects = 0;
+    std::vector<AddressRange> addresses;  // a few ranges that hold all its objects
 };
 
 struct Census {

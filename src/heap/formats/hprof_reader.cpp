@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "heap/class_names.h"
-#include "heap/formats/hprof_classes.h"
+#include "heap/formats/hprof_spare_classes.h"
 
 namespace perfgap::heap {
 namespace {
@@ -74,6 +74,11 @@ public:
         Census census = take_census(file, outline, progress);
         table_ = build_class_table(file, outline, census);
         parts_ = std::move(census.parts);
+        if (outline.complete) spares_ = find_spare_class_objects(file, outline.id_bytes, table_, parts_);
+        for (const SpareClassObject& spare : spares_) {
+            ++table_.classes[table_.class_of_classes].objects;
+            table_.classes[table_.class_of_classes].bytes += spare.bytes;
+        }
         description_ = {.format = "HPROF " + outline.version,
                         .taken_at_ms = outline.taken_at_ms,
                         .layout = table_.layout,
@@ -91,7 +96,8 @@ public:
     const Description& description() const override { return description_; }
 
     std::vector<uint64_t> part_sizes() const override {
-        std::vector<uint64_t> sizes{table_.classes.size() - std::ranges::count(table_.classes, 0, &Class::address)};
+        std::vector<uint64_t> sizes{table_.classes.size() - std::ranges::count(table_.classes, 0, &Class::address) +
+                                    spares_.size()};
         for (const Part& part : parts_) sizes.push_back(part.objects);
         return sizes;
     }
@@ -119,6 +125,8 @@ private:
             sink.add_reference(type.super == none ? 0 : table_.classes[type.super].address);
             sink.add_reference(type.loader);
         }
+        for (const SpareClassObject& spare : spares_)
+            sink.add_object(spare.address, table_.class_of_classes, spare.bytes, 0);
     }
 
     void add_threads_and_roots(const Outline& outline, const std::vector<RootRecord>& records) {
@@ -211,6 +219,7 @@ private:
     Description description_;
     ClassTable table_;
     std::vector<Part> parts_;
+    std::vector<SpareClassObject> spares_;
     AddressTable<Recipe> recipes_;  // by class address
     Holdings holdings_;             // by the holder's address
 };

@@ -25,7 +25,7 @@ struct ClassTotals {
 };
 
 struct Irregularities {
-    // HotSpot refers to some objects that it leaves out, such as the class objects of classes it has not loaded yet.
+    // Old JVMs refer to objects of their own that they leave out.
     uint64_t dangling_references = 0;
     uint64_t shared_addresses = 0;
 };
