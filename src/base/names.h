@@ -23,8 +23,8 @@ constexpr size_t index_of(Id id) {
 class Names {
 public:
     Names() { intern(""); }
-    Names(Names&&) = default;
-    Names& operator=(Names&&) = default;
+    Names(Names&&) noexcept = default;
+    Names& operator=(Names&&) noexcept = default;
 
     NameId intern(std::string_view text) {
         if (const auto known = find(text)) return *known;

@@ -4,17 +4,6 @@
 #include "base/units.h"
 
 namespace perfgap::cli {
-namespace {
-
-// "99%", "99" and "0.99" all mean the same.
-double parse_confidence(const std::string& text) {
-    const double fraction = parse_fraction(text);
-    const double confidence = fraction < 0.01 && !text.ends_with('%') ? fraction * 100 : fraction;
-    if (confidence < 0.5 || confidence > 0.999999) throw UsageError("'{}' is not a confidence between 50% and 99.9999%", text);
-    return confidence;
-}
-
-}  // namespace
 
 void add_verdict_options(Command& command, VerdictOptions& options) {
     command
@@ -22,9 +11,9 @@ void add_verdict_options(Command& command, VerdictOptions& options) {
                 [&options](const std::string& name) { options.metric = name; })
         .option("--margin", "PERCENT", "An interval within this counts as the same (default 1%)",
                 parsed(options.margin, parse_fraction))
-        .option("--confidence", "PERCENT", "Of all intervals (default 95%)", parsed(options.confidence, parse_confidence))
         .option("--fail-if-worse", "PERCENT", "Exit with 3 on a loss above this, and with 4 if one is not ruled out",
                 parsed(options.fail_if_worse, parse_fraction));
+    add_confidence_option(command, options.confidence);
     add_output_options(command, options.output);
 }
 
@@ -40,14 +29,20 @@ int emit_with_gate(report::Document& document, std::span<const experiment::Judge
     if (options.fail_if_worse) {
         const auto conclude = [&](const char* outcome, const char* reason, int code) {
             document.summary.push_back({"gate", "", report::text(outcome)});
-            document.headline.push_back(
-                fmt::format("Gate {}: a loss above {} is {}.", outcome, format_percent(*options.fail_if_worse), reason));
+            document.headline.push_back(fmt::format("Gate {}: a loss above {} is {}.", outcome,
+                                                    format_percent(*options.fail_if_worse), reason));
             exit_code = code;
         };
         switch (experiment::check_gate(judgements, *options.fail_if_worse)) {
-            case experiment::Gate::passed: conclude("passed", "ruled out", 0); break;
-            case experiment::Gate::failed: conclude("failed", "shown", 3); break;
-            case experiment::Gate::undecided: conclude("undecided", "neither shown nor ruled out", 4); break;
+            case experiment::Gate::passed:
+                conclude("passed", "ruled out", 0);
+                break;
+            case experiment::Gate::failed:
+                conclude("failed", "shown", 3);
+                break;
+            case experiment::Gate::undecided:
+                conclude("undecided", "neither shown nor ruled out", 4);
+                break;
         }
     }
     emit(document, options.output);

@@ -42,12 +42,14 @@ void check_primary_was_measured(const Experiment& experiment) {
         for (const auto& [name, value] : launch.metrics) measured.insert(name);
     }
     if (measured.empty() || measured.contains(experiment.primary_metric)) return;
-    throw UsageError("the metric '{}' was not measured; there are: {}", experiment.primary_metric, fmt::join(measured, ", "));
+    throw UsageError("the metric '{}' was not measured; there are: {}", experiment.primary_metric,
+                     fmt::join(measured, ", "));
 }
 
 // More time with no more work means more waiting, which a CPU profile cannot show.
 bool gap_is_waiting(const Experiment& experiment, const experiment::Pairing& pairing, const Judgement& primary) {
-    if (experiment.server || primary.series.metric != "wall" || primary.verdict != experiment::Verdict::worse) return false;
+    if (experiment.server || primary.series.metric != "wall" || primary.verdict != experiment::Verdict::worse)
+        return false;
     const experiment::Series cpu = series_of(experiment, pairing, "cpu");
     return stats::paired_change(cpu.a, cpu.b).interval(standards_of(experiment).alpha).high < primary.interval.low / 2;
 }
@@ -57,14 +59,20 @@ void report_pairing(report::Document& document, const Experiment& experiment, co
     const auto say = [&](std::string sentence) {
         if (!sentence.empty()) document.headline.push_back(std::move(sentence));
     };
-    const Judgement& primary = *std::ranges::find(judgements, pairing.name, [](const Judgement& j) { return j.series.benchmark; });
+    const Judgement& primary =
+        *std::ranges::find(judgements, pairing.name, [](const Judgement& j) { return j.series.benchmark; });
     say(verdict_sentence(primary, experiment.margin));
     if (gap_is_waiting(experiment, pairing, primary)) {
         say(fmt::format("CPU time did not grow with it: {} waits more, or does less in parallel.", pairing.b));
     }
     if (const auto explanation = explain(experiment, pairing, warnings)) {
-        const AttributionView view{explanation->costs, explanation->attribution, explanation->total_change,
-                                   experiment.server ? "CPU per request" : "CPU time", pairing.a, pairing.b, pairing.name,
+        const AttributionView view{explanation->costs,
+                                   explanation->attribution,
+                                   explanation->total_change,
+                                   experiment.server ? "CPU per request" : "CPU time",
+                                   pairing.a,
+                                   pairing.b,
+                                   pairing.name,
                                    standards_of(experiment).alpha};
         std::ranges::for_each(attribution_sentences(view), say);
         for (report::Table& table : attribution_tables(view)) add_rows(document.tables, std::move(table));
@@ -90,13 +98,15 @@ int report_experiment(const Experiment& experiment, const VerdictOptions& option
 
     std::set<std::string> recording_warnings;
     for (const experiment::Pairing& pairing : pairings_of(experiment)) {
-        report_pairing(document, experiment, pairing, judgements, !options.output.html_file.empty(), recording_warnings);
+        report_pairing(document, experiment, pairing, judgements, !options.output.html_file.empty(),
+                       recording_warnings);
     }
     std::ranges::for_each(document.tables, drop_benchmark_if_single);
     document.tables.insert(document.tables.begin(), metrics_table(judgements, experiment.confidence));
     // Scripts may count on these, whether or not anything was profiled.
     for (const char* key : {"modules", "symbols"}) {
-        if (std::ranges::count(document.tables, key, &report::Table::key) == 0) document.tables.push_back({.key = key, .columns = {{"name"}}});
+        if (std::ranges::count(document.tables, key, &report::Table::key) == 0)
+            document.tables.push_back({.key = key, .columns = {{"name"}}});
     }
     document.tables.push_back(statistics_table(judgements));
     document.tables.push_back(variants_table(experiment));
@@ -104,7 +114,8 @@ int report_experiment(const Experiment& experiment, const VerdictOptions& option
 
     const auto is_undecided = [](const Judgement& j) { return j.series.primary && j.more_runs; };
     if (!experiment.side_by_side && std::ranges::any_of(judgements, is_undecided)) {
-        document.headline.emplace_back("If the commands can run at the same time, --side-by-side usually decides sooner.");
+        document.headline.emplace_back(
+            "If the commands can run at the same time, --side-by-side usually decides sooner.");
     }
     std::ranges::move(doubt_warnings(experiment), std::back_inserter(document.warnings));
     std::ranges::copy(recording_warnings, std::back_inserter(document.warnings));

@@ -31,14 +31,16 @@ experiment::DecimalMark parse_decimal_mark(const std::string& text) {
 void check_metric(const std::vector<Series>& all_series, const std::string& metric) {
     std::set<std::string> known;
     for (const Series& series : all_series) known.insert(to_lower(series.metric));
-    if (!known.contains(metric)) throw UsageError("there is no metric '{}'; there are: {}", metric, fmt::join(known, ", "));
+    if (!known.contains(metric))
+        throw UsageError("there is no metric '{}'; there are: {}", metric, fmt::join(known, ", "));
 }
 
 void mark_primary_and_directions(std::vector<Series>& all_series, const StatsOptions& options) {
     const auto speed = std::ranges::find_if(all_series, [](const Series& series) {
         return series.traits.measures_speed || series.traits.higher_is_better;
     });
-    const std::string primary = to_lower(options.verdict.metric.value_or((speed == all_series.end() ? all_series[0] : *speed).metric));
+    const std::string primary =
+        to_lower(options.verdict.metric.value_or((speed == all_series.end() ? all_series[0] : *speed).metric));
     check_metric(all_series, primary);
     for (const auto& [metric, higher] : options.higher_is_better) check_metric(all_series, metric);
     for (Series& series : all_series) {
@@ -53,7 +55,8 @@ int run_stats(StatsOptions& options) {
         options.b = {options.a.back()};
         options.a.pop_back();
     }
-    if (options.a.empty() || options.b.empty()) throw UsageError("give two files, or A's files, then --vs and B's files");
+    if (options.a.empty() || options.b.empty())
+        throw UsageError("give two files, or A's files, then --vs and B's files");
     const experiment::Measurements a = read_measurements(options.a, options.read);
     const experiment::Measurements b = read_measurements(options.b, options.read);
     report::Document document{.title = "perfgap stats", .warnings = a.warnings};
@@ -88,7 +91,8 @@ void add_stats(Command& root) {
         .list("--vs", "FILES", "B's results; not needed with one file a side", options->b)
         .option("--higher-is-better", "METRIC", "For a column whose name does not say so", direction(true))
         .option("--lower-is-better", "METRIC", "The opposite", direction(false))
-        .option("--decimal", "MARK", "point or comma, where the file does not show it", parsed(options->read.decimal_mark, parse_decimal_mark));
+        .option("--decimal", "MARK", "point or comma, where the file does not show it",
+                parsed(options->read.decimal_mark, parse_decimal_mark));
     add_verdict_options(command, options->verdict);
     command.action([options] { return run_stats(*options); });
 }

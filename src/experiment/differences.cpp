@@ -40,7 +40,8 @@ std::vector<Setting> differing_settings(const Experiment& experiment, const Pair
     std::vector<Setting> settings;
     if (a.identity.empty() || b.identity.empty()) return settings;
     for (const char* name : {"vm", "version", "collector", "processors"}) {
-        if (a.identity[name] != b.identity[name]) settings.push_back({name, joined(a.identity[name]), joined(b.identity[name])});
+        if (a.identity[name] != b.identity[name])
+            settings.push_back({name, joined(a.identity[name]), joined(b.identity[name])});
     }
     const bool same_version = a.identity["version"] == b.identity["version"];
     for (const auto& [flag, values] : b.flags) a.flags.try_emplace(flag);

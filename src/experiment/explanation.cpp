@@ -53,7 +53,8 @@ size_t add_side(profile::Costs& costs, const Experiment& experiment, const std::
 
 }  // namespace
 
-std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing, std::set<std::string>& warnings) {
+std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing,
+                                   std::set<std::string>& warnings) {
     Explanation explanation;
     explanation.launches_a = add_side(explanation.costs, experiment, pairing.a, pairing.option_set, warnings);
     explanation.launches_b = add_side(explanation.costs, experiment, pairing.b, pairing.option_set, warnings);
@@ -69,7 +70,8 @@ std::optional<Explanation> explain(const Experiment& experiment, const Pairing& 
     explanation.attribution = profile::attribute(explanation.costs, options);
     std::ranges::transform(cpu.b, cpu.a, cpu.b.begin(), std::minus{});
     explanation.total_change = stats::mean_of(cpu.b);
-    if (cpu.a.empty()) explanation.total_change.value = explanation.attribution.total_b - explanation.attribution.total_a;
+    if (cpu.a.empty())
+        explanation.total_change.value = explanation.attribution.total_b - explanation.attribution.total_a;
     return explanation;
 }
 

@@ -16,6 +16,7 @@ struct Explanation {
 };
 
 // Empty unless both sides have a usable recording. What was wrong with any recording is added to `warnings`.
-std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing, std::set<std::string>& warnings);
+std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing,
+                                   std::set<std::string>& warnings);
 
 }  // namespace perfgap::experiment

@@ -39,7 +39,8 @@ std::vector<Judgement> judge(std::vector<Series> all_series, const Standards& st
     std::vector<Judgement> judgements;
     judgements.reserve(all_series.size());
     for (Series& series : all_series) {
-        const stats::Change change = (series.paired ? stats::paired_change : stats::unpaired_change)(series.a, series.b);
+        const stats::Change change =
+            (series.paired ? stats::paired_change : stats::unpaired_change)(series.a, series.b);
         judgements.push_back({std::move(series), change, change.interval(standards.alpha)});
     }
     judge_family(std::span(judgements).first(primaries), standards);

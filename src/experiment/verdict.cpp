@@ -52,7 +52,8 @@ bool counts(const Launch& launch) {
 }
 
 Series series_of(const Experiment& experiment, const Pairing& pairing, const std::string& metric) {
-    Series series{metric, pairing.name, pairing.a, pairing.b, traits_of(metric), metric == experiment.primary_metric, true};
+    Series series{metric, pairing.name, pairing.a, pairing.b, traits_of(metric), metric == experiment.primary_metric,
+                  true};
     const auto of_b = values_by_block(experiment, pairing.b, pairing.option_set, metric);
     for (const auto& [block, a] : values_by_block(experiment, pairing.a, pairing.option_set, metric)) {
         if (const auto b = of_b.find(block); b != of_b.end()) {
@@ -67,7 +68,9 @@ Standards standards_of(const Experiment& experiment) {
     // Stopping once the interval is narrow favours runs whose spread came out small by luck; this pays for that.
     const double total = (1 - experiment.confidence) * (experiment.stopped_by_precision ? 0.6 : 1);
     // Each extension is another chance of a false alarm, so the looks share the total: 0.8 + 0.1 + 0.05 + ... = 1.
-    const auto share = [](int extensions) { return extensions == 0 ? 0.8 : std::ldexp(0.2, -std::min(extensions, 30)); };
+    const auto share = [](int extensions) {
+        return extensions == 0 ? 0.8 : std::ldexp(0.2, -std::min(extensions, 30));
+    };
     return {experiment.margin, total * share(experiment.extensions), total * share(experiment.extensions + 1)};
 }
 

@@ -27,7 +27,8 @@ public:
           options_(options),
           callers_(nearest_callers(costs)),
           outermost_(outermost_nodes(costs)),
-          self_(gather(costs.names.size(), [&](const Costs::Entry& entry) { return index_of(symbol_at(entry.node)); })) {}
+          self_(
+              gather(costs.names.size(), [&](const Costs::Entry& entry) { return index_of(symbol_at(entry.node)); })) {}
 
     Attribution run() {
         Attribution result;
@@ -85,7 +86,8 @@ private:
             const bool is_a = launch < design_.launches_a;
             const size_t launches = is_a ? design_.launches_a : costs_.launches.size() - design_.launches_a;
             for (const Costs::Entry& entry : costs_.launches[launch].entries) {
-                (is_a ? tree[entry.node].a : tree[entry.node].b) += entry.cost * design_.scale[launch] / static_cast<double>(launches);
+                (is_a ? tree[entry.node].a : tree[entry.node].b) +=
+                    entry.cost * design_.scale[launch] / static_cast<double>(launches);
             }
         }
         return tree;
@@ -102,7 +104,8 @@ private:
         Ballot ballot;
         for (size_t node = 1; node < costs_.nodes.size(); ++node) {
             const uint32_t caller = costs_.nodes[node].caller;
-            shared_caller[node] = is_on_one_side(index_of(symbol_at(caller))) ? shared_caller[caller] : symbol_at(caller);
+            shared_caller[node] =
+                is_on_one_side(index_of(symbol_at(caller))) ? shared_caller[caller] : symbol_at(caller);
             if (is_on_one_side(index_of(symbol_at(node)))) {
                 ballot.add(symbol_at(node), shared_caller[node], subtrees_[node].a + subtrees_[node].b);
             }
@@ -118,7 +121,8 @@ private:
         Ballot ballot;
         for (size_t node = 1; node < tree.size(); ++node) {
             const double change = tree[node].b - tree[node].a;
-            if (change != 0 && (!outermost_only || outermost_[node])) ballot.add(symbol_at(node), callers_[node], change);
+            if (change != 0 && (!outermost_only || outermost_[node]))
+                ballot.add(symbol_at(node), callers_[node], change);
         }
         return ballot.winners(costs_.names.size());
     }
@@ -137,7 +141,8 @@ private:
     std::vector<Part> symbol_parts() const {
         Ballot module_ballot;
         for (const Costs::Launch& launch : costs_.launches) {
-            for (const Costs::Entry& entry : launch.entries) module_ballot.add(symbol_at(entry.node), entry.module, entry.cost);
+            for (const Costs::Entry& entry : launch.entries)
+                module_ballot.add(symbol_at(entry.node), entry.module, entry.cost);
         }
         const std::vector<NameId> modules = module_ballot.winners(costs_.names.size());
         const std::vector<NameId> callers = main_callers(tree_, false);
@@ -163,18 +168,22 @@ private:
 
     std::vector<Part> caller_parts(const std::vector<Part>& symbols) const {
         std::vector<bool> is_significant(costs_.names.size());
-        for (const Part& part : symbols) is_significant[index_of(*costs_.names.find(part.name))] = part.difference.significant;
+        for (const Part& part : symbols)
+            is_significant[index_of(*costs_.names.find(part.name))] = part.difference.significant;
         std::map<std::pair<NameId, NameId>, size_t> rows;
         std::vector<size_t> row_of_node(costs_.nodes.size(), no_row);
         for (size_t node = 1; node < costs_.nodes.size(); ++node) {
             if (!is_significant[index_of(symbol_at(node))] || tree_[node].a + tree_[node].b == 0) continue;
             row_of_node[node] = rows.try_emplace({symbol_at(node), callers_[node]}, rows.size()).first->second;
         }
-        const auto differences = test(gather(rows.size(), [&](const Costs::Entry& entry) { return row_of_node[entry.node]; }));
+        const auto differences =
+            test(gather(rows.size(), [&](const Costs::Entry& entry) { return row_of_node[entry.node]; }));
         std::vector<Part> parts;
         parts.reserve(rows.size());
         for (const auto& [call, row] : rows) {
-            parts.push_back({.name = costs_.names[call.first], .caller = costs_.names[call.second], .difference = differences[row]});
+            parts.push_back({.name = costs_.names[call.first],
+                             .caller = costs_.names[call.second],
+                             .difference = differences[row]});
         }
         sort_for_reading(parts);
         return parts;
@@ -186,7 +195,8 @@ private:
         for (const Costs::Node& node : costs_.nodes) {
             eligible[index_of(node.symbol)] = is_java(node.kind) && inclusive_[index_of(node.symbol)].significant;
         }
-        for (const Move& move : find_moves(inclusive, inclusive_, design_, [&](size_t from, size_t to) { return is_rename(from, to); })) {
+        for (const Move& move :
+             find_moves(inclusive, inclusive_, design_, [&](size_t from, size_t to) { return is_rename(from, to); })) {
             eligible[move.from] = eligible[move.to] = false;
         }
         std::vector<size_t> candidates;
@@ -195,7 +205,8 @@ private:
         }
         // Of a chain of calls that hold the same samples, the outermost has the lowest row and stays first.
         std::ranges::stable_sort(candidates, std::greater{}, [&](size_t row) {
-            return static_cast<float>(std::pow(inclusive_[row].delta.value, 2) / (inclusive_[row].a + inclusive_[row].b));
+            return static_cast<float>(std::pow(inclusive_[row].delta.value, 2) /
+                                      (inclusive_[row].a + inclusive_[row].b));
         });
         constexpr size_t most_candidates = 200;  // each costs a pass over the tree
         candidates.resize(std::min(candidates.size(), most_candidates));
@@ -216,7 +227,8 @@ private:
             }
             if (unclaimed / inclusive_[row].delta.value < 0.6) continue;
             std::ranges::transform(claimed, within, claimed.begin(), std::bit_or{});
-            parts.push_back({.name = name_of(row), .caller = costs_.names[callers[row]], .difference = inclusive_[row]});
+            parts.push_back(
+                {.name = name_of(row), .caller = costs_.names[callers[row]], .difference = inclusive_[row]});
         }
         sort_for_reading(parts);
         return parts;
@@ -235,6 +247,8 @@ private:
 
 }  // namespace
 
-Attribution attribute(const Costs& costs, const AttributionOptions& options) { return Attributor(costs, options).run(); }
+Attribution attribute(const Costs& costs, const AttributionOptions& options) {
+    return Attributor(costs, options).run();
+}
 
 }  // namespace perfgap::profile

@@ -12,7 +12,9 @@ std::vector<bool> outermost_nodes(const Costs& costs) {
     }
     std::vector<bool> outermost(count);
     std::vector<uint32_t> frames_on_stack(costs.names.size());
-    const auto open_frames = [&](uint32_t node) -> uint32_t& { return frames_on_stack[index_of(costs.nodes[node].symbol)]; };
+    const auto open_frames = [&](uint32_t node) -> uint32_t& {
+        return frames_on_stack[index_of(costs.nodes[node].symbol)];
+    };
     for (uint32_t node = first_child[0]; node != 0;) {
         outermost[node] = open_frames(node)++ == 0;
         if (first_child[node] != 0) {

@@ -13,7 +13,8 @@ namespace {
 uint32_t node_for(Costs& costs, uint32_t caller, NameId symbol, FrameKind kind) {
     // A one-to-one scramble, because the map hashes an integer to itself and looks at its low bits.
     const uint64_t key = std::rotl((uint64_t{caller} << 32 | index_of(symbol)) * 0x9E3779B97F4A7C15, 32);
-    const auto [found, is_new] = costs.node_by_caller_and_symbol.try_emplace(key, static_cast<uint32_t>(costs.nodes.size()));
+    const auto [found, is_new] =
+        costs.node_by_caller_and_symbol.try_emplace(key, static_cast<uint32_t>(costs.nodes.size()));
     if (is_new) costs.nodes.push_back({caller, symbol, is_java(kind) ? FrameKind::java : kind});
     return found->second;
 }
@@ -22,7 +23,11 @@ uint32_t node_for(Costs& costs, uint32_t caller, NameId symbol, FrameKind kind) 
 class Translator {
 public:
     Translator(Costs& costs, const Profile& profile)
-        : costs_(costs), profile_(profile), symbols_(profile.names.size()), files_(profile.names.size()), nodes_(profile.stacks.size()) {}
+        : costs_(costs),
+          profile_(profile),
+          symbols_(profile.names.size()),
+          files_(profile.names.size()),
+          nodes_(profile.stacks.size()) {}
 
     NameId file(NameId name) { return translate(name, files_, stable_file); }
 
@@ -97,7 +102,8 @@ void add_launch(Costs& costs, const Profile& profile, std::string_view event, co
     if (total > 0) launch.sample_cost = squares / total;
     if (work.unsampled > 0) {
         const NameId other = costs.names.intern(other_processes);
-        launch.entries.push_back({node_for(costs, 0, other, FrameKind::native), other, other, work.unsampled / work.operations});
+        launch.entries.push_back(
+            {node_for(costs, 0, other, FrameKind::native), other, other, work.unsampled / work.operations});
     }
     merge_equal(launch.entries);
     costs.launches.push_back(std::move(launch));

@@ -36,7 +36,8 @@ std::string stable_symbol(std::string_view name) {
         // Code without symbols is named after its library.
         static const RE2 library(R"((\[?)([^\s\[]+\.so(?:\.\d+)*)(\]?))");
         std::string before, file, after;
-        if (RE2::FullMatch(std::string(name), library, &before, &file, &after)) return before + stable_file(file) + after;
+        if (RE2::FullMatch(std::string(name), library, &before, &file, &after))
+            return before + stable_file(file) + after;
     }
     const bool is_plain = name.find_first_of("0123456789[$") == std::string_view::npos;
     return is_plain ? std::string(name) : rewrite(name, rules);

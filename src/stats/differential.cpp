@@ -87,10 +87,12 @@ std::vector<Mark> find_marks(const CostMatrix& parts, const Design& design) {
         const auto [a, b] = measure_sides(parts[row], design);
         const double launches = a.n + b.n;
         if (a.samples + b.samples < least_mark_samples * launches) continue;
-        Mark mark{row, (a.mean * a.n + b.mean * b.n) / launches, 0, mean_cost(a, design.spread), mean_cost(b, design.spread)};
+        Mark mark{row, (a.mean * a.n + b.mean * b.n) / launches, 0, mean_cost(a, design.spread),
+                  mean_cost(b, design.spread)};
         // The floor keeps any one part from making up most of the ruler.
         constexpr double least_relative_variance = 0.01;
-        const double variance = (std::pow(mark.a.standard_error * a.n, 2) + std::pow(mark.b.standard_error * b.n, 2)) / launches;
+        const double variance =
+            (std::pow(mark.a.standard_error * a.n, 2) + std::pow(mark.b.standard_error * b.n, 2)) / launches;
         mark.relative_variance = variance / (mark.mean * mark.mean) + least_relative_variance;
         marks.push_back(mark);
     }
@@ -121,7 +123,8 @@ std::vector<double> scales_from(const std::vector<Mark>& marks, const CostMatrix
     double total_weight = 0;
     for (const Mark& mark : marks) {
         total_weight += 1 / mark.relative_variance;
-        for (size_t i = 0; i < slowness.size(); ++i) slowness[i] += parts[mark.row][i] / mark.mean / mark.relative_variance;
+        for (size_t i = 0; i < slowness.size(); ++i)
+            slowness[i] += parts[mark.row][i] / mark.mean / mark.relative_variance;
     }
     // A launch that hit no mark says nothing about the machine.
     for (double& value : slowness) value = value > 0 ? std::log(value / total_weight) : 0;
@@ -153,7 +156,8 @@ bool calibrate(const CostMatrix& parts, Design& design) {
 
 Difference test_part(std::span<const double> costs, const Design& design) {
     const auto [a, b] = measure_sides(costs, design);
-    return {a.mean, b.mean, difference(mean_cost(a, design.spread), mean_cost(b, design.spread)), a.samples + b.samples};
+    return {a.mean, b.mean, difference(mean_cost(a, design.spread), mean_cost(b, design.spread)),
+            a.samples + b.samples};
 }
 
 std::vector<Difference> test_parts(const CostMatrix& parts, const Design& design, double rate) {

@@ -10,7 +10,9 @@ namespace {
 // Boost computes in long double unless told otherwise, at several times the cost.
 using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
 
-auto students_t(double degrees) { return boost::math::students_t_distribution<double, InDouble>(std::min(degrees, 1e9)); }
+auto students_t(double degrees) {
+    return boost::math::students_t_distribution<double, InDouble>(std::min(degrees, 1e9));
+}
 
 }  // namespace
 

@@ -27,7 +27,8 @@ std::vector<bool> reject_familywise(std::span<const double> p_values, double alp
     return rejected;
 }
 
-std::vector<bool> reject_false_discoveries(std::span<const double> p_values, std::span<const double> weights, double rate) {
+std::vector<bool> reject_false_discoveries(std::span<const double> p_values, std::span<const double> weights,
+                                           double rate) {
     const double total_weight = std::reduce(weights.begin(), weights.end());
     std::vector<double> scaled(p_values.size(), infinity);
     for (size_t i = 0; i < scaled.size(); ++i) {

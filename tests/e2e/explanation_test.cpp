@@ -8,8 +8,11 @@ using testing::HasSubstr;
 
 TEST(Explanation, NamesThePlantedMethodAndAddsUpToTheTotal) {
     const Shell shell;
-    const auto report = shell.run("perfgap compare --runs 6 --out runs --format json --html page.html "
-                                  "'java Kitchen 1000' 'java -XX:+UseSerialGC Kitchen 120000'").json();
+    const auto report = shell
+                            .run(
+                                "perfgap compare --runs 6 --out runs --format json --html page.html "
+                                "'java Kitchen 1000' 'java -XX:+UseSerialGC Kitchen 120000'")
+                            .json();
     const auto& first = report["tables"]["symbols"][0];
     EXPECT_EQ(first["name"], "Kitchen.stir");
     EXPECT_EQ(first["caller"], "Kitchen.cook");

@@ -66,12 +66,17 @@ TEST(Csv, KeepsBenchmarksApartAndKnowsWhichWayIsBetter) {
 TEST(Csv, DayTraderTablesGiveThePublishedChanges) {
     const auto corpus = test::corpus_dir();
     if (!corpus) GTEST_SKIP() << "PERFGAP_CORPUS is not set";
-    for (const auto& [level, expected] : std::map<std::string, std::array<double, 3>>{
-             {"default", {-3.64, -6.32, -0.90}}, {"warm", {-4.24, -5.29, -3.18}},
-             {"cold", {-5.05, -5.82, -4.28}}, {"noopt", {-3.30, -4.11, -2.49}}}) {
-        const auto side = [&](const char* jdk) { return read_measurements({*corpus / "daytrader" / (level + jdk)}, {}); };
+    for (const auto& [level, expected] :
+         std::map<std::string, std::array<double, 3>>{{"default", {-3.64, -6.32, -0.90}},
+                                                      {"warm", {-4.24, -5.29, -3.18}},
+                                                      {"cold", {-5.05, -5.82, -4.28}},
+                                                      {"noopt", {-3.30, -4.11, -2.49}}}) {
+        const auto side = [&](const char* jdk) {
+            return read_measurements({*corpus / "daytrader" / (level + jdk)}, {});
+        };
         std::vector<std::string> warnings;
-        const Judgement throughput = judge(match_measurements(side("-java8.csv"), side("-java11.csv"), warnings), {})[0];
+        const Judgement throughput =
+            judge(match_measurements(side("-java8.csv"), side("-java11.csv"), warnings), {})[0];
         EXPECT_NEAR(throughput.change.fraction * 100, expected[0], 0.005) << level;
         EXPECT_NEAR(throughput.interval.low * 100, expected[1], 0.005) << level;
         EXPECT_NEAR(throughput.interval.high * 100, expected[2], 0.005) << level;

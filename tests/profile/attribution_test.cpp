@@ -22,7 +22,8 @@ Profile sample(const Program& program, std::mt19937_64& random) {
         bool is_native = false;
         for (const std::string_view name : split(stack, ';')) {
             is_native = name.find('.') == std::string_view::npos;
-            profile.frames.push_back({profile.names.intern(name), {}, is_native ? FrameKind::native : FrameKind::compiled});
+            profile.frames.push_back(
+                {profile.names.intern(name), {}, is_native ? FrameKind::native : FrameKind::compiled});
             profile.stacks.push_back({leaf, static_cast<FrameId>(profile.frames.size() - 1)});
             leaf = static_cast<StackId>(profile.stacks.size() - 1);
         }
@@ -64,8 +65,9 @@ TEST(Attribution, NamesTheSymbolItsModuleAndItsJavaCaller) {
     EXPECT_EQ(count_significant(result.callers), 1U);
     EXPECT_EQ(result.callers[0].caller, "App.log");
     for (const auto* parts : {&result.symbols, &result.modules, &result.processes}) {
-        const double sum = std::accumulate(parts->begin(), parts->end(), 0.0,
-                                           [](double total, const Part& part) { return total + part.difference.delta.value; });
+        const double sum = std::accumulate(parts->begin(), parts->end(), 0.0, [](double total, const Part& part) {
+            return total + part.difference.delta.value;
+        });
         EXPECT_NEAR(sum, result.total_b - result.total_a, 1e-6);
     }
 }
@@ -81,7 +83,8 @@ TEST(Attribution, ACostSpreadOverCalleesIsPinnedOnTheirNewCaller) {
 }
 
 TEST(Attribution, ARenameIsAMoveEvenIfTheCallerWasRenamedToo) {
-    const Attribution result = compare({{"App.main;Old.run;Old.encode", 80}}, {{"App.main;New.run;New.implEncode", 80}});
+    const Attribution result =
+        compare({{"App.main;Old.run;Old.encode", 80}}, {{"App.main;New.run;New.implEncode", 80}});
     EXPECT_EQ(count_significant(result.symbols), 0U);
     EXPECT_TRUE(result.methods.empty());
     const auto moved = std::ranges::find(result.symbols, "New.implEncode", &Part::name);
@@ -90,8 +93,8 @@ TEST(Attribution, ARenameIsAMoveEvenIfTheCallerWasRenamedToo) {
 }
 
 TEST(Attribution, CostThatMovedIntoItsCallerIsNoRegression) {
-    const Attribution result = compare({{"App.main;App.outer", 20}, {"App.main;App.outer;App.inner", 60}},
-                                       {{"App.main;App.outer", 80}});
+    const Attribution result =
+        compare({{"App.main;App.outer", 20}, {"App.main;App.outer;App.inner", 60}}, {{"App.main;App.outer", 80}});
     EXPECT_EQ(count_significant(result.symbols), 0U);
 }
 
@@ -119,7 +122,8 @@ TEST(Matching, IgnoresWhatDiffersBetweenLaunchesAndBuilds) {
              {"a.B$$Lambda$12/0x0000000800c03000.apply", "a.B$$Lambda/0x00007f3c4c001a00.apply"},
              {"a.B$$Lambda$7.0x00007f3c4c001a00.run", "a.B$$Lambda$3/1831932724.run"},
              {"a.B.lambda$main$0", "a.B.lambda$main$12"},
-             {"java.lang.invoke.LambdaForm$MH/0x0000000800c0a400.invoke", "java.lang.invoke.LambdaForm$MH/932583850.invoke"},
+             {"java.lang.invoke.LambdaForm$MH/0x0000000800c0a400.invoke",
+              "java.lang.invoke.LambdaForm$MH/932583850.invoke"},
              {"jdk.proxy2.$Proxy17.get", "jdk.proxy3.$Proxy9.get"},
              {"a.B$$EnhancerBySpringCGLIB$$1a2b3c.save", "a.B$$EnhancerBySpringCGLIB$$ffee01.save"},
              {"inflate_fast.part.0", "inflate_fast"},
@@ -131,7 +135,8 @@ TEST(Matching, IgnoresWhatDiffersBetweenLaunchesAndBuilds) {
 }
 
 TEST(Matching, KeepsNumbersThatAreAPartOfTheName) {
-    for (const char* name : {"a.B$1.run", "java.util.zip.CRC32.update", "org.h2.part.Table2.add", "a.B.access$100", "a.sort.Heap.sift"}) {
+    for (const char* name :
+         {"a.B$1.run", "java.util.zip.CRC32.update", "org.h2.part.Table2.add", "a.B.access$100", "a.sort.Heap.sift"}) {
         EXPECT_EQ(stable_symbol(name), name);
     }
     EXPECT_EQ(stable_symbol("a.B$$Lambda$4/0x0000000800c03000.accept"), "a.B$$Lambda.accept");

@@ -29,7 +29,8 @@ struct Rule {
 
 class SimulatedRun {
 public:
-    SimulatedRun(const Machine& machine, double gap, uint32_t seed) : machine_(machine), gap_(gap), seed_(seed), random_(seed) {}
+    SimulatedRun(const Machine& machine, double gap, uint32_t seed)
+        : machine_(machine), gap_(gap), seed_(seed), random_(seed) {}
 
     Judgement run(const Rule& rule) {
         Plan plan{.stopping = rule.stopping};
@@ -46,7 +47,8 @@ public:
 private:
     bool wants_more(const Plan& plan) const {
         const auto precision = plan.stopping.precision;
-        return outlook(plan, tally_, precision ? current_standing(experiment_, *precision) : std::nullopt, false).timed > 0;
+        return outlook(plan, tally_, precision ? current_standing(experiment_, *precision) : std::nullopt, false)
+                   .timed > 0;
     }
 
     double next_wall_time() {
@@ -63,7 +65,8 @@ private:
         tally_.block_seconds = 0;
         for (const size_t variant : order_in_block(2, tally_.blocks, seed_, 1)) {
             const double wall = next_wall_time() * (variant == 1 ? 1 + gap_ : 1);
-            experiment_.launches.push_back({.block = tally_.blocks, .variant = experiment_.variants[variant].name, .metrics = {{"wall", wall}}});
+            experiment_.launches.push_back(
+                {.block = tally_.blocks, .variant = experiment_.variants[variant].name, .metrics = {{"wall", wall}}});
             tally_.block_seconds += wall;
         }
         tally_.seconds += tally_.block_seconds;
@@ -81,8 +84,9 @@ private:
 };
 
 void check(const Rule& rule) {
-    for (const Machine& machine : {Machine{"launch effects"}, Machine{"drift", 0.03, 0.004, 0.02},
-                                   Machine{"outliers", 0.04, 0, 0, 0.05}, Machine{"everything", 0.04, 0.002, 0.02, 0.05, 0.1}}) {
+    for (const Machine& machine :
+         {Machine{"launch effects"}, Machine{"drift", 0.03, 0.004, 0.02}, Machine{"outliers", 0.04, 0, 0, 0.05},
+          Machine{"everything", 0.04, 0.002, 0.02, 0.05, 0.1}}) {
         int covered = 0, false_verdicts = 0;
         for (uint32_t seed = 0; seed < experiments; ++seed) {
             const stats::Interval interval = SimulatedRun(machine, 0.04, seed).run(rule).interval;
@@ -90,8 +94,8 @@ void check(const Rule& rule) {
             const Verdict verdict = SimulatedRun(machine, 0, experiments + seed).run(rule).verdict;
             false_verdicts += verdict == Verdict::better || verdict == Verdict::worse ? 1 : 0;
         }
-        fmt::print("{}, {}: {:.1f}% covered, {:.1f}% false verdicts\n", rule.name, machine.name, 100.0 * covered / experiments,
-                   100.0 * false_verdicts / experiments);
+        fmt::print("{}, {}: {:.1f}% covered, {:.1f}% false verdicts\n", rule.name, machine.name,
+                   100.0 * covered / experiments, 100.0 * false_verdicts / experiments);
         EXPECT_GE(covered, 0.94 * experiments) << machine.name;
         EXPECT_LE(false_verdicts, 0.05 * experiments) << machine.name;
     }

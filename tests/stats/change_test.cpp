@@ -62,7 +62,8 @@ TEST(Multiplicity, WeightsShareOutTheFalseDiscoveryRate) {
     const Values p_values{0.03, 0.03, 0.5, 0.9};
     EXPECT_THAT(reject_false_discoveries(p_values, Values{1, 1, 1, 1}, 0.05), ElementsAre(false, false, false, false));
     EXPECT_THAT(reject_false_discoveries(p_values, Values{17, 1, 1, 1}, 0.05), ElementsAre(true, false, false, false));
-    EXPECT_THAT(reject_false_discoveries(Values{0.02, 0.02, 0.5}, Values{1, 1, 1}, 0.05), ElementsAre(true, true, false));
+    EXPECT_THAT(reject_false_discoveries(Values{0.02, 0.02, 0.5}, Values{1, 1, 1}, 0.05),
+                ElementsAre(true, true, false));
 }
 
 }  // namespace perfgap::stats

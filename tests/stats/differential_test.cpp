@@ -38,7 +38,8 @@ Outcome simulate(const Program& program, std::mt19937_64& random) {
             double mean = program.samples / std::log(program.symbols * 2) / static_cast<double>(symbol + 1);
             if (symbol % 7 == 3 && random() % 3 == 0) mean *= 3;
             if (is_b && symbol == program.planted) mean += program.planted_samples;
-            costs[symbol][launch] = std::poisson_distribution<int>(mean * slowness * std::exp(0.08 * normal(random)))(random);
+            costs[symbol][launch] =
+                std::poisson_distribution<int>(mean * slowness * std::exp(0.08 * normal(random)))(random);
         }
     }
     Design design{launches_a_side, std::vector<double>(2 * launches_a_side, 1)};

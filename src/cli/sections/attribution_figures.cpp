@@ -35,9 +35,11 @@ FlameGraph flame_graph_of(const AttributionView& view) {
     for (size_t id = 1; id < costs.names.size(); ++id) graph.names.push_back(costs.names[static_cast<NameId>(id)]);
     for (size_t i = 0; i < costs.nodes.size(); ++i) {
         const profile::Costs::Node& node = costs.nodes[i];
-        const auto kind = is_java(node.kind) ? FlameGraph::Kind::java
-                          : node.kind == profile::FrameKind::kernel ? FlameGraph::Kind::kernel : FlameGraph::Kind::native;
-        graph.nodes.push_back({node.caller, static_cast<uint32_t>(node.symbol), kind, view.attribution.tree[i].a, view.attribution.tree[i].b});
+        const auto kind = is_java(node.kind)                        ? FlameGraph::Kind::java
+                          : node.kind == profile::FrameKind::kernel ? FlameGraph::Kind::kernel
+                                                                    : FlameGraph::Kind::native;
+        graph.nodes.push_back({node.caller, static_cast<uint32_t>(node.symbol), kind, view.attribution.tree[i].a,
+                               view.attribution.tree[i].b});
     }
     return graph;
 }
@@ -45,14 +47,18 @@ FlameGraph flame_graph_of(const AttributionView& view) {
 }  // namespace
 
 std::vector<report::Figure> attribution_figures(const AttributionView& view) {
-    const std::string subject = view.benchmark.empty() ? view.subject : fmt::format("{} [{}]", view.subject, view.benchmark);
+    const std::string subject =
+        view.benchmark.empty() ? view.subject : fmt::format("{} [{}]", view.subject, view.benchmark);
     std::vector<report::Figure> figures;
     figures.push_back({subject + " by module", "", waterfall_of(view.attribution.modules, 8, "(other modules)", view)});
     const auto& symbols = view.attribution.symbols;
     size_t significant = 0;
-    while (significant < std::min<size_t>(symbols.size(), 10) && symbols[significant].difference.significant) ++significant;
-    if (significant > 0) figures.push_back({subject + " by symbol", "", waterfall_of(symbols, significant, "(other symbols)", view)});
-    figures.push_back({subject + " by call stack", "Small differences here may be noise; the tables say which are not.", flame_graph_of(view)});
+    while (significant < std::min<size_t>(symbols.size(), 10) && symbols[significant].difference.significant)
+        ++significant;
+    if (significant > 0)
+        figures.push_back({subject + " by symbol", "", waterfall_of(symbols, significant, "(other symbols)", view)});
+    figures.push_back({subject + " by call stack", "Small differences here may be noise; the tables say which are not.",
+                       flame_graph_of(view)});
     return figures;
 }
 

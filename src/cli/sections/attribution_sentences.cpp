@@ -49,10 +49,13 @@ std::string total_sentence(const AttributionView& view) {
     for (const Part* module : leading(view.attribution.modules)) {
         modules.push_back(fmt::format("{} in {}", signed_seconds(module->difference.delta.value), module->name));
     }
-    if (!modules.empty()) sentence += fmt::format("{} {}", is_clear ? ":" : ", but the profiles show", fmt::join(modules, ", "));
+    if (!modules.empty())
+        sentence += fmt::format("{} {}", is_clear ? ":" : ", but the profiles show", fmt::join(modules, ", "));
     const stats::Estimate remainder = view.remainder();
-    if (is_clear && view.attribution.has_ruler && remainder.p_value() < view.alpha && remainder.value / total.value > 0.25) {
-        sentence += fmt::format(". No symbol explains {}: that part is spread over all code alike", signed_seconds(remainder.value));
+    if (is_clear && view.attribution.has_ruler && remainder.p_value() < view.alpha &&
+        remainder.value / total.value > 0.25) {
+        sentence += fmt::format(". No symbol explains {}: that part is spread over all code alike",
+                                signed_seconds(remainder.value));
     }
     return sentence + ".";
 }

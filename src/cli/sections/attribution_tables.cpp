@@ -25,11 +25,16 @@ std::vector<report::Cell> row_of(const Part& part, const std::vector<TextColumn>
     const Tone tone = difference.significant ? (delta > 0 ? Tone::bad : Tone::good) : Tone::muted;
     std::vector<report::Cell> row{report::text(part.name), report::text(view.benchmark)};
     for (const TextColumn& text : texts) row.push_back(report::text(part.*text.field));
-    row.insert(row.end(),
-               {report::seconds(difference.a), report::seconds(difference.b), signed_cell(delta, tone), signed_cell(low),
-                signed_cell(high), difference.a > 0 ? report::percent(delta / difference.a, true) : report::Cell{},
-                report::text(difference.delta.has_interval() ? fmt::format("{} to {}", signed_seconds(low), signed_seconds(high)) : ""),
-                {difference.significant, difference.significant ? "yes" : "no", tone}});
+    row.insert(row.end(), {report::seconds(difference.a),
+                           report::seconds(difference.b),
+                           signed_cell(delta, tone),
+                           signed_cell(low),
+                           signed_cell(high),
+                           difference.a > 0 ? report::percent(delta / difference.a, true) : report::Cell{},
+                           report::text(difference.delta.has_interval()
+                                            ? fmt::format("{} to {}", signed_seconds(low), signed_seconds(high))
+                                            : ""),
+                           {difference.significant, difference.significant ? "yes" : "no", tone}});
     return row;
 }
 
@@ -37,10 +42,14 @@ report::Table table_of(std::string key, std::string title, const std::vector<Par
                        const std::vector<TextColumn>& texts, const AttributionView& view) {
     report::Table table{.key = std::move(key), .title = std::move(title), .columns = {{"name"}, {"benchmark"}}};
     for (const TextColumn& text : texts) table.columns.push_back(text.column);
-    table.columns.insert(table.columns.end(),
-                         {{"a", view.a_name}, {"b", view.b_name}, {"delta", "change"}, {"low", "", Audience::scripts},
-                          {"high", "", Audience::scripts}, {"change_pct", "", Audience::scripts},
-                          {"interval", "", Audience::people}, {"significant", "sig."}});
+    table.columns.insert(table.columns.end(), {{"a", view.a_name},
+                                               {"b", view.b_name},
+                                               {"delta", "change"},
+                                               {"low", "", Audience::scripts},
+                                               {"high", "", Audience::scripts},
+                                               {"change_pct", "", Audience::scripts},
+                                               {"interval", "", Audience::people},
+                                               {"significant", "sig."}});
     for (const Part& part : parts) table.rows.push_back(row_of(part, texts, view));
     const auto significant = std::ranges::count_if(parts, [](const Part& part) { return part.difference.significant; });
     table.default_limit = std::clamp<size_t>(significant, 3, 10);
@@ -81,9 +90,12 @@ std::vector<report::Table> attribution_tables(const AttributionView& view) {
     processes.detail = attribution.processes.size() < 2;
 
     std::vector<Part> moves;
-    std::ranges::copy_if(attribution.symbols, std::back_inserter(moves), [](const Part& part) { return !part.moved_from.empty(); });
-    report::Table moved = table_of("moved", "Cost that only moved", moves, {{{"moved_from", "from"}, &Part::moved_from}}, view);
-    return {std::move(modules), std::move(symbols), std::move(methods), std::move(callers), std::move(processes), std::move(moved)};
+    std::ranges::copy_if(attribution.symbols, std::back_inserter(moves),
+                         [](const Part& part) { return !part.moved_from.empty(); });
+    report::Table moved =
+        table_of("moved", "Cost that only moved", moves, {{{"moved_from", "from"}, &Part::moved_from}}, view);
+    return {std::move(modules), std::move(symbols),   std::move(methods),
+            std::move(callers), std::move(processes), std::move(moved)};
 }
 
 }  // namespace perfgap::cli

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "cli/sections/verdicts.h"
+
 namespace perfgap::cli {
 namespace {
 
@@ -49,7 +51,8 @@ report::Table settings_table(std::span<const experiment::Setting> settings, cons
                         .columns = {{"setting"}, {"benchmark"}, {"a", pairing.a}, {"b", pairing.b}},
                         .default_limit = 12};
     for (const experiment::Setting& setting : settings) {
-        table.rows.push_back({report::text(setting.name), report::text(pairing.name), report::text(setting.a), report::text(setting.b)});
+        table.rows.push_back(
+            {report::text(setting.name), report::text(pairing.name), report::text(setting.a), report::text(setting.b)});
     }
     return table;
 }
@@ -60,9 +63,11 @@ report::Table variants_table(const Experiment& experiment) {
         std::set<std::string> jvms;
         for (const Launch& launch : experiment.launches) {
             if (launch.variant != variant.name) continue;
-            for (const experiment::Jvm& jvm : launch.jvms) jvms.insert(fmt::format("{} {}", jvm.runtime.version, jvm.runtime.collector));
+            for (const experiment::Jvm& jvm : launch.jvms)
+                jvms.insert(fmt::format("{} {}", jvm.runtime.version, jvm.runtime.collector));
         }
-        table.rows.push_back({report::text(variant.name), report::text(variant.command), report::text(fmt::format("{}", fmt::join(jvms, ", ")))});
+        table.rows.push_back({report::text(variant.name), report::text(variant.command),
+                              report::text(fmt::format("{}", fmt::join(jvms, ", ")))});
     }
     return table;
 }
@@ -70,13 +75,20 @@ report::Table variants_table(const Experiment& experiment) {
 report::Table launches_table(const Experiment& experiment) {
     report::Table table{.key = "launches",
                         .title = "Launches",
-                        .columns = {{"block"}, {"variant"}, {"started"}, {"value", experiment.primary_metric}, {"counted"},
-                                    {"profiled"}, {"load_average", "load"}, {"cpu", "CPU"}},
+                        .columns = {{"block"},
+                                    {"variant"},
+                                    {"started"},
+                                    {"value", experiment.primary_metric},
+                                    {"counted"},
+                                    {"profiled"},
+                                    {"load_average", "load"},
+                                    {"cpu", "CPU"}},
                         .detail = true};
+    const experiment::Unit unit = experiment::traits_of(experiment.primary_metric).unit;
     for (const Launch& launch : experiment.launches) {
         const auto value = launch.metrics.find(experiment.primary_metric);
         table.rows.push_back({report::count(launch.block), report::text(side_of(launch)), report::text(launch.started),
-                              value == launch.metrics.end() ? report::Cell{} : report::number(value->second),
+                              value == launch.metrics.end() ? report::Cell{} : quantity(value->second, unit),
                               report::flag(counts(launch)), report::flag(launch.profiled.has_value()),
                               report::number(launch.load_average),
                               report::text(fmt::format("{} x {}", launch.machine.cpus, launch.machine.cpu))});
@@ -96,7 +108,8 @@ std::optional<report::Figure> warm_up_figure(const Experiment& experiment) {
     }
     if (curves.lines.empty()) return std::nullopt;
     std::ranges::stable_sort(curves.lines, {}, &report::Curves::Line::group);
-    return report::Figure{"Warm-up", "Requests a second since the server was ready; one line per launch.", std::move(curves)};
+    return report::Figure{"Warm-up", "Requests a second since the server was ready; one line per launch.",
+                          std::move(curves)};
 }
 
 std::vector<std::string> doubt_warnings(const Experiment& experiment) {
@@ -105,12 +118,14 @@ std::vector<std::string> doubt_warnings(const Experiment& experiment) {
     for (const Launch& launch : experiment.launches) {
         if (launch.discarded) continue;
         ++launches[side_of(launch)];
-        for (const Doubt doubt : std::set(launch.doubts.begin(), launch.doubts.end())) ++doubted[{doubt, side_of(launch)}];
+        for (const Doubt doubt : std::set(launch.doubts.begin(), launch.doubts.end()))
+            ++doubted[{doubt, side_of(launch)}];
     }
     std::vector<std::string> warnings;
     warnings.reserve(doubted.size());
     for (const auto& [key, count] : doubted) {
-        warnings.push_back(fmt::format("{} of {} launches of {} {}", count, launches[key.second], key.second, meaning_of(key.first)));
+        warnings.push_back(
+            fmt::format("{} of {} launches of {} {}", count, launches[key.second], key.second, meaning_of(key.first)));
     }
     return warnings;
 }

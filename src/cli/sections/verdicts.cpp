@@ -19,16 +19,13 @@ using experiment::Verdict;
 using report::Audience;
 using report::Tone;
 
-report::Cell quantity(double value, Unit unit) {
-    if (std::isnan(value)) return {};
-    if (unit == Unit::seconds) return report::seconds(value);
-    if (unit == Unit::bytes) return {value, format_bytes(value)};
-    return {value, format_number(value) + (unit == Unit::per_second ? "/s" : "")};
+report::Cell mean_cell(std::span<const double> values, Unit unit) {
+    return quantity(stats::summarize(values).mean, unit);
 }
 
-report::Cell mean_cell(std::span<const double> values, Unit unit) { return quantity(stats::summarize(values).mean, unit); }
-
-report::Cell change_cell(double fraction) { return std::isnan(fraction) ? report::Cell{} : report::percent(fraction, true); }
+report::Cell change_cell(double fraction) {
+    return std::isnan(fraction) ? report::Cell{} : report::percent(fraction, true);
+}
 
 std::string signed_range(stats::Interval interval) {
     if (std::isnan(interval.low)) return "";
@@ -37,14 +34,20 @@ std::string signed_range(stats::Interval interval) {
 
 report::Cell verdict_cell(Verdict verdict) {
     switch (verdict) {
-        case Verdict::better: return report::text("better", Tone::good);
-        case Verdict::worse: return report::text("worse", Tone::bad);
-        case Verdict::same: return report::text("same");
-        default: return report::text("unknown", Tone::muted);
+        case Verdict::better:
+            return report::text("better", Tone::good);
+        case Verdict::worse:
+            return report::text("worse", Tone::bad);
+        case Verdict::same:
+            return report::text("same");
+        default:
+            return report::text("unknown", Tone::muted);
     }
 }
 
-bool differs(const Judgement& judgement) { return judgement.verdict == Verdict::better || judgement.verdict == Verdict::worse; }
+bool differs(const Judgement& judgement) {
+    return judgement.verdict == Verdict::better || judgement.verdict == Verdict::worse;
+}
 
 std::string evidence(const Series& series) {
     const std::string runs = series.a.size() == series.b.size()
@@ -62,8 +65,9 @@ std::string gap_clause(const Judgement& judgement) {
     }
     const auto [least, most] = std::minmax({std::abs(judgement.interval.low), std::abs(judgement.interval.high)});
     const char* word = series.traits.measures_speed ? (worse ? "slower" : "faster") : (worse ? "worse" : "better");
-    return fmt::format("{} is {} {} than {} ({} to {})", series.b_name, format_percent(std::abs(judgement.change.fraction)),
-                       word, series.a_name, format_percent(least), format_percent(most));
+    return fmt::format("{} is {} {} than {} ({} to {})", series.b_name,
+                       format_percent(std::abs(judgement.change.fraction)), word, series.a_name, format_percent(least),
+                       format_percent(most));
 }
 
 std::string more_runs_text(int more_runs) { return more_runs > 10'000 ? "over 10,000" : format_number(more_runs); }
@@ -81,6 +85,13 @@ void for_each_side(std::span<const Judgement> judgements, Visit visit) {
 
 }  // namespace
 
+report::Cell quantity(double value, Unit unit) {
+    if (std::isnan(value)) return {};
+    if (unit == Unit::seconds) return report::seconds(value);
+    if (unit == Unit::bytes) return {value, format_bytes(value)};
+    return {value, format_number(value) + (unit == Unit::per_second ? "/s" : "")};
+}
+
 std::string verdict_sentence(const Judgement& judgement, double margin) {
     const Series& series = judgement.series;
     const std::string prefix = series.benchmark.empty() ? "" : fmt::format("[{}] ", series.benchmark);
@@ -91,7 +102,8 @@ std::string verdict_sentence(const Judgement& judgement, double margin) {
     }
     const std::string opening = fmt::format("{}No verdict on {} against {}", prefix, series.b_name, series.a_name);
     if (judgement.change.runs == 0) return fmt::format("{}: there is no valid pair of runs.", opening);
-    if (!judgement.more_runs) return fmt::format("{}: {}. An interval needs at least 2 runs each.", opening, evidence(series));
+    if (!judgement.more_runs)
+        return fmt::format("{}: {}. An interval needs at least 2 runs each.", opening, evidence(series));
     const std::string range = signed_range(judgement.interval);
     return fmt::format("{}{}: {}. It would take about {} more run{} each to decide.", opening,
                        range.empty() ? "" : fmt::format(" ({})", range), evidence(series),
@@ -109,8 +121,9 @@ std::vector<std::string> verdict_sentences(std::span<const Judgement> judgements
     }
     std::vector<std::string> sentences;
     if (chosen.size() > most_sentences) {
-        sentences.push_back(fmt::format("Of {} benchmarks, {} are worse, {} better, {} the same and {} unknown.", chosen.size(),
-                                        tally[Verdict::worse], tally[Verdict::better], tally[Verdict::same], tally[Verdict::unknown]));
+        sentences.push_back(fmt::format("Of {} benchmarks, {} are worse, {} better, {} the same and {} unknown.",
+                                        chosen.size(), tally[Verdict::worse], tally[Verdict::better],
+                                        tally[Verdict::same], tally[Verdict::unknown]));
         std::erase_if(chosen, [](const Judgement* judgement) { return !differs(*judgement); });
         std::ranges::stable_sort(chosen, {}, [](const Judgement* judgement) {
             const double size = std::abs(judgement->change.fraction);
@@ -136,26 +149,35 @@ std::string side_effects_sentence(std::span<const Judgement> judgements, const s
 
 report::Table metrics_table(std::span<const Judgement> judgements, double confidence) {
     const Series& first = judgements.front().series;
-    const bool one_b = std::ranges::all_of(judgements, [&](const Judgement& j) { return j.series.b_name == first.b_name; });
-    report::Table table{
-        .key = "metrics",
-        .title = "Metrics",
-        .columns = {{"metric"}, {"benchmark"}, {"a", first.a_name}, {"b", one_b ? first.b_name : "other"},
-                    {"n_a", "", Audience::scripts}, {"n_b", "", Audience::scripts}, {"change_pct", "change"},
-                    {"low_pct", "", Audience::scripts}, {"high_pct", "", Audience::scripts},
-                    {"interval", fmt::format("{:g}% interval", confidence * 100), Audience::people}, {"verdict"},
-                    {"more_runs", "", Audience::scripts}, {"primary", "", Audience::scripts},
-                    {"higher_is_better", "", Audience::scripts}},
-        .default_limit = 0};
+    const bool one_b =
+        std::ranges::all_of(judgements, [&](const Judgement& j) { return j.series.b_name == first.b_name; });
+    report::Table table{.key = "metrics",
+                        .title = "Metrics",
+                        .columns = {{"metric"},
+                                    {"benchmark"},
+                                    {"a", first.a_name},
+                                    {"b", one_b ? first.b_name : "other"},
+                                    {"n_a", "", Audience::scripts},
+                                    {"n_b", "", Audience::scripts},
+                                    {"change_pct", "change"},
+                                    {"low_pct", "", Audience::scripts},
+                                    {"high_pct", "", Audience::scripts},
+                                    {"interval", fmt::format("{:g}% interval", confidence * 100), Audience::people},
+                                    {"verdict"},
+                                    {"more_runs", "", Audience::scripts},
+                                    {"primary", "", Audience::scripts},
+                                    {"higher_is_better", "", Audience::scripts}},
+                        .default_limit = 0};
     for (const Judgement& judgement : judgements) {
         const Series& series = judgement.series;
-        table.rows.push_back(
-            {report::text(series.metric), report::text(series.benchmark), mean_cell(series.a, series.traits.unit),
-             mean_cell(series.b, series.traits.unit), report::count(std::ssize(series.a)), report::count(std::ssize(series.b)),
-             change_cell(judgement.change.fraction), change_cell(judgement.interval.low), change_cell(judgement.interval.high),
-             report::text(signed_range(judgement.interval)), verdict_cell(judgement.verdict),
-             judgement.more_runs ? report::count(*judgement.more_runs) : report::Cell{}, report::flag(series.primary),
-             report::flag(series.traits.higher_is_better)});
+        table.rows.push_back({report::text(series.metric), report::text(series.benchmark),
+                              mean_cell(series.a, series.traits.unit), mean_cell(series.b, series.traits.unit),
+                              report::count(std::ssize(series.a)), report::count(std::ssize(series.b)),
+                              change_cell(judgement.change.fraction), change_cell(judgement.interval.low),
+                              change_cell(judgement.interval.high), report::text(signed_range(judgement.interval)),
+                              verdict_cell(judgement.verdict),
+                              judgement.more_runs ? report::count(*judgement.more_runs) : report::Cell{},
+                              report::flag(series.primary), report::flag(series.traits.higher_is_better)});
         if (judgement.verdict == Verdict::unknown && judgement.interval.low * judgement.interval.high > 0) {
             table.note = "A verdict allows for the number of rows, so an interval that just misses zero is not enough.";
         }
@@ -167,7 +189,14 @@ report::Table metrics_table(std::span<const Judgement> judgements, double confid
 report::Table statistics_table(std::span<const Judgement> judgements) {
     report::Table table{.key = "statistics",
                         .title = "Runs",
-                        .columns = {{"metric"}, {"benchmark"}, {"side"}, {"n"}, {"mean"}, {"min"}, {"max"}, {"sd", "s.d."},
+                        .columns = {{"metric"},
+                                    {"benchmark"},
+                                    {"side"},
+                                    {"n"},
+                                    {"mean"},
+                                    {"min"},
+                                    {"max"},
+                                    {"sd", "s.d."},
                                     {"spread_pct", "spread"}},
                         .default_limit = 0};
     for_each_side(judgements, [&](const Series& series, const std::string& side, std::span<const double> values) {
@@ -175,8 +204,9 @@ report::Table statistics_table(std::span<const Judgement> judgements) {
         const Unit unit = series.traits.unit;
         const double spread = (summary.max - summary.min) / summary.min;
         table.rows.push_back({report::text(series.metric), report::text(series.benchmark), report::text(side),
-                              report::count(std::ssize(values)), quantity(summary.mean, unit), quantity(summary.min, unit),
-                              quantity(summary.max, unit), quantity(std::sqrt(summary.variance), unit),
+                              report::count(std::ssize(values)), quantity(summary.mean, unit),
+                              quantity(summary.min, unit), quantity(summary.max, unit),
+                              quantity(std::sqrt(summary.variance), unit),
                               summary.min > 0 ? report::percent(spread) : report::Cell{}});
         if (series.primary) ++table.default_limit;
     });
@@ -194,11 +224,13 @@ std::vector<report::Figure> run_plots(std::span<const Judgement> judgements, dou
         for (const auto& [name, values] : {std::tie(series.a_name, series.a), std::tie(series.b_name, series.b)}) {
             const stats::Estimate mean = stats::mean_of(values);
             const auto [low, high] = mean.interval(1 - confidence);
-            plot.groups.push_back({name, values, mean.value, low, high});
+            const bool cannot_be_negative = stats::summarize(values).min >= 0;
+            plot.groups.push_back({name, values, mean.value, cannot_be_negative && low < 0 ? 0 : low, high});
         }
         if (series.a.empty()) continue;
-        figures.push_back({series.benchmark.empty() ? series.metric : fmt::format("{} [{}]", series.metric, series.benchmark),
-                           "", std::move(plot)});
+        figures.push_back(
+            {series.benchmark.empty() ? series.metric : fmt::format("{} [{}]", series.metric, series.benchmark), "",
+             std::move(plot)});
     }
     return figures;
 }

@@ -25,7 +25,8 @@ const std::string& cell_at(const Row& row, size_t column) {
 }
 
 bool is_summary(const Row& row) {
-    static const RE2 label(R"((?i)(grand |sub)?(totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|s\.?d\.?|st(d\.? ?)?dev):?)");
+    static const RE2 label(
+        R"((?i)(grand |sub)?(totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|s\.?d\.?|st(d\.? ?)?dev):?)");
     const auto first = std::ranges::find_if_not(row.cells, &std::string::empty);
     return RE2::FullMatch(*first, label);
 }
@@ -40,22 +41,28 @@ struct Layout {
 Layout lay_out(std::vector<Row> rows, const std::string& file) {
     std::map<size_t, size_t> rows_by_width;
     for (const Row& row : rows) rows_by_width[row.cells.size()] += has_number(row) ? 1 : 0;
-    const auto usual = std::ranges::max_element(rows_by_width, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); });
+    const auto usual = std::ranges::max_element(rows_by_width, {},
+                                                [](const auto& entry) { return std::pair(entry.second, entry.first); });
     if (usual == rows_by_width.end() || usual->second == 0) {
         throw Error("{} has no numbers; expected a table with one row per launch, or one number per line", file);
     }
-    const auto is_data = [&](const Row& row) { return has_number(row) && (row.cells.size() >= usual->first || csv::is_number(row.cells[0])); };
+    const auto is_data = [&](const Row& row) {
+        return has_number(row) && (row.cells.size() >= usual->first || csv::is_number(row.cells[0]));
+    };
     const auto first_data = std::ranges::find_if(rows, is_data);
     auto header = rows.end();
     for (auto row = rows.begin(); row != first_data; ++row) {
-        const bool fits = usual->first == 1 ? row->cells.size() == 1 : row->cells.size() >= usual->first - 1 && row->cells.size() > 1;
-        if (fits && (header == rows.end() || filled_cells(*row) > filled_cells(*header) || usual->first == 1)) header = row;
+        const bool fits =
+            usual->first == 1 ? row->cells.size() == 1 : row->cells.size() >= usual->first - 1 && row->cells.size() > 1;
+        if (fits && (header == rows.end() || filled_cells(*row) > filled_cells(*header) || usual->first == 1))
+            header = row;
     }
     Layout layout;
     if (header != rows.end()) layout.header = header->cells;
     for (auto row = rows.begin(); row != rows.end(); ++row) {
         if (row == header || row->cells == layout.header) continue;
-        const bool is_note = row->cells[0].starts_with('#') || (!has_number(*row) && filled_cells(*row) == 1 && usual->first > 1);
+        const bool is_note =
+            row->cells[0].starts_with('#') || (!has_number(*row) && filled_cells(*row) == 1 && usual->first > 1);
         if (row < first_data || is_note || is_summary(*row)) {
             layout.skipped_lines.push_back(row->line);
         } else {
@@ -66,25 +73,30 @@ Layout lay_out(std::vector<Row> rows, const std::string& file) {
 }
 
 // In a single column, decimal commas look like separators.
-void rejoin_decimal_commas(Layout& layout, const std::vector<Row>& rows, const ReadOptions& options, const std::string& file) {
+void rejoin_decimal_commas(Layout& layout, const std::vector<Row>& rows, const ReadOptions& options,
+                           const std::string& file) {
     const auto joined = [](const Row& row) { return fmt::format("{}", fmt::join(row.cells, ",")); };
     const auto is_one_number = [&](const Row& row) { return csv::is_number(joined(row)); };
-    if (!layout.header.empty() || layout.launches.empty() || !std::ranges::all_of(layout.launches, is_one_number)) return;
+    if (!layout.header.empty() || layout.launches.empty() || !std::ranges::all_of(layout.launches, is_one_number))
+        return;
     const auto first = std::ranges::find(rows, layout.launches.front().line, &Row::line);
     if (first != rows.begin()) {
         layout.header = {joined(*std::prev(first))};
         std::erase(layout.skipped_lines, std::prev(first)->line);
     } else if (!options.decimal_mark) {
-        throw Error("{}, line {}: '{}' could be one number or two; add a header row, or say --decimal comma", file, first->line, joined(*first));
+        throw Error("{}, line {}: '{}' could be one number or two; add a header row, or say --decimal comma", file,
+                    first->line, joined(*first));
     }
     for (Row& row : layout.launches) row.cells = {joined(row)};
 }
 
 void refuse_other_tools(const std::vector<std::string>& header, const std::string& file) {
     const std::string names = to_lower(fmt::format("{}", fmt::join(header, ",")));
-    for (const auto& [columns, tool] : {std::pair("samples,score", "JMH"), {"timestamp,elapsed", "JMeter"}, {"command,mean,stddev", "hyperfine"}}) {
+    for (const auto& [columns, tool] :
+         {std::pair("samples,score", "JMH"), {"timestamp,elapsed", "JMeter"}, {"command,mean,stddev", "hyperfine"}}) {
         if (names.find(columns) == std::string::npos) continue;
-        throw Error("{} was written by {}, and its rows are not launches; give a table with one row per launch", file, tool);
+        throw Error("{} was written by {}, and its rows are not launches; give a table with one row per launch", file,
+                    tool);
     }
 }
 
@@ -102,8 +114,9 @@ std::optional<size_t> benchmark_column(const Layout& layout) {
 }
 
 bool is_metric(const Layout& layout, size_t column) {
-    static const RE2 index(R"((?i)|#|n|no\.?|nr\.?|id|index|date|timestamp|seed|pid|unnamed: \d+|)"
-                           R"((run|launch|iter(ation)?|trial|fork|sample|block|round|rep(eat|etition)?)([ _]?(#|no\.?|id|number))?)");
+    static const RE2 index(
+        R"((?i)|#|n|no\.?|nr\.?|id|index|date|timestamp|seed|pid|unnamed: \d+|)"
+        R"((run|launch|iter(ation)?|trial|fork|sample|block|round|rep(eat|etition)?)([ _]?(#|no\.?|id|number))?)");
     if (!layout.header.empty() && RE2::FullMatch(layout.header[column], index)) return false;
     // A column of "12 ms" is no label: it must be refused, not passed over.
     static const RE2 with_unit(R"([-+$]?\d[\d.,]* ?[\pL%/]{1,8})");
@@ -125,7 +138,8 @@ void read_csv(std::string_view text, const std::string& file, const ReadOptions&
         throw Error("{}, line {} has {} cells, but {}", file, row.line, row.cells.size(),
                     layout.header.empty() ? "no header row names them" : fmt::format("the header has {}", width));
     }
-    const DecimalMark mark = options.decimal_mark ? *options.decimal_mark : csv::find_decimal_mark(layout.launches, sheet.separator, file);
+    const DecimalMark mark =
+        options.decimal_mark ? *options.decimal_mark : csv::find_decimal_mark(layout.launches, sheet.separator, file);
     const std::optional<size_t> benchmarks = benchmark_column(layout);
 
     static const RE2 no_value("(?i)|-+|n/?a|#n/a|nan|null|none");
@@ -152,8 +166,8 @@ void read_csv(std::string_view text, const std::string& file, const ReadOptions&
     if (metrics.empty()) throw Error("{} has no column of measurements", file);
     if (missing > 0) into.warnings.push_back(fmt::format("{}: {} cells have no value", file, missing));
     if (!layout.skipped_lines.empty()) {
-        into.warnings.push_back(fmt::format("{}: {} title, note or summary lines were skipped; the first is line {}", file,
-                                            layout.skipped_lines.size(), layout.skipped_lines.front()));
+        into.warnings.push_back(fmt::format("{}: {} title, note or summary lines were skipped; the first is line {}",
+                                            file, layout.skipped_lines.size(), layout.skipped_lines.front()));
     }
 }
 

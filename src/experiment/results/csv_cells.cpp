@@ -47,7 +47,8 @@ bool separates(std::string_view text, char separator) {
         const std::string_view raw = trim(before.substr(0, before.size() - text.size()));
         if (!cells || raw.starts_with('#') || raw.find_first_of("0123456789") == std::string_view::npos) continue;
         ++with_digits;
-        if (raw.find(separator) != std::string_view::npos && std::ranges::any_of(*cells, is_number) && !is_number(raw)) ++separated;
+        if (raw.find(separator) != std::string_view::npos && std::ranges::any_of(*cells, is_number) && !is_number(raw))
+            ++separated;
         // "12,5" is two cells only where some line, such as the header, says so; read_csv decides.
         if (separator == ',' && cells->size() > 1 && is_number(raw)) ++separated;
     }
@@ -73,10 +74,14 @@ Sheet split_sheet(std::string_view text, const std::string& file) {
 
 std::optional<double> parse_cell(std::string_view cell, DecimalMark mark) {
     if (cell.starts_with('+')) cell.remove_prefix(1);
-    if (cell.empty() || (mark == DecimalMark::comma && cell.find('.') != std::string_view::npos) || !parse_number(cell)) {
-        static const RE2 with_point(R"([-\x{2212}]?(\d+|[1-9]\d{0,2}([,' \x{a0}\x{202f}\x{2019}]\d{3})+)(\.\d*)?([eE][-+]?\d+)?)");
-        static const RE2 with_comma(R"([-\x{2212}]?(\d+|[1-9]\d{0,2}([.' \x{a0}\x{202f}\x{2019}]\d{3})+)(,\d+)?([eE][-+]?\d+)?)");
-        if (!RE2::FullMatch(re2::StringPiece(cell.data(), cell.size()), mark == DecimalMark::point ? with_point : with_comma)) {
+    if (cell.empty() || (mark == DecimalMark::comma && cell.find('.') != std::string_view::npos) ||
+        !parse_number(cell)) {
+        static const RE2 with_point(
+            R"([-\x{2212}]?(\d+|[1-9]\d{0,2}([,' \x{a0}\x{202f}\x{2019}]\d{3})+)(\.\d*)?([eE][-+]?\d+)?)");
+        static const RE2 with_comma(
+            R"([-\x{2212}]?(\d+|[1-9]\d{0,2}([.' \x{a0}\x{202f}\x{2019}]\d{3})+)(,\d+)?([eE][-+]?\d+)?)");
+        if (!RE2::FullMatch(re2::StringPiece(cell.data(), cell.size()),
+                            mark == DecimalMark::point ? with_point : with_comma)) {
             return std::nullopt;
         }
         std::string plain = cell.starts_with("\u2212") ? "-" : "";
@@ -89,7 +94,9 @@ std::optional<double> parse_cell(std::string_view cell, DecimalMark mark) {
     return parse_number(cell);
 }
 
-bool is_number(std::string_view cell) { return parse_cell(cell, DecimalMark::point) || parse_cell(cell, DecimalMark::comma); }
+bool is_number(std::string_view cell) {
+    return parse_cell(cell, DecimalMark::point) || parse_cell(cell, DecimalMark::comma);
+}
 
 DecimalMark find_decimal_mark(const std::vector<Row>& rows, char separator, const std::string& file) {
     std::optional<DecimalMark> mark;
@@ -100,18 +107,22 @@ DecimalMark find_decimal_mark(const std::vector<Row>& rows, char separator, cons
             const bool point = parse_cell(cell, DecimalMark::point).has_value();
             const bool comma = parse_cell(cell, DecimalMark::comma).has_value();
             // Without semicolons, which go with decimal commas, "1.234" is what it seems.
-            if (point && comma && !ambiguous && (separator == ';' || cell.find(',') != std::string::npos)) ambiguous = {row.line, cell};
+            if (point && comma && !ambiguous && (separator == ';' || cell.find(',') != std::string::npos))
+                ambiguous = {row.line, cell};
             if (point == comma) continue;
             const DecimalMark shown = point ? DecimalMark::point : DecimalMark::comma;
             if (mark.value_or(shown) != shown) {
-                throw Error("{}, line {}: '{}' has another decimal mark than the numbers before it", file, row.line, cell);
+                throw Error("{}, line {}: '{}' has another decimal mark than the numbers before it", file, row.line,
+                            cell);
             }
             mark = shown;
         }
     }
     if (!mark && ambiguous) {
-        throw Error("{}, line {}: '{}' could be a decimal or a number in thousands; say which with --decimal point or --decimal comma",
-                    file, ambiguous->first, ambiguous->second);
+        throw Error(
+            "{}, line {}: '{}' could be a decimal or a number in thousands; say which with --decimal point or "
+            "--decimal comma",
+            file, ambiguous->first, ambiguous->second);
     }
     return mark.value_or(DecimalMark::point);
 }

@@ -15,7 +15,8 @@ namespace {
 constexpr size_t largest_file = size_t{256} << 20;
 
 std::string label_of(const Measurement& measurement) {
-    return measurement.benchmark.empty() ? measurement.metric : fmt::format("{} ({})", measurement.benchmark, measurement.metric);
+    return measurement.benchmark.empty() ? measurement.metric
+                                         : fmt::format("{} ({})", measurement.benchmark, measurement.metric);
 }
 
 }  // namespace
@@ -27,7 +28,8 @@ std::string metric_key(std::string_view metric) {
 }
 
 void Measurements::add(Measurement measurement) {
-    const auto [place, is_new] = places.try_emplace({measurement.benchmark, metric_key(measurement.metric)}, all.size());
+    const auto [place, is_new] =
+        places.try_emplace({measurement.benchmark, metric_key(measurement.metric)}, all.size());
     if (is_new) {
         all.push_back(std::move(measurement));
     } else {
@@ -41,12 +43,14 @@ Measurements read_measurements(const std::vector<std::string>& files, const Read
     return measurements;
 }
 
-std::vector<Series> match_measurements(const Measurements& a, const Measurements& b, std::vector<std::string>& warnings) {
+std::vector<Series> match_measurements(const Measurements& a, const Measurements& b,
+                                       std::vector<std::string>& warnings) {
     std::vector<Series> matched;
     for (const Measurement& of_a : a.all) {
         const auto place = b.places.find({of_a.benchmark, metric_key(of_a.metric)});
         if (place == b.places.end()) continue;
-        matched.push_back({of_a.metric, of_a.benchmark, "A", "B", of_a.traits, false, false, of_a.values, b.all[place->second].values});
+        matched.push_back({of_a.metric, of_a.benchmark, "A", "B", of_a.traits, false, false, of_a.values,
+                           b.all[place->second].values});
     }
     const auto only_in = [](const Measurements& side, const Measurements& other) {
         std::vector<std::string> labels;
@@ -56,7 +60,8 @@ std::vector<Series> match_measurements(const Measurements& a, const Measurements
         return fmt::format("{}", fmt::join(labels, ", "));
     };
     const std::string only_a = only_in(a, b), only_b = only_in(b, a);
-    if (matched.empty()) throw Error("the two sides have nothing in common: A has {:.500}; B has {:.500}", only_a, only_b);
+    if (matched.empty())
+        throw Error("the two sides have nothing in common: A has {:.500}; B has {:.500}", only_a, only_b);
     if (!only_a.empty()) warnings.push_back("only in A, so not compared: " + only_a);
     if (!only_b.empty()) warnings.push_back("only in B, so not compared: " + only_b);
     return matched;

@@ -40,6 +40,7 @@ struct ReadOptions {
 Measurements read_measurements(const std::vector<std::string>& files, const ReadOptions& options);
 
 // One series for each measurement that both sides have. The others are named in `warnings`.
-std::vector<Series> match_measurements(const Measurements& a, const Measurements& b, std::vector<std::string>& warnings);
+std::vector<Series> match_measurements(const Measurements& a, const Measurements& b,
+                                       std::vector<std::string>& warnings);
 
 }  // namespace perfgap::experiment
