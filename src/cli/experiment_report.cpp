@@ -119,7 +119,9 @@ int report_experiment(const Experiment& experiment, const VerdictOptions& option
     }
     std::ranges::move(doubt_warnings(experiment), std::back_inserter(document.warnings));
     std::ranges::copy(recording_warnings, std::back_inserter(document.warnings));
-    return emit_with_gate(document, judgements, options);
+    const int exit_code = emit_with_gate(document, judgements, options);
+    const auto has_no_valid_run = [](const Judgement& j) { return j.series.primary && j.change.runs == 0; };
+    return std::ranges::any_of(judgements, has_no_valid_run) ? 1 : exit_code;
 }
 
 }  // namespace perfgap::cli

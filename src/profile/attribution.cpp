@@ -117,6 +117,16 @@ private:
         return is_on_one_side(from) && is_on_one_side(to) && anchors_[from] == anchors_[to];
     }
 
+    // A frame that only one side has, such as a new wrapper, is no change if its caller costs what it did.
+    bool only_reroutes(size_t symbol) const {
+        if (!is_on_one_side(symbol)) return false;
+        const stats::Estimate above = anchors_[symbol] == NameId::empty
+                                          ? stats::Estimate{subtrees_[0].b - subtrees_[0].a, 0}
+                                          : inclusive_[index_of(anchors_[symbol])].delta;
+        const double own = inclusive_[symbol].delta.value;
+        return above.value / own < 0.5 && std::abs(own - above.value) > 3 * above.standard_error;
+    }
+
     std::vector<NameId> main_callers(const std::vector<Attribution::NodeCost>& tree, bool outermost_only) const {
         Ballot ballot;
         for (size_t node = 1; node < tree.size(); ++node) {
@@ -201,7 +211,7 @@ private:
         }
         std::vector<size_t> candidates;
         for (size_t row = 0; row < eligible.size(); ++row) {
-            if (eligible[row]) candidates.push_back(row);
+            if (eligible[row] && !only_reroutes(row)) candidates.push_back(row);
         }
         // Of a chain of calls that hold the same samples, the outermost has the lowest row and stays first.
         std::ranges::stable_sort(candidates, std::greater{}, [&](size_t row) {

@@ -98,6 +98,10 @@ TEST(Attribution, CostThatMovedIntoItsCallerIsNoRegression) {
     EXPECT_EQ(count_significant(result.symbols), 0U);
 }
 
+TEST(Attribution, ANewWrapperIsNoRegression) {
+    EXPECT_TRUE(compare({{"App.main;App.work", 300}}, {{"App.main;App.runWith;App.work", 300}}).methods.empty());
+}
+
 TEST(Attribution, ARenameThatCostsMoreIsARegression) {
     const Attribution result = compare({{"App.main;App.old", 30}}, {{"App.main;App.fresh", 120}});
     EXPECT_EQ(result.symbols[0].name, "App.fresh");
