@@ -8,7 +8,8 @@
 namespace perfgap::sampler {
 namespace {
 
-constexpr int64_t epoch_ns = 16'000'000;
+// A move costs up to a millisecond in waiting and cold caches, so shorter epochs slow the programs noticeably.
+constexpr int64_t epoch_ns = 32'000'000;
 
 int16_t cache_group_of(int cpu) {
     for (const char* cache : {"3", "2"}) {

@@ -228,7 +228,7 @@ TEST(CpuSampler, TradesCpusUnseen) {
         sched_getaffinity(0, sizeof before, &before);
         start_sampling(true).set_sampling(false);
         int moves = 0;
-        for (const int64_t end = thread_cpu() + 500'000'000; thread_cpu() < end;) {
+        for (const int64_t end = thread_cpu() + 1'000'000'000; thread_cpu() < end;) {
             const int cpu = sched_getcpu();
             for (int i = 0; i < 1000; ++i) {
                 sched_getaffinity(0, sizeof seen, &seen);
