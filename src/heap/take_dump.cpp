@@ -1,0 +1,164 @@
+#include "heap/take_dump.h"
+
+#include <fcntl.h>
+#include <libdeflate.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "heap/formats/cursor.h"
+#include "os/attach.h"
+#include "os/waiting.h"
+
+namespace perfgap::heap {
+namespace {
+
+// The dump under another name, until it is complete.
+class UnfinishedDump {
+public:
+    explicit UnfinishedDump(const Path& final_name)
+        : final_name_(final_name), name_(fmt::format("{}.{}.tmp", final_name.string(), getpid())) {
+        create();
+    }
+    UnfinishedDump(const UnfinishedDump&) = delete;
+    ~UnfinishedDump() { unlink(name_.c_str()); }
+
+    // Makes the JVM's file ours without copying it. False if it is on another file system.
+    bool adopt(const DumpFile& dump, uid_t jvm_user) {
+        const int file = dump.plain.get();
+        struct stat status{};
+        if (fstat(file, &status) != 0 || status.st_uid != jvm_user) return false;
+        if (fchown(file, geteuid(), getegid()) != 0 || fchmod(file, 0600) != 0) return false;
+        unlink(name_.c_str());
+        const std::string source = fmt::format("/proc/self/fd/{}", file);
+        if (linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+            create();
+            return false;
+        }
+        file_ = Descriptor(fcntl(file, F_DUPFD_CLOEXEC, 0));
+        return true;
+    }
+
+    void append(std::string_view bytes) const { write_all(file_.get(), bytes, final_name_); }
+
+    void finish(bool overwrite) const {
+        if (fdatasync(file_.get()) != 0) throw_errno("cannot write {}", final_name_.string());
+        if (renameat2(AT_FDCWD, name_.c_str(), AT_FDCWD, final_name_.c_str(), overwrite ? 0 : RENAME_NOREPLACE) == 0)
+            return;
+        // NFS has no such flag, but a link too fails where the name is taken.
+        if (errno != EINVAL || link(name_.c_str(), final_name_.c_str()) != 0)
+            throw_errno("cannot write {}", final_name_.string());
+    }
+
+private:
+    void create() {
+        file_ = Descriptor(open(name_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+        if (!file_) throw_errno("cannot write {}", final_name_.string());
+    }
+
+    Path final_name_, name_;
+    Descriptor file_;
+};
+
+std::string gzip_member(std::string_view bytes) {
+    const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> encoder(
+        libdeflate_alloc_compressor(1), libdeflate_free_compressor);
+    if (!encoder) throw std::bad_alloc();
+    std::string member(libdeflate_gzip_compress_bound(encoder.get(), bytes.size()), '\0');
+    member.resize(libdeflate_gzip_compress(encoder.get(), bytes.data(), bytes.size(), member.data(), member.size()));
+    return member;
+}
+
+// A JVM could compress too, but it would stay paused for that long. Small members can be read in parallel.
+void copy_dump(const DumpFile& dump, bool compress, const UnfinishedDump& output, const Progress& progress) {
+    constexpr size_t member_bytes = 1 << 20, members_at_once = 32;
+    for (Cursor cursor(dump, 0); cursor.offset() < dump.size;) {
+        os::wait_until([] { return true; });  // throws after Ctrl-C
+        progress(compress ? "compressing" : "copying", static_cast<double>(cursor.offset()) / dump.size);
+        const std::string_view bytes =
+            cursor.text(std::min(member_bytes * members_at_once, dump.size - cursor.offset()));
+        if (!compress) {
+            output.append(bytes);
+            continue;
+        }
+        std::vector<std::string> members((bytes.size() + member_bytes - 1) / member_bytes);
+        parallel_for(members.size(),
+                     [&](size_t i) { members[i] = gzip_member(bytes.substr(i * member_bytes, member_bytes)); });
+        for (const std::string& member : members) output.append(member);
+    }
+}
+
+bool sees_same_folder(const os::AttachedJvm& jvm, const Path& folder) {
+    struct stat ours{}, theirs{};
+    return stat(folder.c_str(), &ours) == 0 && fstat(jvm.open(folder, O_PATH).get(), &theirs) == 0 &&
+           ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
+bool is_in_memory(const os::AttachedJvm& jvm, const Path& folder) {
+    struct statfs system{};
+    return fstatfs(jvm.open(folder, O_PATH).get(), &system) == 0 && system.f_type == TMPFS_MAGIC;
+}
+
+std::unique_ptr<os::JvmFolder> make_staging_folder(const os::AttachedJvm& jvm, const DumpRequest& request) {
+    if (!request.via.empty()) return std::make_unique<os::JvmFolder>(jvm, "/" / request.via);
+    const Path destination = std::filesystem::canonical(std::filesystem::absolute(request.file).parent_path());
+    std::error_code unknown;
+    const Path working_folder = std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", jvm.pid()), unknown);
+    std::vector<Path> places;
+    if (sees_same_folder(jvm, destination)) places.push_back(destination);
+    std::string failures;
+    for (const Path& place : {Path("/tmp"), Path("/var/tmp"), working_folder}) {
+        // A file there would count against the JVM's memory limit, and could get it killed.
+        if (is_in_memory(jvm, place)) {
+            failures += fmt::format("\n  {} is held in memory", place.string());
+        } else if (!place.empty()) {
+            places.push_back(place);
+        }
+    }
+    for (const Path& place : places) {
+        try {
+            return std::make_unique<os::JvmFolder>(jvm, place);
+        } catch (const Error& error) {
+            failures += fmt::format("\n  {}", error.what());
+        }
+    }
+    throw Error("found no folder for JVM {} to write the dump in; name one of its own with --via:{}", jvm.pid(),
+                failures);
+}
+
+void check_destination(const DumpRequest& request) {
+    const std::filesystem::file_status status = std::filesystem::symlink_status(request.file);
+    if (!exists(status)) return;
+    if (!is_regular_file(status)) throw Error("{} exists and is not a regular file", request.file.string());
+    if (!request.overwrite)
+        throw Error("{} exists; choose another name, or replace it with --force", request.file.string());
+}
+
+}  // namespace
+
+void take_dump(const DumpRequest& request, const Progress& progress) {
+    const os::InterruptScope clean_up_when_interrupted;
+    // All that can fail is tried before the JVM is paused.
+    check_destination(request);
+    UnfinishedDump output(request.file);
+    const os::AttachedJvm jvm(request.pid, std::min(request.seconds, 10.0));
+    const std::unique_ptr<os::JvmFolder> staging = make_staging_folder(jvm, request);
+
+    const std::string name = "heap.hprof";
+    const os::AttachedJvm::Answer answer =
+        jvm.send("dumpheap", {staging->path() / name, request.keep_dead_objects ? "-all" : "-live"}, request.seconds);
+    if (answer.status != 0 || answer.text.find("Heap dump file created") == std::string::npos) {
+        throw Error("JVM {} could not write the dump in {} (--via chooses another folder): {}", request.pid,
+                    staging->path().parent_path().string(), trim(answer.text));
+    }
+    DumpFile dump{staging->path() / name, staging->open(name, O_RDONLY)};
+    dump.size = std::max<off_t>(0, lseek(dump.plain.get(), 0, SEEK_END));
+    const bool compress = to_lower(request.file.extension().string()) == ".gz";
+    if (compress || !output.adopt(dump, jvm.credentials().user)) copy_dump(dump, compress, output, progress);
+    output.finish(request.overwrite);
+}
+
+}  // namespace perfgap::heap
