@@ -88,14 +88,46 @@ struct CodeRange {
     int64_t unloaded = std::numeric_limits<int64_t>::max();
 };
 
+namespace events {
+inline constexpr std::string_view cpu = "cpu", wall = "wall", alloc = "alloc", live = "live", lock = "lock",
+                                  exception = "exception";
+}  // namespace events
+
+constexpr bool weighs_bytes(std::string_view event) { return event == events::alloc || event == events::live; }
+
+// What a sample stands for depends on its event:
+//
+//   event      weight                            objects       type
+//   cpu        seconds of the program's own CPU  -             -
+//   wall       seconds of the thread's life      -             -
+//   alloc      bytes allocated                   objects       the objects' class
+//   live       bytes still on the heap           objects       the objects' class
+//   lock       seconds spent waiting             waits         the lock's class
+//   exception  exceptions thrown                 the same      the exception's class
+//
+// `weight` and `objects` are estimates, already divided by the chance of being sampled, so views only add them up.
 struct Sample {
-    int64_t time = 0;
-    double weight = 0;   // for `cpu`, the seconds of the program's own CPU time that it stands for
-    uint32_t count = 1;  // how many sampling periods it stands for
+    int64_t time = 0;  // for `live`, of the allocation
+    double weight = 0;
+    uint32_t count = 1;  // how many samples or sampling periods it stands for
     ThreadId thread{};
     StackId stack{};
     NameId module{};       // where the time went: one of `modules`, or a library's name
     uint64_t address = 0;  // of the instruction, if it was in generated code
+    NameId type{};         // as in source, such as `byte[]` or `java.util.HashMap$Node`; empty if unknown
+    uint32_t age = 0;      // for `live`, the collections that could have freed the object and did not; 0 if unknown
+    double objects = 0;    // 0 if unknown
+    // The chance that it was taken. Its `count` samples add (1 - chance) * weight^2 / count to the variance of a sum of
+    // bytes, and likewise for objects. So 1 means exact, and 0, for a source that does not tell, is the cautious case.
+    double chance = 0;
+};
+
+// The sampled objects that one process held at one time.
+struct LiveSnapshot {
+    ProcessId process{};
+    int64_t time = 0;
+    uint32_t min_age = 0;  // younger objects were left out
+    std::vector<Sample> samples;
 };
 
 namespace modules {
@@ -112,7 +144,10 @@ struct Profile {
     std::vector<Process> processes;
     std::vector<CodeRange> code;
     std::map<std::string, std::vector<Sample>, std::less<>> samples;  // by event, such as "cpu"
-    std::vector<std::string> warnings;                                // whatever was lost, cut short or not permitted
+    // Those of each process are in order of time, and samples["live"] repeats the last of each. A source that has only
+    // one picture of the heap fills samples["live"] alone.
+    std::vector<LiveSnapshot> snapshots;
+    std::vector<std::string> warnings;  // whatever was lost, cut short or not permitted
 
     const StackNode& node(StackId id) const { return stacks[index_of(id)]; }
     const Frame& frame(FrameId id) const { return frames[index_of(id)]; }
