@@ -55,6 +55,7 @@ void make_method_ids_of_loaded_classes(jvmtiEnv& jvmti, JNIEnv& jni) {
     jint count = 0;
     JvmtiBuffer<jclass> classes(jvmti);
     if (jvmti.GetLoadedClasses(&count, classes.out()) != JVMTI_ERROR_NONE) return;
+    jni.EnsureLocalCapacity(count);  // or -Xcheck:jni would warn on the program's output
     for (jclass loaded : std::span(classes.get(), count)) {
         make_method_ids(jvmti, loaded);
         jni.DeleteLocalRef(loaded);

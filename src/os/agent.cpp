@@ -63,7 +63,8 @@ std::string without_agent(std::string options) {
 
 recording::FileHeader header_for(const AgentSettings& settings) {
     const double interval_ns = std::round(settings.interval_seconds * 1e9);
-    if (!(interval_ns >= recording::min_interval_ns && interval_ns <= recording::max_interval_ns)) {
+    if (std::isnan(interval_ns) || interval_ns < recording::min_interval_ns ||
+        interval_ns > recording::max_interval_ns) {
         throw UsageError("the sampling interval must be between {} and {}",
                          format_seconds(recording::min_interval_ns / 1e9),
                          format_seconds(recording::max_interval_ns / 1e9));

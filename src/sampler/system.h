@@ -40,7 +40,7 @@ inline int64_t thread_cpu(pid_t tid = 0) { return read_clock(thread_clock(tid, T
 template <typename Value>
 Value load(uintptr_t address) {
     Value value;
-    std::memcpy(&value, reinterpret_cast<const void*>(address), sizeof value);
+    std::memcpy(static_cast<void*>(&value), reinterpret_cast<const void*>(address), sizeof value);
     return value;
 }
 

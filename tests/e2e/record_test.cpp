@@ -213,6 +213,10 @@ TEST(Record, HoldsNoSecretsAndIsPrivate) {
     EXPECT_THAT(read_file(shell / "out.pgr"), testing::AllOf(HasSubstr("Sampled"), Not(HasSubstr("hunter2"))));
 }
 
+TEST(Record, AddsNothingToTheProgramsOutputEvenUnderJniChecks) {
+    EXPECT_EQ(record("java -Xcheck:jni Sampled spin 0").outcome.out, "ready\n");
+}
+
 TEST(Record, FollowsScriptsAndPassesOnTheExitCode) {
     const Shell shell;
     const Outcome outcome = shell.run(

@@ -47,7 +47,7 @@ std::vector<std::string> stacks_of(const Profile& profile) {
     for (const Sample& sample : profile.samples.at("cpu")) {
         std::string text = '@' + std::to_string(sample.time);
         for (StackId at = sample.stack; at != StackId::empty; at = profile.node(at).caller) {
-            text = profile.names[profile.frame(profile.node(at).frame).symbol] + ';' + text;
+            text.insert(0, profile.names[profile.frame(profile.node(at).frame).symbol] + ';');
         }
         stacks.push_back(text);
         EXPECT_LT(index_of(profile.threads.at(index_of(sample.thread)).process), profile.processes.size());

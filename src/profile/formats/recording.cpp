@@ -146,13 +146,13 @@ private:
 
     static void set_property(Process& target, std::string_view name, std::string_view value) {
         namespace property = recording::property;
-        const char* end = value.data() + value.size();
-        if (name == property::pid) std::from_chars(value.data(), end, target.pid);
+        const auto parse = [&](auto& number) { std::from_chars(value.data(), value.data() + value.size(), number); };
+        if (name == property::pid) parse(target.pid);
         if (name == property::name) target.name = value;
         if (name == property::runtime) target.runtime.name = value;
         if (name == property::version) target.runtime.version = value;
         if (name == property::collector) target.runtime.collector = value;
-        if (name == property::processors) std::from_chars(value.data(), end, target.runtime.processors);
+        if (name == property::processors) parse(target.runtime.processors);
     }
 
     void read_about_samples(Record type, uint64_t argument, RecordCursor& record, ProcessState& state) {
