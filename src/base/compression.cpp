@@ -136,4 +136,13 @@ bool decompress(std::string_view input, const Path& name, uint64_t max_bytes, co
     return decompress_stream<Gzip>(input, decompress_small_members(input, limited), name, limited);
 }
 
+std::string gzip(std::string_view bytes) {
+    const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> encoder(
+        libdeflate_alloc_compressor(3), libdeflate_free_compressor);
+    std::string compressed(libdeflate_gzip_compress_bound(encoder.get(), bytes.size()), '\0');
+    compressed.resize(
+        libdeflate_gzip_compress(encoder.get(), bytes.data(), bytes.size(), compressed.data(), compressed.size()));
+    return compressed;
+}
+
 }  // namespace perfgap

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <string_view>
 
 #include "base/file.h"
@@ -15,5 +16,7 @@ bool is_compressed(std::string_view start);
 // Damaged input throws, and so does input that grows past `max_bytes`. `name` is for messages.
 bool decompress(std::string_view input, const Path& name, uint64_t max_bytes,
                 const std::function<void(std::string_view bytes, size_t input_read)>& consume);
+
+std::string gzip(std::string_view bytes);
 
 }  // namespace perfgap

@@ -7,6 +7,8 @@ namespace perfgap::cli {
 void add_compare(Command& root);
 void add_report(Command& root);
 void add_stats(Command& root);
+void add_diff(Command& root);
+void add_convert(Command& root);
 void add_record(Command& root);
 void add_top(Command& root);
 void add_callers(Command& root);

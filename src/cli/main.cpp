@@ -18,8 +18,8 @@ int main(int argc, char** argv) {
     using namespace perfgap::cli;
     try {
         return parse_and_run(argc, argv, [](Command& root) {
-            for (const auto add :
-                 {add_compare, add_report, add_stats, add_record, add_top, add_callers, add_flame, add_heap}) {
+            for (const auto add : {add_compare, add_report, add_stats, add_diff, add_convert, add_record, add_top,
+                                   add_callers, add_flame, add_heap}) {
                 add(root);
             }
         });

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/timeline.h"
 #include "profile/load.h"
 #include "profile/views/call_tree.h"
 #include "stats/estimate.h"
@@ -19,17 +20,7 @@ profile::Profile load(const ViewOptions& options) {
     if (std::filesystem::equivalent(options.file, options.output.html_file, missing)) {
         throw UsageError("the page would overwrite the profile {}; give it another name", options.file);
     }
-    return profile::load_profile(options.file);
-}
-
-std::string choose_event(const profile::Profile& profile, const ViewOptions& options) {
-    std::string wanted = options.event.empty() ? "cpu" : to_lower(options.event);
-    // A program that ends before its first sample leaves no event at all.
-    if (profile.samples.contains(wanted) || (profile.samples.empty() && wanted == "cpu")) return wanted;
-    if (options.event.empty()) return profile.samples.begin()->first;
-    std::string events;
-    for (const auto& [event, samples] : profile.samples) events += (events.empty() ? "" : ", ") + event;
-    throw Error("{} has no '{}' samples; it has {}", options.file, options.event, events.empty() ? "none" : events);
+    return load_filtered(options.file, options.filter);
 }
 
 std::string describe_interval(const profile::Share& share, std::string_view joint) {
@@ -63,8 +54,11 @@ report::FlameGraph::Kind flame_kind(profile::FrameKind kind) {
 }  // namespace
 
 void add_view_options(Command& command, ViewOptions& options) {
-    command.argument("FILE", options.file, "A recording")
+    command
+        .argument("FILE", options.file,
+                  "A recording, JFR, pprof, collapsed stacks, perf text or tprof; - for standard input")
         .option("-e,--event", "EVENT", "The samples to show (default cpu)", options.event);
+    add_filter_options(command, options.filter);
     add_confidence_option(command, options.confidence);
     add_output_options(command, options.output);
 }
@@ -72,7 +66,7 @@ void add_view_options(Command& command, ViewOptions& options) {
 ProfileView::ProfileView(const ViewOptions& options)
     : options_(options),
       profile_(load(options)),
-      event_(choose_event(profile_, options)),
+      event_(choose_event(profile_, options.event, options.file)),
       samples_(profile_.samples[event_]),
       whole_(profile::tally_of(samples_)),
       confidence_(options.confidence.value_or(0.95)),
@@ -82,7 +76,7 @@ report::Document ProfileView::new_document(std::string_view command) const {
     report::Document document{.title = fmt::format("perfgap {} {}", command, Path(options_.file).filename().string()),
                               .summary = {{"event", "", report::text(event_)},
                                           {"samples", "", report::count(whole_.samples)},
-                                          {"seconds", "", report::seconds(whole_.weight)},
+                                          {weight_key(), "", weight_cell(whole_.weight)},
                                           {"confidence_pct", "", report::percent(confidence_)}},
                               .warnings = profile_.warnings};
     if (samples_.empty()) {
@@ -97,7 +91,8 @@ void ProfileView::add_columns(report::Table& table, const TallyColumns& tally) c
     };
     table.columns.insert(table.columns.end(),
                          {{tally.key, "Samples", shown_from(Detail::full)},
-                          {tally.key + "_seconds", event_ == "cpu" ? "CPU" : "Time", shown_from(Detail::full)},
+                          {tally.key + "_" + weight_key(), in_seconds() ? (event_ == "cpu" ? "CPU" : "Time") : "Weight",
+                           weights_are_counts() ? Audience::scripts : shown_from(Detail::full)},
                           {tally.key + "_pct", tally.title, shown_from(Detail::brief)},
                           {tally.key + "_low_pct", "", Audience::scripts},
                           {tally.key + "_high_pct", "", Audience::scripts}});
@@ -110,7 +105,7 @@ void ProfileView::add_cells(std::vector<report::Cell>& row, const TallyColumns& 
                             const profile::Tally& base) const {
     const profile::Share share = profile::share_of(part, base, z_);
     row.insert(row.end(), {report::count(part.samples),
-                           report::seconds(part.weight),
+                           weight_cell(part.weight),
                            report::percent(share.value),
                            {share.low * 100},
                            {share.high * 100}});
@@ -124,8 +119,16 @@ std::string ProfileView::describe_share(const profile::Tally& part) const {
 
 std::string ProfileView::describe_whole() const {
     const int64_t count = whole_.samples;
-    return fmt::format("{} sample{} ({} of {})", format_number(static_cast<double>(count)), count == 1 ? "" : "s",
-                       format_seconds(whole_.weight), event_ == "cpu" ? "CPU" : event_ + " time");
+    std::string samples = fmt::format("{} sample{}", format_number(static_cast<double>(count)), count == 1 ? "" : "s");
+    if (weights_are_counts()) return samples;
+    const std::string measure = !in_seconds() ? "" : (event_ == "cpu" ? " of CPU" : " of " + event_ + " time");
+    return fmt::format("{} ({}{})", samples, weight_cell(whole_.weight).shown, measure);
+}
+
+report::Cell ProfileView::weight_cell(double weight) const {
+    if (in_seconds()) return report::seconds(weight);
+    return {weight,
+            unit_of(profile_, event_) == profile::WeightUnit::bytes ? format_bytes(weight) : format_number(weight)};
 }
 
 report::Table ProfileView::flat_table(std::span<const profile::FlatRow> rows, const std::string& group,
@@ -153,6 +156,8 @@ report::Figure ProfileView::flame_graph() const {
     for (const profile::CallTree::Node& node : tree.nodes) {
         graph.nodes.push_back({node.parent, node.name, flame_kind(node.kind), static_cast<double>(node.self.samples)});
     }
+    graph.timeline = timeline_of(tree, samples_, time_span(profile_).begin,
+                                 [](const profile::Sample& sample) { return sample.count; });
     graph.nodes.front().kind = report::FlameGraph::Kind::other;
     return {"Call stacks", "Callers are above their callees. Click a frame to zoom in.", std::move(graph)};
 }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "cli/filter_options.h"
 #include "cli/output.h"
 #include "profile/views/flat.h"
 
@@ -12,6 +13,7 @@ namespace perfgap::cli {
 struct ViewOptions {
     std::string file;
     std::string event;  // empty for `cpu`, or else the first that the file has
+    profile::Filter filter;
     std::optional<double> confidence;
     OutputOptions output;
 };
@@ -51,6 +53,11 @@ public:
     report::Figure flame_graph() const;
 
 private:
+    bool in_seconds() const { return unit_of(profile_, event_) == profile::WeightUnit::seconds; }
+    bool weights_are_counts() const { return !in_seconds() && whole_.weight == static_cast<double>(whole_.samples); }
+    std::string weight_key() const { return in_seconds() ? "seconds" : "weight"; }
+    report::Cell weight_cell(double weight) const;
+
     const ViewOptions& options_;
     profile::Profile profile_;
     std::string event_;

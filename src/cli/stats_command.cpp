@@ -1,14 +1,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/comparison.h"
 #include "cli/sections/verdicts.h"
-#include "experiment/results/measurements.h"
+#include "experiment/results/iterations.h"
 
 namespace perfgap::cli {
 namespace {
@@ -41,13 +43,46 @@ void mark_primary_and_directions(std::vector<Series>& all_series, const StatsOpt
     });
     const std::string primary =
         to_lower(options.verdict.metric.value_or((speed == all_series.end() ? all_series[0] : *speed).metric));
+    const bool has_scores = !options.verdict.metric && std::ranges::any_of(all_series, &Series::primary);
     check_metric(all_series, primary);
     for (const auto& [metric, higher] : options.higher_is_better) check_metric(all_series, metric);
     for (Series& series : all_series) {
-        series.primary = to_lower(series.metric) == primary;
+        if (!has_scores) series.primary = to_lower(series.metric) == primary;
         const auto direction = options.higher_is_better.find(to_lower(series.metric));
         if (direction != options.higher_is_better.end()) series.traits.higher_is_better = direction->second;
     }
+}
+
+void add_forks_table(report::Document& document, const experiment::Measurements& a, const experiment::Measurements& b) {
+    report::Table table{.key = "forks",
+                        .title = "Spread between and within forks",
+                        .columns = {{"benchmark"},
+                                    {"side"},
+                                    {"forks"},
+                                    {"iterations"},
+                                    {"between_pct", "between"},
+                                    {"within_pct", "within"},
+                                    {"still_warming", "warming"}}};
+    const auto deviation = [](double fraction) {
+        return std::isnan(fraction) ? report::Cell{} : report::percent(fraction);
+    };
+    for (const auto& [side, measurements] : {std::pair("A", &a), {"B", &b}}) {
+        for (const experiment::Measurement& measurement : measurements->all) {
+            const experiment::IterationSpread spread = spread_of(measurement);
+            if (!measurement.is_score || spread.iterations == spread.launches) continue;
+            table.rows.push_back({report::text(measurement.benchmark), report::text(side),
+                                  report::count(spread.launches), report::count(spread.iterations),
+                                  deviation(spread.between), deviation(spread.within),
+                                  report::flag(spread.still_warming.has_value())});
+            if (!spread.still_warming) continue;
+            document.warnings.push_back(
+                fmt::format("warm-up had not ended for {} in {}: its last iterations are {} faster than its first; "
+                            "give it more warm-up iterations",
+                            measurement.benchmark, side, format_percent(*spread.still_warming)));
+        }
+    }
+    std::ranges::stable_sort(table.rows, {}, [](const auto& row) { return std::get<std::string>(row[0].value); });
+    if (!table.rows.empty()) document.tables.push_back(std::move(table));
 }
 
 int run_stats(StatsOptions& options) {
@@ -55,13 +90,15 @@ int run_stats(StatsOptions& options) {
         options.b = {options.a.back()};
         options.a.pop_back();
     }
-    if (options.a.empty() || options.b.empty())
-        throw UsageError("give two files, or A's files, then --vs and B's files");
     const experiment::Measurements a = read_measurements(options.a, options.read);
     const experiment::Measurements b = read_measurements(options.b, options.read);
+    const bool one_file_holds_both = options.a.size() == 1 && a.benchmarks_are_commands && a.all.size() > 1;
+    if (options.a.empty() || (options.b.empty() && !one_file_holds_both))
+        throw UsageError("give two files, or A's files, then --vs and B's files");
     report::Document document{.title = "perfgap stats", .warnings = a.warnings};
     std::ranges::copy(b.warnings, std::back_inserter(document.warnings));
-    std::vector<Series> all_series = match_measurements(a, b, document.warnings);
+    std::vector<Series> all_series =
+        options.b.empty() ? match_commands(a) : match_measurements(a, b, document.warnings);
     mark_primary_and_directions(all_series, options);
 
     const double confidence = options.verdict.confidence.value_or(0.95);
@@ -75,6 +112,7 @@ int run_stats(StatsOptions& options) {
                                                 first.traits.higher_is_better ? "lower" : "higher"));
     }
     document.tables = {metrics_table(judgements, confidence), statistics_table(judgements)};
+    add_forks_table(document, a, b);
     document.figures = run_plots(judgements, confidence);
     return emit_with_gate(document, judgements, options.verdict);
 }
@@ -87,7 +125,7 @@ void add_stats(Command& root) {
         return [options, higher](const std::string& metric) { options->higher_is_better[to_lower(metric)] = higher; };
     };
     Command command = root.subcommand("stats", "Give the verdict of compare for results that were measured elsewhere");
-    command.arguments("FILES", options->a, "A's results: CSV with one row per launch, or one number per line")
+    command.arguments("FILES", options->a, "A's results, from JMH, hyperfine, wrk, ab, hey, JMeter or Go, or as CSV")
         .list("--vs", "FILES", "B's results; not needed with one file a side", options->b)
         .option("--higher-is-better", "METRIC", "For a column whose name does not say so", direction(true))
         .option("--lower-is-better", "METRIC", "The opposite", direction(false))

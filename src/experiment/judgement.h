@@ -20,6 +20,7 @@ struct Series {
     bool primary = false;
     bool paired = false;  // a[i] and b[i] ran in one block
     std::vector<double> a, b;
+    std::string unit;  // where `traits` do not say
 };
 
 struct Standards {

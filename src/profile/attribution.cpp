@@ -20,6 +20,13 @@ void sort_for_reading(std::vector<Part>& parts) {
     });
 }
 
+// Without callers to go by, only the names can show a rename.
+bool share_class_or_method(std::string_view a, std::string_view b) {
+    const size_t in_a = a.find_last_of(".:"), in_b = b.find_last_of(".:");
+    if (in_a == std::string_view::npos || in_b == std::string_view::npos) return false;
+    return a.substr(0, in_a) == b.substr(0, in_b) || a.substr(in_a) == b.substr(in_b);
+}
+
 class Attributor {
 public:
     Attributor(const Costs& costs, const AttributionOptions& options)
@@ -34,21 +41,27 @@ public:
         Attribution result;
         design_.launches_a = options_.launches_a;
         for (const Costs::Launch& launch : costs_.launches) design_.sample_cost.push_back(launch.sample_cost);
-        result.has_ruler = stats::calibrate(self_, design_);
+        design_.scale.assign(costs_.launches.size(), 1);
+        result.has_ruler = options_.use_ruler && stats::calibrate(self_, design_);
         match_true_total();
         tree_ = mean_tree();
         subtrees_ = with_callees(costs_, tree_);
         result.total_a = subtrees_[0].a;
         result.total_b = subtrees_[0].b;
 
+        result.total_change = test_total().delta;
+
         const CostMatrix inclusive = inclusive_costs(costs_, outermost_);
         inclusive_ = test(inclusive);
+        bounded_ = find_bounded();
         anchors_ = find_anchors();
         result.processes = named_parts(&Costs::Entry::process);
         result.modules = named_parts(&Costs::Entry::module);
+        add_unlisted(result.modules);
         result.symbols = symbol_parts();
         result.callers = caller_parts(result.symbols);
-        result.methods = method_parts(inclusive);
+        // A flat profile has no callees to count.
+        if (std::ranges::any_of(costs_.nodes, &Costs::Node::caller)) result.methods = method_parts(inclusive);
         result.tree = std::move(tree_);
         return result;
     }
@@ -73,9 +86,15 @@ private:
         return matrix;
     }
 
+    Difference test_total() const {
+        // The spread between launches of single symbols averages out in their sum.
+        stats::Design whole = design_;
+        whole.spread = 0;
+        return stats::test_part(gather(1, [](const Costs::Entry&) { return size_t{0}; })[0], whole);
+    }
+
     void match_true_total() {
-        const CostMatrix totals = gather(1, [](const Costs::Entry&) { return size_t{0}; });
-        const double sampled = stats::test_part(totals[0], design_).a;
+        const double sampled = test_total().a;
         if (!options_.true_total_a || sampled <= 0) return;
         for (double& scale : design_.scale) scale *= *options_.true_total_a / sampled;
     }
@@ -95,7 +114,28 @@ private:
 
     bool is_on_one_side(size_t symbol) const {
         const auto [less, more] = std::minmax(inclusive_[symbol].a, inclusive_[symbol].b);
-        return less <= 0.02 * more;
+        return less <= 0.02 * more || bounded_[symbol];
+    }
+
+    std::vector<bool> find_bounded() const {
+        std::vector<bool> bounded(costs_.names.size());
+        for (const Costs::Launch& launch : costs_.launches) {
+            for (const Costs::Entry& entry : launch.entries) {
+                if (entry.is_bound) bounded[index_of(symbol_at(entry.node))] = true;
+            }
+        }
+        return bounded;
+    }
+
+    void add_unlisted(std::vector<Part>& modules) const {
+        const std::optional<NameId> rest = costs_.names.find(unlisted);
+        if (!rest) return;
+        const CostMatrix by_module = gather(costs_.names.size(), [&](const Costs::Entry& entry) {
+            return symbol_at(entry.node) == rest ? index_of(entry.module) : no_row;
+        });
+        for (Part& module : modules)
+            module.unlisted_delta =
+                stats::test_part(by_module[index_of(*costs_.names.find(module.name))], design_).delta.value;
     }
 
     // For a symbol that only one side has, the caller that both have. Its direct caller may have been renamed too.
@@ -114,7 +154,8 @@ private:
     }
 
     bool is_rename(size_t from, size_t to) const {
-        return is_on_one_side(from) && is_on_one_side(to) && anchors_[from] == anchors_[to];
+        return is_on_one_side(from) && is_on_one_side(to) && anchors_[from] == anchors_[to] &&
+               (anchors_[from] != NameId::empty || share_class_or_method(name_of(from), name_of(to)));
     }
 
     // A frame that only one side has, such as a new wrapper, is no change if its caller costs what it did.
@@ -160,7 +201,7 @@ private:
 
         std::vector<Part> parts(differences.size());
         for (size_t row = 0; row < parts.size(); ++row) {
-            if (differences[row].samples == 0) continue;
+            if (differences[row].samples == 0 || name_of(row) == unlisted) continue;
             parts[row] = {name_of(row), costs_.names[modules[row]], costs_.names[callers[row]], "", differences[row]};
         }
         const auto related = [&](size_t from, size_t to) {
@@ -252,6 +293,7 @@ private:
     stats::Design design_;
     std::vector<Attribution::NodeCost> tree_, subtrees_;
     std::vector<Difference> inclusive_;  // by symbol
+    std::vector<bool> bounded_;          // by symbol: some launch's list left it out
     std::vector<NameId> anchors_;
 };
 

@@ -16,14 +16,16 @@ struct Part {
     std::string caller;      // the caller through which most of its change came
     std::string moved_from;  // a symbol that gave its cost to this one, and is counted in this row
     stats::Difference difference;
+    double unlisted_delta = 0;  // the part of a module's change that lies in symbols which the profiles do not list
 };
 
 // Lists are ordered: significant growth, significant savings, then the rest, each largest first.
 struct Attribution {
-    std::vector<Part> processes, modules, symbols;  // self cost; each list adds up to the totals
+    std::vector<Part> processes, modules, symbols;  // self cost; each adds up to the totals, less what is unlisted
     std::vector<Part> callers;  // each significant symbol, split by the nearest Java method that called it
     std::vector<Part> methods;  // the few Java methods that, with all they call, hold the change most tightly
     double total_a = 0, total_b = 0;
+    stats::Estimate total_change;
     bool has_ruler = false;  // the machine's speed was scaled away, and with it any slowdown of everything alike
 
     struct NodeCost {
@@ -36,6 +38,7 @@ struct AttributionOptions {
     size_t launches_a = 0;  // the first so many launches are A's
     double false_discovery_rate = 0.05;
     std::optional<double> true_total_a;  // measured without the profiler; all costs are scaled to match it
+    bool use_ruler = true;
 };
 
 Attribution attribute(const Costs& costs, const AttributionOptions& options);

@@ -8,9 +8,9 @@ namespace {
 
 // The partner must show a change of its own. Otherwise any large, noisy caller could swallow a real regression.
 constexpr double partner_p_value = 0.01;
-// What is left over must be no more than noise, and small against what moved.
+// What is left over must be a trifle against what moved, or else small and no more than noise.
 constexpr double leftover_p_value = 0.01;
-constexpr double most_leftover = 0.5;
+constexpr double most_leftover = 0.5, trifling_leftover = 0.1;
 
 }  // namespace
 
@@ -37,7 +37,7 @@ std::vector<Move> find_moves(const stats::CostMatrix& costs, const std::vector<s
         std::vector<double> sum(costs[to].size());
         std::ranges::transform(costs[*from], costs[to], sum.begin(), std::plus{});
         const stats::Difference together = stats::test_part(sum, design);
-        if (together.delta.p_value() < leftover_p_value) continue;
+        if (leftover(*from) > trifling_leftover * change(to) && together.delta.p_value() < leftover_p_value) continue;
         moves.push_back({*from, to, together});
         losers.erase(from);
     }

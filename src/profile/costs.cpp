@@ -95,7 +95,7 @@ void add_launch(Costs& costs, const Profile& profile, std::string_view event, co
             launch.entries.push_back({translator.node(sample.stack), translator.file(sample.module),
                                       processes[index_of(profile.thread(sample.thread).process)], cost});
             total += cost;
-            squares += cost * cost;
+            squares += sample.squared_weight() / work.operations / work.operations;
         }
     }
     // Heavy samples add more noise than light ones, so this is not their plain mean.
@@ -105,8 +105,38 @@ void add_launch(Costs& costs, const Profile& profile, std::string_view event, co
         launch.entries.push_back(
             {node_for(costs, 0, other, FrameKind::native), other, other, work.unsampled / work.operations});
     }
+    for (const auto& [module, most] : profile.cut_lists)
+        launch.cut_lists[translator.file(module)] += most / work.operations;
     merge_equal(launch.entries);
     costs.launches.push_back(std::move(launch));
+}
+
+void bound_unlisted(Costs& costs) {
+    const std::optional<NameId> rest = costs.names.find(unlisted);
+    if (!rest) return;
+    const auto is_rest = [&](const Costs::Entry& entry) { return costs.nodes[entry.node].symbol == rest; };
+    std::map<std::pair<NameId, uint32_t>, double> largest;  // by module and node
+    for (const Costs::Launch& launch : costs.launches) {
+        for (const Costs::Entry& entry : launch.entries) {
+            if (!is_rest(entry))
+                largest[{entry.module, entry.node}] = std::max(largest[{entry.module, entry.node}], entry.cost);
+        }
+    }
+    for (Costs::Launch& launch : costs.launches) {
+        auto missing = largest;
+        for (const Costs::Entry& entry : launch.entries) missing.erase({entry.module, entry.node});
+        std::vector<Costs::Entry> bounds;
+        for (Costs::Entry& remainder : launch.entries) {
+            if (!is_rest(remainder)) continue;
+            auto symbol = missing.lower_bound({remainder.module, 0});
+            for (; symbol != missing.end() && symbol->first.first == remainder.module; symbol = missing.erase(symbol)) {
+                const double cost = std::min({symbol->second, launch.cut_lists[remainder.module], remainder.cost});
+                bounds.push_back({symbol->first.second, remainder.module, remainder.process, cost, true});
+                remainder.cost -= cost;
+            }
+        }
+        launch.entries.insert(launch.entries.end(), bounds.begin(), bounds.end());
+    }
 }
 
 }  // namespace perfgap::profile

@@ -20,10 +20,12 @@ struct Costs {
         uint32_t node = 0;
         NameId module{}, process{};
         double cost = 0;
+        bool is_bound = false;  // not seen, but what a cut-off list allows; see bound_unlisted
     };
     struct Launch {
         std::vector<Entry> entries;
-        double sample_cost = 1;  // what one sample stands for
+        double sample_cost = 1;              // what one sample stands for
+        std::map<NameId, double> cut_lists;  // as in Profile, by module
     };
 
     Names names;
@@ -43,5 +45,9 @@ struct Work {
 
 // The profiler's own samples are left out.
 void add_launch(Costs& costs, const Profile& profile, std::string_view event, const Work& work);
+
+// A symbol that a cut-off list leaves out is not known to be absent. This gives it the cost that it has in other
+// launches, as far as the list allows, so that only the change that is certain shows.
+void bound_unlisted(Costs& costs);
 
 }  // namespace perfgap::profile

@@ -3,19 +3,39 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
+#include "profile/formats/foreign.h"
 #include "profile/formats/recording.h"
 
 namespace perfgap::profile {
 namespace {
 
+constexpr uint64_t largest_profile = uint64_t{16} << 30;
+
+Profile read_any(const Input& input, RecordingParts parts) {
+    // Binary formats first; then text, from the form that is hardest to mistake.
+    const std::string_view start = input.bytes().substr(0, 1 << 18);
+    if (is_recording(start)) return read_recording(input.bytes(), input.name(), parts);
+    if (is_jfr(start)) return read_jfr(input);
+    if (start.starts_with("PERFILE2"))
+        throw Error("{} is perf's own data; give the output of `perf script` instead", input.name());
+    if (is_pprof(start)) return read_pprof(input);
+    if (is_tprof(start)) return read_tprof(input);
+    if (is_perf_script(start)) return read_perf_script(input);
+    if (is_perf_report(start)) return read_perf_report(input);
+    if (is_collapsed(start)) return read_collapsed(input);
+    throw Error(
+        "{} is not a perfgap recording, nor JFR, pprof, collapsed stacks, perf script, perf report or tprof "
+        "(unknown content at offset 0)",
+        input.name());
+}
+
 Profile load(const Path& path, RecordingParts parts) {
-    const MappedFile file(path);
-    if (file.bytes().empty()) throw Error("{} is empty", path.string());
-    if (!is_recording(file.bytes())) {
-        throw Error("{} is not a perfgap recording (unknown content at offset 0); `perfgap record` makes one",
-                    path.string());
-    }
-    return read_recording(file.bytes(), path.string(), parts);
+    const Input input(path, largest_profile);
+    Profile profile = read_any(input, parts);
+    if (input.cut_short())
+        profile.warnings.emplace_back("the compressed file is cut short; this is what could be read");
+    return profile;
 }
 
 // A counter is 0 before the first reading that has it, and keeps its value after the last.
@@ -36,6 +56,19 @@ double counter_at(const std::vector<CounterReading>& readings, const std::string
 Profile load_profile(const Path& path) { return load(path, RecordingParts::all); }
 
 Profile load_processes(const Path& path) { return load(path, RecordingParts::processes); }
+
+std::string choose_event(const Profile& profile, const std::string& wanted, const std::string& file) {
+    const std::string name = profile.samples.contains(wanted) ? wanted : to_lower(wanted);
+    for (const std::string_view event : {std::string_view(name), std::string_view(profile.main_event), events::cpu}) {
+        if (profile.samples.contains(event) && (event == name || name.empty())) return std::string(event);
+    }
+    // A program that ends before its first sample leaves no event at all.
+    if (profile.samples.empty() && (name.empty() || name == events::cpu)) return std::string(events::cpu);
+    if (name.empty()) return profile.samples.begin()->first;
+    std::string known;
+    for (const auto& [event, samples] : profile.samples) known += (known.empty() ? "" : ", ") + event;
+    throw Error("{} has no '{}' samples; it has {}", file, wanted, known.empty() ? "none" : known);
+}
 
 Counters counters_within(const Profile& profile, TimeRange range) {
     Counters growth;

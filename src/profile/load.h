@@ -11,6 +11,9 @@ Profile load_profile(const Path& path);
 // Reads only `processes` and `warnings`, which is much quicker. The recording may still be growing.
 Profile load_processes(const Path& path);
 
+// The event that the user named or, if `wanted` is empty, the one that the file is mainly about.
+std::string choose_event(const Profile& profile, const std::string& wanted, const std::string& file);
+
 // How much each counter grew within the range, summed over the processes and interpolated between readings.
 Counters counters_within(const Profile& profile, TimeRange range);
 

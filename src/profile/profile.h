@@ -120,6 +120,10 @@ struct Sample {
     // The chance that it was taken. Its `count` samples add (1 - chance) * weight^2 / count to the variance of a sum of
     // bytes, and likewise for objects. So 1 means exact, and 0, for a source that does not tell, is the cautious case.
     double chance = 0;
+    // It is `count` separate samples that the source added up, rather than one that came late.
+    bool merged = false;
+
+    double squared_weight() const { return weight * weight / (merged ? count : 1); }
 };
 
 // The sampled objects that one process held at one time.
@@ -136,6 +140,8 @@ inline constexpr std::string_view compiled = "compiled code", interpreter = "int
                                   unknown = "unknown";
 }  // namespace modules
 
+enum class WeightUnit : uint8_t { seconds, bytes, count };
+
 struct Profile {
     Names names;
     std::vector<Frame> frames;
@@ -149,10 +155,25 @@ struct Profile {
     std::vector<LiveSnapshot> snapshots;
     std::vector<std::string> warnings;  // whatever was lost, cut short or not permitted
 
+    // For other tools' files.
+    std::map<std::string, WeightUnit, std::less<>> units;  // by event, where it is not as the table above says
+    std::string main_event;                                // what the file was recorded for, if not `cpu`
+    // The modules whose list of symbols was cut off, each with the most weight that a symbol left out can have.
+    // What the list leaves of the module is a sample of the symbol `unlisted`.
+    std::map<NameId, double> cut_lists;
+
     const StackNode& node(StackId id) const { return stacks[index_of(id)]; }
     const Frame& frame(FrameId id) const { return frames[index_of(id)]; }
     const Thread& thread(ThreadId id) const { return threads[index_of(id)]; }
 };
+
+inline constexpr std::string_view unlisted = "[unlisted]";
+
+inline WeightUnit unit_of(const Profile& profile, std::string_view event) {
+    if (const auto stated = profile.units.find(event); stated != profile.units.end()) return stated->second;
+    return weighs_bytes(event) ? WeightUnit::bytes
+                               : (event == events::exception ? WeightUnit::count : WeightUnit::seconds);
+}
 
 struct TimeRange {
     int64_t begin = std::numeric_limits<int64_t>::min();

@@ -57,6 +57,18 @@ struct FlameGraph {
     std::string a_name, b_name;
     std::vector<std::string> names;
     std::vector<Node> nodes;
+
+    // The costs in `a`, split into equal slices of time.
+    struct Timeline {
+        struct Cost {
+            uint32_t node = 0, slice = 0;
+            double cost = 0;
+        };
+        uint32_t slices = 0;
+        double slice_seconds = 0;
+        std::vector<Cost> costs;  // in order of node
+    };
+    Timeline timeline;
 };
 
 struct Figure {

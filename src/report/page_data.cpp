@@ -108,18 +108,36 @@ double quantum_of(const FlameGraph& graph) {
     return all_whole && sum < 0x1p53 ? 1 : sum * 0x1p-40;
 }
 
+// No cost rounds to zero, which would mark its frame as new or vanished.
+uint64_t quanta(double cost, double quantum) {
+    return is_drawable(cost) ? std::max(1LL, std::llround(cost / quantum)) : 0;
+}
+
+void write_timeline(JsonWriter& json, const FlameGraph::Timeline& timeline, double quantum) {
+    std::string packed;
+    uint32_t previous = 0;
+    for (const auto& [node, slice, cost] : timeline.costs) {
+        pack(packed, node - std::exchange(previous, node));
+        pack(packed, slice);
+        pack(packed, quanta(cost, quantum));
+    }
+    json.key("timeline")
+        .open('{')
+        .key("slices")
+        .value(whole(timeline.slices))
+        .key("sliceSeconds")
+        .value(timeline.slice_seconds);
+    json.key("count").value(whole(timeline.costs.size())).key("costs").string(packed).close('}');
+}
+
 std::string pack_nodes(const FlameGraph& graph, double quantum) {
-    // No cost rounds to zero, which would mark its frame as new or vanished.
-    const auto quanta = [&](double cost) {
-        return is_drawable(cost) ? std::max(1LL, std::llround(cost / quantum)) : 0;
-    };
     std::string packed;
     for (size_t i = 0; i < graph.nodes.size(); ++i) {
         const FlameGraph::Node& node = graph.nodes[i];
         pack(packed, i - node.parent);
         pack(packed, uint64_t{node.name} * 8 + static_cast<uint64_t>(node.kind));
-        pack(packed, quanta(node.a));
-        if (graph.differential) pack(packed, quanta(node.b));
+        pack(packed, quanta(node.a, quantum));
+        if (graph.differential) pack(packed, quanta(node.b, quantum));
     }
     return packed;
 }
@@ -133,6 +151,7 @@ void write_figure(JsonWriter& json, const FlameGraph& graph) {
     const double quantum = quantum_of(graph);
     json.key("nodeCount").value(whole(graph.nodes.size())).key("quantum").value(quantum);
     json.key("nodes").string(pack_nodes(graph, quantum));
+    if (!graph.timeline.costs.empty()) write_timeline(json, graph.timeline, quantum);
 }
 
 }  // namespace

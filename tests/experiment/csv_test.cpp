@@ -23,7 +23,7 @@ Measurements read(std::string_view text, ReadOptions options = {}) {
 TEST(Csv, ReadsTheSameValuesHoweverTheyWereSaved) {
     for (const char* text : {
              "run,time\n1,1234.5\n2,7.25\n",
-             "\xEF\xBB\xBFRun , TIME\r\n1, 1234.5\r\n\r\n,\r\n2, 7.25",
+             "Run , TIME\r\n1, 1234.5\r\n\r\n,\r\n2, 7.25",
              "Nightly results, 2026\n\nrun,time,note\n1,1234.5,ok\n2,7.25,\"slow, \"\"odd\"\"\nrun\"\nTotal,1241.75,\n",
              "run;time\n1;1.234,5\n2;7,25\n",
              "run,time\n1,\"1,234.5\"\n2,7.25\n",

@@ -41,6 +41,13 @@ export interface Waterfall {
   steps: (Interval & { name: string; delta: number | null; significant: boolean })[];
 }
 
+export interface Timeline {
+  slices: number;
+  sliceSeconds: number;
+  count: number;
+  costs: string;
+}
+
 export interface FlameGraph {
   type: "flame";
   unit: Unit;
@@ -51,6 +58,7 @@ export interface FlameGraph {
   nodeCount: number;
   quantum: number;
   nodes: string;
+  timeline?: Timeline;
 }
 
 export type Figure = { title: string; note: string } & (RunPlot | Curves | Waterfall | FlameGraph);

@@ -152,3 +152,18 @@ test("a graph of 500,000 nodes, 2,000 deep, works to its last row", () =>
     assertNear((await framesInRow(page, 1))[0].share, 0.5, 0.005);
     assert.equal((await namesInRow(page, 20))[0], "recurse");
   }));
+
+test("dragging on the time line keeps only that range", () => {
+  const samples = String.raw`for i in $(seq 100 299); do printf 'app 1 %d.0: cpu-clock:\n\t1 phase%d (app)\n\n' $i $((i / 100)); done`;
+  return withPage(`${samples} | perfgap flame - -o page.html`, async (page) => {
+    assert.deepEqual(await namesInRow(page, 1), ["phase1", "phase2"]);
+    const { x, y, width } = await page.getByLabel("Time line").boundingBox();
+    await page.mouse.move(x + width * 0.6, y + 20);
+    await page.mouse.down();
+    await page.mouse.move(x + width * 0.9, y + 20);
+    await page.mouse.up();
+    assert.deepEqual(await namesInRow(page, 1), ["phase2"]);
+    await page.getByRole("button", { name: "All of the time" }).click();
+    assert.deepEqual(await namesInRow(page, 1), ["phase1", "phase2"]);
+  });
+});

@@ -17,9 +17,13 @@ struct AttributionView {
     std::string a_name, b_name;
     std::string benchmark;
     double alpha = 0.05;
+    report::Unit unit = report::Unit::seconds;
+
+    std::string amount(double cost) const;
+    std::string signed_amount(double cost) const;
 
     // The change that no part explains: noise in the totals, or a slowdown of everything alike.
-    stats::Estimate remainder() const;
+    stats::Estimate remainder(const std::vector<profile::Part>& parts) const;
 };
 
 std::vector<std::string> attribution_sentences(const AttributionView& view);
@@ -29,8 +33,6 @@ std::vector<report::Table> attribution_tables(const AttributionView& view);
 
 // The waterfall and the differential flame graph.
 std::vector<report::Figure> attribution_figures(const AttributionView& view);
-
-std::string signed_seconds(double seconds);
 
 inline constexpr const char* remainder_name = "(not explained)";
 

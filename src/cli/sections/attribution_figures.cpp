@@ -10,7 +10,8 @@ using report::Waterfall;
 
 Waterfall waterfall_of(const std::vector<profile::Part>& parts, size_t most_steps, const char* rest_name,
                        const AttributionView& view) {
-    Waterfall waterfall{.start_name = view.a_name, .end_name = view.b_name, .start = view.attribution.total_a};
+    Waterfall waterfall{
+        .unit = view.unit, .start_name = view.a_name, .end_name = view.b_name, .start = view.attribution.total_a};
     const auto add = [&](std::string name, const stats::Estimate& delta, bool significant) {
         const auto [low, high] = delta.interval(view.alpha);
         waterfall.steps.push_back({std::move(name), delta.value, low, high, significant});
@@ -24,13 +25,13 @@ Waterfall waterfall_of(const std::vector<profile::Part>& parts, size_t most_step
         }
     }
     if (parts.size() > most_steps) add(rest_name, {.value = rest}, false);
-    add(remainder_name, view.remainder(), false);
+    add(remainder_name, view.remainder(parts), false);
     return waterfall;
 }
 
 FlameGraph flame_graph_of(const AttributionView& view) {
     const profile::Costs& costs = view.costs;
-    FlameGraph graph{.unit = report::Unit::seconds, .differential = true, .a_name = view.a_name, .b_name = view.b_name};
+    FlameGraph graph{.unit = view.unit, .differential = true, .a_name = view.a_name, .b_name = view.b_name};
     graph.names.emplace_back("all");
     for (size_t id = 1; id < costs.names.size(); ++id) graph.names.push_back(costs.names[static_cast<NameId>(id)]);
     for (size_t i = 0; i < costs.nodes.size(); ++i) {

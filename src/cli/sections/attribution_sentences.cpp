@@ -27,14 +27,15 @@ std::vector<const Part*> leading(const std::vector<Part>& parts) {
     return chosen;
 }
 
-std::string range_of(const stats::Estimate& estimate, double alpha) {
-    const auto [low, high] = estimate.interval(alpha);
-    return estimate.has_interval() ? fmt::format("{} to {}", signed_seconds(low), signed_seconds(high)) : "one run";
+std::string range_of(const stats::Estimate& estimate, const AttributionView& view) {
+    const auto [low, high] = estimate.interval(view.alpha);
+    return estimate.has_interval() ? fmt::format("{} to {}", view.signed_amount(low), view.signed_amount(high))
+                                   : "one run";
 }
 
 std::string describe(const Part& part, const AttributionView& view) {
     const stats::Estimate& delta = part.difference.delta;
-    return fmt::format("{} {} ({}){}", part.name, signed_seconds(delta.value), range_of(delta, view.alpha),
+    return fmt::format("{} {} ({}){}", part.name, view.signed_amount(delta.value), range_of(delta, view),
                        part.caller.empty() ? "" : ", called from " + part.caller);
 }
 
@@ -43,35 +44,50 @@ std::string total_sentence(const AttributionView& view) {
     const bool is_clear = total.p_value() < view.alpha;
     std::string sentence =
         is_clear ? fmt::format("{} {} by {} ({})", view.subject, total.value > 0 ? "grew" : "fell",
-                               format_seconds(std::abs(total.value)), range_of(total, view.alpha))
-                 : fmt::format("{} shows no clear change in total ({})", view.subject, range_of(total, view.alpha));
+                               view.amount(std::abs(total.value)), range_of(total, view))
+                 : fmt::format("{} shows no clear change in total ({})", view.subject, range_of(total, view));
     std::vector<std::string> modules;
     for (const Part* module : leading(view.attribution.modules)) {
-        modules.push_back(fmt::format("{} in {}", signed_seconds(module->difference.delta.value), module->name));
+        modules.push_back(fmt::format("{} in {}", view.signed_amount(module->difference.delta.value), module->name));
     }
     if (!modules.empty())
         sentence += fmt::format("{} {}", is_clear ? ":" : ", but the profiles show", fmt::join(modules, ", "));
-    const stats::Estimate remainder = view.remainder();
+    const stats::Estimate remainder = view.remainder(view.attribution.modules);
     if (is_clear && view.attribution.has_ruler && remainder.p_value() < view.alpha &&
         remainder.value / total.value > 0.25) {
         sentence += fmt::format(". No symbol explains {}: that part is spread over all code alike",
-                                signed_seconds(remainder.value));
+                                view.signed_amount(remainder.value));
     }
     return sentence + ".";
 }
 
 }  // namespace
 
-std::string signed_seconds(double seconds) { return (seconds > 0 ? "+" : "") + format_seconds(seconds); }
+std::string AttributionView::amount(double cost) const {
+    if (unit == report::Unit::seconds) return format_seconds(cost);
+    return unit == report::Unit::bytes ? format_bytes(cost) : format_number(cost);
+}
 
-stats::Estimate AttributionView::remainder() const {
+std::string AttributionView::signed_amount(double cost) const { return (cost > 0 ? "+" : "") + amount(cost); }
+
+stats::Estimate AttributionView::remainder(const std::vector<Part>& parts) const {
     stats::Estimate rest = total_change;
-    rest.value -= attribution.total_b - attribution.total_a;
+    for (const Part& part : parts) rest.value -= part.difference.delta.value;
+    constexpr double rounding = 1e-12;
+    if (std::abs(rest.value) < rounding * attribution.total_a) rest.value = 0;
     return rest;
 }
 
 std::vector<std::string> attribution_sentences(const AttributionView& view) {
     std::vector<std::string> sentences{total_sentence(view)};
+    if (const std::vector<const Part*> modules = leading(view.attribution.modules); !modules.empty()) {
+        const Part* module = modules.front();
+        const double share = module->unlisted_delta / module->difference.delta.value;
+        if (share > 0.5) {
+            sentences.push_back(fmt::format("No listed symbol explains {}the change in {}.",
+                                            share < 0.9 ? "most of " : "", module->name));
+        }
+    }
     const std::vector<const Part*> symbols = leading(view.attribution.symbols);
     std::vector<std::string> described;
     described.reserve(symbols.size());

@@ -16,23 +16,24 @@ struct TextColumn {
     std::string Part::* field;
 };
 
-report::Cell signed_cell(double seconds, Tone tone = Tone::plain) { return {seconds, signed_seconds(seconds), tone}; }
-
 std::vector<report::Cell> row_of(const Part& part, const std::vector<TextColumn>& texts, const AttributionView& view) {
     const stats::Difference& difference = part.difference;
     const double delta = difference.delta.value;
     const auto [low, high] = difference.delta.interval(view.alpha);
     const Tone tone = difference.significant ? (delta > 0 ? Tone::bad : Tone::good) : Tone::muted;
+    const auto signed_cell = [&](double cost, Tone shade = Tone::plain) {
+        return report::Cell{cost, view.signed_amount(cost), shade};
+    };
     std::vector<report::Cell> row{report::text(part.name), report::text(view.benchmark)};
     for (const TextColumn& text : texts) row.push_back(report::text(part.*text.field));
-    row.insert(row.end(), {report::seconds(difference.a),
-                           report::seconds(difference.b),
+    row.insert(row.end(), {{difference.a, view.amount(difference.a)},
+                           {difference.b, view.amount(difference.b)},
                            signed_cell(delta, tone),
                            signed_cell(low),
                            signed_cell(high),
                            difference.a > 0 ? report::percent(delta / difference.a, true) : report::Cell{},
                            report::text(difference.delta.has_interval()
-                                            ? fmt::format("{} to {}", signed_seconds(low), signed_seconds(high))
+                                            ? fmt::format("{} to {}", view.signed_amount(low), view.signed_amount(high))
                                             : ""),
                            {difference.significant, difference.significant ? "yes" : "no", tone}});
     return row;
@@ -47,7 +48,7 @@ report::Table table_of(std::string key, std::string title, const std::vector<Par
                                                {"delta", "change"},
                                                {"low", "", Audience::scripts},
                                                {"high", "", Audience::scripts},
-                                               {"change_pct", "", Audience::scripts},
+                                               {"change_pct", "%"},
                                                {"interval", "", Audience::people},
                                                {"significant", "sig."}});
     for (const Part& part : parts) table.rows.push_back(row_of(part, texts, view));
@@ -61,7 +62,7 @@ report::Table table_of(std::string key, std::string title, const std::vector<Par
 report::Table whole_table_of(std::string key, const std::string& grouping, const std::vector<Part>& parts,
                              const std::vector<TextColumn>& texts, const AttributionView& view) {
     report::Table table = table_of(std::move(key), fmt::format("{} by {}", view.subject, grouping), parts, texts, view);
-    const stats::Estimate remainder = view.remainder();
+    const stats::Estimate remainder = view.remainder(parts);
     table.rows.push_back(row_of({.name = remainder_name, .difference = {0, remainder.value, remainder}}, texts, view));
     return table;
 }
@@ -75,8 +76,10 @@ std::vector<report::Table> attribution_tables(const AttributionView& view) {
     report::Table modules = whole_table_of("modules", "module", attribution.modules, {}, view);
     modules.detail = false;
     modules.default_limit = 8;
-    modules.note = fmt::format("{} is {}: noise in the totals, or a change of all code alike.", remainder_name,
-                               signed_seconds(view.remainder().value));
+    if (const double rest = view.remainder(attribution.modules).value; rest != 0) {
+        modules.note = fmt::format("{} is {}: noise in the totals, or a change of all code alike.", remainder_name,
+                                   view.signed_amount(rest));
+    }
     report::Table symbols = whole_table_of("symbols", "symbol", attribution.symbols,
                                            {{{"module", "", Audience::scripts}, &Part::module},
                                             {{"caller", "", Audience::scripts}, &Part::caller},

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <set>
@@ -19,8 +20,15 @@ using experiment::Verdict;
 using report::Audience;
 using report::Tone;
 
-report::Cell mean_cell(std::span<const double> values, Unit unit) {
-    return quantity(stats::summarize(values).mean, unit);
+report::Cell mean_cell(std::span<const double> values, const Series& series) {
+    report::Cell cell = quantity(stats::summarize(values).mean, series.traits.unit);
+    if (!series.unit.empty() && !values.empty()) cell.shown += " " + series.unit;
+    return cell;
+}
+
+std::string unit_name(const Series& series) {
+    constexpr std::array names{"", "s", "B", "1/s"};  // in the order of Unit
+    return series.unit.empty() ? names[static_cast<size_t>(series.traits.unit)] : series.unit;
 }
 
 report::Cell change_cell(double fraction) {
@@ -53,8 +61,8 @@ std::string evidence(const Series& series) {
     const std::string runs = series.a.size() == series.b.size()
                                  ? fmt::format("{} run{} each", series.a.size(), series.a.size() == 1 ? "" : "s")
                                  : fmt::format("{} and {} runs", series.a.size(), series.b.size());
-    return fmt::format("{} {} against {}, {}", series.traits.label, mean_cell(series.b, series.traits.unit).shown,
-                       mean_cell(series.a, series.traits.unit).shown, runs);
+    return fmt::format("{} {} against {}, {}", series.traits.label, mean_cell(series.b, series).shown,
+                       mean_cell(series.a, series).shown, runs);
 }
 
 std::string gap_clause(const Judgement& judgement) {
@@ -166,18 +174,19 @@ report::Table metrics_table(std::span<const Judgement> judgements, double confid
                                     {"verdict"},
                                     {"more_runs", "", Audience::scripts},
                                     {"primary", "", Audience::scripts},
-                                    {"higher_is_better", "", Audience::scripts}},
-                        .default_limit = 0};
+                                    {"higher_is_better", "", Audience::scripts},
+                                    {"unit", "", Audience::scripts}},
+                        .default_limit = 100};
     for (const Judgement& judgement : judgements) {
         const Series& series = judgement.series;
-        table.rows.push_back({report::text(series.metric), report::text(series.benchmark),
-                              mean_cell(series.a, series.traits.unit), mean_cell(series.b, series.traits.unit),
-                              report::count(std::ssize(series.a)), report::count(std::ssize(series.b)),
-                              change_cell(judgement.change.fraction), change_cell(judgement.interval.low),
-                              change_cell(judgement.interval.high), report::text(signed_range(judgement.interval)),
-                              verdict_cell(judgement.verdict),
+        table.rows.push_back({report::text(series.metric), report::text(series.benchmark), mean_cell(series.a, series),
+                              mean_cell(series.b, series), report::count(std::ssize(series.a)),
+                              report::count(std::ssize(series.b)), change_cell(judgement.change.fraction),
+                              change_cell(judgement.interval.low), change_cell(judgement.interval.high),
+                              report::text(signed_range(judgement.interval)), verdict_cell(judgement.verdict),
                               judgement.more_runs ? report::count(*judgement.more_runs) : report::Cell{},
-                              report::flag(series.primary), report::flag(series.traits.higher_is_better)});
+                              report::flag(series.primary), report::flag(series.traits.higher_is_better),
+                              report::text(unit_name(series))});
         if (judgement.verdict == Verdict::unknown && judgement.interval.low * judgement.interval.high > 0) {
             table.note = "A verdict allows for the number of rows, so an interval that just misses zero is not enough.";
         }

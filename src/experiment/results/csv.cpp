@@ -90,13 +90,9 @@ void rejoin_decimal_commas(Layout& layout, const std::vector<Row>& rows, const R
     for (Row& row : layout.launches) row.cells = {joined(row)};
 }
 
-void refuse_other_tools(const std::vector<std::string>& header, const std::string& file) {
-    const std::string names = to_lower(fmt::format("{}", fmt::join(header, ",")));
-    for (const auto& [columns, tool] :
-         {std::pair("samples,score", "JMH"), {"timestamp,elapsed", "JMeter"}, {"command,mean,stddev", "hyperfine"}}) {
-        if (names.find(columns) == std::string::npos) continue;
-        throw Error("{} was written by {}, and its rows are not launches; give a table with one row per launch", file,
-                    tool);
+void refuse_summaries(const std::vector<std::string>& header, const std::string& file) {
+    if (to_lower(fmt::format("{}", fmt::join(header, ","))).starts_with("command,mean,stddev")) {
+        throw Error("{} is hyperfine's summary, which has no single runs; use its --export-json", file);
     }
 }
 
@@ -131,7 +127,7 @@ void read_csv(std::string_view text, const std::string& file, const ReadOptions&
     const csv::Sheet sheet = csv::split_sheet(text, file);
     Layout layout = lay_out(sheet.rows, file);
     if (sheet.separator == ',') rejoin_decimal_commas(layout, sheet.rows, options, file);
-    refuse_other_tools(layout.header, file);
+    refuse_summaries(layout.header, file);
     const size_t width = std::max<size_t>(layout.header.size(), 1);
     for (const Row& row : layout.launches) {
         if (row.cells.size() <= width) continue;

@@ -58,8 +58,8 @@ bool separates(std::string_view text, char separator) {
 }  // namespace
 
 Sheet split_sheet(std::string_view text, const std::string& file) {
-    if (text.find('\0') != std::string_view::npos) throw Error("{} is binary or UTF-16; save it as UTF-8 text", file);
-    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    if (text.find('\0') != std::string_view::npos)
+        throw Error("{} is not text, nor any kind of results that perfgap knows", file);
     constexpr std::string_view separators = "\t;|, ";
     const auto* found = std::ranges::find_if(separators, [&](char separator) { return separates(text, separator); });
     Sheet sheet{found == separators.end() ? '\t' : *found};

@@ -43,9 +43,11 @@ CallTree call_tree(const Profile& profile, Samples samples) {
         tree.nodes[node].kind = static_cast<FrameKind>(std::ranges::max_element(weights[node]) - weights[node].begin());
     }
     if (!tallies.self[0].empty()) {
+        merged[0] = tree.nodes.size();
         tree.nodes.push_back({.name = static_cast<uint32_t>(tree.names.size()), .self = tallies.self[0]});
         tree.names.emplace_back(no_stack);
     }
+    tree.node_of_stack = std::move(merged);
     return tree;
 }
 

@@ -17,6 +17,7 @@ struct CallTree {
     };
     std::vector<std::string> names{""};
     std::vector<Node> nodes{Node{}};
+    std::vector<uint32_t> node_of_stack;  // for the stacks that have samples
 };
 
 CallTree call_tree(const Profile& profile, Samples samples);

@@ -31,7 +31,7 @@ struct Tally {
     auto operator<=>(const Tally&) const = default;
 };
 
-inline Tally tally_of(const Sample& sample) { return {sample.count, sample.weight, sample.weight * sample.weight}; }
+inline Tally tally_of(const Sample& sample) { return {sample.count, sample.weight, sample.squared_weight()}; }
 Tally tally_of(Samples samples);
 
 // Both are indexed by stack node.

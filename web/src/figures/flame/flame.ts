@@ -6,7 +6,8 @@ import { flameLegend, frameFacts, matchText } from "./describe";
 import { calleesFirst, callersFirst, type Frame, rootName } from "./frames";
 import { Layout, type Side, sizeOf } from "./layout";
 import { largestChange, readPalette } from "./palette";
-import { type Tree, unpack } from "./tree";
+import { TimelineView } from "./timeline";
+import { replaceCosts, type Tree, unpack } from "./tree";
 
 /** Text between slashes is a regular expression; any other is a part of a name, in any letter case. */
 function matcherFor(query: string): (name: string) => boolean {
@@ -42,7 +43,20 @@ class FlameView {
     this.layout = new Layout(this.focus, this.side, 0);
     this.reset.disabled = true;
     this.element = html("div", "", this.toolbar(), this.surface.viewport, flameLegend(data, this.tree), this.tooltip.element);
+    if (data.timeline) {
+      const timeline = new TimelineView(data.timeline, data.quantum, data.nodeCount, (costs) => {
+        replaceCosts(this.tree, costs);
+        this.rebuild();
+        if (this.matches) this.status.value = matchText(data, this.tree, this.matches);
+      });
+      this.element.prepend(timeline.element);
+    }
     this.listen();
+  }
+
+  private rebuild() {
+    this.root = this.inverted ? calleesFirst(this.tree) : callersFirst(this.tree);
+    this.zoom(this.root);
   }
 
   private toolbar(): HTMLElement {
@@ -55,8 +69,7 @@ class FlameView {
     const invert = button("Invert", () => {
       this.inverted = !this.inverted;
       invert.ariaPressed = String(this.inverted);
-      this.root = this.inverted ? calleesFirst(this.tree) : callersFirst(this.tree);
-      this.zoom(this.root);
+      this.rebuild();
     });
     Object.assign(invert, { ariaPressed: "false", title: "Start from the frames that ran, with their callers below" });
     const sides = this.data.differential ? [this.sideSwitch()] : [];

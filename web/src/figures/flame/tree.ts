@@ -18,7 +18,7 @@ export interface Tree {
 }
 
 /** Reads the numbers that `pack` in src/report/page_data.cpp wrote. */
-function numberReader(packed: string): () => number {
+export function numberReader(packed: string): () => number {
   const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
   const digits = Uint8Array.from({ length: 128 }, (_, code) => alphabet.indexOf(String.fromCharCode(code)));
   let position = 0;
@@ -55,6 +55,11 @@ export function unpack(data: FlameGraph): Tree {
     firstChild[parent[node]] = node;
   }
   return { names: data.names, parent, name, kind, selfA, selfB, totalA, totalB, firstChild, nextSibling, depth };
+}
+
+export function replaceCosts(tree: Tree, selfA: Float64Array) {
+  [tree.selfA, tree.totalA] = [selfA, selfA.slice()];
+  for (let node = selfA.length - 1; node > 0; node--) tree.totalA[tree.parent[node]] += tree.totalA[node];
 }
 
 /** The cost of the stacks that hold a matching name, each counted once. */

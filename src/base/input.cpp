@@ -1,0 +1,58 @@
+#include "base/input.h"
+
+#include <iconv.h>
+
+#include "base/compression.h"
+#include "base/error.h"
+#include "base/units.h"
+
+namespace perfgap {
+namespace {
+
+std::string utf8_from_utf16(std::string_view text, const std::string& name) {
+    std::string converted(text.size() * 2, '\0');
+    char *in = const_cast<char*>(text.data()), *out = converted.data();
+    size_t in_left = text.size(), out_left = converted.size();
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    iconv(converter, &in, &in_left, &out, &out_left);
+    iconv_close(converter);
+    if (in_left > 0) throw Error("{} is not valid UTF-16 at offset {}", name, text.size() - in_left);
+    converted.resize(converted.size() - out_left);
+    return converted;
+}
+
+}  // namespace
+
+Input::Input(const Path& path, uint64_t max_bytes) : name_(path == "-" ? "standard input" : path.string()) {
+    const auto hold = [&](std::string content) {
+        copy_ = std::move(content);
+        bytes_ = copy_;
+        mapped_.reset();
+    };
+    std::error_code reported_on_opening;
+    if (path != "-" && std::filesystem::is_regular_file(path, reported_on_opening)) {
+        bytes_ = mapped_.emplace(path).bytes();
+    } else {
+        hold(read_file(path, max_bytes));
+    }
+    if (bytes_.size() > max_bytes) throw Error("{} is larger than the limit of {}", name_, format_bytes(max_bytes));
+    if (is_compressed(bytes_)) {
+        // Stacks as text can shrink a hundred times and more.
+        const uint64_t limit = std::min(max_bytes, std::max<uint64_t>(bytes_.size() * 300, 256 << 20));
+        std::string plain;
+        cut_short_ = !decompress(bytes_, name_, limit, [&](std::string_view part, size_t) { plain += part; });
+        hold(std::move(plain));
+    }
+    if (bytes_.starts_with("\xFF\xFE") || bytes_.starts_with("\xFE\xFF")) hold(utf8_from_utf16(bytes_, name_));
+    if (bytes_.starts_with("\xEF\xBB\xBF")) bytes_.remove_prefix(3);
+    if (bytes_.empty()) throw Error("{} is empty", name_);
+}
+
+void Input::done_before(const char* position) const {
+    constexpr size_t step = 8 << 20;
+    if (!mapped_) return;
+    const auto offset = static_cast<size_t>(position - mapped_->bytes().data());
+    if (offset > released_ + step) mapped_->release(std::exchange(released_, offset), offset);
+}
+
+}  // namespace perfgap

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/file.h"
+
+namespace perfgap {
+
+// The content of a file, a pipe or standard input ("-"), decompressed if need be. Text that starts with a byte-order
+// mark becomes plain UTF-8.
+class Input {
+public:
+    Input(const Path& path, uint64_t max_bytes);
+    Input(const Input&) = delete;
+
+    const std::string& name() const { return name_; }
+    std::string_view bytes() const { return bytes_; }
+    bool cut_short() const { return cut_short_; }  // the compressed stream ended early
+
+    // Says that all before `position` has been dealt with, so that a mapped file need not stay in memory.
+    void done_before(const char* position) const;
+
+private:
+    std::string name_;
+    std::optional<MappedFile> mapped_;
+    std::string copy_;
+    std::string_view bytes_;
+    bool cut_short_ = false;
+    mutable size_t released_ = 0;
+};
+
+}  // namespace perfgap

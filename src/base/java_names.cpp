@@ -1,0 +1,28 @@
+#include "base/java_names.h"
+
+#include <algorithm>
+#include <array>
+
+namespace perfgap {
+
+std::string source_name(std::string_view name) {
+    const size_t dimensions = std::min(name.find_first_not_of('['), name.size());
+    name.remove_prefix(dimensions);
+    if (name.starts_with('L') && name.ends_with(';')) {
+        name = name.substr(1, name.size() - 2);
+    } else if (dimensions > 0 && name.size() == 1) {
+        constexpr std::string_view descriptors = "ZCFDBSIJ";
+        constexpr std::array primitives{"boolean", "char", "float", "double", "byte", "short", "int", "long"};
+        if (const size_t type = descriptors.find(name[0]); type != std::string_view::npos) name = primitives[type];
+    }
+    std::string result(name);
+    std::ranges::replace(result, '/', '.');
+    // A hidden class's own name has a slash before its address, which files spell in several ways.
+    for (const std::string_view suffix : {"+0x", ".0x"}) {
+        if (const size_t at = result.rfind(suffix); at != std::string::npos) result[at] = '/';
+    }
+    for (size_t i = 0; i < dimensions; ++i) result += "[]";
+    return result;
+}
+
+}  // namespace perfgap

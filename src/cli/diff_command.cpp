@@ -1,0 +1,159 @@
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/filter_options.h"
+#include "cli/output.h"
+#include "cli/sections/attribution.h"
+#include "cli/sections/verdicts.h"
+#include "profile/load.h"
+#include "profile/views/tally.h"
+
+namespace perfgap::cli {
+namespace {
+
+struct DiffSide {
+    std::vector<std::string> files;
+    std::vector<double> work;  // one for all files, or one for each
+};
+
+struct DiffOptions {
+    DiffSide a, b;
+    std::string event;
+    std::optional<double> confidence;
+    profile::Filter filter;
+    OutputOptions output;
+};
+
+void add_work(std::vector<double>& work, const std::string& text) {
+    // "1,000" must not pass for two files' work: parts with leading zeros are refused.
+    for (const std::string_view part : split(text, ',')) {
+        const auto number = parse_number(trim(part));
+        if (!number || *number <= 0 || (part.starts_with('0') && !part.starts_with("0.")))
+            throw UsageError("'{}' is not a number of operations", text);
+        work.push_back(*number);
+    }
+}
+
+void check_sides(DiffOptions& options) {
+    if (options.b.files.empty() && options.a.files.size() == 2) {
+        options.b.files = {options.a.files.back()};
+        options.a.files.pop_back();
+    }
+    if (options.a.files.empty() || options.b.files.empty())
+        throw UsageError("give two profiles, or A's, then --vs and B's");
+    if (options.a.work.empty() != options.b.work.empty())
+        throw UsageError("give both --work-a and --work-b, or neither");
+    for (DiffSide* side : {&options.a, &options.b}) {
+        if (side->work.size() == 1) side->work.resize(side->files.size(), side->work[0]);
+        if (!side->work.empty() && side->work.size() != side->files.size())
+            throw UsageError("give one amount of work for a side, or one for each of its files");
+    }
+}
+
+// The files' costs, and what they are costs of.
+struct DiffInputs {
+    profile::Costs costs;
+    std::string event;
+    std::optional<profile::WeightUnit> unit;
+    std::vector<double> totals;  // per operation
+    std::vector<std::string> warnings;
+
+    void add(const std::string& file, std::optional<double> work, const profile::Filter& filter) {
+        profile::Profile profile = load_filtered(file, filter);
+        event = choose_event(profile, event, file);
+        for (const std::string& warning : profile.warnings) warnings.push_back(fmt::format("{}: {}", file, warning));
+        const double total = profile::tally_of(profile.samples[event]).weight;
+        if (total <= 0) throw Error("{} has no '{}' samples to compare", file, event);
+        if (work && unit.value_or(unit_of(profile, event)) != unit_of(profile, event)) {
+            throw Error(
+                "{} counts its samples in another unit than the files before it; without --work-a and --work-b, shares "
+                "can be compared",
+                file);
+        }
+        if (!unit) unit = unit_of(profile, event);
+        // Without the work done, every profile is scaled to the size of the first.
+        const double operations = work.value_or(totals.empty() ? 1 : total / totals.front());
+        totals.push_back(total / operations);
+        add_launch(costs, profile, event, {.operations = operations});
+    }
+};
+
+int run_diff(DiffOptions& options) {
+    check_sides(options);
+    DiffInputs inputs{.event = options.event};
+    for (const DiffSide* side : {&options.a, &options.b}) {
+        for (size_t i = 0; i < side->files.size(); ++i) {
+            inputs.add(side->files[i], side->work.empty() ? std::nullopt : std::optional(side->work[i]),
+                       options.filter);
+        }
+    }
+    bound_unlisted(inputs.costs);
+    const size_t files_a = options.a.files.size();
+    const bool has_work = !options.a.work.empty(), has_replicates = std::min(files_a, options.b.files.size()) > 1;
+    const double alpha = 1 - options.confidence.value_or(0.95);
+    // One file a side cannot tell a slower machine from a slower program, so given work is taken at its word.
+    const profile::Attribution attribution = attribute(
+        inputs.costs, {.launches_a = files_a, .false_discovery_rate = alpha, .use_ruler = has_replicates || !has_work});
+
+    stats::Estimate total_change = attribution.total_change;
+    if (has_work && has_replicates) {
+        const std::span<const double> totals = inputs.totals;
+        total_change =
+            stats::difference(stats::mean_of(totals.first(files_a)), stats::mean_of(totals.subspan(files_a)));
+    }
+    constexpr std::array units{report::Unit::seconds, report::Unit::bytes,
+                               report::Unit::number};  // in the order of WeightUnit
+    const std::string measure = inputs.event == profile::events::cpu ? "CPU" : fmt::format("'{}'", inputs.event);
+    const std::string subject =
+        measure + (inputs.unit == profile::WeightUnit::count ? " (samples)" : "") + (has_work ? " per operation" : "");
+    const AttributionView view{inputs.costs, attribution, total_change,
+                               subject,      "A",         "B",
+                               "",           alpha,       units[static_cast<size_t>(*inputs.unit)]};
+
+    report::Document document{.title = "perfgap diff",
+                              .headline = attribution_sentences(view),
+                              .tables = attribution_tables(view),
+                              .warnings = std::move(inputs.warnings)};
+    if (!has_work) {
+        document.headline.push_back(
+            fmt::format("The work done is not given, so B is scaled to match A in {}; --work-a and --work-b give costs "
+                        "per operation.",
+                        attribution.has_ruler ? "the code that did not change" : "total"));
+    }
+    if (!has_replicates)
+        document.warnings.emplace_back(
+            "with one file on a side, intervals cover sampling noise only, and not what differs between launches; give "
+            "several files a side");
+    document.summary = {{"event", "", report::text(inputs.event)},
+                        {"a", "", report::number(attribution.total_a)},
+                        {"b", "", report::number(attribution.total_a + total_change.value)}};
+    std::ranges::for_each(document.tables, drop_benchmark_if_single);
+    document.tables[1].detail = false;
+    if (!options.output.html_file.empty()) document.figures = attribution_figures(view);
+    emit(document, options.output);
+    return 0;
+}
+
+}  // namespace
+
+void add_diff(Command& root) {
+    const auto options = std::make_shared<DiffOptions>();
+    Command command = root.subcommand("diff", "Explain the difference between existing profiles");
+    command.arguments("FILES", options->a.files, "A's profiles")
+        .list("--vs", "FILES", "B's profiles; not needed with one file a side", options->b.files)
+        .option("--work-a", "N[,N...]", "The operations done in each of A's profiles",
+                [options](const auto& text) { add_work(options->a.work, text); })
+        .option("--work-b", "N[,N...]", "The same for B",
+                [options](const auto& text) { add_work(options->b.work, text); })
+        .option("-e,--event", "EVENT", "The samples to compare (default cpu)", options->event);
+    add_filter_options(command, options->filter);
+    add_confidence_option(command, options->confidence);
+    add_output_options(command, options->output);
+    command.action([options] { return run_diff(*options); });
+}
+
+}  // namespace perfgap::cli

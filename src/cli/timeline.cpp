@@ -1,0 +1,41 @@
+#include "cli/timeline.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace perfgap::cli {
+
+report::FlameGraph::Timeline timeline_of(const profile::CallTree& tree, profile::Samples samples, int64_t origin,
+                                         const std::function<double(const profile::Sample&)>& cost_of) {
+    if (samples.empty()) return {};
+    const auto [first, last] = std::ranges::minmax_element(samples, {}, &profile::Sample::time);
+    if (first->time == last->time) return {};
+    // Few samples in many slices would look like a comb.
+    report::FlameGraph::Timeline timeline{.slices =
+                                              static_cast<uint32_t>(std::clamp<size_t>(samples.size() / 10, 10, 200))};
+    const int64_t slice_length = (last->time - origin) / timeline.slices + 1;
+    timeline.slice_seconds = static_cast<double>(slice_length) / 1e9;
+
+    // A counting sort by node keeps each node's samples in their order, which is mostly that of time.
+    std::vector<uint32_t> next(tree.nodes.size() + 1);
+    for (const profile::Sample& sample : samples) ++next[tree.node_of_stack[index_of(sample.stack)] + 1];
+    std::partial_sum(next.begin(), next.end(), next.begin());
+    auto& costs = timeline.costs;
+    costs.resize(samples.size());
+    for (const profile::Sample& sample : samples) {
+        const uint32_t node = tree.node_of_stack[index_of(sample.stack)];
+        costs[next[node]++] = {node, static_cast<uint32_t>((sample.time - origin) / slice_length), cost_of(sample)};
+    }
+    size_t kept = 0;
+    for (const auto& entry : costs) {
+        if (kept > 0 && costs[kept - 1].node == entry.node && costs[kept - 1].slice == entry.slice) {
+            costs[kept - 1].cost += entry.cost;
+        } else {
+            costs[kept++] = entry;
+        }
+    }
+    costs.resize(kept);
+    return timeline;
+}
+
+}  // namespace perfgap::cli

@@ -1,0 +1,169 @@
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "experiment/results/jmh.h"
+#include "experiment/results/tools.h"
+
+namespace perfgap::experiment {
+namespace {
+
+// JMH follows the locale, but never groups digits.
+double jmh_number(std::string text) {
+    std::ranges::replace(text, ',', '.');
+    return parse_number(text).value_or(0);
+}
+
+// Follows a console log. Build tools put prefixes on its lines, and benchmarks print between and into them.
+class JmhLog {
+public:
+    explicit JmhLog(Measurements& into) : into_(into) {}
+
+    void read(const std::string& line) {
+        static const RE2 setting(
+            R"(# (Benchmark mode|Benchmark|Threads|Parameters|Fork|Warmup Fork): \(?(.*?)\)?\s*$)");
+        static const RE2 iteration(R"((Warmup )?Iteration +\d+:(.*))");
+        static const RE2 secondary(R"(^(?:\[[^\]]*\])?\s{4,}(\S+): +(\d+[.,]\d+)(?: .*)? (\S+)\s*$)");
+        std::string name, value, unit;
+        if (RE2::PartialMatch(line, setting, &name, &value)) {
+            read_setting(name, value);
+        } else if (RE2::PartialMatch(line, iteration, &name, &value)) {
+            unread_ += awaits_score_ ? 1 : 0;
+            measuring_ = awaits_score_ = name.empty() && !in_warm_up_fork_ && !benchmark_.name.empty();
+            read_score(value);
+        } else if (awaits_score_) {
+            read_score(line);
+        } else if (measuring_ && RE2::PartialMatch(line, secondary, &name, &value, &unit)) {
+            add(name, unit, jmh_number(value));
+        } else if (line.find("Result \"") != std::string::npos) {
+            measuring_ = false;
+        }
+    }
+
+    // Returns whether it found any iteration.
+    bool finish(const std::string& file) {
+        end_benchmark();
+        if (unread_ > 0) {
+            into_.warnings.push_back(
+                fmt::format("{}: {} iterations failed or have no exact score, and were left out", file, unread_));
+        }
+        return found_;
+    }
+
+private:
+    struct Results {
+        std::string unit;
+        std::vector<std::vector<double>> forks;
+    };
+
+    void read_setting(const std::string& name, const std::string& value) {
+        unread_ += std::exchange(awaits_score_, false) ? 1 : 0;
+        measuring_ = false;
+        if (name.ends_with("Fork")) {
+            in_warm_up_fork_ = name != "Fork";
+            fork_ += in_warm_up_fork_ ? 0 : 1;
+            return;
+        }
+        end_benchmark();
+        if (name == "Benchmark") {
+            benchmark_.name = value;
+            benchmark_.parameters.clear();
+        } else if (name == "Threads") {
+            RE2::PartialMatch(value, R"((\d+))", &benchmark_.threads);
+        } else if (name == "Benchmark mode") {
+            benchmark_.mode = value.starts_with("Thr")   ? "thrpt"
+                              : value.starts_with("Av")  ? "avgt"
+                              : value.starts_with("Sam") ? "sample"
+                                                         : "ss";
+        } else {
+            static const RE2 parameter(R"((\w+) = (.*?)(?:, (\w+ = .*))?)");
+            for (std::string rest = value, key, setting;
+                 RE2::FullMatch(std::string(rest), parameter, &key, &setting, &rest);) {
+                benchmark_.parameters[key] = setting;
+            }
+        }
+    }
+
+    void read_score(const std::string& text) {
+        static const RE2 score(R"((?:^|[\s\]])(\d+[.,]\d+)(?: \S*\([\d.,]+%\) +\S+)? +(ops/\w+|\w+/op)\s*$)",
+                               RE2::Latin1);
+        std::string value, unit;
+        if (!awaits_score_ || !RE2::PartialMatch(text, score, &value, &unit)) return;
+        awaits_score_ = false;
+        found_ = true;
+        add("", unit, jmh_number(value));
+    }
+
+    void add(const std::string& secondary, const std::string& unit, double value) {
+        Results& results = results_[secondary];
+        results.unit = unit;
+        results.forks.resize(std::max<size_t>(fork_, 1));
+        results.forks.back().push_back(value);
+    }
+
+    void end_benchmark() {
+        for (auto& [secondary, results] : std::exchange(results_, {})) {
+            into_.add(jmh_measurement(benchmark_, secondary, results.unit, std::move(results.forks)));
+        }
+        fork_ = 0;
+    }
+
+    Measurements& into_;
+    JmhBenchmark benchmark_;
+    std::map<std::string, Results> results_;  // by secondary name
+    size_t fork_ = 0, unread_ = 0;
+    bool in_warm_up_fork_ = false, measuring_ = false, awaits_score_ = false, found_ = false;
+};
+
+// The table that ends a log, which is often all that people keep.
+bool read_jmh_table(const std::vector<std::string_view>& lines, const std::string& file, Measurements& into) {
+    static const RE2 header(R"(Benchmark\s+(.*?)Mode\s+(?:Cnt|Samples)\s+Score)");
+    static const RE2 row(
+        R"((?:\[[^\]]*\])?\s*(\S+)\s+(.*?)\b(thrpt|avgt|sample|ss)\s+(?:\d+\s+)?(\d+[.,]\d+)\s(?:.*\s)?(\S+)\s*)",
+        RE2::Latin1);
+    static const RE2 any_row(R"(\s(thrpt|avgt|sample|ss)\s)", RE2::Latin1), word(R"(\s*\(?([^\s()]+)\)?)");
+    std::optional<std::string> parameter_names;
+    size_t read = 0, unread = 0;
+    for (const std::string_view view : lines) {
+        const std::string line(view);
+        std::string names, parameters, score, unit;
+        JmhBenchmark benchmark;
+        if (RE2::PartialMatch(line, header, &names)) {
+            parameter_names = names;
+        } else if (parameter_names &&
+                   RE2::FullMatch(line, row, &benchmark.name, &parameters, &benchmark.mode, &score, &unit)) {
+            re2::StringPiece keys(*parameter_names), values(parameters);
+            for (std::string key, value; RE2::Consume(&keys, word, &key) && RE2::Consume(&values, word, &value);) {
+                // The last parameter's value may hold blanks.
+                if (trim({keys.data(), keys.size()}).empty())
+                    value = trim(value + std::string(values.data(), values.size()));
+                if (value != "N/A") benchmark.parameters[key] = value;
+            }
+            add_jmh_summary(std::move(benchmark), unit, jmh_number(score), into);
+            ++read;
+        } else if (parameter_names && RE2::PartialMatch(line, any_row)) {
+            ++unread;
+        }
+    }
+    if (read > 0) into.warnings.push_back(jmh_summary_warning(file));
+    if (unread > 0)
+        into.warnings.push_back(fmt::format("{}: {} rows have no exact score, and were left out", file, unread));
+    return read > 0;
+}
+
+}  // namespace
+
+bool read_jmh_log(std::string_view text, const std::string& file, Measurements& into) {
+    if (text.find("Benchmark") == std::string_view::npos) return false;
+    const std::vector<std::string_view> lines = split_lines(text);
+    if (text.find("# Benchmark: ") == std::string_view::npos) return read_jmh_table(lines, file, into);
+    JmhLog log(into);
+    for (const std::string_view line : lines) log.read(std::string(line));
+    if (log.finish(file) || read_jmh_table(lines, file, into)) return true;
+    throw Error("{} is a JMH log without any measured iteration", file);
+}
+
+}  // namespace perfgap::experiment

@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <cmath>
+#include <pugixml.hpp>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "experiment/results/csv_cells.h"
+#include "experiment/results/load_output.h"
+#include "experiment/results/tools.h"
+
+// A load generator's file is one launch, however many requests it lists.
+namespace perfgap::experiment {
+namespace {
+
+void add_load_result(const LoadResult& result, const std::string& file, Measurements& into) {
+    for (const auto& [metric, value] : {std::pair("throughput", std::optional(result.throughput)),
+                                        {"latency", result.latency},
+                                        {"latency_p99", result.latency_p99},
+                                        {"errors", result.errors}}) {
+        if (value) into.add({.metric = metric, .traits = traits_of(metric), .values = {*value}});
+    }
+    if (result.operations && result.errors.value_or(0) > 0.01 * *result.operations) {
+        into.warnings.push_back(
+            fmt::format("{}: {} of the requests failed, so its throughput and latency may mean little", file,
+                        format_percent(*result.errors / *result.operations)));
+    }
+}
+
+class RequestLog {
+public:
+    void add(double started_ms, double elapsed_ms, bool succeeded) {
+        first_ = std::min(first_, started_ms);
+        last_ = std::max(last_, started_ms + elapsed_ms);
+        seconds_.push_back(elapsed_ms / 1000);
+        errors_ += succeeded ? 0 : 1;
+    }
+
+    LoadResult result(const std::string& file) {
+        if (last_ <= first_) throw Error("{} has no requests that took any time", file);
+        const auto count = static_cast<double>(seconds_.size());
+        const auto p99 = seconds_.begin() + static_cast<ptrdiff_t>(std::ceil(count * 0.99)) - 1;
+        std::ranges::nth_element(seconds_, p99);
+        return {count / (last_ - first_) * 1000, count, errors_, stats::summarize(seconds_).mean, *p99};
+    }
+
+private:
+    double first_ = stats::infinity, last_ = -stats::infinity, errors_ = 0;
+    std::vector<double> seconds_;
+};
+
+// Samples within samples are the parts of a page or transaction, which its own time already covers.
+RequestLog read_jmeter_xml(std::string_view text, const std::string& file) {
+    pugi::xml_document document;
+    const pugi::xml_parse_result parsed =
+        document.load_buffer(text.data(), text.size(), pugi::parse_minimal, pugi::encoding_utf8);
+    if (!parsed) throw Error("{} is not valid XML at offset {}: {}", file, parsed.offset, parsed.description());
+    RequestLog log;
+    for (const pugi::xml_node sample : document.child("testResults").children()) {
+        if (sample.type() != pugi::node_element) continue;
+        const auto started = parse_number(sample.attribute("ts").value()),
+                   elapsed = parse_number(sample.attribute("t").value());
+        if (!started || !elapsed)
+            throw Error("{}: the sample at offset {} lacks its time stamp or its time", file, sample.offset_debug());
+        log.add(*started, *elapsed, sample.attribute("s").as_bool(true));
+    }
+    return log;
+}
+
+RequestLog read_jmeter_csv(std::string_view text, const std::string& file) {
+    const csv::Sheet sheet = csv::split_sheet(text, file);
+    RequestLog log;
+    std::vector<std::string> header;
+    for (const csv::Row& row : sheet.rows) {
+        if (std::ranges::count(row.cells, "timestamp", to_lower) > 0) {
+            header.resize(row.cells.size());
+            std::ranges::transform(row.cells, header.begin(), to_lower);
+            continue;
+        }
+        if (header.empty()) continue;
+        const auto cell = [&](const char* name) {
+            const auto column = static_cast<size_t>(std::ranges::find(header, name) - header.begin());
+            return column < std::min(header.size(), row.cells.size()) ? row.cells[column] : "";
+        };
+        const auto started = parse_number(cell("timestamp")), elapsed = parse_number(cell("elapsed"));
+        // A spreadsheet rounds time stamps to 1.49226E+12, which would make up a throughput.
+        if (!started || !elapsed || cell("timestamp").find_first_of("eE") != std::string::npos) {
+            throw Error("{}, line {}: timeStamp and elapsed must be whole milliseconds, not '{:.40}' and '{:.40}'",
+                        file, row.line, cell("timestamp"), cell("elapsed"));
+        }
+        log.add(*started, *elapsed, to_lower(cell("success")) != "false");
+    }
+    return log;
+}
+
+}  // namespace
+
+bool read_jmeter_samples(std::string_view text, const std::string& file, Measurements& into) {
+    const std::string start = to_lower(text.substr(0, 2048));
+    const auto mentions = [&](const char* word) { return start.find(word) != std::string::npos; };
+    const bool is_xml = mentions("<testresults");
+    if (!is_xml && !(mentions("timestamp") && mentions("elapsed") && (mentions("success") || mentions("responsecode"))))
+        return false;
+    add_load_result((is_xml ? read_jmeter_xml : read_jmeter_csv)(text, file).result(file), file, into);
+    return true;
+}
+
+bool read_load_results(std::string_view text, const std::string& file, Measurements& into) {
+    constexpr std::string_view wrk_opening = "Running ";
+    const size_t last_run = text.find("Requests/sec:") != text.rfind("Requests/sec:") ? text.rfind(wrk_opening) : 0;
+    const auto result = read_load_output(std::string(text.substr(last_run == std::string_view::npos ? 0 : last_run)));
+    if (!result) return false;
+    if (last_run != 0)
+        into.warnings.push_back(
+            fmt::format("{} holds several runs; the last counts, and the others are taken for warm-up", file));
+    add_load_result(*result, file, into);
+    return true;
+}
+
+}  // namespace perfgap::experiment

@@ -1,0 +1,131 @@
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "profile/formats/builder.h"
+#include "profile/formats/foreign.h"
+
+namespace perfgap::profile {
+namespace {
+
+struct CollapsedLine {
+    std::string_view stack;
+    double count = 0;
+};
+
+std::optional<CollapsedLine> parse_collapsed_line(std::string_view line) {
+    line = trim(line);
+    const size_t blank = line.find_last_of(" \t");
+    if (blank == std::string_view::npos || line.starts_with("# ") || line.starts_with("// ")) return std::nullopt;
+    const auto count = parse_number(line.substr(blank + 1));
+    if (!count || *count < 0) return std::nullopt;
+    return CollapsedLine{trim(line.substr(0, blank)), *count};
+}
+
+class CollapsedReader {
+public:
+    Builder builder{"profile"};
+
+    // Neighbouring lines mostly start alike, and the frames they share are not looked up again.
+    void add(const CollapsedLine& line) {
+        const size_t shared = common_length(line.stack, previous_);
+        while (!path_.empty() && path_.back().end >= shared) path_.pop_back();
+        if (path_.empty()) thread_ = {};
+        for (size_t begin = path_.empty() ? 0 : path_.back().end + 1; begin < line.stack.size();
+             begin = path_.back().end + 1) {
+            const std::string_view text = line.stack.substr(begin, line.stack.find(';', begin) - begin);
+            StackId stack = path_.empty() ? StackId::empty : path_.back().stack;
+            if (!text.empty() && !(path_.empty() && take_thread(text))) stack = builder.call(stack, frame_of(text));
+            path_.push_back({begin + text.size(), stack});
+        }
+        previous_ = line.stack;
+        if (line.count == 0 || path_.empty()) return;
+        // A count can be a number of bytes or nanoseconds, and then past what one sample holds.
+        for (double left = line.count; left > 0; left -= UINT32_MAX) {
+            const double part = std::min<double>(left, UINT32_MAX);
+            builder.add_merged(events::cpu, {.weight = part, .thread = thread_, .stack = path_.back().stack}, part);
+        }
+    }
+
+private:
+    struct Step {
+        size_t end;  // in the line
+        StackId stack;
+    };
+
+    static size_t common_length(std::string_view a, std::string_view b) {
+        constexpr size_t block = 64;
+        const size_t most = std::min(a.size(), b.size());
+        size_t length = 0;
+        while (length + block <= most && std::memcmp(a.data() + length, b.data() + length, block) == 0) length += block;
+        while (length < most && a[length] == b[length]) ++length;
+        return length;
+    }
+
+    bool take_thread(std::string_view text) {
+        static const RE2 thread(R"(\[(.*) tid=(\d+)\])");
+        std::string name;
+        int64_t tid = 0;
+        if (!text.starts_with('[') || !RE2::FullMatch(std::string(text), thread, &name, &tid)) return false;
+        thread_ = builder.thread(name, tid);
+        return true;
+    }
+
+    FrameId frame_of(std::string_view text) {
+        const size_t known = index_of(spellings_.intern(text));
+        if (known < frames_.size()) return frames_[known];
+        constexpr std::string_view marks = "j1i0k";
+        constexpr std::array kinds{FrameKind::compiled, FrameKind::compiled, FrameKind::inlined, FrameKind::interpreted,
+                                   FrameKind::kernel};
+        const bool has_mark = text.size() > 4 && text.substr(text.size() - 4, 2) == "_[" && text.ends_with(']');
+        const size_t mark = has_mark ? marks.find(text[text.size() - 2]) : std::string_view::npos;
+        if (mark != std::string_view::npos) text.remove_suffix(4);
+        const std::string java = has_java_class(text) ? java_method_name(text) : "";
+        const FrameKind kind =
+            mark != std::string_view::npos ? kinds[mark] : (java.empty() ? FrameKind::native : FrameKind::java);
+        return frames_.emplace_back(builder.frame(java.empty() ? text : java, kind));
+    }
+
+    Names spellings_;
+    std::vector<FrameId> frames_{FrameId{}};  // by spelling
+    std::vector<Step> path_;
+    std::string_view previous_;
+    ThreadId thread_{};
+};
+
+}  // namespace
+
+bool is_collapsed(std::string_view start) {
+    size_t stacks = 0, nested = 0, others = 0;
+    for_each_line(start, [&](std::string_view line, size_t) {
+        const auto parsed = parse_collapsed_line(line);
+        stacks += parsed ? 1 : 0;
+        nested += parsed && parsed->stack.find(';') != std::string_view::npos ? 1 : 0;
+        others += parsed || trim(line).empty() || line.starts_with('#') ? 0 : 1;
+    });
+    return stacks > 0 && stacks >= others * (nested > 0 ? 0.2 : 4);
+}
+
+Profile read_collapsed(const Input& input) {
+    constexpr double largest_count = 1e13;
+    CollapsedReader reader;
+    for_each_line(input.bytes(), [&](std::string_view line, size_t number) {
+        if (const auto parsed = parse_collapsed_line(line)) {
+            if (parsed->count > largest_count)
+                throw Error("{}, line {}: the count is past the limit of 10^13", input.name(), number);
+            reader.add(*parsed);
+        } else if (!trim(line).empty()) {
+            reader.builder.skip_line(number);
+        }
+        input.done_before(line.data());
+    });
+    reader.builder.profile.units.emplace(events::cpu, WeightUnit::count);
+    return reader.builder.finish();
+}
+
+}  // namespace perfgap::profile

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/input.h"
+#include "profile/profile.h"
+
+// Other tools' profiles. Each `is_` looks only at the start of the content.
+namespace perfgap::profile {
+
+bool is_jfr(std::string_view start);
+Profile read_jfr(const Input& input);
+
+bool is_pprof(std::string_view start);
+Profile read_pprof(const Input& input);
+
+bool is_tprof(std::string_view start);
+Profile read_tprof(const Input& input);
+
+bool is_perf_report(std::string_view start);
+Profile read_perf_report(const Input& input);
+
+// Addresses in generated code are looked up in a perf map of the right name that lies beside the file.
+bool is_perf_script(std::string_view start);
+Profile read_perf_script(const Input& input);
+
+bool is_collapsed(std::string_view start);
+Profile read_collapsed(const Input& input);
+
+}  // namespace perfgap::profile

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "profile/profile.h"
+
+// What a JFR file's events stand for. That depends on who wrote the file and how it was set up, so it is settled
+// once all have been read.
+namespace perfgap::profile::jfr {
+
+struct Findings {
+    std::map<std::string, std::string> settings;  // the JDK's as "ExecutionSample#period"; async-profiler's by name
+
+    // Execution samples, each of weight 1. async-profiler marks those of its CPU timer as default, and a
+    // wall-clock sample with what the thread was doing.
+    std::vector<Sample> by_default, runnable, asleep;
+    std::vector<Sample> cpu_time;  // weighed in seconds by the JVM
+    std::vector<Sample> wall_runnable, wall_asleep;
+
+    // For these, `objects` holds the size of the sampled object until weights are settled.
+    std::vector<Sample> in_new_tlab, outside_tlab, live;
+    std::vector<Sample> allocation_samples;
+
+    // Datadog's own samplers may run beside the JDK's.
+    std::vector<Sample> datadog_cpu, datadog_alloc, datadog_live;
+};
+
+void settle_weights(Findings findings, Profile& profile);
+
+}  // namespace perfgap::profile::jfr

@@ -1,0 +1,281 @@
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "profile/formats/builder.h"
+#include "profile/formats/foreign.h"
+#include "profile/formats/native_names.h"
+
+// What `perf script` and `perf report --stdio` print.
+namespace perfgap::profile {
+namespace {
+
+re2::StringPiece piece_of(std::string_view text) { return {text.data(), text.size()}; }
+
+std::optional<uint64_t> parse_hexadecimal(std::string_view text) {
+    if (text.starts_with("0x")) text.remove_prefix(2);
+    uint64_t value = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value, 16);
+    return error == std::errc{} && end == text.end() ? std::optional(value) : std::nullopt;
+}
+
+// Turns what perf says of an address into frames, outermost first.
+class PerfSymbols {
+public:
+    PerfSymbols(Builder& builder, const Input& input) : builder_(builder), folder_(Path(input.name()).parent_path()) {}
+
+    std::vector<FrameId> frames(std::optional<uint64_t> address, std::string symbol, std::string_view object,
+                                bool in_kernel) {
+        static const RE2 offset(R"(\+0x[0-9a-f]+$)"), map_file(R"(perf-\d+\.map)"), jit_object(R"(\[JIT\] tid (\d+))");
+        RE2::Replace(&symbol, offset, "");
+        std::string file(object.substr(object.rfind('/') + 1));
+        RE2::Replace(&file, jit_object, R"(perf-\1.map)");
+        const bool is_generated = RE2::FullMatch(file, map_file);
+        if (is_generated && address && symbol == "[unknown]") symbol = look_up(file, *address);
+        if (is_generated || file.starts_with("jitted-")) return generated_frames(symbol);
+        if (in_kernel || file.starts_with("[kernel") || file.starts_with("vmlinux"))
+            return {builder_.frame(function_name(symbol), FrameKind::kernel)};
+        if (file == "[unknown]") file.clear();
+        const bool has_only_file = symbol == "[unknown]" && !file.empty();
+        return {
+            builder_.frame(has_only_file ? (file.starts_with('[') ? file : "[" + file + "]") : function_name(symbol),
+                           FrameKind::native, file)};
+    }
+
+private:
+    using Map = std::map<uint64_t, std::pair<uint64_t, std::string>>;  // size and name, by address
+
+    // perf-map-agent writes inlined methods as "outer->inner".
+    std::vector<FrameId> generated_frames(std::string_view symbol) {
+        std::vector<FrameId> chain;
+        while (true) {
+            const std::string_view part = symbol.substr(0, symbol.find("->"));
+            const std::string java = java_method_name(part);
+            const FrameKind own_kind = part == "Interpreter" ? FrameKind::interpreted : FrameKind::stub;
+            chain.push_back(java.empty()
+                                ? builder_.frame(part, own_kind)
+                                : builder_.frame(java, chain.empty() ? FrameKind::compiled : FrameKind::inlined));
+            if (part.size() == symbol.size()) return chain;
+            symbol.remove_prefix(part.size() + 2);
+        }
+    }
+
+    std::string look_up(const std::string& file, uint64_t address) {
+        const auto [map, is_new] = maps_.try_emplace(file);
+        if (is_new) map->second = read_map(folder_ / file);
+        auto entry = map->second.upper_bound(address);
+        if (entry == map->second.begin()) return "[unknown]";
+        --entry;
+        return address - entry->first < entry->second.first ? entry->second.second : "[unknown]";
+    }
+
+    Map read_map(const Path& path) {
+        Map map;
+        if (!std::filesystem::is_regular_file(path)) {
+            builder_.profile.warnings.push_back(
+                fmt::format("some generated code has no names; put {} beside the profile", path.filename().string()));
+            return map;
+        }
+        static const RE2 entry(R"(\s*(?:0x)?([0-9a-fA-F]+) +(?:0x)?([0-9a-fA-F]+) +(.+))");
+        const std::string text = read_file(path);
+        size_t unread = 0;
+        for_each_line(text, [&](std::string_view line, size_t) {
+            uint64_t start = 0, size = 0;
+            std::string name;
+            if (RE2::FullMatch(piece_of(line), entry, RE2::Hex(&start), RE2::Hex(&size), &name)) {
+                // Later code replaces what it overlaps.
+                map.erase(map.lower_bound(start), map.lower_bound(std::max(start, start + size)));
+                map[start] = {size, name};
+            } else {
+                unread += trim(line).empty() ? 0 : 1;
+            }
+        });
+        if (unread > 0)
+            builder_.profile.warnings.push_back(
+                fmt::format("{} lines of {} were not understood", unread, path.string()));
+        return map;
+    }
+
+    Builder& builder_;
+    Path folder_;
+    std::map<std::string, Map> maps_;
+};
+
+// Clock events count nanoseconds. The first event of a file stands for CPU time if it is one of those or cycles.
+struct PerfEvent {
+    std::string name;
+    bool is_clock = false;
+};
+
+PerfEvent perf_event_of(std::string name, Profile& profile) {
+    static const RE2 modifiers(R"([:/][ukhIGHpPSD]*$)"), cycles(R"((cpu(_\w+)?/)?(cpu-)?cycles(/|:\w*)?)");
+    RE2::Replace(&name, modifiers, "");
+    const bool is_clock = name == "cpu-clock" || name == "task-clock";
+    if ((is_clock || RE2::FullMatch(name, cycles)) && !profile.samples.contains(events::cpu)) name = events::cpu;
+    profile.samples.try_emplace(name);
+    return {name, is_clock};
+}
+
+const RE2& script_header() {
+    static const RE2 header(
+        R"(\s*(.*?)\s+(?:(-?\d+)/)?(-?\d+)\s+(?:\[\d+\]\s+)?(?:(\d+\.\d+):\s+)?(?:(\d+)\s+)?([^\s\d]\S*):(?:\s+(.*))?)");
+    return header;
+}
+
+class ScriptReader {
+public:
+    explicit ScriptReader(const Input& input) : symbols_(builder_, input) {}
+
+    void read(std::string_view line, size_t number) {
+        if (trim(line).empty()) return end_sample();
+        if (line.starts_with('#')) return;
+        const bool is_frame = samples_ != nullptr && line.starts_with('\t');
+        if (!is_frame && start_sample(line)) return;
+        if (samples_ == nullptr || !add_frames(line, frames_)) builder_.skip_line(number);
+    }
+
+    Profile finish() {
+        end_sample();
+        return builder_.finish();
+    }
+
+private:
+    bool start_sample(std::string_view line) {
+        re2::StringPiece command, pid, tid, time, period, event, rest;
+        if (!RE2::FullMatch(piece_of(line), script_header(), &command, &pid, &tid, &time, &period, &event, &rest))
+            return false;
+        end_sample();
+        const auto view = [](re2::StringPiece text) { return std::string_view(text.data(), text.size()); };
+        const auto integer = [&](re2::StringPiece text, double scale = 1) {
+            return static_cast<int64_t>(std::clamp(parse_number(view(text)).value_or(0) * scale, -1e18, 1e18));
+        };
+        const auto [known, is_new] = events_.try_emplace(std::string(view(event)));
+        if (is_new) known->second = perf_event_of(known->first, builder_.profile);
+        const bool in_seconds = known->second.is_clock && !period.empty();
+        if (is_new) builder_.profile.units[known->second.name] = in_seconds ? WeightUnit::seconds : WeightUnit::count;
+        samples_ = &builder_.profile.samples[known->second.name];
+        samples_->push_back(
+            {.time = integer(time, 1e9),
+             .weight = parse_number(view(period)).value_or(1) * (in_seconds ? 1e-9 : 1),
+             .thread = builder_.thread(view(command), integer(tid), builder_.process(view(command), integer(pid)))});
+        add_frames(view(rest), own_place_);
+        return true;
+    }
+
+    // "ADDRESS SYMBOL (OBJECT)". Most lines have been seen before.
+    bool add_frames(std::string_view line, std::vector<FrameId>& innermost_first) {
+        const size_t known = index_of(lines_.intern(trim(line)));
+        if (known == frames_by_line_.size()) {
+            static const RE2 place(R"((\S+)\s+(.*?)\s*\(([^()]*?)(?: \(deleted\))?\))"),
+                bare_place(R"(([0-9a-f]+)\s+(.*))");
+            std::string address, symbol, object;
+            std::vector<FrameId>& frames = frames_by_line_.emplace_back();
+            if (RE2::FullMatch(piece_of(trim(line)), place, &address, &symbol, &object) ||
+                RE2::FullMatch(piece_of(trim(line)), bare_place, &address, &symbol)) {
+                const auto value = parse_hexadecimal(address);
+                frames = symbols_.frames(value, symbol.empty() ? "[unknown]" : symbol, object,
+                                         value.value_or(0) >> 48 == 0xFFFF);
+            }
+        }
+        innermost_first.insert(innermost_first.end(), frames_by_line_[known].rbegin(), frames_by_line_[known].rend());
+        return !frames_by_line_[known].empty();
+    }
+
+    void end_sample() {
+        const std::vector<FrameId>& frames = frames_.empty() ? own_place_ : frames_;
+        for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
+            samples_->back().stack = builder_.call(samples_->back().stack, *frame);
+        frames_.clear();
+        own_place_.clear();
+        samples_ = nullptr;
+    }
+
+    Builder builder_{"perf"};
+    PerfSymbols symbols_;
+    std::map<std::string, PerfEvent> events_;
+    Names lines_;
+    std::vector<std::vector<FrameId>> frames_by_line_{1};
+    std::vector<Sample>* samples_ = nullptr;  // whose last is being read
+    std::vector<FrameId> frames_, own_place_;
+};
+
+const RE2& report_row() {
+    static const RE2 row(
+        R"((?m)^\s*(?:[\d.,]+%\s+)?([\d.,]+)%\s+(?:(\d+)\s+)?(.*?)\s*\[([.kgHu])\]\s+(.*?)(?:\s+-\s+-)?\s*$)");
+    return row;
+}
+
+}  // namespace
+
+bool is_perf_script(std::string_view start) {
+    static const RE2 with_time(R"((?m)^[^#\n].*\s\d+\s+(\[\d+\]\s+)?\d+\.\d+:\s+(\d+\s+)?\S+:(\s|$))");
+    static const RE2 with_stack(R"((?m)^\S.*\s\d+\s+\S+:\s*\n\t\s*[0-9a-f]+ )");
+    static const RE2 with_ids(R"((?m)^[^#\n].*\s\d+/\d+\s+(\[\d+\]\s+)?\d+\.\d+:\s)");
+    return RE2::PartialMatch(piece_of(start), with_time) || RE2::PartialMatch(piece_of(start), with_stack) ||
+           RE2::PartialMatch(piece_of(start), with_ids);
+}
+
+Profile read_perf_script(const Input& input) {
+    ScriptReader reader(input);
+    for_each_line(input.bytes(), [&](std::string_view line, size_t number) {
+        reader.read(line, number);
+        input.done_before(line.data());
+    });
+    return reader.finish();
+}
+
+bool is_perf_report(std::string_view start) { return RE2::PartialMatch(piece_of(start), report_row()); }
+
+Profile read_perf_report(const Input& input) {
+    static const RE2 totals(R"(#?\s*Samples: (\d+)([KMG]?)\s+of events? '([^']*)'.*)"),
+        call_graph(R"(\s*(#.*|[|-].*)?|\s{10,}\S.*)");
+    static const RE2 command_and_object(R"((?:(.*?)\s+)??(\[JIT\] tid \d+|\S+))");
+    Builder builder("perf");
+    PerfSymbols symbols(builder, input);
+    std::string event(events::cpu);
+    std::optional<double> total;
+    bool estimated = false;
+    for_each_line(input.bytes(), [&](std::string_view line, size_t number) {
+        std::string percent, samples, place, level, symbol, scale, command, object;
+        if (RE2::FullMatch(piece_of(line), totals, &samples, &scale, &symbol)) {
+            total = parse_number(samples).value_or(0) * (scale.empty()  ? 1
+                                                         : scale == "K" ? 1e3
+                                                         : scale == "M" ? 1e6
+                                                                        : 1e9);
+            event = perf_event_of(symbol, builder.profile).name;
+        } else if (RE2::FullMatch(piece_of(line), report_row(), &percent, &samples, &place, &level, &symbol)) {
+            if (samples.empty() && !total) {
+                throw Error(
+                    "{} gives percentages but no number of samples; keep its '# Samples' line, or use perf report -n",
+                    input.name());
+            }
+            std::ranges::replace(percent, ',', '.');
+            estimated = estimated || samples.empty();
+            const double count =
+                samples.empty() ? parse_number(percent).value_or(0) / 100 * *total : parse_number(samples).value_or(0);
+            RE2::FullMatch(place, command_and_object, &command, &object);
+            const auto address = symbol.starts_with("0x") ? parse_hexadecimal(symbol) : std::nullopt;
+            StackId stack = StackId::empty;
+            for (const FrameId frame : symbols.frames(address, address ? "[unknown]" : symbol, object, level == "k"))
+                stack = builder.call(stack, frame);
+            if (count > 0)
+                builder.add_merged(
+                    event,
+                    {.weight = count, .thread = command.empty() ? ThreadId{} : builder.thread(command), .stack = stack},
+                    count);
+            builder.profile.units[event] = WeightUnit::count;
+        } else if (!RE2::FullMatch(piece_of(line), call_graph)) {
+            builder.skip_line(number);
+        }
+    });
+    if (estimated)
+        builder.profile.warnings.emplace_back(
+            "sample counts are estimated from rounded percentages; perf report -n gives exact ones");
+    return builder.finish();
+}
+
+}  // namespace perfgap::profile

@@ -1,0 +1,78 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "profile/formats/writers.h"
+#include "profile/views/call_tree.h"
+
+namespace perfgap::profile {
+namespace {
+
+Samples samples_of_event(const Profile& profile, const std::string& event) {
+    const auto found = profile.samples.find(event);
+    return found == profile.samples.end() ? Samples{} : Samples(found->second);
+}
+
+// Outermost first.
+std::vector<uint32_t> names_to(const CallTree& tree, uint32_t node) {
+    std::vector<uint32_t> names;
+    for (; node != 0; node = tree.nodes[node].parent) names.push_back(tree.nodes[node].name);
+    std::ranges::reverse(names);
+    return names;
+}
+
+std::string json_string(const std::string& text) {
+    return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace
+
+std::string write_collapsed(const Profile& profile, const std::string& event) {
+    CallTree tree = call_tree(profile, samples_of_event(profile, event));
+    for (std::string& name : tree.names) {
+        name = printable(name);
+        std::ranges::replace(name, ';', ':');
+    }
+    // As in async-profiler: samples of running time, nanoseconds of waiting, and otherwise the weight itself.
+    const bool in_seconds = unit_of(profile, event) == WeightUnit::seconds;
+    const bool in_samples = in_seconds && (event == events::cpu || event == events::wall);
+    std::string text;
+    for (uint32_t node = 1; node < tree.nodes.size(); ++node) {
+        const Tally& self = tree.nodes[node].self;
+        const double value =
+            std::round(in_samples ? static_cast<double>(self.samples) : self.weight * (in_seconds ? 1e9 : 1));
+        if (value <= 0) continue;
+        for (const uint32_t name : names_to(tree, node)) (text += tree.names[name]) += ';';
+        text.back() = ' ';
+        fmt::format_to(std::back_inserter(text), "{:.0f}\n", value);
+    }
+    return text;
+}
+
+// One profile of all threads, with equal stacks merged.
+std::string write_speedscope(const Profile& profile, const std::string& event) {
+    const CallTree tree = call_tree(profile, samples_of_event(profile, event));
+    std::string text =
+        R"({"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"perfgap","shared":{"frames":[)";
+    for (size_t i = 0; i < tree.names.size(); ++i)
+        text += fmt::format(R"({}{{"name":{}}})", i == 0 ? "" : ",", json_string(tree.names[i]));
+    constexpr std::array units{"seconds", "bytes", "none"};  // in the order of WeightUnit
+    text += fmt::format(R"(]}},"profiles":[{{"type":"sampled","name":{},"unit":"{}","samples":[)", json_string(event),
+                        units[static_cast<size_t>(unit_of(profile, event))]);
+    std::vector<double> weights;
+    double total = 0;
+    for (uint32_t node = 1; node < tree.nodes.size(); ++node) {
+        if (tree.nodes[node].self.weight <= 0) continue;
+        fmt::format_to(std::back_inserter(text), "{}[{}]", weights.empty() ? "" : ",",
+                       fmt::join(names_to(tree, node), ","));
+        total += weights.emplace_back(tree.nodes[node].self.weight);
+    }
+    return text + fmt::format(R"(],"weights":[{}],"startValue":0,"endValue":{}}}]}})", fmt::join(weights, ","), total) +
+           "\n";
+}
+
+}  // namespace perfgap::profile

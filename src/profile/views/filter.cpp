@@ -1,0 +1,78 @@
+#include "profile/views/filter.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace perfgap::profile {
+namespace {
+
+// By NameId. A pattern also matches where it stands literally, so that `Map$Entry.get` needs no escapes.
+std::vector<bool> names_matching(const Names& names, const std::string& pattern) {
+    const RE2 expression(pattern, RE2::Quiet);
+    std::vector<bool> matches(names.size());
+    for (size_t i = 0; i < names.size(); ++i) {
+        const std::string& name = names[static_cast<NameId>(i)];
+        matches[i] =
+            name.find(pattern) != std::string::npos || (expression.ok() && RE2::PartialMatch(name, expression));
+    }
+    if (!expression.ok() && std::ranges::count(matches, true) == 0)
+        throw UsageError("'{}' is not a valid pattern: {}", pattern, expression.error());
+    return matches;
+}
+
+// Clears `passes` for the stacks that hold a matching frame, or for those that do not.
+void sift_stacks(const Profile& profile, const std::string& pattern, bool wanted, std::vector<bool>& passes) {
+    const std::vector<bool> matches = names_matching(profile.names, pattern);
+    std::vector<bool> holds(profile.stacks.size());
+    for (size_t i = 0; i < holds.size(); ++i) {
+        const StackNode& node = profile.stacks[i];
+        holds[i] = i > 0 && (holds[index_of(node.caller)] || matches[index_of(profile.frame(node.frame).symbol)]);
+        if (holds[i] != wanted) passes[i] = false;
+    }
+}
+
+}  // namespace
+
+TimeRange time_span(const Profile& profile) {
+    std::optional<TimeRange> span;
+    for (const auto& [event, samples] : profile.samples) {
+        if (samples.empty()) continue;
+        const auto [first, last] = std::ranges::minmax_element(samples, {}, &Sample::time);
+        span = TimeRange{std::min(first->time, span ? span->begin : first->time),
+                         std::max(last->time + 1, span ? span->end : first->time)};
+    }
+    return span.value_or(TimeRange{0, 1});
+}
+
+void apply_filter(const Filter& filter, Profile& profile) {
+    if (!filter.thread && !filter.from && !filter.to && filter.include.empty() && filter.exclude.empty()) return;
+    const TimeRange span = time_span(profile);
+    if ((filter.from || filter.to) && span.begin == 0 && span.end == 1)
+        throw Error("this profile has no times, so --from and --to cannot apply");
+    TimeRange range;
+    if (filter.from) range.begin = span.begin + static_cast<int64_t>(*filter.from * 1e9);
+    if (filter.to) range.end = span.begin + static_cast<int64_t>(*filter.to * 1e9);
+    if (range.begin >= range.end) throw UsageError("--from must come before --to");
+
+    std::vector<bool> stack_passes(profile.stacks.size(), true);
+    for (const std::string& pattern : filter.include) sift_stacks(profile, pattern, true, stack_passes);
+    for (const std::string& pattern : filter.exclude) sift_stacks(profile, pattern, false, stack_passes);
+    const std::vector<bool> thread_passes = names_matching(profile.names, filter.thread.value_or(""));
+    const auto fails = [&](const Sample& sample) {
+        const Thread& thread = profile.thread(sample.thread);
+        return !range.contains(sample.time) || !stack_passes[index_of(sample.stack)] ||
+               (!thread_passes[index_of(thread.name)] && filter.thread != std::to_string(thread.tid));
+    };
+    size_t left = 0;
+    for (auto& [event, samples] : profile.samples) {
+        std::erase_if(samples, fails);
+        left += samples.size();
+    }
+    for (LiveSnapshot& snapshot : profile.snapshots) std::erase_if(snapshot.samples, fails);
+    if (left == 0) profile.warnings.emplace_back("no sample passes the filters");
+}
+
+}  // namespace perfgap::profile

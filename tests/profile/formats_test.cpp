@@ -1,0 +1,209 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <re2/re2.h>
+
+#include <cmath>
+#include <random>
+
+#include "base/compression.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "profile/formats/builder.h"
+#include "profile/formats/writers.h"
+#include "profile/load.h"
+#include "profile/views/filter.h"
+#include "profile/views/tally.h"
+#include "support/shell.h"
+
+namespace perfgap::profile {
+namespace {
+
+Profile load_bytes(std::string_view content) {
+    static const test::TempDir folder;
+    const Descriptor file(creat((folder / "profile").c_str(), 0600));
+    write_all(file.get(), content, "profile");
+    return load_profile(folder / "profile");
+}
+
+std::string as_collapsed(const Profile& profile, const std::string& event = "cpu") {
+    const std::string text = write_collapsed(profile, event);
+    std::vector<std::string_view> lines = split_lines(text);
+    std::ranges::sort(lines);
+    return fmt::format("{}", fmt::join(lines, "|"));
+}
+
+Profile random_profile(uint64_t seed) {
+    std::mt19937_64 random(seed);
+    Builder builder("app");
+    for (int i = 0; i < 60; ++i) {
+        StackId stack = StackId::empty;
+        for (uint64_t depth = 1 + random() % 6; depth > 0; --depth) {
+            stack = builder.call(stack, random() % 4 == 0 ? builder.frame(fmt::format("ns::f{}", random() % 3),
+                                                                          FrameKind::native, "libx.so")
+                                                          : builder.frame(fmt::format("a.Größe$B.m{}", random() % 4),
+                                                                          FrameKind::compiled, "", random() % 90));
+        }
+        const auto count = static_cast<uint32_t>(1 + random() % 3);
+        const Sample sample{.time = 1'000'000'000 + i * 1'000'000,
+                            .weight = 0.01 * count,
+                            .count = count,
+                            .thread = builder.thread(i % 2 == 0 ? "even" : "odd"),
+                            .stack = stack};
+        builder.profile.samples["cpu"].push_back(sample);
+        builder.profile.samples["alloc"].emplace_back(sample).weight = static_cast<double>(1 + random() % 100'000);
+    }
+    return builder.finish();
+}
+
+}  // namespace
+
+TEST(Formats, WhatIsWrittenReadsBackTheSame) {
+    for (uint64_t seed = 0; seed < 10; ++seed) {
+        const Profile original = random_profile(seed);
+        std::vector<std::string> warnings;
+        for (const std::string& bytes : {write_pprof(original, "cpu"), write_jfr(original, warnings)}) {
+            const Profile copy = load_bytes(bytes);
+            EXPECT_EQ(as_collapsed(copy), as_collapsed(original));
+            EXPECT_EQ(as_collapsed(copy, "alloc"), as_collapsed(original, "alloc"));
+            EXPECT_NEAR(tally_of(copy.samples.at("cpu")).weight, tally_of(original.samples.at("cpu")).weight, 1e-6);
+        }
+        EXPECT_EQ(as_collapsed(load_bytes(gzip(write_collapsed(original, "cpu")))), as_collapsed(original));
+        const auto speedscope = nlohmann::json::parse(write_speedscope(original, "cpu"))["profiles"][0];
+        EXPECT_EQ(speedscope["samples"].size(), speedscope["weights"].size());
+        EXPECT_NEAR(speedscope["endValue"].get<double>(), tally_of(original.samples.at("cpu")).weight, 1e-9);
+    }
+}
+
+TEST(Formats, DamagedBinaryFilesGiveDataOrAnError) {
+    std::vector<std::string> warnings;
+    std::string pprof;
+    decompress(write_pprof(random_profile(1), "cpu"), "pprof", 1 << 20,
+               [&](std::string_view part, size_t) { pprof += part; });
+    std::mt19937_64 random(3);
+    for (const std::string& whole : {pprof, write_jfr(random_profile(1), warnings)}) {
+        int refused = 0, read = 0;
+        for (int round = 0; round < 600; ++round) {
+            std::string bytes = round % 4 == 0 ? whole.substr(0, 1 + random() % whole.size()) : whole;
+            for (uint64_t flips = random() % 4; flips > 0; --flips)
+                bytes[random() % bytes.size()] = static_cast<char>(random());
+            try {
+                as_collapsed(load_bytes(bytes));
+                ++read;
+            } catch (const Error&) {
+                ++refused;
+            }
+        }
+        EXPECT_GT(refused, 50);
+        EXPECT_GT(read, 50);
+    }
+}
+
+TEST(Formats, AJfrFileCutInItsSecondChunkKeepsTheFirst) {
+    std::vector<std::string> warnings;
+    const std::string chunk = write_jfr(random_profile(2), warnings);
+    const int64_t samples = tally_of(random_profile(2).samples.at("cpu")).samples;
+    EXPECT_EQ(tally_of(load_bytes(chunk + chunk).samples.at("cpu")).samples, 2 * samples);
+    const Profile cut = load_bytes(chunk + chunk.substr(0, chunk.size() / 2));
+    EXPECT_EQ(tally_of(cut.samples.at("cpu")).samples, samples);
+    EXPECT_THAT(cut.warnings, testing::ElementsAre(testing::HasSubstr("cut short")));
+}
+
+TEST(Formats, CollapsedStacksReadTheSameHoweverTheyWereSaved) {
+    for (const char* text :
+         {"java/lang/Thread.run_[j];a/B.c_[i] 3\njava/lang/Thread.run_[j];a/B.cd 2\n",
+          "\xEF\xBB\xBFjava.lang.Thread.run;a.B.c "
+          "1\r\n\r\njava.lang.Thread.run;a.B.cd\t2\r\njava.lang.Thread.run;a.B.c 2",
+          "[main tid=7];java.lang.Thread.run;a.B.c 3\r[main tid=7];java.lang.Thread.run;a.B.cd 2.0\r"}) {
+        const Profile profile = load_bytes(text);
+        EXPECT_EQ(as_collapsed(profile), "java.lang.Thread.run;a.B.c 3|java.lang.Thread.run;a.B.cd 2") << text;
+        EXPECT_TRUE(profile.warnings.empty());
+    }
+    EXPECT_THAT(load_bytes("a;b 1\nnoise\n").warnings, testing::ElementsAre(testing::HasSubstr("line 2")));
+    EXPECT_EQ(as_collapsed(load_bytes("github.com/x/y.Conn.read;net/http.(*conn).serve 1\n")),
+              "github.com/x/y.Conn.read;net/http.(*conn).serve 1");
+}
+
+TEST(Formats, PerfScriptTakesNamesFromTheMapBesideIt) {
+    const test::TempDir folder;
+    folder.write("perf-7.map", "1000 100 La/Old;::gone\n1000 80 La/B;::outer->La/B;::inner\n");
+    const Profile profile = load_profile(folder.write(
+        "out",
+        "my app 7/8 [001] 5.5: 2000000 cpu-clock:u: \n\tffffffff81000010 schedule+0x1 ([kernel.kallsyms])\n"
+        "\t1010 [unknown] (/tmp/perf-7.map)\n\t643 _Z4betav+0x4 (/bin/app)\n\n"
+        "my app 7/8 [001] 5.6: 1000000 cpu-clock:u:  700 main+0x2 (/bin/app)\n"));
+    EXPECT_EQ(as_collapsed(profile), "beta;a.B.outer;a.B.inner;schedule 1|main 1");
+    EXPECT_DOUBLE_EQ(tally_of(profile.samples.at("cpu")).weight, 0.003);
+    EXPECT_EQ(profile.names[profile.samples.at("cpu")[0].module], "kernel");
+}
+
+TEST(Formats, PerfReportGivesSelfCosts) {
+    EXPECT_EQ(as_collapsed(load_bytes(
+                  "# Samples: 2K of event 'cycles:P'\n# Children Self Command Shared Object Symbol\n"
+                  "  90.00%  60,00%  C2 Compiler  libjvm.so  [.] Compile::Optimize\n      |\n      ---start_thread\n"
+                  "  40.00%  40.00%  java  [JIT] tid 7  [.] int a.B.c(int)\n")),
+              "Compile::Optimize 1200|a.B.c 800");
+}
+
+TEST(Formats, ADecompressionBombIsRefused) {
+    const test::Shell shell;
+    shell.run("head -c 300M /dev/zero | zstd -q >bomb");
+    EXPECT_THAT([&] { load_profile(shell / "bomb"); },
+                testing::ThrowsMessage<Error>(testing::HasSubstr("expands to more than")));
+}
+
+TEST(Filter, KeepsSamplesByThreadTimeAndFrame) {
+    const auto kept = [](const Filter& filter) {
+        Profile profile = load_bytes(
+            "a 1 1.0: cpu-clock:\n\t1 f (x)\n\t2 A$B.main (x)\n\nb 2 2.0: cpu-clock:\n\t3 g (x)\n\t2 A$B.main (x)\n\na "
+            "1 3.0: cpu-clock:\n\t4 h (x)\n");
+        apply_filter(filter, profile);
+        return as_collapsed(profile);
+    };
+    EXPECT_EQ(kept({.thread = "^b"}), "A$B.main;g 1");
+    EXPECT_EQ(kept({.from = 1.5}), "h 1");
+    EXPECT_EQ(kept({.to = 1}), "A$B.main;f 1");
+    EXPECT_EQ(kept({.include = {"A$B.main"}, .exclude = {"^f$"}}), "A$B.main;g 1");
+    EXPECT_THROW(kept({.include = {"("}}), UsageError);
+}
+
+// The manifest quotes the JDK's `jfr summary`, and the sums of pprof and collapsed files.
+TEST(Formats, CorpusFilesHaveTheTotalsInTheManifest) {
+    const auto corpus = test::corpus_dir();
+    if (!corpus) GTEST_SKIP() << "PERFGAP_CORPUS is not set";
+    const std::string manifest = read_file(*corpus / "MANIFEST.tsv");
+    int checked = 0;
+    for (const std::string_view row : split_lines(manifest)) {
+        const auto cells = split(row, '\t');
+        const std::string file(cells[0]), facts(cells[5]);
+        if (!RE2::PartialMatch(file, "^(jfr|pprof|collapsed|perf-script)/")) continue;
+        if (facts.find("format 0.9") != std::string::npos) {
+            EXPECT_THAT([&] { load_profile(*corpus / file); },
+                        testing::ThrowsMessage<Error>(testing::HasSubstr("format 0.9")));
+            continue;
+        }
+        Profile profile = load_profile(*corpus / file);
+        const auto total = [&](const char* event) { return tally_of(profile.samples[event]); };
+        const auto expect = [&](const std::string& pattern, std::initializer_list<double> any_of) {
+            if (double expected = 0; RE2::PartialMatch(facts, pattern + R"(=(\d+))", &expected)) {
+                EXPECT_THAT(any_of, testing::Contains(testing::DoubleNear(expected, expected * 1e-9)))
+                    << file << " " << pattern;
+                ++checked;
+            }
+        };
+        // async-profiler writes wall-clock samples as execution samples too, alone or beside those of its CPU timer.
+        const double cpu = total("cpu").samples, wall = total("wall").samples;
+        expect(R"(jdk\.ExecutionSample)", {cpu, wall, cpu + wall});
+        expect("NativeMethodSample", {static_cast<double>(total("native").samples)});
+        expect("ObjectAllocationSample",
+               {static_cast<double>(total("alloc").samples), static_cast<double>(total("alloc-sample").samples)});
+        expect(R"(jdk\.Compilation)", {static_cast<double>(total("compile").samples)});
+        expect("(?: sum|samples?/count)", {cpu, wall});
+        expect("(?:cpu|cpu-time)/nanoseconds", {total("cpu").weight * 1e9});
+        expect("alloc_space/bytes", {total("alloc").weight});
+        expect("inuse_space/bytes", {total("live").weight});
+    }
+    EXPECT_GT(checked, 60);
+}
+
+}  // namespace perfgap::profile
