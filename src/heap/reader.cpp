@@ -3,6 +3,9 @@
 #include "base/error.h"
 #include "heap/formats/cursor.h"
 #include "heap/formats/hprof_reader.h"
+#include "heap/formats/javacore.h"
+#include "heap/formats/phd_reader.h"
+#include "heap/formats/phd_records.h"
 
 namespace perfgap::heap {
 namespace {
@@ -11,13 +14,18 @@ using Opener = std::unique_ptr<Reader> (*)(const DumpFile&, const Progress&);
 
 Opener opener_for(std::string_view start, const Path& name) {
     if (start.starts_with("JAVA PROFILE ")) return open_hprof;
-    throw Error("{} is not a heap dump that perfgap knows: expected HPROF, plain or compressed with gzip or zstd",
-                name.string());
+    if (start.starts_with(phd::signature)) return open_phd;
+    throw Error(
+        "{} is not a heap dump that perfgap knows: expected HPROF or PHD, plain or compressed with gzip or zstd",
+        name.string());
 }
 
 }  // namespace
 
-std::vector<Path> companion_files(const Path& /*dump*/) { return {}; }
+std::vector<Path> companion_files(const Path& dump) {
+    const std::optional<Path> javacore = find_javacore(dump);
+    return javacore ? std::vector{*javacore} : std::vector<Path>{};
+}
 
 void check_format(std::string_view start, const Path& name) { opener_for(start, name); }
 

@@ -71,10 +71,21 @@ struct FlameGraph {
     Timeline timeline;
 };
 
+// Nested tiles whose areas are sizes.
+struct Treemap {
+    struct Node {
+        uint32_t parent = 0;  // always lower than the node's own index; node 0 is the whole
+        std::string name, detail;
+        double total = 0;  // with its children's
+    };
+    Unit unit = Unit::bytes;
+    std::vector<Node> nodes;
+};
+
 struct Figure {
     std::string title;
     std::string note;
-    std::variant<RunPlot, Curves, Waterfall, FlameGraph> data;
+    std::variant<RunPlot, Curves, Waterfall, FlameGraph, Treemap> data;
 };
 
 }  // namespace perfgap::report

@@ -154,6 +154,14 @@ void write_figure(JsonWriter& json, const FlameGraph& graph) {
     if (!graph.timeline.costs.empty()) write_timeline(json, graph.timeline, quantum);
 }
 
+void write_figure(JsonWriter& json, const Treemap& map) {
+    write_type(json, "treemap", map.unit);
+    json.key("nodes").array(map.nodes, [&](const Treemap::Node& node) {
+        json.open('[').value(whole(node.parent)).string(printable(node.name)).string(printable(node.detail));
+        json.value(node.total).close(']');
+    });
+}
+
 }  // namespace
 
 std::string page_data(const TableViews& tables, const std::vector<Figure>& figures) {

@@ -26,8 +26,6 @@ public final class Hoarder {
 
     static final class Cached {}
 
-    static final class Dead {}
-
     static final class Worker extends Thread {
         private final CountDownLatch started = new CountDownLatch(1);
 
@@ -55,7 +53,6 @@ public final class Hoarder {
     static List<Shared> listed;
     static WeakReference<Shared> watched;
     static SoftReference<Cached> cached;
-    static Object dead;
 
     private Hoarder() {}
 
@@ -69,8 +66,6 @@ public final class Hoarder {
             worker.start();
             worker.started.await();
         }
-        dead = new Dead();
-        dead = null;
         System.out.println("ready");
         pause();
     }

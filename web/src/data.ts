@@ -61,7 +61,13 @@ export interface FlameGraph {
   timeline?: Timeline;
 }
 
-export type Figure = { title: string; note: string } & (RunPlot | Curves | Waterfall | FlameGraph);
+export interface Treemap {
+  type: "treemap";
+  unit: Unit;
+  nodes: [parent: number, name: string, detail: string, total: number | null][];
+}
+
+export type Figure = { title: string; note: string } & (RunPlot | Curves | Waterfall | FlameGraph | Treemap);
 
 export interface PageData {
   tables: Table[];

@@ -3,6 +3,7 @@ import { html, note } from "./dom";
 import { curves } from "./figures/curves";
 import { flameGraph } from "./figures/flame/flame";
 import { runPlot } from "./figures/runs";
+import { treemap } from "./figures/treemap/treemap";
 import { waterfall } from "./figures/waterfall";
 import { tableSection } from "./table";
 
@@ -16,6 +17,8 @@ function draw(figure: Figure): HTMLElement {
       return waterfall(figure);
     case "flame":
       return flameGraph(figure);
+    case "treemap":
+      return treemap(figure);
   }
 }
 

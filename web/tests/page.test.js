@@ -167,3 +167,22 @@ test("dragging on the time line keeps only that range", () => {
     assert.deepEqual(await namesInRow(page, 1), ["phase1", "phase2"]);
   });
 });
+
+test("a real heap's treemap has areas in proportion, and zooms in and out", () => {
+  const script = `java Hoarder map >jvm.log & trap "kill $!" EXIT
+                  until grep -q ready jvm.log; do kill -0 $!; sleep 0.1; done
+                  perfgap heap dump $! -o map.hprof
+                  perfgap heap report map.hprof -o page.html`;
+  return withPage(script, async (page) => {
+    const tile = (name) => page.locator(".tiles").getByRole("button", { name }).first();
+    const areaOf = async (locator) => locator.boundingBox().then(({ width, height }) => width * height);
+    const share = async (name) => (await areaOf(tile(name))) / (await areaOf(page.locator(".tiles")));
+    const [map, chain] = [/^java.util.HashMap, 2\d/, "Hoarder$Link (chain of 50,000)"];
+    assertNear((await share(map)) / (await share(chain)), 22.53 / 1.2, 0.5);
+    await tile(chain).click({ position: { x: 8, y: 8 } });
+    assertNear(await share(chain), 1, 0.01);
+    await click(page, "the heap");
+    await tile(map).hover({ position: { x: 8, y: 8 } });
+    assert.match(await page.getByRole("tooltip").textContent(), /^java.util.HashMap21.5 MiB, \d+\.\d% of the heap0x/);
+  });
+});

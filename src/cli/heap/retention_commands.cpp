@@ -1,7 +1,132 @@
-#include "cli/heap/heap_commands.h"
+#include "base/units.h"
+#include "cli/heap/retention.h"
 
 namespace perfgap::cli {
 
-void add_heap_retention_commands(Command& /*heap*/) {}
+using heap::none;
+using heap::ObjectId;
+
+Command retention_command(Command& heap, const std::string& name, const std::string& description,
+                          RetentionOptions& options) {
+    Command command = heap.subcommand(name, description);
+    command.argument("DUMP", options.dump, "A heap dump")
+        .flag("--values", "Also show what strings, boxes and arrays hold", options.values);
+    add_output_options(command, options.output);
+    return command;
+}
+
+RetentionView::RetentionView(const RetentionOptions& options, bool names_threads)
+    : graph(heap::open_graph(options.dump, heap_progress())), options_(options), names_threads_(names_threads) {}
+
+report::Document RetentionView::new_document(std::string_view command) const {
+    return heap_document(fmt::format("perfgap heap {} {}", command, Path(options_.dump).filename().string()),
+                         graph.description());
+}
+
+std::string RetentionView::name_of(ObjectId id) const {
+    const std::string content = options_.values ? values.preview(id) : "";
+    return content.empty() ? values.label(id) : values.label(id) + " " + content;
+}
+
+std::string RetentionView::name_and_address(ObjectId id) const {
+    return fmt::format("{} at {}", name_of(id), heap::format_address(graph.addresses[id]));
+}
+
+std::string RetentionView::name_of(const heap::TreeNode& node) const {
+    if (node.object == none) return "the heap";
+    return node.chain_length == 1
+               ? name_of(node.object)
+               : fmt::format("{} (chain of {})", graph.class_of(node.object).name, format_number(node.chain_length));
+}
+
+std::string RetentionView::name_of(const heap::Thread& thread) const {
+    std::string name = names_threads_ ? heap::thread_name(values, thread) : "";
+    return name.empty() ? fmt::format("#{}", &thread - graph.description().threads.data() + 1) : name;
+}
+
+std::string RetentionView::name_of(const heap::ClassAmount& group) const {
+    return fmt::format("{} x {}", format_number(group.amount.objects), graph.classes()[group.type].name);
+}
+
+std::string RetentionView::size_and_share(uint64_t bytes) const {
+    return fmt::format("{} ({})", format_bytes(bytes), share(bytes).shown);
+}
+
+report::Cell RetentionView::address(ObjectId id) const {
+    return id == none ? report::Cell{} : address_cell(graph.addresses[id]);
+}
+
+report::Cell RetentionView::class_cell(ObjectId id) const {
+    return id == none ? report::Cell{} : report::Cell{graph.class_of(id).name, name_of(id)};
+}
+
+report::Cell RetentionView::state(ObjectId id) const {
+    return report::text(std::string(heap::state_names[static_cast<size_t>(graph.states[id])]));
+}
+
+report::Cell RetentionView::share(uint64_t bytes) const {
+    return report::percent(static_cast<double>(bytes) / static_cast<double>(std::max<uint64_t>(total, 1)));
+}
+
+std::string RetentionView::describe_root(ObjectId id) const {
+    const heap::Root* root = heap::root_at(graph, id);
+    if (root == nullptr) return "no known root";
+    const std::vector<heap::Thread>& threads = graph.description().threads;
+    const auto thread = root->thread != none ? threads.begin() + root->thread
+                                             : std::ranges::find(threads, root->address, &heap::Thread::address);
+    if (thread == threads.end()) return "root: " + root->kind;
+    return fmt::format("root: {}thread {}", root->thread == none ? "" : root->kind + " of ", name_of(*thread));
+}
+
+std::vector<report::Cell> RetentionView::step_row(const heap::PathStep& step, ObjectId before) const {
+    report::Cell object = class_cell(step.first);
+    if (step.objects > 1 && step.is_chain) {
+        object.shown =
+            fmt::format("{} (chain of {} through {})", graph.class_of(step.first).name, format_number(step.objects),
+                        values.reference_name(graph.referrers[step.last], step.last));
+    } else if (step.objects > 1) {
+        object.shown = fmt::format("{} and {} more objects", object.shown, format_number(step.objects - 1));
+    }
+    return {report::text(before == none ? describe_root(step.first) : values.reference_name(before, step.first)),
+            std::move(object),
+            report::text(name_of(step.first)),
+            address(step.first),
+            report::count(step.objects),
+            report::bytes(graph.retained[step.first])};
+}
+
+report::Table RetentionView::path_table(const std::vector<heap::RootPath>& paths, const report::Column& key) const {
+    using report::Audience;
+    const Audience if_several = paths.size() > 1 ? Audience::everyone : Audience::scripts;
+    const bool all_strong =
+        std::ranges::all_of(paths, [](const auto& path) { return path.strength == heap::State::strong; });
+    report::Table table{.key = "paths",
+                        .title = paths.size() > 1 ? "Paths from GC roots" : "Path from a GC root",
+                        .columns = {{key.key, key.title, if_several},
+                                    {"strength", "Strength", all_strong ? Audience::scripts : Audience::everyone},
+                                    {"via", "Held by"},
+                                    {"class", "Object"},
+                                    {"object", "", Audience::scripts},
+                                    {"address", "Address"},
+                                    {"objects", "", Audience::scripts},
+                                    {"retained", "Retained"}},
+                        .default_limit = 0};
+    for (size_t number = 0; number < paths.size(); ++number) {
+        ObjectId before = none;
+        for (const heap::PathStep& step : paths[number].steps) {
+            std::vector<report::Cell>& row = table.rows.emplace_back(step_row(step, before));
+            const std::string strength(heap::state_names[static_cast<size_t>(paths[number].strength)]);
+            row.insert(row.begin(), {report::count(number + 1), report::text(strength)});
+            if (before != none) row[0].shown = row[1].shown = " ";
+            before = step.last;
+        }
+    }
+    return table;
+}
+
+void add_heap_retention_commands(Command& heap) {
+    for (const auto add : {add_heap_dominators, add_heap_path, add_heap_threads, add_heap_leaks, add_heap_report})
+        add(heap);
+}
 
 }  // namespace perfgap::cli

@@ -26,13 +26,21 @@ void write_retained(const Path& index, DominatorTree tree, const ScratchSpace& s
 
     const ColumnWriter dominators(index / columns::dominator);
     WideColumnWriter retained_column(index / columns::retained);
+    std::vector<ObjectId> top_level;
+    std::mutex top_level_lock;
     for_ranges(bytes.size(), [&](uint64_t begin, uint64_t end) {
         std::vector<ObjectId> batch(end - begin);
         for (uint64_t id = begin; id < end; ++id) batch[id - begin] = ids[tree.dominators[tree.numbers[id]]];
         dominators.write(begin, batch);
         retained_column.write(begin, end - begin, [&](size_t i) { return retained[tree.numbers[begin + i]]; });
+        const std::lock_guard lock(top_level_lock);
+        for (uint64_t id = begin; id < end; ++id) {
+            if (batch[id - begin] == none && tree.numbers[id] != 0) top_level.push_back(id);
+        }
     });
     retained_column.finish();
+    std::ranges::sort(top_level);
+    ColumnWriter(index / top_level_file).write(0, top_level);
 }
 
 std::vector<uint64_t> retained_by_group(const Path& index, std::span<const uint32_t> group_of_class, size_t groups,

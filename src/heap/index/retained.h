@@ -5,7 +5,10 @@
 
 namespace perfgap::heap {
 
-// Writes each object's dominator and retained size.
+// The objects that only the roots together dominate, in order. With it, the most common question needs no pass.
+inline constexpr auto top_level_file = "top_level";
+
+// Writes each object's dominator and retained size, and the list above.
 void write_retained(const Path& index, DominatorTree tree, const ScratchSpace& space);
 
 // The bytes that each group of classes retains. What one member retains through another counts once.

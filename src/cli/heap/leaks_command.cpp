@@ -1,0 +1,154 @@
+#include "base/units.h"
+#include "cli/heap/retention.h"
+#include "heap/queries/suspects.h"
+
+namespace perfgap::cli {
+namespace {
+
+struct HeapLeaksOptions : RetentionOptions {
+    double least_share = usual_suspect_share;
+    uint64_t least_bytes = usual_suspect_bytes;
+};
+
+// The object whose path explains the suspect.
+heap::ObjectId focus_of(const heap::Suspect& suspect) {
+    return suspect.accumulation_point != heap::none ? suspect.accumulation_point : suspect.example;
+}
+
+std::string suspect_name(const RetentionView& view, const heap::Suspect& suspect) {
+    if (suspect.group != heap::none) return view.name_of(heap::ClassAmount{suspect.group, {suspect.objects, 0}});
+    return view.name_of(heap::TreeNode{.object = suspect.accumulation_point, .chain_length = suspect.objects});
+}
+
+// The JDK's own classes on a path are mostly the insides of collections. The last step from another class, from a
+// static field or from a stack is the one that people know. Empty if there is none.
+std::string known_holder(const RetentionView& view, const heap::RootPath& path) {
+    for (size_t i = path.steps.size() - 1; i > 0; --i) {
+        const heap::ObjectId from = path.steps[i - 1].last;
+        const heap::ClassId described = view.values.described_by(from);
+        const heap::Class& type = described == heap::none ? view.graph.class_of(from) : view.graph.classes()[described];
+        const std::string reference = view.values.reference_name(from, path.steps[i].first);
+        constexpr std::string_view static_prefix = "static ";
+        if (reference.starts_with(static_prefix))
+            return fmt::format("static {}.{}", type.name, reference.substr(static_prefix.size()));
+        if (const size_t frame = reference.find("> in "); frame != std::string::npos)
+            return "a " + reference.substr(1, frame - 1) + reference.substr(frame + 1);
+        if (type.kind == heap::ClassKind::array || (type.loader == 0 && described == heap::none)) continue;
+        return reference.starts_with('<') ? view.values.label(from) : fmt::format("{}.{}", type.name, reference);
+    }
+    return "";
+}
+
+std::string suspect_sentence(const RetentionView& view, const heap::Suspect& suspect, const heap::RootPath& path) {
+    const bool is_group = suspect.group != heap::none;
+    std::string sentence = fmt::format("{} {} {}", suspect_name(view, suspect), is_group ? "retain" : "retains",
+                                       view.size_and_share(suspect.retained));
+    if (!is_group && suspect.retained < view.graph.retained[suspect.accumulation_point])
+        sentence += " besides the other suspects within it";
+    const std::string holder = known_holder(view, path);
+    if (!holder.empty() && suspect.accumulation_point != heap::none) sentence += ", held through " + holder;
+    if (path.strength == heap::State::unknown) return sentence + "; no strong path from a known root leads there.";
+    if (path.strength != heap::State::strong)
+        sentence +=
+            fmt::format(" by no more than a {} reference", heap::state_names[static_cast<size_t>(path.strength)]);
+    return sentence + ".";
+}
+
+std::vector<report::Cell> suspect_row(const RetentionView& view, const heap::Suspect& suspect,
+                                      const heap::RootPath& path, size_t number) {
+    const bool is_group = suspect.group != heap::none;
+    const heap::ObjectId subject = is_group ? suspect.example : suspect.accumulation_point;
+    return {report::count(number),
+            report::text(is_group              ? "group"
+                         : suspect.objects > 1 ? "chain"
+                                               : "object"),
+            {view.graph.class_of(subject).name, suspect_name(view, suspect)},
+            report::count(suspect.objects),
+            report::bytes(suspect.retained),
+            view.share(suspect.retained),
+            view.address(suspect.accumulation_point),
+            view.class_cell(suspect.accumulation_point),
+            view.address(suspect.holder),
+            report::text(known_holder(view, path)),
+            view.state(subject)};
+}
+
+report::Table contents_table(const RetentionView& view, const std::vector<heap::Suspect>& suspects) {
+    constexpr size_t classes_shown = 5;
+    report::Table table{
+        .key = "contents",
+        .title = "What accumulates",
+        .note = fmt::format("Up to {} classes for each suspect, by their own sizes.", classes_shown),
+        .columns = {{"suspect", "Suspect"}, {"class", "Class"}, {"objects", "Objects"}, {"bytes", "Size"}},
+        .default_limit = 0};
+    for (size_t i = 0; i < suspects.size(); ++i) {
+        report::Cell number = report::count(i + 1);
+        for (const auto& [type, amount] :
+             std::span(suspects[i].contents).first(std::min(classes_shown, suspects[i].contents.size()))) {
+            table.rows.push_back({number, report::text(view.graph.classes()[type].name), report::count(amount.objects),
+                                  report::bytes(amount.bytes)});
+            number.shown = " ";
+        }
+    }
+    return table;
+}
+
+int run_heap_leaks(const HeapLeaksOptions& options) {
+    if (options.least_share < 0.01 || options.least_share > 1) throw UsageError("--threshold goes from 1% to 100%");
+    const RetentionView view(options);
+    report::Document document = view.new_document("leaks");
+    add_leak_suspects(document, view, options.least_share, options.least_bytes);
+    emit(document, options.output);
+    return 0;
+}
+
+}  // namespace
+
+void add_leak_suspects(report::Document& document, const RetentionView& view, double least_share,
+                       uint64_t least_bytes) {
+    using report::Audience;
+    const std::vector<heap::Suspect> suspects = heap::find_suspects(
+        view.graph, std::max(least_bytes, static_cast<uint64_t>(static_cast<double>(view.total) * least_share)));
+    report::Table table{.key = "suspects",
+                        .title = "Suspects",
+                        .note = "One dump shows what is large, not what grows; `perfgap heap diff` compares two.",
+                        .columns = {{"suspect", "Suspect"},
+                                    {"kind", "", Audience::scripts},
+                                    {"class", "What"},
+                                    {"objects", "", Audience::scripts},
+                                    {"retained", "Retained"},
+                                    {"retained_pct", "Of heap"},
+                                    {"address", "Accumulation point"},
+                                    {"accumulation_class", "", Audience::scripts},
+                                    {"dominator", "", Audience::scripts},
+                                    {"held_through", "", Audience::scripts},
+                                    {"state", "", Audience::scripts}}};
+    std::vector<heap::RootPath> paths;
+    paths.reserve(suspects.size());
+    for (const heap::Suspect& suspect : suspects) {
+        const heap::RootPath& path = paths.emplace_back(heap::shortest_path(view.graph, focus_of(suspect)));
+        table.rows.push_back(suspect_row(view, suspect, path, paths.size()));
+        document.headline.push_back(fmt::format("Suspect {}: {}", paths.size(), suspect_sentence(view, suspect, path)));
+    }
+    if (suspects.empty()) {
+        document.headline.push_back(fmt::format(
+            "No leak suspects: no object, and no class's objects together, retain both {} of this {} heap and {}.",
+            format_percent(least_share), format_bytes(view.total), format_bytes(least_bytes)));
+    }
+    document.summary.push_back({"suspects", "", report::count(std::ssize(suspects))});
+    document.tables.push_back(std::move(table));
+    document.tables.push_back(contents_table(view, suspects));
+    document.tables.push_back(view.path_table(paths, {"suspect", "Suspect"}));
+}
+
+void add_heap_leaks(Command& heap) {
+    const auto options = std::make_shared<HeapLeaksOptions>();
+    retention_command(heap, "leaks", "Find where memory accumulates, and what keeps it", *options)
+        .option("--threshold", "PERCENT", "The share of the heap that makes a suspect (default 10%)",
+                parsed(options->least_share, parse_fraction))
+        .option("--min-size", "SIZE", "The least that a suspect retains (default 1m)",
+                parsed(options->least_bytes, parse_bytes))
+        .action([options] { return run_heap_leaks(*options); });
+}
+
+}  // namespace perfgap::cli

@@ -1,0 +1,108 @@
+#include <sys/stat.h>
+
+#include <cstdio>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/heap/retention.h"
+
+namespace perfgap::cli {
+namespace {
+
+// Objects too small for a tile of their own share one with the others of their class.
+report::Treemap dominator_treemap(const RetentionView& view) {
+    const uint64_t least = view.total / 2000;
+    const std::vector<heap::TreeNode> tree = heap::dominator_tree(
+        view.graph, heap::none, {.depth = 16, .width = 24, .least_retained = least, .fold_chains = true});
+    report::Treemap map;
+    map.nodes.reserve(tree.size());
+    for (const heap::TreeNode& node : tree) {
+        const bool is_top = node.object == heap::none;
+        map.nodes.push_back({is_top ? 0 : node.parent, view.name_of(node),
+                             is_top ? "" : heap::format_address(view.graph.addresses[node.object]),
+                             static_cast<double>(node.retained)});
+    }
+    for (uint32_t parent = 0; parent < tree.size(); ++parent) {
+        constexpr size_t most_groups = 12;
+        const std::vector<heap::ClassAmount>& groups = tree[parent].others;
+        heap::Amount rest;
+        for (size_t i = 0; i < groups.size(); ++i) {
+            if (i == 0 || (i < most_groups && groups[i].amount.bytes >= least / 4)) {
+                map.nodes.push_back({parent, view.name_of(groups[i]), "", static_cast<double>(groups[i].amount.bytes)});
+            } else {
+                rest += groups[i].amount;
+            }
+        }
+        if (rest.objects > 0)
+            map.nodes.push_back(
+                {parent, fmt::format("{} more", format_number(rest.objects)), "", static_cast<double>(rest.bytes)});
+    }
+    return map;
+}
+
+void add_report_facts(report::Document& document, const RetentionView& view) {
+    std::array<heap::Amount, heap::state_names.size()> by_state;
+    heap::Amount all;
+    for (const heap::ClassTotals& totals : view.graph.facts.totals) {
+        for (size_t state = 0; state < by_state.size(); ++state) {
+            by_state[state] += totals.by_state[state];
+            all += totals.by_state[state];
+        }
+    }
+    const heap::Description& description = view.graph.description();
+    document.summary.insert(document.summary.end(), {{"format", "Format", report::text(description.format)},
+                                                     {"objects", "Objects", report::count(all.objects)},
+                                                     {"bytes", "Size", report::bytes(all.bytes)}});
+    for (size_t state = 0; state < by_state.size(); ++state) {
+        const std::string_view name = heap::state_names[state];
+        const std::string title = by_state[state].objects == 0 ? "" : fmt::format("Of that, {}", name);
+        document.summary.push_back({fmt::format("{}_bytes", name), title, report::bytes(by_state[state].bytes)});
+    }
+}
+
+// Class names and stacks say much about a program, and with --values the page holds its data.
+void make_page_private(const Path& page) {
+    umask(077);
+    std::error_code absent;
+    if (is_regular_file(page, absent) && chmod(page.c_str(), 0600) != 0)
+        throw_errno("cannot make {} private", page.string());
+}
+
+int run_heap_report(const RetentionOptions& options) {
+    const std::string& page = options.output.html_file;
+    std::error_code absent;
+    if (std::filesystem::equivalent(page, options.dump, absent)) throw UsageError("the page would replace the dump");
+    const RetentionView view(options, options.values);
+    report::Document document = view.new_document("report");
+    add_leak_suspects(document, view, usual_suspect_share, usual_suspect_bytes);
+    add_report_facts(document, view);
+    constexpr size_t usual_objects = 100;
+    const size_t objects = options.output.render.limit ? rows_needed({}, options.output) : usual_objects;
+    const std::vector<heap::ThreadStack> stacks = heap::thread_stacks(view.graph);
+    document.tables.push_back(dominated_table(view, heap::none, objects));
+    document.tables.push_back(retained_by_class_table(view));
+    document.tables.push_back(thread_table(view, stacks));
+    document.tables.emplace_back(frame_table(view, stacks)).detail = true;
+    if (!page.empty()) {
+        document.figures.push_back({"What retains the memory",
+                                    "Each tile is an object with all that it retains. Click one to zoom in.",
+                                    dominator_treemap(view)});
+        make_page_private(page);
+    }
+    emit(document, options.output);
+    std::fprintf(stderr, "%s\n",
+                 page.empty() ? "Add -o report.html for a page with a treemap." : ("Wrote " + printable(page)).c_str());
+    return 0;
+}
+
+}  // namespace
+
+void add_heap_report(Command& heap) {
+    const auto options = std::make_shared<RetentionOptions>();
+    retention_command(heap, "report", "Write one page with leak suspects, a treemap, classes and threads", *options)
+        .option("-o,--output", "FILE", "The page to write; the same as --html", options->output.html_file)
+        .footer("Without --values the report holds no values of the program's, and no names of threads.")
+        .action([options] { return run_heap_report(*options); });
+}
+
+}  // namespace perfgap::cli

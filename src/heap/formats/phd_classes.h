@@ -1,0 +1,23 @@
+#pragma once
+
+#include "heap/formats/javacore.h"
+#include "heap/formats/phd_census.h"
+
+namespace perfgap::heap::phd {
+
+struct Catalogue {
+    // First those that the dump describes, in the order of Survey::classes.
+    std::vector<Class> classes;
+    AddressTable<ClassId> by_address, arrays_by_element;
+    std::array<ClassId, type_names.size()> primitive_arrays{};
+    ClassId class_of_classes = none;
+    Layout layout;
+    uint32_t array_header_bytes = 0;
+    uint64_t boot_loader = 0;  // OpenJ9 has an object for it
+    bool knows_loaders = false;
+    size_t undescribed = 0;
+};
+
+Catalogue catalogue_classes(const DumpFile& file, const Header& header, const Survey& survey, const Javacore& javacore);
+
+}  // namespace perfgap::heap::phd

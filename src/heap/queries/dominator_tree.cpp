@@ -1,0 +1,263 @@
+#include "heap/queries/dominator_tree.h"
+
+#include <tsl/robin_map.h>
+
+#include <bit>
+#include <numeric>
+
+#include "heap/index/retained.h"
+#include "heap/queries/chains.h"
+
+namespace perfgap::heap {
+namespace {
+
+struct Dominated {
+    uint64_t retained = 0;
+    ObjectId id = none;
+};
+
+// What is known so far of one node's children.
+class Brood {
+public:
+    // In rising order of id, so that of equal ones the first stay.
+    void add(Dominated child, ClassId type, const TreeShape& shape) {
+        if (type != latest_type_) latest_ = &by_class_[latest_type_ = type];
+        *latest_ += {1, child.retained};
+        if (child.retained <= floor_ || child.retained < shape.least_retained) return;
+        largest_.push_back(child);
+        if (largest_.size() / 2 > shape.width) keep_largest(shape.width);
+    }
+
+    void merge(const Brood& other, size_t width) {
+        for (const auto& [type, amount] : other.by_class_) by_class_[type] += amount;
+        largest_.insert(largest_.end(), other.largest_.begin(), other.largest_.end());
+        if (largest_.size() / 2 > width) keep_largest(width);
+    }
+
+    // Returns the largest, and gives the rest by class.
+    std::vector<Dominated> finish(const Graph& graph, size_t width, std::vector<ClassAmount>& others) {
+        keep_largest(width);
+        for (const Dominated& child : largest_) {
+            Amount& amount = by_class_[graph.types[child.id]];
+            amount = {amount.objects - 1, amount.bytes - child.retained};
+        }
+        for (const auto& [type, amount] : by_class_) {
+            if (amount.objects > 0) others.push_back({type, amount});
+        }
+        sort_by_bytes(others);
+        return std::move(largest_);
+    }
+
+private:
+    void keep_largest(size_t width) {
+        std::ranges::sort(
+            largest_, [](Dominated a, Dominated b) { return std::tie(b.retained, a.id) < std::tie(a.retained, b.id); });
+        if (largest_.size() <= width) return;
+        floor_ = largest_[width].retained;
+        largest_.resize(width);
+    }
+
+    std::vector<Dominated> largest_;
+    uint64_t floor_ = 0;
+    tsl::robin_map<ClassId, Amount> by_class_;
+    ClassId latest_type_ = none;
+    Amount* latest_ = nullptr;
+};
+
+// The objects whose children are wanted, each with the place of its node in the level. A bit for every object answers
+// most questions from the CPU's cache.
+class Parents {
+public:
+    explicit Parents(const Graph& graph) : objects_(graph.size()) {}
+
+    void add(ObjectId id, uint32_t place) {
+        if (runs_.empty() || runs_.back().place != place) runs_.push_back({members_.size(), place});
+        members_.push_back(id);
+    }
+
+    void seal() {
+        if (members_.size() == 1) return;
+        is_member_.resize(objects_ / 64 + 1);
+        for (const ObjectId id : members_) is_member_[id / 64] |= uint64_t{1} << id % 64;
+        // Counting the bits before an object's gives its rank among the members.
+        ranks_.resize(is_member_.size());
+        std::transform_exclusive_scan(is_member_.begin(), is_member_.end(), ranks_.begin(), 0U, std::plus{},
+                                      [](uint64_t bits) { return std::popcount(bits); });
+        places_.resize(members_.size());
+        for (size_t run = 0; run < runs_.size(); ++run) {
+            const size_t end = run + 1 < runs_.size() ? runs_[run + 1].first : members_.size();
+            for (size_t i = runs_[run].first; i < end; ++i) places_[rank_of(members_[i])] = runs_[run].place;
+        }
+    }
+
+    // Calls `visit(index, place)` for each of the dominators that is a member.
+    template <typename Visit>
+    void find(std::span<const ObjectId> dominators, Visit visit) const {
+        if (members_.size() == 1) {
+            find_equal(dominators, members_.front(), visit);
+            return;
+        }
+        for (size_t i = 0; i < dominators.size(); ++i) {
+            const ObjectId id = dominators[i];
+            if (id != none && (is_member_[id / 64] >> id % 64 & 1) != 0) visit(i, places_[rank_of(id)]);
+        }
+    }
+
+private:
+    struct Run {
+        size_t first = 0;
+        uint32_t place = 0;
+    };
+
+    // The compiler turns the first look at each block into vector instructions.
+    template <typename Visit>
+    static void find_equal(std::span<const ObjectId> dominators, ObjectId wanted, Visit visit) {
+        constexpr size_t block = 16;
+        for (size_t begin = 0; begin < dominators.size(); begin += block) {
+            const size_t end = std::min(begin + block, dominators.size());
+            if (end - begin == block) [[likely]] {
+                uint32_t equal = 0;
+                for (size_t i = 0; i < block; ++i) equal += dominators[begin + i] == wanted ? 1 : 0;
+                if (equal == 0) continue;
+            }
+            for (size_t i = begin; i < end; ++i) {
+                if (dominators[i] == wanted) visit(i, 0);
+            }
+        }
+    }
+
+    uint32_t rank_of(ObjectId id) const {
+        return ranks_[id / 64] + std::popcount(is_member_[id / 64] & ((uint64_t{1} << id % 64) - 1));
+    }
+
+    size_t objects_;
+    std::vector<ObjectId> members_;
+    std::vector<Run> runs_;
+    std::vector<uint64_t> is_member_;
+    std::vector<uint32_t> ranks_, places_;
+};
+
+// The object that `id` refers to and dominates, and that makes up half of what it retains or more.
+ObjectId heavy_child(const Graph& graph, ObjectId id) {
+    constexpr size_t widest_link = 4096;
+    const std::span<const ObjectId> targets = graph.links.from(id);
+    if (targets.size() > widest_link) return none;
+    for (const ObjectId target : targets) {
+        if (target != none && graph.dominators[target] == id && graph.retained[target] * 2 >= graph.retained[id])
+            return target;
+    }
+    return none;
+}
+
+class TreeBuilder {
+public:
+    TreeBuilder(const Graph& graph, const TreeShape& shape) : graph_(graph), shape_(shape) {}
+
+    std::vector<TreeNode> build(ObjectId top) {
+        add_node(top, top == none ? total_retained(graph_) : graph_.retained[top], none);
+        for (size_t begin = 0; begin < nodes_.size() && nodes_[begin].depth < shape_.depth;) {
+            const size_t end = nodes_.size();
+            expand(begin, end);
+            begin = end;
+        }
+        return std::move(nodes_);
+    }
+
+private:
+    void add_node(ObjectId id, uint64_t retained, uint32_t parent) {
+        TreeNode node{.object = id, .retained = retained, .parent = parent};
+        if (shape_.fold_chains && id != none)
+            node.chain_length =
+                follow_chain(graph_, id, [&](ObjectId link) { return heavy_child(graph_, link); }).length;
+        if (parent != none) {
+            node.depth = nodes_[parent].depth + 1;
+            nodes_[parent].children.push_back(nodes_.size());
+        }
+        nodes_.push_back(std::move(node));
+    }
+
+    // Finds the children of the nodes from `begin` to `end`.
+    void expand(size_t begin, size_t end) {
+        Parents parents(graph_);
+        std::vector<bool> continues_chain;
+        for (size_t node = begin; node < end; ++node) {
+            ObjectId member = nodes_[node].object;
+            parents.add(member, node - begin);
+            for (uint64_t left = nodes_[node].chain_length - 1; left > 0; --left) {
+                member = heavy_child(graph_, member);
+                parents.add(member, node - begin);
+                if (continues_chain.empty()) continues_chain.resize(graph_.size());
+                continues_chain[member] = true;
+            }
+        }
+        parents.seal();
+        std::vector<Brood> broods =
+            nodes_[begin].object == none ? gather_top_level() : gather(parents, continues_chain, end - begin);
+        for (size_t node = begin; node < end; ++node) {
+            for (const Dominated& child : broods[node - begin].finish(graph_, shape_.width, nodes_[node].others))
+                add_node(child.id, child.retained, node);
+        }
+    }
+
+    std::vector<Brood> gather_top_level() const {
+        const Column<ObjectId> top_level(graph_.index / top_level_file);
+        std::vector<Brood> broods(1);
+        for (const ObjectId id : top_level.values()) broods[0].add({graph_.retained[id], id}, graph_.types[id], shape_);
+        return broods;
+    }
+
+    std::vector<Brood> gather(const Parents& parents, const std::vector<bool>& continues_chain, size_t count) const {
+        std::vector<Brood> broods(count);
+        std::mutex lock;
+        for_ranges(graph_.size(), [&](uint64_t begin, uint64_t end) {
+            std::vector<Brood> found(count);
+            // Children are weighed in batches, so that their cache misses overlap.
+            constexpr uint64_t batch = 1 << 12;
+            std::array<std::pair<ObjectId, uint32_t>, batch> children;
+            for (uint64_t first = begin; first < end; first += batch) {
+                size_t size = 0;
+                parents.find(graph_.dominators.values().subspan(first, std::min(batch, end - first)),
+                             [&](size_t index, uint32_t place) {
+                                 children[size++] = {first + index, place};
+                                 graph_.retained.prefetch(first + index);
+                                 __builtin_prefetch(&graph_.types[first + index]);
+                             });
+                for (const auto& [id, place] : std::span(children).first(size)) {
+                    if (continues_chain.empty() || !continues_chain[id])
+                        found[place].add({graph_.retained[id], id}, graph_.types[id], shape_);
+                }
+            }
+            const std::lock_guard guard(lock);
+            for (size_t place = 0; place < count; ++place) broods[place].merge(found[place], shape_.width);
+        });
+        return broods;
+    }
+
+    const Graph& graph_;
+    const TreeShape& shape_;
+    std::vector<TreeNode> nodes_;
+};
+
+}  // namespace
+
+void sort_by_bytes(std::vector<ClassAmount>& amounts) {
+    std::ranges::sort(amounts, [](const ClassAmount& a, const ClassAmount& b) {
+        return std::tie(b.amount.bytes, a.type) < std::tie(a.amount.bytes, b.type);
+    });
+}
+
+Amount not_unreachable(const ClassTotals& totals) {
+    return totals.live() += totals.by_state[static_cast<size_t>(State::unknown)];
+}
+
+uint64_t total_retained(const Graph& graph) {
+    uint64_t total = 0;
+    for (const ClassTotals& totals : graph.facts.totals) total += not_unreachable(totals).bytes;
+    return total;
+}
+
+std::vector<TreeNode> dominator_tree(const Graph& graph, ObjectId top, const TreeShape& shape) {
+    return TreeBuilder(graph, shape).build(top);
+}
+
+}  // namespace perfgap::heap

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "heap/graph.h"
+
+namespace perfgap::heap {
+
+struct ClassAmount {
+    ClassId type = none;
+    Amount amount;
+};
+
+// Largest first, and equal ones by class.
+void sort_by_bytes(std::vector<ClassAmount>& amounts);
+
+// The objects that have a place in the dominator tree: the live ones, and those of unknown state.
+Amount not_unreachable(const ClassTotals& totals);
+uint64_t total_retained(const Graph& graph);
+
+struct TreeNode {
+    ObjectId object = none;  // `none` stands for the GC roots together
+    // A chain in which each object dominates the next, such as a linked list, is one node.
+    uint64_t chain_length = 1;
+    uint64_t retained = 0;
+    uint32_t parent = none, depth = 0;
+    std::vector<uint32_t> children;  // largest first
+    // The objects it immediately dominates that have no node, by class, with the bytes they retain. Largest first.
+    std::vector<ClassAmount> others;
+};
+
+// How much of a tree to build.
+struct TreeShape {
+    uint32_t depth = 1;
+    size_t width = 20;            // children of a node, at most
+    uint64_t least_retained = 0;  // by any node
+    bool fold_chains = false;
+};
+
+// The upper part of the dominator tree below `top`, which is node 0. Parents come before their children.
+// Each level below the roots' own takes one pass over the dominator column.
+std::vector<TreeNode> dominator_tree(const Graph& graph, ObjectId top, const TreeShape& shape);
+
+}  // namespace perfgap::heap

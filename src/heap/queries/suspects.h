@@ -1,0 +1,23 @@
+#pragma once
+
+#include "heap/queries/dominator_tree.h"
+
+namespace perfgap::heap {
+
+// Something that retains much of the heap: one object, or many of one class that only the roots together dominate.
+struct Suspect {
+    ClassId group = none;   // the class, if it is a group
+    uint64_t objects = 1;   // in the group or the chain
+    uint64_t retained = 0;  // without what other suspects within it retain
+    // Where memory fans out into many smaller objects. For a group, the object through which most members are
+    // reached, or `none` if they have none in common.
+    ObjectId accumulation_point = none;
+    ObjectId example = none;            // a group's largest member
+    ObjectId holder = none;             // the top-level dominator of a single suspect
+    std::vector<ClassAmount> contents;  // all that it retains, with their own sizes; largest first
+};
+
+// Those that retain `least_bytes` and 1% of the heap or more, largest first. No byte belongs to two of them.
+std::vector<Suspect> find_suspects(const Graph& graph, uint64_t least_bytes);
+
+}  // namespace perfgap::heap
