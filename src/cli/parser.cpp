@@ -24,6 +24,13 @@ Command& Command::footer(const std::string& text) {
     return *this;
 }
 
+std::vector<Command::Listing> Command::subcommands() const {
+    std::vector<Listing> listed;
+    for (const CLI::App* below : app_->get_subcommands({}))
+        listed.push_back({below->get_name(), below->get_description()});
+    return listed;
+}
+
 Command& Command::argument(const std::string& name, std::string& target, const std::string& help, bool required) {
     const auto keep = [&target](const CLI::results_t& values) {
         target = unshielded(values.front());

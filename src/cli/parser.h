@@ -21,6 +21,11 @@ public:
     Command subcommand(const std::string& name, const std::string& description);
     Command& footer(const std::string& text);
 
+    struct Listing {
+        std::string name, description;
+    };
+    std::vector<Listing> subcommands() const;
+
     Command& argument(const std::string& name, std::string& target, const std::string& help, bool required = true);
     Command& arguments(const std::string& name, std::vector<std::string>& target, const std::string& help);
 

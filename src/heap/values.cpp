@@ -108,15 +108,24 @@ Slot Values::slot_of(ClassId type, std::string_view name) const {
     return {};
 }
 
+Slot Values::inherited_slot(ClassId type, std::string_view ancestor, std::string_view name) const {
+    const std::vector<Class>& classes = graph_.classes();
+    if (classes[type].kind == ClassKind::array || !extends(classes, type, ancestor)) return {};
+    uint32_t before = 0;
+    for (; classes[type].name != ancestor; type = classes[type].super) {
+        for (const Field& field : classes[type].fields) before += width_of(field.type, id_bytes_);
+    }
+    const Slot slot = slot_of(type, name);
+    return slot ? Slot{before + slot.offset, slot.type} : slot;
+}
+
 std::optional<Value> Values::field(ObjectId id, std::string_view name) const {
     if (id == none) return std::nullopt;
     if (const ClassId described = described_by(id); described != none) {
         const Field* found = graph_.description().has_values ? find_static(graph_.classes()[described], name) : nullptr;
         return found == nullptr ? std::nullopt : std::optional(Value{found->type, found->value});
     }
-    const Slot slot = slot_of(graph_.types[id], name);
-    const char* fields = graph_.fields(id);
-    return slot && fields != nullptr ? std::optional(read(fields, slot)) : std::nullopt;
+    return field(id, slot_of(graph_.types[id], name));
 }
 
 std::optional<Value> Values::element(ObjectId array, uint64_t index) const {
@@ -175,8 +184,7 @@ std::string Values::string(ObjectId id, uint64_t most) const {
 }
 
 std::optional<Value> Values::unboxed(ObjectId id) const {
-    const char* fields = id != none && is_box(graph_.types[id]) ? graph_.fields(id) : nullptr;
-    return fields == nullptr ? std::nullopt : std::optional(read(fields, box_slots_[graph_.types[id]]));
+    return id == none ? std::nullopt : field(id, box_slots_[graph_.types[id]]);
 }
 
 std::string Values::label(ObjectId id) const {
@@ -205,19 +213,17 @@ std::string Values::array_preview(ObjectId array, uint64_t most) const {
 
 std::string Values::preview(ObjectId id, uint64_t most) const {
     if (id == none) return "";
-    if (const auto characters = text(id)) return '"' + characters->utf8(most) + '"';
+    if (auto characters = text(id)) {
+        // A buffer's unused end is not text.
+        while (characters->array == id && characters->length > 0 && (*characters)[characters->length - 1] == 0)
+            --characters->length;
+        return '"' + characters->utf8(most) + '"';
+    }
     if (const auto value = unboxed(id)) return primitive_literal(*value);
     if (graph_.class_of(id).kind == ClassKind::array) return array_preview(id, most);
-    const auto is_a = [&](std::string_view name) { return extends(graph_.classes(), graph_.types[id], name); };
-    if (!is_a("java.lang.Enum") && !is_a("java.lang.Thread")) return "";
-    // A subclass may have a `name` of its own.
-    ClassId base = graph_.types[id];
-    while (graph_.classes()[base].name != "java.lang.Enum" && graph_.classes()[base].name != "java.lang.Thread")
-        base = graph_.classes()[base].super;
-    const char* fields = graph_.fields(id);
-    for (const InstanceField& one : fields_of(graph_.types[id])) {
-        const bool is_name = one.owner == base && (one.name == "name" || one.name.ends_with(".name"));
-        if (is_name && fields != nullptr) return string(target(read(fields, one.slot)), most);
+    for (const std::string_view base : {"java.lang.Enum", "java.lang.Thread"}) {
+        if (const Slot name = inherited_slot(graph_.types[id], base, "name"))
+            return string(target(field(id, name)), most);
     }
     return "";
 }
@@ -233,12 +239,12 @@ std::string Values::literal(const Value& value, uint64_t most) const {
     return label(id) + "@" + format_address(value.bits) + (content.empty() ? "" : " " + content);
 }
 
-std::string Values::declared_reference_name(ObjectId from, uint64_t address) const {
+std::string Values::declared_reference_name(ObjectId from, uint64_t address, size_t skipped) const {
     const Class& type = graph_.class_of(from);
     if (const ClassId described = described_by(from); described != none) {
         const Class& own = graph_.classes()[described];
         for (const Field& one : own.statics) {
-            if (one.type == Type::reference && one.value == address)
+            if (one.type == Type::reference && one.value == address && skipped-- == 0)
                 return one.name.starts_with('<') ? one.name : "static " + one.name;
         }
         if (own.super != none && graph_.classes()[own.super].address == address) return "<superclass>";
@@ -251,16 +257,17 @@ std::string Values::declared_reference_name(ObjectId from, uint64_t address) con
         }
     } else if (const char* fields = graph_.fields(from)) {
         for (const InstanceField& one : fields_of(graph_.types[from])) {
-            if (one.slot.type == Type::reference && read(fields, one.slot).bits == address) return one.name;
+            if (one.slot.type == Type::reference && read(fields, one.slot).bits == address && skipped-- == 0)
+                return one.name;
         }
     }
     return type.address == address ? "<class>" : "";
 }
 
-std::string Values::reference_name(ObjectId from, ObjectId to) const {
+std::string Values::reference_name(ObjectId from, ObjectId to, size_t skipped) const {
     if (from == none || to == none) return "";
     const uint64_t holder = graph_.addresses[from], address = graph_.addresses[to];
-    if (std::string name = declared_reference_name(from, address); !name.empty()) return name;
+    if (std::string name = declared_reference_name(from, address, skipped); !name.empty()) return name;
     const ClassId described = described_by(to);
     if (described != none && graph_.classes()[described].loader == holder) return "<loaded class>";
     const Description& description = graph_.description();
@@ -302,6 +309,8 @@ FieldPath::FieldPath(const Values& values, std::string_view text) : values_(&val
     static const RE2 step_pattern(R"(\.((?:super\.)*[^.\[\]\s]+)|\[(\d+)\])");
     const std::string dotted = text_.starts_with('[') ? text_ : "." + text_;
     re2::StringPiece rest(dotted);
+    static const RE2 self_pattern(R"(\.this($|[.\[].*))");
+    RE2::FullMatch(dotted, self_pattern, &rest);
     const std::vector<Class>& classes = values.graph().classes();
     while (!rest.empty()) {
         Step& step = steps_.emplace_back();
@@ -321,17 +330,19 @@ FieldPath::FieldPath(const Values& values, std::string_view text) : values_(&val
 }
 
 bool FieldPath::starts_in(ClassId type) const {
+    if (steps_.empty()) return true;
     const Step& first = steps_.front();
     const ClassKind kind = values_->graph().classes()[type].kind;
     if (kind == ClassKind::array) return first.name.empty() || first.name == "length";
+    if (values_->is_string(type) && first.name == "length") return true;
     return first.slots[type] || (kind == ClassKind::class_object && !first.name.empty());
 }
 
 std::optional<Value> FieldPath::read_step(const Step& step, ObjectId id) const {
     const Graph& graph = values_->graph();
-    if (const Slot slot = step.slots[graph.types[id]]) {
-        if (const char* fields = graph.fields(id)) return values_->read(fields, slot);
-    }
+    if (values_->is_string(graph.types[id]) && &step == &steps_.back() && step.name == "value")
+        return Value{Type::reference, graph.addresses[id]};
+    if (const auto value = values_->field(id, step.slots[graph.types[id]])) return value;
     if (step.name.empty()) return values_->element(id, step.index);
     const ClassKind kind = graph.class_of(id).kind;
     if (kind == ClassKind::class_object) return values_->field(id, step.name);
@@ -342,12 +353,20 @@ std::optional<Value> FieldPath::read_step(const Step& step, ObjectId id) const {
 }
 
 std::optional<Value> FieldPath::read(ObjectId start) const {
+    if (steps_.empty()) return Value{Type::reference, values_->graph().addresses[start]};
     std::optional<Value> value = read_step(steps_.front(), start);
     for (size_t i = 1; i < steps_.size() && value && !value->is_null(); ++i) {
         const ObjectId next = values_->target(value);
         value = next == none ? std::nullopt : read_step(steps_[i], next);
     }
     return value;
+}
+
+bool has_known_fields(const Description& description, ClassId type) {
+    const std::vector<Class>& classes = description.classes;
+    while (classes[type].address != 0 && classes[type].super != none) type = classes[type].super;
+    return description.has_values && classes[type].address != 0 &&
+           (!description.partial || classes[type].name == "java.lang.Object");
 }
 
 std::string format_address(uint64_t address) { return fmt::format("0x{:x}", address); }

@@ -63,6 +63,8 @@ public:
     std::vector<InstanceField> fields_of(ClassId type) const;
     // This compares names, so keep it out of inner loops. "super.x" is the field that x shadows.
     Slot slot_of(ClassId type, std::string_view name) const;
+    // The field as an ancestor sees it, whatever shadows it.
+    Slot inherited_slot(ClassId type, std::string_view ancestor, std::string_view name) const;
 
     // `fields` is from Graph::fields.
     Value read(const char* fields, Slot slot) const {
@@ -81,6 +83,11 @@ public:
 
     // An instance's field, or a static field of the class that a class object stands for.
     std::optional<Value> field(ObjectId id, std::string_view name) const;
+    // The slot must be of the instance's class.
+    std::optional<Value> field(ObjectId instance, Slot slot) const {
+        const char* fields = instance != none && slot ? graph_.fields(instance) : nullptr;
+        return fields == nullptr ? std::nullopt : std::optional(read(fields, slot));
+    }
     ObjectId follow(ObjectId id, std::string_view name) const { return target(field(id, name)); }
     std::optional<Value> element(ObjectId array, uint64_t index) const;
 
@@ -106,7 +113,8 @@ public:
 
     // How `from` refers to `to`: "next", "[3]", "static CACHE", "<class>", "<loader>", "<superclass>",
     // "<local variable> in a.B.run(B.java:12)", or "<reference>" where the dump does not say.
-    std::string reference_name(ObjectId from, ObjectId to) const;
+    // If several fields do, `skipped` of them are passed over.
+    std::string reference_name(ObjectId from, ObjectId to, size_t skipped = 0) const;
 
     // The object at an address as a user typed it. Throws with a hint if there is none.
     ObjectId object_at(std::string_view address) const;
@@ -117,7 +125,7 @@ public:
 private:
     std::optional<Text> string_text(ObjectId string) const;
     std::string array_preview(ObjectId array, uint64_t most) const;
-    std::string declared_reference_name(ObjectId from, uint64_t address) const;
+    std::string declared_reference_name(ObjectId from, uint64_t address, size_t skipped) const;
 
     const Graph& graph_;
     uint32_t id_bytes_;
@@ -129,6 +137,7 @@ private:
 };
 
 // A way from an object to a value, such as `owner.name`, `items[2].id`, `super.id` or `data.length`.
+// `this` is the object itself, and so is a String's `value`, as its array says nothing without the rest.
 // Names are looked up once, for every class, so that reading is quick.
 class FieldPath {
 public:
@@ -153,6 +162,9 @@ private:
     std::string text_;
     std::vector<Step> steps_;
 };
+
+// False where the dump lacks the record of the class or of a superclass, or names no fields at all.
+bool has_known_fields(const Description& description, ClassId type);
 
 std::string format_address(uint64_t address);
 

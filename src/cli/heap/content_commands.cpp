@@ -1,7 +1,123 @@
-#include "cli/heap/heap_commands.h"
+#include "cli/heap/content_commands.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "base/units.h"
 
 namespace perfgap::cli {
+namespace {
 
-void add_heap_content_commands(Command& /*heap*/) {}
+constexpr size_t most_unasked_object_rows = 10'000;
+
+// A string that many rows refer to would otherwise be copied whole for each.
+constexpr uint64_t most_cell_characters = 10'000;
+
+report::Value exact_value(const heap::Value& value) {
+    if (value.type == heap::Type::boolean) return value.bits != 0;
+    return value.is_real() ? report::Value(value.real()) : value.integer();
+}
+
+}  // namespace
+
+void add_heap_content_commands(Command& heap) {
+    for (const auto add : {add_heap_summary, add_heap_histogram, add_heap_instances, add_heap_duplicates, add_heap_show,
+                           add_heap_collections, add_heap_diff, add_heap_sql, add_heap_shell}) {
+        add(heap);
+    }
+}
+
+void add_subclasses_flag(Command& command, ClassChoice& choice) {
+    command.flag("--subclasses", "Include the class's subclasses", choice.subclasses);
+}
+
+void add_where_option(Command& command, ClassChoice& choice) {
+    command.option("--where", "CONDITION", "Such as 'size>100', 'owner.name=Ada' or 'key~^tmp'; may be repeated",
+                   [&choice](const std::string& condition) { choice.conditions.push_back(condition); });
+}
+
+Command::Setter appended_to(std::vector<std::string>& list) {
+    return [&list](const std::string& text) {
+        for (const std::string_view part : split(text, ',')) list.emplace_back(trim(part));
+    };
+}
+
+size_t choice_among(std::span<const std::string_view> choices, std::string_view word) {
+    const auto found = std::ranges::find(choices, to_lower(word));
+    if (found == choices.end()) throw UsageError("'{}' is not one of {}", word, fmt::join(choices, ", "));
+    return found - choices.begin();
+}
+
+size_t object_rows_needed(const report::Table& table, const OutputOptions& options) {
+    if (options.render.table && to_lower(*options.render.table) != table.key && options.html_file.empty()) return 0;
+    return std::min(rows_needed(table, options), options.render.limit ? SIZE_MAX : most_unasked_object_rows);
+}
+
+void add_object_table(report::Document& document, report::Table table, uint64_t total, const OutputOptions& options) {
+    table.rows_not_built = total - std::min<uint64_t>(total, table.rows.size());
+    if (table.rows_not_built > 0 && !options.render.limit && table.rows.size() == most_unasked_object_rows) {
+        document.warnings.push_back(fmt::format("the table '{}' has the first {} of {}; --limit 0 gives all", table.key,
+                                                format_number(most_unasked_object_rows), number_of(total, "row")));
+    }
+    document.tables.push_back(std::move(table));
+}
+
+std::string number_of(uint64_t count, std::string_view noun) {
+    const auto ending = count == 1 ? "" : noun.ends_with('s') ? "es" : "s";
+    return fmt::format("{} {}{}", format_number(static_cast<double>(count)), noun, ending);
+}
+
+report::Cell signed_cell(report::Cell cell) {
+    if (std::get<int64_t>(cell.value) > 0) cell.shown.insert(0, "+");
+    return cell;
+}
+
+report::Cell object_address_cell(const heap::Graph& graph, heap::ObjectId id) {
+    return id == heap::none ? report::Cell{} : address_cell(graph.addresses[id]);
+}
+
+report::Cell reachability_cell(heap::State state) {
+    return report::text(std::string(heap::state_names[static_cast<size_t>(state)]),
+                        heap::is_live(state) ? report::Tone::plain : report::Tone::muted);
+}
+
+report::Cell value_cell(const heap::Values& values, const std::optional<heap::Value>& value) {
+    if (!value) return {};
+    if (value->is_null()) return {.shown = "null", .tone = report::Tone::muted};
+    std::string shown = values.literal(*value);
+    const heap::ObjectId id = values.target(value);
+    if (const auto text =
+            id != heap::none && values.is_string(values.graph().types[id]) ? values.text(id) : std::nullopt)
+        return {text->utf8(most_cell_characters), std::move(shown)};
+    const heap::Value plain = values.unboxed(id).value_or(*value);
+    if (plain.type == heap::Type::character) return {shown.substr(1, shown.size() - 2), shown};
+    if (plain.type == heap::Type::reference || !std::isfinite(plain.real())) return report::text(std::move(shown));
+    return {exact_value(plain), std::move(shown)};
+}
+
+report::Cell content_cell(const heap::Values& values, heap::ObjectId id) {
+    const heap::Graph& graph = values.graph();
+    const bool has_literal =
+        values.is_string(graph.types[id]) || values.is_box(graph.types[id]) || values.described_by(id) != heap::none;
+    if (has_literal) return value_cell(values, heap::Value{heap::Type::reference, graph.addresses[id]});
+    std::string preview = values.preview(id);
+    return preview.empty() ? report::Cell{} : report::text(std::move(preview));
+}
+
+report::Table states_table(const heap::ClassTotals& totals) {
+    report::Table table{.key = "states", .title = "By reachability", .columns = {{"state"}, {"objects"}, {"bytes"}}};
+    for (size_t state = 0; state < heap::state_names.size(); ++state) {
+        const heap::Amount amount = totals.by_state[state];
+        if (amount.objects == 0) continue;
+        table.rows.push_back({reachability_cell(static_cast<heap::State>(state)), report::count(amount.objects),
+                              report::bytes(amount.bytes)});
+    }
+    return table;
+}
+
+std::string loader_title(const heap::Values& values, uint64_t address) {
+    return address == 0 ? "boot" : values.literal({heap::Type::reference, address});
+}
 
 }  // namespace perfgap::cli

@@ -1,0 +1,108 @@
+#include "base/units.h"
+#include "cli/heap/content_commands.h"
+#include "heap/queries/class_census.h"
+
+namespace perfgap::cli {
+namespace {
+
+struct HeapDiffOptions {
+    std::string a, b;
+    bool all = false;
+    OutputOptions output;
+};
+
+struct DiffSide {
+    heap::Description description;
+    heap::AmountsByName amounts;
+};
+
+DiffSide read_diff_side(const std::string& dump, bool with_dead) {
+    std::optional<heap::Graph> graph;
+    if (!with_dead) graph.emplace(heap::open_graph(dump, heap_progress()));
+    DiffSide side{graph ? graph->description() : heap::describe(dump, heap_progress())};
+    side.amounts = heap::amounts_by_name(side.description.classes, [&](heap::ClassId id) {
+        const heap::Class& type = side.description.classes[id];
+        const heap::Amount dead =
+            graph ? graph->facts.totals[id].by_state[static_cast<size_t>(heap::State::unreachable)] : heap::Amount{};
+        return heap::Amount{type.objects - dead.objects, type.bytes - dead.bytes};
+    });
+    if (graph && !side.description.has_all_roots)
+        side.description.warnings.emplace_back("objects that may be dead are counted as live");
+    for (std::string& warning : side.description.warnings) warning.insert(0, dump + ": ");
+    return side;
+}
+
+heap::Description joint_description(const heap::Description& a, const heap::Description& b) {
+    heap::Description both{.partial = a.partial || b.partial, .warnings = a.warnings};
+    both.warnings.insert(both.warnings.end(), b.warnings.begin(), b.warnings.end());
+    const auto key = [](const heap::Layout& layout) {
+        return std::tie(layout.header_bytes, layout.reference_bytes, layout.alignment);
+    };
+    if (key(a.layout) != key(b.layout))
+        both.warnings.emplace_back("the two VMs lay objects out differently, so the same objects differ in bytes");
+    return both;
+}
+
+const std::vector<report::Column> change_columns{{"objects_a", "objects in A"}, {"objects_b", "in B"},
+                                                 {"objects_delta", "change"},   {"bytes_a", "bytes in A"},
+                                                 {"bytes_b", "in B"},           {"bytes_delta", "change"}};
+
+std::vector<report::Cell> change_cells(const heap::ClassChange& change) {
+    return {report::count(change.a.objects),
+            report::count(change.b.objects),
+            signed_cell(report::count(change.objects_delta())),
+            report::bytes(change.a.bytes),
+            report::bytes(change.b.bytes),
+            signed_cell(report::bytes(change.bytes_delta()))};
+}
+
+std::vector<std::string> change_sentences(const heap::ClassChange& total, const std::vector<heap::ClassChange>& changes,
+                                          bool all) {
+    const auto bytes_text = [](const heap::ClassChange& change) {
+        return signed_cell(report::bytes(change.bytes_delta())).shown;
+    };
+    std::vector sentences{fmt::format("{} went from {} to {} ({}).", all ? "All objects" : "Live objects",
+                                      format_bytes(total.a.bytes), format_bytes(total.b.bytes), bytes_text(total))};
+    if (changes.empty()) return sentences;
+    if (changes.front().bytes_delta() > 0)
+        sentences.push_back(fmt::format("{} grew most ({}).", changes.front().name, bytes_text(changes.front())));
+    if (changes.back().bytes_delta() < 0)
+        sentences.push_back(fmt::format("{} shrank most ({}).", changes.back().name, bytes_text(changes.back())));
+    return sentences;
+}
+
+int run_heap_diff(const HeapDiffOptions& options) {
+    const DiffSide a = read_diff_side(options.a, options.all), b = read_diff_side(options.b, options.all);
+    const std::vector<heap::ClassChange> changes = heap::compare_amounts(a.amounts, b.amounts);
+    report::Table table{.key = "classes", .title = "Classes that changed", .columns = change_columns};
+    table.columns.insert(table.columns.begin(), report::Column{"class"});
+    heap::ClassChange total;
+    for (const heap::ClassChange& change : changes) {
+        total.a += change.a;
+        total.b += change.b;
+        if (change.objects_delta() == 0 && change.bytes_delta() == 0) continue;
+        std::vector<report::Cell>& cells = table.rows.emplace_back(change_cells(change));
+        cells.insert(cells.begin(), report::text(change.name));
+    }
+    report::Document document = heap_document("heap diff", joint_description(a.description, b.description));
+    document.headline = change_sentences(total, changes, options.all);
+    const std::vector<report::Cell> totals = change_cells(total);
+    for (size_t i = 0; i < totals.size(); ++i) document.summary.push_back({change_columns[i].key, "", totals[i]});
+    document.tables.push_back(std::move(table));
+    emit(document, options.output);
+    return 0;
+}
+
+}  // namespace
+
+void add_heap_diff(Command& heap) {
+    const auto options = std::make_shared<HeapDiffOptions>();
+    Command command = heap.subcommand("diff", "Compare the live objects of two dumps by class");
+    command.argument("DUMP_A", options->a, "The earlier dump")
+        .argument("DUMP_B", options->b, "The later dump")
+        .flag("--all", "Count dead objects too, which needs no index", options->all);
+    add_output_options(command, options->output);
+    command.action([options] { return run_heap_diff(*options); });
+}
+
+}  // namespace perfgap::cli

@@ -1,0 +1,195 @@
+#include <re2/re2.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <set>
+
+#include "cli/heap/content_commands.h"
+#include "cli/heap/line_editor.h"
+#include "heap/sql/database.h"
+
+namespace perfgap::cli {
+namespace {
+
+using ShellWords = std::vector<std::string>;
+
+struct ShellOptions {
+    std::string dump;
+    std::map<std::string, std::string> defaults;  // options for every command
+};
+
+void add_all_heap_commands(Command& root) {
+    add_heap_content_commands(root);
+    add_heap_retention_commands(root);
+    add_heap_file_commands(root);
+}
+
+int run_heap_words(ShellWords words, const std::function<void(Command&)>& declare) {
+    words.insert(words.begin(), "perfgap");
+    std::vector<char*> arguments(words.size());
+    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+    return parse_and_run(static_cast<int>(arguments.size()), arguments.data(), declare);
+}
+
+// Those that take a dump as their first argument.
+std::vector<Command::Listing> commands_on_a_dump() {
+    std::vector<Command::Listing> commands;
+    run_heap_words({}, [&](Command& root) {
+        add_all_heap_commands(root);
+        commands = root.subcommands();
+        root.action([] { return 0; });
+    });
+    std::erase_if(commands, [](const auto& command) {
+        return command.name == "shell" || command.name == "dump" || command.name == "cache";
+    });
+    return commands;
+}
+
+// Quotes join words as in a shell, and nothing is expanded.
+ShellWords split_shell_line(std::string_view line) {
+    static const RE2 piece(R"re((\s*)(?:'([^']*)'|"([^"]*)"|([^\s'"]+)))re", RE2::Latin1);
+    ShellWords words;
+    re2::StringPiece rest(line.data(), line.size());
+    std::string blanks, single, twice, bare;
+    while (RE2::Consume(&rest, piece, &blanks, &single, &twice, &bare)) {
+        if (words.empty() || !blanks.empty()) words.emplace_back();
+        words.back().append(single).append(twice).append(bare);
+    }
+    if (!trim({rest.data(), rest.size()}).empty()) throw UsageError("a quote is not closed");
+    return words;
+}
+
+int report_shell_failure(const std::exception& error) {
+    std::fprintf(stderr, "perfgap: %s\n", printable(error.what(), true).c_str());
+    return dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1;
+}
+
+// In a process of its own, so that Ctrl-C ends the command and not the shell, and its memory is given back.
+int run_in_child(const ShellWords& words) {
+    std::fflush(nullptr);
+    const pid_t child = fork();
+    if (child < 0) throw_errno("cannot start the command");
+    if (child == 0) {
+        std::signal(SIGINT, SIG_DFL);
+        int code = 0;
+        try {
+            code = run_heap_words(words, add_all_heap_commands);
+        } catch (const std::exception& error) {
+            code = report_shell_failure(error);
+        }
+        std::fflush(nullptr);
+        _exit(code);
+    }
+    int status = 0;
+    if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) throw_errno("cannot wait for the command");
+    if (WIFEXITED(status)) return WEXITSTATUS(status);
+    throw Error("the command was ended: {}", strsignal(WTERMSIG(status)));
+}
+
+class HeapShell {
+public:
+    explicit HeapShell(const ShellOptions& options)
+        : options_(options),
+          graph_(heap::open_graph(options.dump, heap_progress())),
+          editor_("heap_history", [this](auto before, auto word) { return completions(before, word); }) {}
+
+    // A script goes on after a failure, and ends with the code of the last one.
+    int run() {
+        if (editor_.is_interactive()) {
+            std::fprintf(stderr, "%s: %s. Type help for the commands; Tab completes.\n",
+                         printable(options_.dump).c_str(), number_of(graph_.size(), "object").c_str());
+        }
+        int last_failure = 0;
+        while (const auto line = read_command()) {
+            const std::string_view text = trim(*line);
+            if (text == "quit" || text == "exit") break;
+            try {
+                const int code = text.empty() || text.starts_with('#') || text.starts_with("--") ? 0 : run_line(text);
+                last_failure = code == 0 ? last_failure : code;
+            } catch (const Error& error) {
+                last_failure = report_shell_failure(error);
+            }
+        }
+        return editor_.is_interactive() ? 0 : last_failure;
+    }
+
+private:
+    std::optional<std::string> read_command() {
+        std::optional<std::string> line = editor_.read("heap> ");
+        while (line && trim(*line).ends_with('\\')) {
+            line->erase(line->rfind('\\'));
+            line->append("\n").append(editor_.read("  ... ").value_or(""));
+        }
+        return line;
+    }
+
+    static ShellWords words_of(std::string_view line) {
+        static const RE2 statement(R"((?is)(?:sql\s+)?((?:select|with|values|explain|pragma)\b.*))", RE2::Latin1);
+        std::string query;
+        return RE2::FullMatch(std::string(line), statement, &query) ? ShellWords{"sql", query} : split_shell_line(line);
+    }
+
+    int run_line(std::string_view line) const {
+        ShellWords words = words_of(line);
+        if (words.empty()) return 0;
+        if (words == ShellWords{"help"}) return print_help();
+        if (words.front() == "help") words = {words[1], "--help"};
+        if (std::ranges::count(commands_, words.front(), &Command::Listing::name) == 0)
+            throw UsageError("'{}' is not a command; help lists them", words.front());
+        for (const auto& [option, value] : options_.defaults) {
+            const auto sets_it = [&, &name = option](const std::string& word) { return word.starts_with(name); };
+            if (std::ranges::none_of(words, sets_it)) words.insert(words.end(), {option, value});
+        }
+        words.insert(words.begin() + 1, options_.dump.starts_with('-') ? "./" + options_.dump : options_.dump);
+        return run_in_child(words);
+    }
+
+    int print_help() const {
+        std::string text = "Commands, which are given the dump; help COMMAND has their options:\n";
+        for (const auto& [name, description] : commands_) text += fmt::format("  {:<12} {}\n", name, description);
+        text += "  quit\nA line that starts with SELECT or WITH is SQL. A line that ends with \\ goes on.\n";
+        write_all(STDOUT_FILENO, text + heap::sql::describe_schema(), "standard output");
+        return 0;
+    }
+
+    std::vector<std::string> completions(std::string_view before, std::string_view word) const {
+        std::set<std::string> found;
+        const auto offer = [&](std::string_view name) {
+            if (name.starts_with(word)) found.insert(printable(name));
+        };
+        if (trim(before).empty() || trim(before) == "help") {
+            for (const Command::Listing& command : commands_) offer(command.name);
+            for (const std::string_view name : {"help", "quit", "select"}) offer(name);
+            return {found.begin(), found.end()};
+        }
+        for (const heap::Class& type : graph_.classes()) {
+            offer(type.name);
+            // The commands understand a name without its package.
+            if (!word.empty()) offer(std::string_view(type.name).substr(type.name.rfind('.') + 1));
+        }
+        return {found.begin(), found.end()};
+    }
+
+    const ShellOptions& options_;
+    heap::Graph graph_;
+    std::vector<Command::Listing> commands_ = commands_on_a_dump();
+    LineEditor editor_;
+};
+
+}  // namespace
+
+void add_heap_shell(Command& heap) {
+    const auto options = std::make_shared<ShellOptions>();
+    Command command = heap.subcommand("shell", "Run heap commands and SQL on one dump, typed or piped in");
+    const auto by_default = [options](const std::string& name) {
+        return [options, name](const std::string& value) { options->defaults[name] = value; };
+    };
+    command.argument("DUMP", options->dump, "A heap dump")
+        .option("--format", "FORMAT", "For commands that give none", by_default("--format"))
+        .option("--limit", "N", "For commands that give none", by_default("--limit"));
+    command.action([options] { return HeapShell(*options).run(); });
+}
+
+}  // namespace perfgap::cli

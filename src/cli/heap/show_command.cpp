@@ -1,0 +1,223 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/units.h"
+#include "cli/heap/content_commands.h"
+#include "heap/queries/containers.h"
+#include "heap/queries/instances.h"
+
+namespace perfgap::cli {
+namespace {
+
+struct ShowOptions {
+    std::string dump, address;
+    OutputOptions output;
+};
+
+class ObjectReport {
+public:
+    ObjectReport(const heap::Values& values, heap::ObjectId id, const OutputOptions& output)
+        : values_(values),
+          graph_(values.graph()),
+          id_(id),
+          output_(output),
+          document_(heap_document("heap show", graph_.description())) {}
+
+    report::Document build() {
+        add_facts();
+        add_text();
+        if (!graph_.description().has_values) {
+            document_.headline.push_back(
+                fmt::format("A {} dump holds no field names or values.", graph_.description().format));
+            add_bare_references();
+        } else if (graph_.class_of(id_).kind == heap::ClassKind::array) {
+            add_elements();
+        } else {
+            add_fields();
+            add_entries();
+        }
+        add_referrers();
+        return std::move(document_);
+    }
+
+private:
+    void add_fact(std::string key, std::string title, report::Cell cell) {
+        if (std::holds_alternative<std::monostate>(cell.value)) title.clear();
+        document_.summary.push_back({std::move(key), std::move(title), std::move(cell)});
+    }
+
+    // Scripts get the address alone.
+    report::Cell object_cell(heap::ObjectId id) const {
+        report::Cell cell = object_address_cell(graph_, id);
+        if (id != heap::none)
+            cell.shown = fmt::format("{} at {}", values_.label(id), heap::format_address(graph_.addresses[id]));
+        return cell;
+    }
+
+    void add_facts() {
+        document_.headline = {object_cell(id_).shown};
+        add_fact("address", "", object_address_cell(graph_, id_));
+        add_fact("class", "", report::text(graph_.class_of(id_).name));
+        add_fact("bytes", "Size", report::bytes(graph_.bytes[id_]));
+        add_fact("retained", "Retained", report::bytes(graph_.retained[id_]));
+        add_fact("state", "State", reachability_cell(graph_.states[id_]));
+        add_fact("dominator", "Dominator", object_cell(graph_.dominators[id_]));
+        std::set<std::string_view> kinds;
+        for (const heap::Root& root : graph_.description().roots) {
+            if (root.address == graph_.addresses[id_]) kinds.insert(root.kind);
+        }
+        add_fact("root", "GC root",
+                 kinds.empty() ? report::Cell{} : report::text(fmt::format("{}", fmt::join(kinds, ", "))));
+        const heap::ClassId described = values_.described_by(id_);
+        if (described == heap::none) return;
+        const heap::Class& type = graph_.classes()[described];
+        add_fact("superclass", "Superclass", object_cell(values_.class_object(type.super)));
+        add_fact("loader", "Loader", report::text(loader_title(values_, type.loader)));
+        add_fact("instances", "Instances", report::count(type.objects));
+    }
+
+    void add_text() {
+        const auto text = values_.text(id_);
+        if (!text)
+            return add_fact("value", "Value",
+                            values_.described_by(id_) == heap::none ? content_cell(values_, id_) : report::Cell{});
+        constexpr uint64_t most_shown = 2000;
+        const uint64_t shown = output_.render.limit == 0 ? UINT64_MAX : most_shown;
+        const std::string rest = text->length > shown ? " (--limit 0 shows all)" : "";
+        add_fact("value", "Value", {text->utf8(), '"' + text->utf8(shown) + '"' + rest});
+        if (text->array != id_) add_fact("length", "Length", report::count(text->length));
+    }
+
+    // The cells of `value_columns`.
+    void add_value_cells(std::vector<report::Cell>& row, const heap::Value& value) const {
+        const heap::ObjectId target = values_.target(value);
+        row.push_back(value_cell(values_, value));
+        row.push_back(object_address_cell(graph_, target));
+        row.push_back(target == heap::none ? report::Cell{} : report::bytes(graph_.retained[target]));
+    }
+
+    static report::Table value_table(std::string key, std::string title, std::vector<report::Column> first_columns) {
+        report::Table table{.key = std::move(key), .title = std::move(title), .columns = std::move(first_columns)};
+        table.columns.insert(table.columns.end(), {{"value"}, {"address"}, {"retained"}});
+        return table;
+    }
+
+    void add_fields() {
+        const heap::ClassId described = values_.described_by(id_);
+        report::Table table = value_table("fields", described == heap::none ? "Fields" : "Static fields",
+                                          {{"name"}, {"type"}, {"declared_in", "", report::Audience::scripts}});
+        table.default_limit = 0;
+        const auto add = [&](const std::string& name, heap::ClassId owner, const heap::Value& value) {
+            table.rows.push_back({report::text(name),
+                                  report::text(std::string(heap::type_names[static_cast<size_t>(value.type)])),
+                                  report::text(graph_.classes()[owner].name)});
+            add_value_cells(table.rows.back(), value);
+        };
+        if (described != heap::none) {
+            for (const heap::Field& field : graph_.classes()[described].statics)
+                add(field.name, described, {field.type, field.value});
+        } else if (graph_.fields(id_) == nullptr || !heap::has_known_fields(graph_.description(), graph_.types[id_])) {
+            document_.headline.emplace_back("The dump does not describe all the fields of this object.");
+        }
+        for (const heap::InstanceField& field : values_.fields_of(graph_.types[id_])) {
+            if (const auto value = values_.field(id_, field.slot)) add(field.name, field.owner, *value);
+        }
+        document_.tables.push_back(std::move(table));
+    }
+
+    void add_elements() {
+        report::Table table = value_table("elements", "Elements", {{"index"}});
+        const uint64_t length = graph_.elements(id_).length;
+        const uint64_t listed =
+            values_.element(id_, 0) ? std::min<uint64_t>(length, object_rows_needed(table, output_)) : 0;
+        for (uint64_t i = 0; i < listed; ++i) {
+            table.rows.push_back({report::count(i)});
+            add_value_cells(table.rows.back(), *values_.element(id_, i));
+        }
+        add_fact("length", "Length", report::count(length));
+        if (graph_.elements(id_).data == nullptr) document_.headline.emplace_back("The dump leaves out its elements.");
+        add_object_table(document_, std::move(table), graph_.elements(id_).data == nullptr ? 0 : length, output_);
+    }
+
+    void add_entries() {
+        const heap::Containers containers(values_);
+        const auto size = containers.size(id_);
+        if (!size) return;
+        report::Table table = value_table("elements", "Elements", {{"index"}});
+        const size_t limit = object_rows_needed(table, output_);
+        const std::vector<heap::Containers::Entry> entries = containers.entries(id_, limit);
+        const bool is_map = !entries.empty() && entries.front().key;
+        if (is_map) {
+            table.columns = value_table("", "", {{"key"}, {"key_address", "", report::Audience::scripts}}).columns;
+            table.title = "Entries";
+        }
+        for (const auto& [key, value] : entries) {
+            table.rows.push_back(
+                is_map ? std::vector{value_cell(values_, key), object_address_cell(graph_, values_.target(key))}
+                       : std::vector{report::count(table.rows.size())});
+            add_value_cells(table.rows.back(), value);
+        }
+        add_fact("size", table.title, report::count(*size));
+        const bool is_complete = entries.size() < limit;
+        if (is_complete && entries.size() != *size) {
+            document_.warnings.push_back(
+                fmt::format("the collection gives its size as {} but holds {}; it may have been changing", *size,
+                            number_of(entries.size(), "element")));
+        }
+        add_object_table(document_, std::move(table), is_complete ? entries.size() : *size, output_);
+    }
+
+    void add_bare_references() {
+        report::Table table{
+            .key = "references", .title = "References", .columns = {{"address"}, {"class"}, {"retained"}}};
+        const size_t limit = object_rows_needed(table, output_);
+        uint64_t total = 0;
+        for (const heap::ObjectId target : graph_.links.from(id_)) {
+            if (target == heap::none || total++ >= limit) continue;
+            table.rows.push_back({object_address_cell(graph_, target), report::text(values_.label(target)),
+                                  report::bytes(graph_.retained[target])});
+        }
+        add_object_table(document_, std::move(table), total, output_);
+    }
+
+    void add_referrers() {
+        report::Table table{
+            .key = "referrers", .title = "Referrers", .columns = {{"address"}, {"class"}, {"field"}, {"state"}}};
+        const heap::DirectReferrers found =
+            heap::find_direct_referrers(graph_, id_, object_rows_needed(table, output_));
+        for (const heap::ObjectId holder : found.listed) {
+            table.rows.push_back({object_address_cell(graph_, holder),
+                                  {graph_.class_of(holder).name, values_.label(holder)},
+                                  report::text(values_.reference_name(holder, id_)),
+                                  reachability_cell(graph_.states[holder])});
+        }
+        add_fact("referrers", "Referrers", report::count(found.count));
+        add_object_table(document_, std::move(table), found.count, output_);
+    }
+
+    const heap::Values& values_;
+    const heap::Graph& graph_;
+    heap::ObjectId id_;
+    const OutputOptions& output_;
+    report::Document document_;
+};
+
+int run_show(const ShowOptions& options) {
+    const heap::Graph graph = heap::open_graph(options.dump, heap_progress());
+    const heap::Values values(graph);
+    emit(ObjectReport(values, values.object_at(options.address), options.output).build(), options.output);
+    return 0;
+}
+
+}  // namespace
+
+void add_heap_show(Command& heap) {
+    const auto options = std::make_shared<ShowOptions>();
+    Command command = heap.subcommand("show", "Show an object's fields, contents and referrers");
+    command.argument("DUMP", options->dump, "A heap dump").argument("ADDRESS", options->address, "Such as 0x7f3a10");
+    add_output_options(command, options->output);
+    command.action([options] { return run_show(*options); });
+}
+
+}  // namespace perfgap::cli

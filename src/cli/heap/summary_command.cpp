@@ -1,0 +1,92 @@
+#include <ctime>
+#include <set>
+
+#include "base/units.h"
+#include "cli/heap/content_commands.h"
+#include "heap/queries/instances.h"
+
+namespace perfgap::cli {
+namespace {
+
+struct HeapSummaryOptions {
+    std::string dump;
+    OutputOptions output;
+};
+
+report::Cell dump_time_cell(int64_t milliseconds) {
+    const time_t seconds = milliseconds / 1000;
+    tm parts{};
+    std::array<char, 64> text{};
+    if (milliseconds <= 0 || gmtime_r(&seconds, &parts) == nullptr) return {};
+    return report::text({text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)});
+}
+
+void add_amount_facts(report::Document& document, const std::string& prefix, const std::string& title,
+                      heap::Amount amount) {
+    document.summary.push_back({prefix + "objects", "", report::count(amount.objects)});
+    document.summary.push_back({prefix + "bytes", "", report::bytes(amount.bytes)});
+    document.summary.push_back(
+        {"", title,
+         report::text(fmt::format("{} in {}", format_bytes(amount.bytes), number_of(amount.objects, "object")))});
+}
+
+void add_dump_facts(report::Document& document, const heap::Graph& graph) {
+    const heap::Description& description = graph.description();
+    const heap::Layout& layout = description.layout;
+    std::set<uint64_t> loaders;
+    for (const heap::Class& type : description.classes) loaders.insert(type.loader);
+    const std::string layout_text =
+        fmt::format("{}-byte headers, {}-byte references, {}-byte alignment{}", layout.header_bytes,
+                    layout.reference_bytes, layout.alignment, layout.confirmed ? "" : " (assumed)");
+    document.summary.insert(
+        document.summary.end(),
+        {{"classes", "Classes", report::count(description.classes.size())},
+         {"loaders", "Class loaders", report::count(loaders.size())},
+         {"threads", "Threads", report::count(description.threads.size())},
+         {"roots", "GC roots", report::count(description.roots.size())},
+         {"format", "Format", report::text(description.format)},
+         {"taken_at", description.taken_at_ms > 0 ? "Taken" : "", dump_time_cell(description.taken_at_ms)},
+         {"", "Layout", report::text(layout_text)},
+         {"header_bytes", "", report::count(layout.header_bytes)},
+         {"reference_bytes", "", report::count(layout.reference_bytes)},
+         {"alignment", "", report::count(layout.alignment)},
+         {"dangling_references", "", report::count(graph.facts.irregularities.dangling_references)}});
+}
+
+int run_heap_summary(const HeapSummaryOptions& options) {
+    using heap::State;
+    const heap::Graph graph = heap::open_graph(options.dump, heap_progress());
+    const heap::ClassTotals totals =
+        heap::totals_of(graph, heap::classes_where(graph.classes().size(), [](heap::ClassId) { return true; }));
+    const auto in_state = [&](State state) { return totals.by_state[static_cast<size_t>(state)]; };
+    const heap::Amount all = heap::total_of(totals), live = totals.live(), unknown = in_state(State::unknown);
+    const heap::Amount strong = in_state(State::strong);
+
+    report::Document document = heap_document("heap summary", graph.description());
+    document.headline = {fmt::format("{} in {}, of which {}{} are live.", format_bytes(all.bytes),
+                                     number_of(all.objects, "object"), unknown.objects > 0 ? "at least " : "",
+                                     format_bytes(live.bytes))};
+    if (heap::lacks_dead_objects(graph)) document.headline.emplace_back(without_dead_objects);
+    add_amount_facts(document, "", "", all);
+    add_amount_facts(document, "live_", "Live", live);
+    add_amount_facts(document, "weakly_reachable_", "Of these, not strongly",
+                     {live.objects - strong.objects, live.bytes - strong.bytes});
+    add_amount_facts(document, "unreachable_", "Unreachable", in_state(State::unreachable));
+    add_amount_facts(document, "unknown_", unknown.objects > 0 ? "Unknown" : "", unknown);
+    add_dump_facts(document, graph);
+    document.tables.push_back(states_table(totals));
+    emit(document, options.output);
+    return 0;
+}
+
+}  // namespace
+
+void add_heap_summary(Command& heap) {
+    const auto options = std::make_shared<HeapSummaryOptions>();
+    Command command = heap.subcommand("summary", "Give a dump's size, and how much of it is live");
+    command.argument("DUMP", options->dump, "A heap dump");
+    add_output_options(command, options->output);
+    command.action([options] { return run_heap_summary(*options); });
+}
+
+}  // namespace perfgap::cli

@@ -1,0 +1,90 @@
+#include "heap/queries/class_census.h"
+
+#include <re2/re2.h>
+
+#include "heap/index/retained.h"
+#include "heap/values.h"
+
+namespace perfgap::heap {
+
+std::string_view package_name(const Class& type) {
+    if (type.element != Type::reference) return "(primitive arrays)";
+    const size_t dot = type.name.rfind('.');
+    if (dot != std::string::npos) return std::string_view(type.name).substr(0, dot);
+    const std::string_view element = std::string_view(type.name).substr(0, type.name.find('['));
+    return std::ranges::count(type_names, element) != 0 ? "(primitive arrays)" : "(default package)";
+}
+
+std::vector<CensusRow> take_class_census(const std::vector<Class>& classes, const ClassSet& set, CensusBy by,
+                                         const Graph* graph) {
+    std::vector<CensusRow> rows;
+    std::map<std::pair<uint64_t, std::string_view>, uint32_t> row_by_key;
+    std::vector<uint32_t> row_of_class(classes.size(), none);
+    for (const ClassId id : set.ids) {
+        const Class& type = classes[id];
+        const uint64_t number = by == CensusBy::type ? id : by == CensusBy::loader ? type.loader : 0;
+        const auto [place, is_new] =
+            row_by_key.try_emplace({number, by == CensusBy::package ? package_name(type) : ""}, rows.size());
+        CensusRow& row = is_new ? rows.emplace_back(CensusRow{id}) : rows[place->second];
+        row_of_class[id] = place->second;
+        ++row.classes;
+        row.all += {type.objects, type.bytes};
+        if (graph == nullptr) continue;
+        row.live += graph->facts.totals[id].live();
+        row.retained = graph->facts.totals[id].retained;
+    }
+    if (graph != nullptr && by != CensusBy::type) {
+        std::ranges::replace(row_of_class, none, static_cast<uint32_t>(rows.size()));
+        const std::vector<uint64_t> retained = retained_by_group(graph->index, row_of_class, rows.size() + 1,
+                                                                 scratch_space_for(graph->size(), graph->index));
+        for (size_t i = 0; i < rows.size(); ++i) rows[i].retained = retained[i];
+    }
+    // A loader whose classes have no objects is worth seeing, as it may have leaked.
+    if (by != CensusBy::loader) std::erase_if(rows, [](const CensusRow& row) { return row.all.objects == 0; });
+    return rows;
+}
+
+std::optional<InstanceLayout> layout_of(const Description& description, ClassId type) {
+    const Class& own = description.classes[type];
+    if (own.kind == ClassKind::array || !has_known_fields(description, type)) return std::nullopt;
+    InstanceLayout layout;
+    for (; type != none; type = description.classes[type].super) {
+        for (const Field& field : description.classes[type].fields) {
+            // Android lists the header among the fields of Object.
+            if (field.name.starts_with("shadow$_")) continue;
+            ++layout.fields[static_cast<size_t>(field.type)];
+            layout.field_bytes += width_of(field.type, description.layout.reference_bytes);
+        }
+    }
+    const uint32_t used = description.layout.header_bytes + layout.field_bytes + own.hidden_bytes;
+    layout.padding_bytes = own.instance_bytes - std::min(own.instance_bytes, used);
+    return layout;
+}
+
+AmountsByName amounts_by_name(const std::vector<Class>& classes, const std::function<Amount(ClassId)>& amount_of) {
+    static const RE2 hidden_suffix(R"(/(0x)?[0-9a-fA-F]+|(\$\$Lambda)\$\d+(\.[0-9a-fA-F]+)?)");
+    static const RE2 serial_number(R"((\$Proxy|jdk\.proxy|\.Generated\w+Accessor)\d+)");
+    AmountsByName amounts;
+    for (ClassId id = 0; id < classes.size(); ++id) {
+        const Amount amount = amount_of(id);
+        if (amount.objects == 0) continue;
+        std::string name = classes[id].name;
+        RE2::GlobalReplace(&name, hidden_suffix, R"(\2)");
+        RE2::GlobalReplace(&name, serial_number, R"(\1)");
+        amounts[name] += amount;
+    }
+    return amounts;
+}
+
+std::vector<ClassChange> compare_amounts(const AmountsByName& a, const AmountsByName& b) {
+    std::vector<ClassChange> changes;
+    changes.reserve(a.size() + b.size());
+    for (const auto& [name, amount] : a) changes.push_back({name, amount, b.contains(name) ? b.at(name) : Amount{}});
+    for (const auto& [name, amount] : b) {
+        if (!a.contains(name)) changes.push_back({name, {}, amount});
+    }
+    std::ranges::stable_sort(changes, std::greater{}, &ClassChange::bytes_delta);
+    return changes;
+}
+
+}  // namespace perfgap::heap

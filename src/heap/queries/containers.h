@@ -1,0 +1,56 @@
+#pragma once
+
+#include "heap/values.h"
+
+namespace perfgap::heap {
+
+// Reads the JDK's collections and maps, and their subclasses. Threads may share one.
+class Containers {
+public:
+    explicit Containers(const Values& values);
+
+    struct Entry {
+        std::optional<Value> key;  // of a map
+        Value value;
+    };
+
+    // A collection's own memory.
+    struct Storage {
+        uint64_t size = 0;
+        ObjectId inner = none;  // the map inside a set
+        ObjectId array = none;
+        uint64_t capacity = 0;  // the array's length
+        uint64_t needed = 0;    // the length that would do for this size
+    };
+
+    bool is_container(ClassId type) const { return readings_[type].form != nullptr; }
+
+    std::optional<uint64_t> size(ObjectId id) const;
+
+    // In the order of iteration for lists, queues, and sorted and linked maps.
+    std::vector<Entry> entries(ObjectId id, size_t limit) const;
+
+    // Takes constant time. Empty for views of other collections, and for those that must be walked to be counted.
+    std::optional<Storage> storage(ObjectId id) const;
+
+    struct Form;
+
+private:
+    // A form's fields in one class.
+    struct Reading {
+        const Form* form = nullptr;
+        Slot data, count, extra;
+    };
+    class Walk;
+
+    const Reading& reading_of(ObjectId id) const { return readings_[values_.graph().types[id]]; }
+    ObjectId data_of(ObjectId id) const { return values_.target(values_.field(id, reading_of(id).data)); }
+    uint64_t length_of(ObjectId array) const;
+    ObjectId unwrap(ObjectId id, bool& keys_only) const;
+    std::optional<uint64_t> stated_size(ObjectId id) const;
+
+    const Values& values_;
+    std::vector<Reading> readings_;  // by class
+};
+
+}  // namespace perfgap::heap

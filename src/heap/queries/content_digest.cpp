@@ -1,0 +1,120 @@
+#include "heap/queries/content_digest.h"
+
+#include <xxhash.h>
+
+namespace perfgap::heap {
+namespace {
+
+// These set apart contents whose bytes could be the same. Those below them are class ids and Types.
+enum DigestTag : uint64_t { narrow_text_tag = uint64_t{1} << 32, wide_text_tag, paths_tag, string_tag, box_tag };
+
+Digest digest_bytes(const void* bytes, size_t count, uint64_t seed) {
+    // Seeds that differ in few bits would cancel short inputs that do, so they are spread first.
+    const XXH128_hash_t hash = XXH3_128bits_withSeed(bytes, count, (seed + 1) * 0x9E3779B97F4A7C15);
+    return {hash.low64, hash.high64 + seed};
+}
+
+}  // namespace
+
+ContentDigester::Slots ContentDigester::slots_of(const Values& values, const ClassSet& set) {
+    Slots slots(set.has.size());
+    for (const ClassId id : set.ids) {
+        if (values.graph().classes()[id].objects == 0 || !has_known_fields(values.graph().description(), id)) continue;
+        const std::vector<InstanceField> fields = values.fields_of(id);
+        std::ranges::transform(fields, std::back_inserter(slots[id].emplace()), &InstanceField::slot);
+    }
+    return slots;
+}
+
+void ContentDigester::start() {
+    words_.clear();
+    parts_.clear();
+}
+
+void ContentDigester::add_word(uint64_t word) {
+    // A long array is folded as it goes, so that it needs no copy of its own size.
+    constexpr size_t most_words = 1 << 12;
+    if (words_.size() == most_words) [[unlikely]] {
+        const Digest so_far = finish(0);
+        words_ = {so_far.low, so_far.high};
+    }
+    words_.push_back(word);
+}
+
+Digest ContentDigester::finish(uint64_t seed) const {
+    return digest_bytes(words_.data(), words_.size() * sizeof(uint64_t), seed);
+}
+
+// Text that fits one byte to a character is digested so, however it is stored.
+Digest ContentDigester::of_text(const Text& text) {
+    if (text.coding == Text::Coding::latin1) return digest_bytes(text.data, text.length, narrow_text_tag);
+    wide_.resize(text.length);
+    char16_t all_bits = 0;
+    for (uint64_t i = 0; i < text.length; ++i) all_bits |= wide_[i] = text[i];
+    if (all_bits > 0xFF) return digest_bytes(wide_.data(), wide_.size() * sizeof(char16_t), wide_text_tag);
+    narrow_.resize(text.length);
+    std::ranges::copy(wide_, narrow_.begin());
+    return digest_bytes(narrow_.data(), narrow_.size(), narrow_text_tag);
+}
+
+void ContentDigester::add(const Value& value) {
+    const ObjectId id = values_.target(value);
+    if (const auto text = id != none && values_.is_string(graph_.types[id]) ? values_.text(id) : std::nullopt) {
+        const Digest digest = of_text(*text);
+        for (const uint64_t word : {uint64_t{string_tag}, digest.low, digest.high}) add_word(word);
+        parts_.push_back(id);
+    } else if (const auto boxed = values_.unboxed(id)) {
+        add_word(box_tag + static_cast<uint64_t>(boxed->type));
+        add_word(boxed->bits);
+        parts_.push_back(id);
+    } else {
+        add_word(static_cast<uint64_t>(value.type));
+        add_word(value.bits);
+    }
+}
+
+std::optional<Digest> ContentDigester::of_array(ObjectId id) {
+    const Graph::Elements elements = graph_.elements(id);
+    const Type type = graph_.class_of(id).element;
+    if (elements.data == nullptr) return std::nullopt;
+    if (type != Type::reference)
+        return digest_bytes(elements.data, elements.length * width_of(type, 0), graph_.types[id]);
+    for (uint64_t i = 0; i < elements.length; ++i) add(values_.read(elements, type, i));
+    return finish(graph_.types[id]);
+}
+
+std::optional<Digest> ContentDigester::of_object(ObjectId id) {
+    start();
+    const ClassId type = graph_.types[id];
+    if (values_.is_string(type)) {
+        const auto text = values_.text(id);
+        if (!text) return std::nullopt;
+        parts_.push_back(text->array);
+        return of_text(*text);
+    }
+    if (graph_.classes()[type].kind == ClassKind::array) return of_array(id);
+    const char* fields = graph_.fields(id);
+    if (fields == nullptr || !slots_[type]) return std::nullopt;
+    for (const Slot slot : *slots_[type]) add(values_.read(fields, slot));
+    return finish(type);
+}
+
+std::optional<Digest> ContentDigester::of_paths(ObjectId id, const std::vector<FieldPath>& paths) {
+    start();
+    for (const FieldPath& path : paths) {
+        const auto value = path.read(id);
+        if (!value) return std::nullopt;
+        add(*value);
+    }
+    return finish(paths_tag);
+}
+
+std::span<const ObjectId> ContentDigester::parts() {
+    if (parts_.size() > 1) {
+        std::ranges::sort(parts_);
+        parts_.erase(std::ranges::unique(parts_).begin(), parts_.end());
+    }
+    return parts_;
+}
+
+}  // namespace perfgap::heap

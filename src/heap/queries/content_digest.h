@@ -1,0 +1,50 @@
+#pragma once
+
+#include "heap/queries/class_set.h"
+#include "heap/values.h"
+
+namespace perfgap::heap {
+
+// 128 bits, so that two contents that differ never share one in practice.
+struct Digest {
+    uint64_t low = 0, high = 0;
+
+    bool operator==(const Digest&) const = default;
+};
+
+// Digests objects so that strings and boxes count by their content, and other references by identity.
+// Each thread needs its own.
+class ContentDigester {
+public:
+    // By class: its fields, or nothing if the dump does not describe them all.
+    using Slots = std::vector<std::optional<std::vector<Slot>>>;
+    static Slots slots_of(const Values& values, const ClassSet& set);
+
+    ContentDigester(const Values& values, const Slots& slots)
+        : values_(values), graph_(values.graph()), slots_(slots) {}
+
+    // These give nothing where the content cannot be read.
+    std::optional<Digest> of_object(ObjectId id);
+    std::optional<Digest> of_paths(ObjectId id, const std::vector<FieldPath>& paths);
+
+    // What the latest digest took by content: a string's array, or an object's strings and boxes. Each comes once.
+    std::span<const ObjectId> parts();
+
+private:
+    void start();
+    void add(const Value& value);
+    void add_word(uint64_t word);
+    Digest of_text(const Text& text);
+    std::optional<Digest> of_array(ObjectId id);
+    Digest finish(uint64_t seed) const;
+
+    const Values& values_;
+    const Graph& graph_;
+    const Slots& slots_;
+    std::vector<uint64_t> words_;
+    std::vector<ObjectId> parts_;
+    std::string narrow_;
+    std::u16string wide_;
+};
+
+}  // namespace perfgap::heap

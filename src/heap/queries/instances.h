@@ -1,0 +1,37 @@
+#pragma once
+
+#include <bitset>
+
+#include "heap/queries/field_filter.h"
+
+namespace perfgap::heap {
+
+using StateSet = std::bitset<state_names.size()>;
+
+struct InstanceQuery {
+    ClassSet classes;
+    FieldFilters filters;
+    StateSet states = StateSet().set();
+    const WideColumn* largest_first = nullptr;  // the column to order by; otherwise the order is the dump's
+    size_t limit = SIZE_MAX;
+};
+
+struct Instances {
+    std::vector<ObjectId> listed;       // up to the limit
+    std::vector<ClassTotals> by_class;  // of all that match; in the order of the query's classes
+};
+
+Instances find_instances(const Graph& graph, const InstanceQuery& query);
+
+struct DirectReferrers {
+    std::vector<ObjectId> listed;  // up to the limit; the one on the shortest path from a root comes first
+    uint64_t count = 0;
+};
+
+// The objects that refer to one. This reads all references.
+DirectReferrers find_direct_referrers(const Graph& graph, ObjectId target, size_t limit);
+
+// Whether the dump has so few dead objects that a collection probably ran just before it.
+bool lacks_dead_objects(const Graph& graph);
+
+}  // namespace perfgap::heap

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <variant>
+
+#include "heap/values.h"
+
+namespace perfgap::heap::sql {
+
+// Null, a number or text.
+using Datum = std::variant<std::monostate, int64_t, double, std::string>;
+
+struct Answer {
+    std::vector<std::string> columns;
+    std::vector<std::vector<Datum>> rows;
+    uint64_t rows_left_out = 0;
+};
+
+// Runs one statement, which can only read, and keeps `limit` of its rows.
+Answer run_query(const Values& values, std::string_view statement, size_t limit);
+
+// A line for each table and function.
+std::string describe_schema();
+
+}  // namespace perfgap::heap::sql
