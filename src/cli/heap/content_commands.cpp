@@ -98,8 +98,8 @@ report::Cell value_cell(const heap::Values& values, const std::optional<heap::Va
 
 report::Cell content_cell(const heap::Values& values, heap::ObjectId id) {
     const heap::Graph& graph = values.graph();
-    const bool has_literal =
-        values.is_string(graph.types[id]) || values.is_box(graph.types[id]) || values.described_by(id) != heap::none;
+    const bool has_literal = (values.is_string(graph.types[id]) && values.text(id)) || values.unboxed(id) ||
+                             values.described_by(id) != heap::none;
     if (has_literal) return value_cell(values, heap::Value{heap::Type::reference, graph.addresses[id]});
     std::string preview = values.preview(id);
     return preview.empty() ? report::Cell{} : report::text(std::move(preview));

@@ -60,7 +60,7 @@ report::Table states_table(const heap::ClassTotals& totals);
 std::string loader_title(const heap::Values& values, uint64_t address);
 
 inline constexpr auto without_dead_objects =
-    "The dump has next to no dead objects, so it was probably taken after a full collection; `perfgap heap dump --all` "
-    "and `jcmd PID GC.heap_dump -all` keep them.";
+    "the dump has next to no dead objects, so it was probably taken after a full collection; `perfgap heap dump --all` "
+    "and `jcmd PID GC.heap_dump -all` keep them";
 
 }  // namespace perfgap::cli

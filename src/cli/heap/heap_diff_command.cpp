@@ -1,6 +1,7 @@
 #include "base/units.h"
 #include "cli/heap/content_commands.h"
 #include "heap/queries/class_census.h"
+#include "heap/queries/dominator_tree.h"
 
 namespace perfgap::cli {
 namespace {
@@ -22,9 +23,7 @@ DiffSide read_diff_side(const std::string& dump, bool with_dead) {
     DiffSide side{graph ? graph->description() : heap::describe(dump, heap_progress())};
     side.amounts = heap::amounts_by_name(side.description.classes, [&](heap::ClassId id) {
         const heap::Class& type = side.description.classes[id];
-        const heap::Amount dead =
-            graph ? graph->facts.totals[id].by_state[static_cast<size_t>(heap::State::unreachable)] : heap::Amount{};
-        return heap::Amount{type.objects - dead.objects, type.bytes - dead.bytes};
+        return graph ? heap::not_unreachable(graph->facts.totals[id]) : heap::Amount{type.objects, type.bytes};
     });
     if (graph && !side.description.has_all_roots)
         side.description.warnings.emplace_back("objects that may be dead are counted as live");

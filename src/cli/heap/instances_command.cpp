@@ -103,7 +103,7 @@ void add_instance_totals(report::Document& document, const heap::Graph& graph, c
                                      unknown > 0 ? fmt::format(", {} unknown", format_number(unknown)) : "")};
     if (query.states[static_cast<size_t>(heap::State::unreachable)] && heap::lacks_dead_objects(graph) &&
         unreachable == 0)
-        document.headline.emplace_back(without_dead_objects);
+        document.warnings.emplace_back(without_dead_objects);
     document.summary.insert(document.summary.end(), {{"count", "", report::count(all.objects)},
                                                      {"live", "", report::count(live.objects)},
                                                      {"unreachable", "", report::count(unreachable)},

@@ -169,6 +169,8 @@ private:
     }
 
     void add_bare_references() {
+        if (const auto nodes = heap::Containers(values_).count_nodes(id_))
+            add_fact("size", "Entries, by its nodes", report::count(*nodes));
         report::Table table{
             .key = "references", .title = "References", .columns = {{"address"}, {"class"}, {"retained"}}};
         const size_t limit = object_rows_needed(table, output_);

@@ -61,17 +61,18 @@ int run_heap_summary(const HeapSummaryOptions& options) {
     const auto in_state = [&](State state) { return totals.by_state[static_cast<size_t>(state)]; };
     const heap::Amount all = heap::total_of(totals), live = totals.live(), unknown = in_state(State::unknown);
     const heap::Amount strong = in_state(State::strong);
+    const bool has_all_roots = graph.description().has_all_roots;
 
     report::Document document = heap_document("heap summary", graph.description());
     document.headline = {fmt::format("{} in {}, of which {}{} are live.", format_bytes(all.bytes),
                                      number_of(all.objects, "object"), unknown.objects > 0 ? "at least " : "",
                                      format_bytes(live.bytes))};
-    if (heap::lacks_dead_objects(graph)) document.headline.emplace_back(without_dead_objects);
+    if (heap::lacks_dead_objects(graph)) document.headline.push_back(fmt::format("Note: {}.", without_dead_objects));
     add_amount_facts(document, "", "", all);
     add_amount_facts(document, "live_", "Live", live);
-    add_amount_facts(document, "weakly_reachable_", "Of these, not strongly",
+    add_amount_facts(document, "weakly_reachable_", has_all_roots ? "Of these, not strongly" : "",
                      {live.objects - strong.objects, live.bytes - strong.bytes});
-    add_amount_facts(document, "unreachable_", "Unreachable", in_state(State::unreachable));
+    add_amount_facts(document, "unreachable_", has_all_roots ? "Unreachable" : "", in_state(State::unreachable));
     add_amount_facts(document, "unknown_", unknown.objects > 0 ? "Unknown" : "", unknown);
     add_dump_facts(document, graph);
     document.tables.push_back(states_table(totals));

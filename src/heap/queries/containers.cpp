@@ -4,6 +4,8 @@
 
 #include <bit>
 
+#include "heap/class_names.h"
+
 namespace perfgap::heap {
 
 struct Containers::Form {
@@ -32,6 +34,11 @@ struct Containers::Form {
 namespace {
 
 using ContainerKind = Containers::Form::Kind;
+
+struct SpreadId {
+    size_t operator()(ObjectId id) const { return id * 0x9E3779B97F4A7C15 >> 24; }
+};
+using VisitedNodes = tsl::robin_set<ObjectId, SpreadId>;
 
 // A class takes the first form whose fields it has; they changed between releases, and on Android.
 constexpr auto container_forms = [] {
@@ -219,7 +226,7 @@ private:
     const Values& values_;
     size_t limit_;
     bool keys_only_ = false;
-    tsl::robin_set<ObjectId, decltype([](ObjectId id) { return id * 0x9E3779B97F4A7C15 >> 24; })> seen_;
+    VisitedNodes seen_;
     std::vector<Entry> entries_;
 };
 
@@ -286,6 +293,32 @@ std::optional<uint64_t> Containers::size(ObjectId id) const {
     if (id == none) return std::nullopt;
     const auto stated = stated_size(id);
     return stated ? *stated : entries(id, SIZE_MAX).size();
+}
+
+std::optional<uint64_t> Containers::count_nodes(ObjectId id) const {
+    const Graph& graph = values_.graph();
+    const auto is_a = [&](std::string_view name) { return extends(graph.classes(), graph.types[id], name); };
+    // A linked map may have a node that is no entry, and Properties may keep its entries elsewhere.
+    if (!(is_a("java.util.HashMap") || is_a("java.util.Hashtable")) || is_a("java.util.LinkedHashMap") ||
+        is_a("java.util.Properties"))
+        return std::nullopt;
+    const auto is_node_or_table = [&](const std::string& name) {
+        return name.starts_with("java.util.Hash") && (name.ends_with("Entry") || name.ends_with("Node") ||
+                                                      name.ends_with("Entry[]") || name.ends_with("Node[]"));
+    };
+    VisitedNodes seen;
+    uint64_t nodes = 0;
+    for (std::vector<ObjectId> open{id}; !open.empty();) {
+        const ObjectId holder = open.back();
+        open.pop_back();
+        for (const ObjectId target : graph.links.from(holder)) {
+            if (target == none || !is_node_or_table(graph.class_of(target).name) || !seen.insert(target).second)
+                continue;
+            nodes += graph.class_of(target).kind == ClassKind::array ? 0 : 1;
+            open.push_back(target);
+        }
+    }
+    return nodes;
 }
 
 std::vector<Containers::Entry> Containers::entries(ObjectId id, size_t limit) const {

@@ -27,6 +27,9 @@ public:
 
     std::optional<uint64_t> size(ObjectId id) const;
 
+    // For dumps without fields: the nodes that a plain hash map's table leads to. Empty for other objects.
+    std::optional<uint64_t> count_nodes(ObjectId id) const;
+
     // In the order of iteration for lists, queues, and sorted and linked maps.
     std::vector<Entry> entries(ObjectId id, size_t limit) const;
 

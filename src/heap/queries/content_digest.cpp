@@ -57,8 +57,7 @@ Digest ContentDigester::of_text(const Text& text) {
     return digest_bytes(narrow_.data(), narrow_.size(), narrow_text_tag);
 }
 
-void ContentDigester::add(const Value& value) {
-    const ObjectId id = values_.target(value);
+void ContentDigester::add(const Value& value, ObjectId id) {
     if (const auto text = id != none && values_.is_string(graph_.types[id]) ? values_.text(id) : std::nullopt) {
         const Digest digest = of_text(*text);
         for (const uint64_t word : {uint64_t{string_tag}, digest.low, digest.high}) add_word(word);
@@ -79,7 +78,16 @@ std::optional<Digest> ContentDigester::of_array(ObjectId id) {
     if (elements.data == nullptr) return std::nullopt;
     if (type != Type::reference)
         return digest_bytes(elements.data, elements.length * width_of(type, 0), graph_.types[id]);
-    for (uint64_t i = 0; i < elements.length; ++i) add(values_.read(elements, type, i));
+    // Elements may lie anywhere, so they are looked up in blocks whose cache misses overlap.
+    constexpr uint64_t block = 256;
+    for (uint64_t first = 0; first < elements.length; first += block) {
+        addresses_.resize(std::min(block, elements.length - first));
+        for (size_t i = 0; i < addresses_.size(); ++i) addresses_[i] = values_.read(elements, type, first + i).bits;
+        graph_.by_address.find_all(addresses_, targets_);
+        for (const ObjectId target : targets_) __builtin_prefetch(graph_.types.data() + (target == none ? 0 : target));
+        for (size_t i = 0; i < addresses_.size(); ++i)
+            add({type, addresses_[i]}, addresses_[i] == 0 ? none : targets_[i]);
+    }
     return finish(graph_.types[id]);
 }
 

@@ -32,7 +32,8 @@ public:
 
 private:
     void start();
-    void add(const Value& value);
+    void add(const Value& value) { add(value, values_.target(value)); }
+    void add(const Value& value, ObjectId id);
     void add_word(uint64_t word);
     Digest of_text(const Text& text);
     std::optional<Digest> of_array(ObjectId id);
@@ -41,8 +42,8 @@ private:
     const Values& values_;
     const Graph& graph_;
     const Slots& slots_;
-    std::vector<uint64_t> words_;
-    std::vector<ObjectId> parts_;
+    std::vector<uint64_t> words_, addresses_;
+    std::vector<ObjectId> parts_, targets_;
     std::string narrow_;
     std::u16string wide_;
 };

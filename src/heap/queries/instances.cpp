@@ -110,13 +110,12 @@ DirectReferrers find_direct_referrers(const Graph& graph, ObjectId target, size_
 }
 
 bool lacks_dead_objects(const Graph& graph) {
-    // Even then some objects are held only by the VM, in ways that a dump does not show.
-    constexpr double usual_share = 0.01;
     uint64_t dead = 0;
     for (const ClassTotals& totals : graph.facts.totals)
         dead += totals.by_state[static_cast<size_t>(State::unreachable)].objects;
-    return graph.description().has_all_roots &&
-           static_cast<double>(dead) <= usual_share * static_cast<double>(graph.size());
+    // Even then the VM holds up to a few thousand objects in ways that a dump does not show.
+    const uint64_t held_by_vm = std::max<uint64_t>(graph.size() / 100, std::min<uint64_t>(graph.size() / 10, 3000));
+    return graph.description().has_all_roots && dead <= held_by_vm;
 }
 
 }  // namespace perfgap::heap
