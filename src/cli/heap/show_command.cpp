@@ -93,6 +93,8 @@ private:
     void add_value_cells(std::vector<report::Cell>& row, const heap::Value& value) const {
         const heap::ObjectId target = values_.target(value);
         row.push_back(value_cell(values_, value));
+        // One number in a column would align all its text to the right.
+        if (output_.format == report::Format::text) row.back().value = row.back().shown;
         row.push_back(object_address_cell(graph_, target));
         row.push_back(target == heap::none ? report::Cell{} : report::bytes(graph_.retained[target]));
     }
