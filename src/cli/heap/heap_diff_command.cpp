@@ -12,15 +12,15 @@ struct HeapDiffOptions {
     OutputOptions output;
 };
 
-struct DiffSide {
+struct HeapDiffSide {
     heap::Description description;
     heap::AmountsByName amounts;
 };
 
-DiffSide read_diff_side(const std::string& dump, bool with_dead) {
+HeapDiffSide read_heap_diff_side(const std::string& dump, bool with_dead) {
     std::optional<heap::Graph> graph;
     if (!with_dead) graph.emplace(heap::open_graph(dump, heap_progress()));
-    DiffSide side{graph ? graph->description() : heap::describe(dump, heap_progress())};
+    HeapDiffSide side{graph ? graph->description() : heap::describe(dump, heap_progress())};
     side.amounts = heap::amounts_by_name(side.description.classes, [&](heap::ClassId id) {
         const heap::Class& type = side.description.classes[id];
         return graph ? heap::not_unreachable(graph->facts.totals[id]) : heap::Amount{type.objects, type.bytes};
@@ -71,7 +71,7 @@ std::vector<std::string> change_sentences(const heap::ClassChange& total, const 
 }
 
 int run_heap_diff(const HeapDiffOptions& options) {
-    const DiffSide a = read_diff_side(options.a, options.all), b = read_diff_side(options.b, options.all);
+    const HeapDiffSide a = read_heap_diff_side(options.a, options.all), b = read_heap_diff_side(options.b, options.all);
     const std::vector<heap::ClassChange> changes = heap::compare_amounts(a.amounts, b.amounts);
     report::Table table{.key = "classes", .title = "Classes that changed", .columns = change_columns};
     table.columns.insert(table.columns.begin(), report::Column{"class"});

@@ -31,14 +31,14 @@ struct Containers::Form {
     std::string_view data, count = {}, extra = {};
 };
 
-namespace {
-
-using ContainerKind = Containers::Form::Kind;
-
 struct SpreadId {
     size_t operator()(ObjectId id) const { return id * 0x9E3779B97F4A7C15 >> 24; }
 };
 using VisitedNodes = tsl::robin_set<ObjectId, SpreadId>;
+
+namespace {
+
+using ContainerKind = Containers::Form::Kind;
 
 // A class takes the first form whose fields it has; they changed between releases, and on Android.
 constexpr auto container_forms = [] {
