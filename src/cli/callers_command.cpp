@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/commands.h"
 #include "cli/profile_view.h"
 #include "profile/views/find_symbol.h"
@@ -14,10 +16,13 @@ struct CallersOptions {
 };
 
 report::Table neighbour_table(const ProfileView& view, const std::string& key, const std::string& title,
-                              const std::vector<profile::Neighbour>& neighbours, const profile::FlatRow& symbol) {
+                              std::vector<profile::Neighbour> neighbours, const profile::FlatRow& symbol) {
     report::Table table{.key = key, .title = title, .columns = {{"name", "Name"}}};
     const TallyColumns columns{"samples", "Share"};
     view.add_columns(table, columns);
+    if (view.event() != profile::events::cpu) {
+        std::ranges::stable_sort(neighbours, std::greater(), [](const auto& other) { return other.tally.weight; });
+    }
     int64_t sum = 0;
     for (const profile::Neighbour& neighbour : neighbours) {
         view.add_cells(table.rows.emplace_back(1, report::text(neighbour.name)), columns, neighbour.tally,
@@ -31,7 +36,7 @@ report::Table neighbour_table(const ProfileView& view, const std::string& key, c
 
 int run_callers(const CallersOptions& options) {
     const ProfileView view(options.view);
-    const auto rows = profile::flat_table(view.profile(), view.samples(), profile::Grouping::symbol);
+    const auto rows = view.rows(profile::Grouping::symbol);
     const profile::FlatRow& symbol = profile::find_symbol(rows, options.symbol);
     const auto id = view.profile().names.find(symbol.name);
     const auto neighbours = id ? profile::neighbours_of(view.profile(), view.samples(), *id) : profile::Neighbours{};
@@ -40,7 +45,8 @@ int run_callers(const CallersOptions& options) {
     document.headline = {
         fmt::format("{} is on the stack in {} of {}.", symbol.name, view.describe_share(symbol.total),
                     view.describe_whole()),
-        fmt::format("Its own code ran in {}. The shares below are of the samples that have it on the stack.",
+        fmt::format("Its own code {} {}. The shares below are of the samples that have it on the stack.",
+                    view.event() == profile::events::cpu ? "ran in" : "accounts for",
                     view.describe_share(symbol.self))};
     document.summary.insert(document.summary.end(), {{"symbol", "", report::text(symbol.name)},
                                                      {"self", "", report::count(symbol.self.samples)},

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/profile_view.h"
+#include "cli/memory_view.h"
 
 namespace perfgap::cli {
 namespace {
@@ -14,8 +14,10 @@ int run_flame(const ViewOptions& options) {
     report::Document document = view.new_document("flame");
     document.headline = {fmt::format("Flame graph of {}.", view.describe_whole())};
     document.figures.push_back(view.flame_graph());
-    const auto rows = profile::flat_table(view.profile(), view.samples(), profile::Grouping::symbol);
-    document.tables.emplace_back(view.flat_table(rows, "symbol", true)).detail = true;
+    constexpr auto by_symbol = profile::Grouping::symbol;
+    document.tables = {view.is_of_memory() ? memory_table(view, by_symbol, "symbol")
+                                           : view.flat_table(view.rows(by_symbol), "symbol", true)};
+    document.tables.back().detail = true;
     emit(document, options.output);
     std::fprintf(stderr, "Wrote %s\n", printable(options.output.html_file).c_str());
     return 0;

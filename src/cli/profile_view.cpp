@@ -1,6 +1,7 @@
 #include "cli/profile_view.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -21,6 +22,32 @@ profile::Profile load(const ViewOptions& options) {
         throw UsageError("the page would overwrite the profile {}; give it another name", options.file);
     }
     return load_filtered(options.file, options.filter);
+}
+
+// By default, what the recording kept. Other sources know no ages.
+uint32_t choose_min_age(const profile::Profile& profile, const ViewOptions& options, std::string_view event) {
+    if (event != profile::events::live) {
+        if (options.min_age) throw UsageError("--min-age applies only to -e live");
+        return 0;
+    }
+    return options.min_age.value_or(profile.snapshots.empty() ? 0 : profile.snapshots.back().min_age);
+}
+
+profile::Samples old_enough(std::vector<profile::Sample>& samples, uint32_t min_age) {
+    if (min_age > 0) std::erase_if(samples, [&](const profile::Sample& sample) { return sample.age < min_age; });
+    return samples;
+}
+
+std::string_view advice_without_samples(std::string_view event) {
+    namespace events = profile::events;
+    if (event == events::lock || event == events::exception) return "";  // the first of those are always taken
+    if (event == events::alloc) {
+        return "the recording has no samples; record for longer, or with a shorter --alloc-interval";
+    }
+    if (event == events::live) {
+        return "no sampled object has survived enough collections; record for longer, or with --min-age 0";
+    }
+    return "the recording has no samples; record for longer, or with a shorter --interval";
 }
 
 std::string describe_interval(const profile::Share& share, std::string_view joint) {
@@ -54,10 +81,14 @@ report::FlameGraph::Kind flame_kind(profile::FrameKind kind) {
 }  // namespace
 
 void add_view_options(Command& command, ViewOptions& options) {
-    command
-        .argument("FILE", options.file,
-                  "A recording, JFR, pprof, collapsed stacks, perf text or tprof; - for standard input")
-        .option("-e,--event", "EVENT", "The samples to show (default cpu)", options.event);
+    command.argument("FILE", options.file,
+                     "A recording, JFR, pprof, collapsed stacks, perf text or tprof; - for standard input");
+    if (options.event.empty()) {
+        command.option("-e,--event", "EVENT", "Such as cpu (the default), alloc, live, lock, wall or exception",
+                       options.event);
+    }
+    command.option("--min-age", "N", "Only live objects that have survived N collections",
+                   parsed(options.min_age, parse_count));
     add_filter_options(command, options.filter);
     add_confidence_option(command, options.confidence);
     add_output_options(command, options.output);
@@ -67,10 +98,26 @@ ProfileView::ProfileView(const ViewOptions& options)
     : options_(options),
       profile_(load(options)),
       event_(choose_event(profile_, options.event, options.file)),
-      samples_(profile_.samples[event_]),
+      min_age_(choose_min_age(profile_, options, event_)),
+      samples_(old_enough(profile_.samples[event_], min_age_)),
       whole_(profile::tally_of(samples_)),
       confidence_(options.confidence.value_or(0.95)),
       z_(stats::critical_value(1 - confidence_, stats::infinity)) {}
+
+std::string ProfileView::interval_title() const { return fmt::format("{:g}% CI", confidence_ * 100); }
+
+std::string ProfileView::weight_title() const {
+    if (in_seconds()) return event_ == profile::events::cpu ? "CPU" : "Time";
+    if (event_ == profile::events::exception) return "Thrown";
+    return in_bytes() ? "Bytes" : "Weight";
+}
+
+std::vector<profile::FlatRow> ProfileView::rows(profile::Grouping grouping) const {
+    std::vector<profile::FlatRow> found = profile::flat_table(profile_, samples_, grouping);
+    if (event_ == profile::events::cpu) return found;
+    std::ranges::stable_sort(found, std::greater(), [](const profile::FlatRow& row) { return row.self.weight; });
+    return found;
+}
 
 report::Document ProfileView::new_document(std::string_view command) const {
     report::Document document{.title = fmt::format("perfgap {} {}", command, Path(options_.file).filename().string()),
@@ -79,8 +126,14 @@ report::Document ProfileView::new_document(std::string_view command) const {
                                           {weight_key(), "", weight_cell(whole_.weight)},
                                           {"confidence_pct", "", report::percent(confidence_)}},
                               .warnings = profile_.warnings};
-    if (samples_.empty()) {
-        document.warnings.emplace_back("the recording has no samples; record for longer, or with a shorter --interval");
+    if (event_ == profile::events::live && !profile_.snapshots.empty() &&
+        min_age_ < profile_.snapshots.back().min_age) {
+        document.warnings.push_back(
+            fmt::format("the recording holds no objects younger than {}; record with --min-age {} to keep them",
+                        profile_.snapshots.back().min_age, min_age_));
+    }
+    if (const std::string_view advice = advice_without_samples(event_); samples_.empty() && !advice.empty()) {
+        document.warnings.emplace_back(advice);
     }
     return document;
 }
@@ -89,15 +142,14 @@ void ProfileView::add_columns(report::Table& table, const TallyColumns& tally) c
     const auto shown_from = [&](Detail least) {
         return tally.detail >= least ? Audience::everyone : Audience::scripts;
     };
-    table.columns.insert(table.columns.end(),
-                         {{tally.key, "Samples", shown_from(Detail::full)},
-                          {tally.key + "_" + weight_key(), in_seconds() ? (event_ == "cpu" ? "CPU" : "Time") : "Weight",
-                           weights_are_counts() ? Audience::scripts : shown_from(Detail::full)},
-                          {tally.key + "_pct", tally.title, shown_from(Detail::brief)},
-                          {tally.key + "_low_pct", "", Audience::scripts},
-                          {tally.key + "_high_pct", "", Audience::scripts}});
+    table.columns.insert(table.columns.end(), {{tally.key, "Samples", shown_from(Detail::full)},
+                                               {tally.key + "_" + weight_key(), weight_title(),
+                                                weights_are_counts() ? Audience::scripts : shown_from(Detail::full)},
+                                               {tally.key + "_pct", tally.title, shown_from(Detail::brief)},
+                                               {tally.key + "_low_pct", "", Audience::scripts},
+                                               {tally.key + "_high_pct", "", Audience::scripts}});
     if (tally.detail >= Detail::brief) {
-        table.columns.push_back({"", fmt::format("{:g}% CI", confidence_ * 100), Audience::people});
+        table.columns.push_back({"", interval_title(), Audience::people});
     }
 }
 
@@ -121,14 +173,15 @@ std::string ProfileView::describe_whole() const {
     const int64_t count = whole_.samples;
     std::string samples = fmt::format("{} sample{}", format_number(static_cast<double>(count)), count == 1 ? "" : "s");
     if (weights_are_counts()) return samples;
-    const std::string measure = !in_seconds() ? "" : (event_ == "cpu" ? " of CPU" : " of " + event_ + " time");
+    std::string measure = !in_seconds() ? "" : (event_ == "cpu" ? " of CPU" : " of " + event_ + " time");
+    if (is_of_memory()) measure = event_ == profile::events::live ? " live" : " allocated";
+    if (event_ == profile::events::exception) measure = " thrown";
     return fmt::format("{} ({}{})", samples, weight_cell(whole_.weight).shown, measure);
 }
 
 report::Cell ProfileView::weight_cell(double weight) const {
     if (in_seconds()) return report::seconds(weight);
-    return {weight,
-            unit_of(profile_, event_) == profile::WeightUnit::bytes ? format_bytes(weight) : format_number(weight)};
+    return in_bytes() ? report::bytes(std::llround(weight)) : report::number(weight);
 }
 
 report::Table ProfileView::flat_table(std::span<const profile::FlatRow> rows, const std::string& group,
@@ -152,12 +205,19 @@ report::Table ProfileView::flat_table(std::span<const profile::FlatRow> rows, co
 report::Figure ProfileView::flame_graph() const {
     profile::CallTree tree = profile::call_tree(profile_, samples_);
     report::FlameGraph graph{.names = std::move(tree.names)};
+    // The samples of other events weigh too unequally to be counted.
+    const bool by_samples = !in_bytes() && event_ != profile::events::lock && event_ != profile::events::wall &&
+                            event_ != profile::events::exception;
+    if (!by_samples) graph.unit = in_seconds() ? report::Unit::seconds : report::Unit::number;
+    if (in_bytes()) graph.unit = report::Unit::bytes;
     graph.nodes.reserve(tree.nodes.size());
     for (const profile::CallTree::Node& node : tree.nodes) {
-        graph.nodes.push_back({node.parent, node.name, flame_kind(node.kind), static_cast<double>(node.self.samples)});
+        const double self = by_samples ? static_cast<double>(node.self.samples) : node.self.weight;
+        graph.nodes.push_back({node.parent, node.name, flame_kind(node.kind), self});
     }
-    graph.timeline = timeline_of(tree, samples_, time_span(profile_).begin,
-                                 [](const profile::Sample& sample) { return sample.count; });
+    graph.timeline = timeline_of(tree, samples_, time_span(profile_).begin, [&](const profile::Sample& sample) {
+        return by_samples ? sample.count : sample.weight;
+    });
     graph.nodes.front().kind = report::FlameGraph::Kind::other;
     return {"Call stacks", "Callers are above their callees. Click a frame to zoom in.", std::move(graph)};
 }

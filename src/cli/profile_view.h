@@ -7,23 +7,25 @@
 #include "cli/output.h"
 #include "profile/views/flat.h"
 
-// What `top`, `callers` and `flame` share.
+// What `top`, `callers`, `flame` and `leaks` share.
 namespace perfgap::cli {
 
 struct ViewOptions {
     std::string file;
     std::string event;  // empty for `cpu`, or else the first that the file has
     profile::Filter filter;
+    std::optional<int> min_age;  // of live objects
     std::optional<double> confidence;
     OutputOptions output;
 };
 
+// A command that has set `event` gets no option for it.
 void add_view_options(Command& command, ViewOptions& options);
 
 // How much of a tally people see: nothing, its share, or all.
 enum class Detail { none, brief, full };
 
-// The columns of one tally: its samples, its seconds, and its share with an interval.
+// The columns of one tally: its samples, its weight, and its share with an interval.
 struct TallyColumns {
     std::string key;
     std::string title;  // of the share
@@ -38,6 +40,16 @@ public:
 
     const profile::Profile& profile() const { return profile_; }
     profile::Samples samples() const { return samples_; }
+    const std::string& event() const { return event_; }
+    const ViewOptions& options() const { return options_; }
+    bool in_bytes() const { return unit_of(profile_, event_) == profile::WeightUnit::bytes; }
+    bool is_of_memory() const { return in_bytes() && profile::weighs_bytes(event_); }
+    uint32_t min_age() const { return min_age_; }
+    double z() const { return z_; }
+    std::string interval_title() const;  // "95% CI"
+
+    // The heaviest first.
+    std::vector<profile::FlatRow> rows(profile::Grouping grouping) const;
 
     // With the title, the totals and the profile's warnings.
     report::Document new_document(std::string_view command) const;
@@ -55,12 +67,14 @@ public:
 private:
     bool in_seconds() const { return unit_of(profile_, event_) == profile::WeightUnit::seconds; }
     bool weights_are_counts() const { return !in_seconds() && whole_.weight == static_cast<double>(whole_.samples); }
-    std::string weight_key() const { return in_seconds() ? "seconds" : "weight"; }
+    std::string weight_key() const { return in_seconds() ? "seconds" : (in_bytes() ? "bytes" : "weight"); }
+    std::string weight_title() const;
     report::Cell weight_cell(double weight) const;
 
     const ViewOptions& options_;
     profile::Profile profile_;
     std::string event_;
+    uint32_t min_age_;
     profile::Samples samples_;
     profile::Tally whole_;
     double confidence_;

@@ -1,8 +1,3 @@
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
 #include <cstdio>
 
 #include "base/error.h"
@@ -10,69 +5,24 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "os/agent.h"
-#include "os/process_tree.h"
+#include "cli/run_with_agent.h"
+#include "os/attached_recording.h"
+#include "os/waiting.h"
 #include "profile/load.h"
 
 namespace perfgap::cli {
 namespace {
 
+constexpr double default_attach_seconds = 30, longest_wait_for_end = 10;
+
 struct RecordOptions {
     std::string output;
-    double interval_seconds = os::AgentSettings().interval_seconds;
+    std::string events;
+    std::optional<int> pid;
+    std::optional<double> duration_seconds;
+    os::AgentSettings agent;
     std::vector<std::string> command;
 };
-
-void check_events(const std::string& list) {
-    for (const std::string_view event : split(list, ',')) {
-        if (to_lower(trim(event)) != "cpu") throw UsageError("cannot record '{}'; the only event is cpu", trim(event));
-    }
-}
-
-std::vector<std::string> environment_with_agent(const RecordOptions& options) {
-    os::Environment environment = os::inherited_environment();
-    os::inject_agent({.recording = options.output, .interval_seconds = options.interval_seconds}, environment);
-    std::vector<std::string> entries;
-    entries.reserve(environment.size());
-    for (const auto& [name, value] : environment) entries.push_back(fmt::format("{}={}", name, value));
-    return entries;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-    std::vector<char*> pointers;
-    pointers.reserve(words.size() + 1);
-    for (std::string& word : words) pointers.push_back(word.data());
-    pointers.push_back(nullptr);
-    return pointers;
-}
-
-// Runs the command in the foreground and outlives it, whatever signal ends it. Returns the exit code as a shell would.
-int run_to_its_end(std::vector<std::string> command, std::vector<std::string> environment) {
-    sigset_t awaited, original;
-    sigemptyset(&awaited);
-    for (const int signal : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP}) sigaddset(&awaited, signal);
-    std::signal(SIGCHLD, SIG_DFL);  // if it is ignored, the exit code is lost
-    sigprocmask(SIG_BLOCK, &awaited, &original);
-
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &original);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    pid_t child = 0;
-    errno = posix_spawnp(&child, command[0].c_str(), nullptr, &attributes, pointers_to(command).data(),
-                         pointers_to(environment).data());
-    posix_spawnattr_destroy(&attributes);
-    if (errno != 0) throw_errno("cannot run {}", command[0]);
-
-    int status = 0;
-    while (waitpid(child, &status, WNOHANG) == 0) {
-        siginfo_t info{};
-        const int signal = sigwaitinfo(&awaited, &info);
-        // What the terminal sends has reached the command already.
-        if (signal > 0 && signal != SIGCHLD && info.si_code != SI_KERNEL) kill(child, signal);
-    }
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-}
 
 void summarise(const std::string& output) {
     const profile::Profile recorded = profile::load_processes(output);
@@ -93,10 +43,48 @@ void summarise(const std::string& output) {
     std::fprintf(stderr, "%s\n", printable(line).c_str());
 }
 
+bool has_ended(const Path& recording) {
+    const profile::Profile recorded = profile::load_processes(recording);
+    return !recorded.processes.empty() && recorded.processes.front().ended_cleanly;
+}
+
+// Ctrl-C ends the recording early, and keeps it.
+void record_running_jvm(pid_t pid, const os::AgentSettings& settings) {
+    const os::InterruptScope end_when_interrupted;
+    os::AttachedRecording recording(pid, settings);
+    std::fprintf(stderr, "Recording JVM %d for %s; Ctrl-C ends it sooner\n", pid,
+                 format_seconds(settings.duration_seconds).c_str());
+    const auto jvm_has_gone = [&] {
+        const bool gone = !recording.jvm_is_running();
+        recording.collect();
+        return gone;
+    };
+    try {
+        os::wait_until(jvm_has_gone, settings.duration_seconds);
+    } catch (const os::Interrupted&) {
+        std::fprintf(stderr, "Ending the recording\n");
+    }
+    recording.ask_to_end();
+    if (!os::wait_until([&] { return jvm_has_gone() || has_ended(settings.recording); }, longest_wait_for_end)) {
+        warn("the agent did not confirm the end; the JVM may be stalled, or its disk full");
+    }
+}
+
 int record(const RecordOptions& options) {
     if (options.output.empty() || options.output == "-") throw UsageError("name the recording's file with -o FILE");
-    if (options.command.empty()) throw UsageError("name the command to record, as in: -o FILE -- java -jar app.jar");
-    const int exit_code = run_to_its_end(options.command, environment_with_agent(options));
+    if (options.pid && !options.command.empty()) throw UsageError("give either --pid or a command, not both");
+    if (!options.pid && options.command.empty()) {
+        throw UsageError(
+            "name the command to record, as in: -o FILE -- java -jar app.jar, or a running JVM with --pid");
+    }
+    if (options.duration_seconds.value_or(1) <= 0) throw UsageError("the duration must be more than 0");
+    os::AgentSettings settings = options.agent;
+    settings.recording = options.output;
+    settings.duration_seconds = options.duration_seconds.value_or(options.pid ? default_attach_seconds : 0);
+    if (!options.events.empty()) settings.events = options.events.substr(1);
+
+    if (options.pid) record_running_jvm(*options.pid, settings);
+    const int exit_code = options.pid ? 0 : run_with_agent(options.command, settings);
     try {
         summarise(options.output);
     } catch (const Error& error) {
@@ -110,13 +98,22 @@ int record(const RecordOptions& options) {
 
 void add_record(Command& root) {
     const auto options = std::make_shared<RecordOptions>();
-    root.subcommand("record", "Run a command and record where its JVMs spend their CPU time")
+    root.subcommand("record", "Record the CPU time, allocations and waits of a command's JVMs or of a running one")
         .arguments("COMMAND", options->command, "The command and its arguments, after --")
         .option("-o,--output", "FILE", "Where to write the recording", options->output)
-        .option("-e,--event", "EVENT", "What to record: cpu (the default)", check_events)
-        .option("--interval", "TIME", "CPU time between the samples of a thread (default 10ms)",
-                parsed(options->interval_seconds, parse_seconds))
-        .footer("Example: perfgap record --interval 1ms -o app.pgr -- java -jar app.jar")
+        .option("-e,--event", "EVENTS", "With commas between: cpu (the default), alloc, live, lock, wall, exception",
+                [options](const std::string& list) { options->events += ',' + list; })
+        .option("--interval", "TIME", "Time between the cpu or wall samples of a thread (default 10ms)",
+                parsed(options->agent.interval_seconds, parse_seconds))
+        .option("--alloc-interval", "BYTES",
+                "Mean bytes between allocation samples; 0 takes every object (default 512k)",
+                parsed(options->agent.alloc_interval, parse_bytes))
+        .option("--min-age", "N", "Keep only live objects that have survived N collections (default 1)",
+                parsed(options->agent.min_age, parse_count))
+        .option("--pid", "PID", "Record this running JVM instead of a command", parsed(options->pid, parse_count))
+        .option("--duration", "TIME", "Stop recording after this long (default 30s with --pid)",
+                parsed(options->duration_seconds, parse_seconds))
+        .footer("Example: perfgap record -e cpu,alloc,live -o app.pgr -- java -jar app.jar")
         .action([options] { return record(*options); });
 }
 

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/profile_view.h"
+#include "cli/memory_view.h"
 
 namespace perfgap::cli {
 namespace {
@@ -44,12 +44,21 @@ struct TopOptions {
 
 int run_top(const TopOptions& options) {
     const ProfileView view(options.view);
-    const auto rows = profile::flat_table(view.profile(), view.samples(), options.by.grouping);
+    const std::string group(options.by.name);
+    const bool has_objects = view.event() != profile::events::cpu && view.event() != profile::events::wall;
+    const Grouping grouping =
+        has_objects && options.by.grouping == Grouping::type ? Grouping::object_type : options.by.grouping;
     report::Document document = view.new_document("top");
-    document.headline = {rows.empty() ? "No samples."
-                                      : fmt::format("{} of {} fell in {}.", view.describe_share(rows.front().self),
-                                                    view.describe_whole(), rows.front().name)};
-    document.tables.push_back(view.flat_table(rows, std::string(options.by.name), groups_frames(options.by.grouping)));
+    if (view.is_of_memory()) {
+        add_memory_totals(view, document);
+        document.tables.push_back(memory_table(view, grouping, group));
+    } else {
+        const auto rows = view.rows(grouping);
+        document.headline = {rows.empty() ? "No samples."
+                                          : fmt::format("{} of {} fell in {}.", view.describe_share(rows.front().self),
+                                                        view.describe_whole(), rows.front().name)};
+        document.tables.push_back(view.flat_table(rows, group, groups_frames(grouping)));
+    }
     if (!options.view.output.html_file.empty()) document.figures.push_back(view.flame_graph());
     emit(document, options.view.output);
     return 0;

@@ -1,9 +1,9 @@
-// The agent's entry point, and the JVMTI events that it listens to.
+// The agent's entry points, and the JVMTI events that it listens to.
 
 #include <dlfcn.h>
 #include <jvmti.h>
 
-#include "jvm_agent/jvm_runtime.h"
+#include "jvm_agent/jvm_events.h"
 #include "jvm_agent/jvmti_buffer.h"
 #include "sampler/recorder.h"
 #include "sampler/signals.h"
@@ -13,7 +13,9 @@ namespace perfgap::jvm {
 namespace {
 
 // Never destroyed: threads and signals still arrive while the process exits.
+jvmtiEnv* main_jvmti = nullptr;
 JvmRuntime* runtime = nullptr;
+JvmEvents* events = nullptr;
 sampler::Recorder* recorder = nullptr;
 
 void on_native_thread_begin() {
@@ -36,10 +38,14 @@ void name_current_thread(jvmtiEnv& jvmti, jthread thread) {
 
 jvmtiEventCallbacks callbacks() {
     jvmtiEventCallbacks on{};
-    on.VMInit = [](jvmtiEnv*, JNIEnv* jni, jthread thread) { runtime->on_initialised(*jni, thread); };
+    on.VMInit = [](jvmtiEnv*, JNIEnv* jni, jthread thread) {
+        runtime->on_initialised(*jni, thread);
+        events->on_initialised(*jni);
+        events->use_up_allocation_buffer(*jni);
+    };
     on.VMDeath = [](jvmtiEnv*, JNIEnv*) { recorder->finish(); };
     on.ThreadStart = [](jvmtiEnv* jvmti, JNIEnv*, jthread thread) {
-        if (JvmRuntime::is_agent_thread()) return;
+        if (JvmRuntime::is_agent_thread(sampler::current_tid())) return;
         sampler::hook_current_thread();  // it may have been started by a native library
         runtime->threads().on_java_thread_start();
         name_current_thread(*jvmti, thread);
@@ -61,60 +67,88 @@ jvmtiEventCallbacks callbacks() {
     return on;
 }
 
-void listen(jvmtiEnv& jvmti) {
-    const jvmtiEventCallbacks on = callbacks();
-    jvmti.SetEventCallbacks(&on, sizeof on);
-    const auto enable = [&](std::initializer_list<jvmtiEvent> events) {
-        for (const jvmtiEvent event : events) jvmti.SetEventNotificationMode(JVMTI_ENABLE, event, nullptr);
-    };
-    enable({JVMTI_EVENT_VM_INIT, JVMTI_EVENT_VM_DEATH, JVMTI_EVENT_THREAD_START, JVMTI_EVENT_THREAD_END});
-    if (!recorder->takes_samples()) return;
-
-    jvmtiCapabilities capabilities{};
-    capabilities.can_get_line_numbers = 1;
-    capabilities.can_generate_compiled_method_load_events = 1;
-    jvmti.AddCapabilities(&capabilities);
-    enable({JVMTI_EVENT_CLASS_LOAD, JVMTI_EVENT_CLASS_PREPARE, JVMTI_EVENT_COMPILED_METHOD_LOAD,
-            JVMTI_EVENT_COMPILED_METHOD_UNLOAD, JVMTI_EVENT_DYNAMIC_CODE_GENERATED});
-}
-
 void* library_holding(const void* address) {
     Dl_info info{};
     return dladdr(address, &info) != 0 ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
 }
 
-void start(JavaVM& vm, std::string_view option) {
-    if (option.empty()) {
-        sampler::complain("the agent was given no recording; start the program with `perfgap record`");
-        return;
-    }
-    auto file = sampler::OutputFile::open(recording::unescape_path(option));
-    if (!file) return;
-    jvmtiEnv* jvmti = nullptr;
-    if (vm.GetEnv(reinterpret_cast<void**>(&jvmti), JVMTI_VERSION_1_0) != JNI_OK) {
+const void* address_in(const JavaVM& vm) { return reinterpret_cast<const void*>(vm.functions->GetEnv); }
+
+bool set_up(JavaVM& vm, bool late) {
+    if (vm.GetEnv(reinterpret_cast<void**>(&main_jvmti), JVMTI_VERSION_1_0) != JNI_OK) {
         sampler::complain("this JVM offers no JVMTI; the program goes on without recording");
-        return;
+        return false;
     }
-    const void* in_jvm = reinterpret_cast<const void*>(vm.functions->GetEnv);
-    runtime = new JvmRuntime(vm, *jvmti, library_holding(in_jvm), file->header().mode != recording::Mode::off);
-    recorder = new sampler::Recorder(std::move(*file), *runtime);
-    listen(*jvmti);
-    if (const auto jvm = sampler::library_at(reinterpret_cast<uintptr_t>(in_jvm))) {
+    runtime = new JvmRuntime(vm, *main_jvmti, library_holding(address_in(vm)), late);
+    events = new JvmEvents(vm, *runtime);
+    recorder = new sampler::Recorder(*runtime, *events);
+    return true;
+}
+
+// These stay for good: the `allocated` counter and the list of threads must not miss an end.
+void follow_threads(const JavaVM& vm) {
+    const jvmtiEventCallbacks on = callbacks();
+    main_jvmti->SetEventCallbacks(&on, sizeof on);
+    for (const jvmtiEvent event :
+         {JVMTI_EVENT_VM_INIT, JVMTI_EVENT_VM_DEATH, JVMTI_EVENT_THREAD_START, JVMTI_EVENT_THREAD_END}) {
+        main_jvmti->SetEventNotificationMode(JVMTI_ENABLE, event, nullptr);
+    }
+    if (const auto jvm = sampler::library_at(reinterpret_cast<uintptr_t>(address_in(vm)))) {
         // If this fails, the sampler still finds each thread, only later.
         sampler::hook_threads(*jvm, {on_native_thread_begin, on_native_thread_end});
         if (recorder->takes_samples()) sampler::keep_trap_handler_from(*jvm);
     }
     sampler::hook_current_thread();
-    if (recorder->takes_samples()) recorder->cpu_sampler()->name_current_thread("main");
+}
+
+void catch_up_with_running_jvm(JavaVM& vm) {
+    JNIEnv* jni = nullptr;
+    jthread thread = nullptr;
+    if (vm.GetEnv(reinterpret_cast<void**>(&jni), JNI_VERSION_1_6) != JNI_OK || jni->PushLocalFrame(64) != JNI_OK)
+        return;
+    main_jvmti->GetCurrentThread(&thread);
+    runtime->on_initialised(*jni, thread);
+    events->on_initialised(*jni);
+    jni->PopLocalFrame(nullptr);
+}
+
+recording::AttachResult start(JavaVM& vm, std::string_view option, bool late) {
+    using enum recording::AttachResult;
+    if (recorder != nullptr && recorder->is_recording()) return busy;
+    if (option.empty()) {
+        sampler::complain("the agent was given no recording; start the program with `perfgap record`");
+        return bad_file;
+    }
+    auto file = sampler::OutputFile::open(recording::unescape_path(option));
+    if (!file) return bad_file;
+    const bool first = recorder == nullptr;
+    if (first && !set_up(vm, late)) return unsupported;
+
+    const recording::EventSettings settings = file->settings();
+    const auto interval = static_cast<int64_t>(file->header().interval_ns);
+    recorder->open(std::move(*file), late);
+    if (first) follow_threads(vm);
+    if (recorder->takes_samples()) {
+        using Needs = JvmRuntime::Needs;
+        runtime->prepare(settings.has(recording::Event::cpu) ? Needs::cpu_stacks : Needs::method_names);
+        if (settings.has_more_than_cpu()) events->prepare(*recorder, settings, interval);
+        if (!late) recorder->cpu_sampler()->name_current_thread("main");
+    }
+    if (late) catch_up_with_running_jvm(vm);
     recorder->start();
+    return started;
 }
 
 }  // namespace
 }  // namespace perfgap::jvm
 
-// Always succeeds: a recording that cannot be made is no reason to keep the program from running.
+// Always succeeds: a recording that cannot be made is no reason to keep the program from running. Build tools hand
+// their own options to the JVMs that they start, which then get the agent twice; the second finds it busy.
 extern "C" JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* vm, char* options, void* /*reserved*/) {
-    // Build tools hand their own options to the JVMs that they start, which then get the agent twice.
-    if (perfgap::jvm::recorder == nullptr) perfgap::jvm::start(*vm, options != nullptr ? options : "");
+    perfgap::jvm::start(*vm, options != nullptr ? options : "", false);
     return JNI_OK;
+}
+
+extern "C" JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM* vm, char* options, void* /*reserved*/) {
+    return static_cast<jint>(perfgap::jvm::start(*vm, options != nullptr ? options : "", true));
 }

@@ -32,6 +32,13 @@ void CodeMap::add(Event event) {
     }
 }
 
+void CodeMap::clear() {
+    stubs_.clear();
+    const std::lock_guard lock(mutex_);
+    pending_ = {};
+    dropped_ = 0;
+}
+
 void CodeMap::report(recording::Writer& writer, const std::function<std::string(jmethodID)>& name_of) {
     std::unique_lock lock(mutex_);
     std::vector<Event> events = std::exchange(pending_, {});

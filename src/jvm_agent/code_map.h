@@ -19,7 +19,8 @@ public:
     void add_stub(uintptr_t address, uint32_t size, std::string_view name);
     void remove(uintptr_t address);
 
-    // These two are for the thread that writes.
+    // These are for the thread that writes.
+    void clear();
     void report(recording::Writer& writer, const std::function<std::string(jmethodID)>& name_of);
     std::string_view stub_at(uintptr_t pc) const;
 

@@ -1,5 +1,7 @@
 #include "jvm_agent/jvm_runtime.h"
 
+#include <utility>
+
 #include "jvm_agent/jvmti_buffer.h"
 #include "sampler/signals.h"
 #include "sampler/system.h"
@@ -22,27 +24,57 @@ jthreadGroup system_thread_group(jvmtiEnv& jvmti, JNIEnv& jni) {
 
 }  // namespace
 
-JvmRuntime::JvmRuntime(JavaVM& vm, jvmtiEnv& jvmti, void* library, bool takes_samples)
+JvmRuntime::JvmRuntime(JavaVM& vm, jvmtiEnv& jvmti, void* library, bool late)
     : vm_(vm),
       jvmti_(jvmti),
       library_(library),
-      takes_samples_(takes_samples),
+      late_(late),
       structs_(library),
       perf_counters_(structs_),
       threads_(structs_),
       code_cache_(structs_),
       stacks_(library, structs_, code_cache_) {}
 
+void JvmRuntime::prepare(Needs needs) {
+    needs_ = needs;
+    if (needs == Needs::nothing) return;
+    jvmtiCapabilities capabilities{};
+    capabilities.can_get_line_numbers = 1;
+    capabilities.can_generate_compiled_method_load_events = needs == Needs::cpu_stacks;
+    jvmti_.AddCapabilities(&capabilities);
+    set_events(JVMTI_ENABLE);
+}
+
+void JvmRuntime::set_events(jvmtiEventMode mode) {
+    jvmti_.SetEventNotificationMode(mode, JVMTI_EVENT_DYNAMIC_CODE_GENERATED, nullptr);
+    if (needs_ != Needs::cpu_stacks) return;
+    for (const jvmtiEvent event : {JVMTI_EVENT_CLASS_LOAD, JVMTI_EVENT_CLASS_PREPARE, JVMTI_EVENT_COMPILED_METHOD_LOAD,
+                                   JVMTI_EVENT_COMPILED_METHOD_UNLOAD}) {
+        jvmti_.SetEventNotificationMode(mode, event, nullptr);
+    }
+}
+
 void JvmRuntime::on_initialised(JNIEnv& jni, jthread thread) {
     unwritten_identity_ = read_identity(jvmti_, library_, structs_);
-    if (takes_samples_) {
+    if (needs_ != Needs::nothing && !std::exchange(guards_, true)) {
         // With -Xcheck:jni the JVM would complain of the handler on the program's output.
         if (!is_on(unwritten_identity_->flags, "CheckJNICalls")) sampler::guard_against_faults();
-        make_method_ids_of_loaded_classes(jvmti_, jni);
         system_group_ = system_thread_group(jvmti_, jni);
     }
-    threads_.initialise(jvmti_, jni, thread);
+    if (needs_ == Needs::cpu_stacks) make_method_ids_of_loaded_classes(jvmti_, jni);
+    if (late_ || initialised_) {
+        jvmti_.GenerateEvents(JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
+        if (needs_ == Needs::cpu_stacks) jvmti_.GenerateEvents(JVMTI_EVENT_COMPILED_METHOD_LOAD);
+    }
+    if (!initialised_) threads_.initialise(jvmti_, jni, thread);
     initialised_ = true;
+}
+
+void JvmRuntime::rest() {
+    attached_jni();
+    set_events(JVMTI_DISABLE);
+    needs_ = Needs::nothing;
+    code_map_.clear();
 }
 
 void JvmRuntime::on_method_compiled(uintptr_t address, uint32_t size, jmethodID method) {
@@ -54,7 +86,7 @@ void JvmRuntime::on_stub_generated(uintptr_t address, uint32_t size, std::string
     code_map_.add_stub(address, size, name);
 }
 
-bool JvmRuntime::is_agent_thread() { return sampler::current_tid() == agent_tid; }
+bool JvmRuntime::is_agent_thread(pid_t tid) { return tid == agent_tid; }
 
 JavaThread JvmRuntime::current_thread() const {
     JavaThread thread{.hotspot = threads_.current()};
@@ -64,7 +96,8 @@ JavaThread JvmRuntime::current_thread() const {
 
 sampler::Walk JvmRuntime::walk_stack(const ucontext_t& context, sampler::StackBounds stack,
                                      std::span<sampler::RawFrame, sampler::max_stack_frames> out) {
-    return stacks_.walk(current_thread(), context, stack, out);
+    const JavaThread thread = current_thread();
+    return stacks_.walk(thread, context, stack.high != 0 ? stack : threads_.stack_of(thread.hotspot), out);
 }
 
 ThreadRole JvmRuntime::role_of_current_thread(std::string_view name) {
@@ -90,14 +123,15 @@ MethodPlace JvmRuntime::describe(jmethodID method, int32_t bytecode_index) const
 }
 
 void JvmRuntime::report(recording::Writer& writer) {
-    if (const auto cpu = compiler_time_.total()) writer.seconds_counter("compile_cpu", *cpu);
+    // The compiler threads that started before the agent are not known to it.
+    if (const auto cpu = late_ ? std::nullopt : compiler_time_.total()) writer.seconds_counter("compile_cpu", *cpu);
     if (!initialised_) return;
     if (const auto bytes = threads_.allocated_bytes()) writer.counter("allocated", *bytes);
     perf_counters_.report(writer);
     if (unwritten_identity_) {
         write_identity(*unwritten_identity_, writer);
         unwritten_identity_.reset();
-        if (takes_samples_ && (!stacks_.can_walk_java() || !threads_.are_known())) {
+        if (needs_ == Needs::cpu_stacks && (!stacks_.can_walk_java() || !threads_.are_known())) {
             writer.warning("its samples have no Java frames, because this JVM is not a HotSpot that perfgap knows");
         }
     }

@@ -18,9 +18,14 @@ namespace perfgap::jvm {
 // A JVM as the sampler sees it.
 class JvmRuntime final : public sampler::Runtime {
 public:
-    // `library` is a handle from dlopen. Without `takes_samples` it reports only the identity and the counters.
-    JvmRuntime(JavaVM& vm, jvmtiEnv& jvmti, void* library, bool takes_samples);
+    // `library` is a handle from dlopen. `late` says that the JVM was running before the agent was loaded.
+    JvmRuntime(JavaVM& vm, jvmtiEnv& jvmti, void* library, bool late);
 
+    // What a recording needs of the JVM, besides its identity and counters.
+    enum class Needs { nothing, method_names, cpu_stacks };
+
+    // Both are called for each recording, the second on a thread of the JVM.
+    void prepare(Needs needs);
     void on_initialised(JNIEnv& jni, jthread thread);
     void on_method_compiled(uintptr_t address, uint32_t size, jmethodID method);
     void on_stub_generated(uintptr_t address, uint32_t size, std::string_view name);
@@ -29,24 +34,33 @@ public:
     HotSpotThreads& threads() { return threads_; }
     CompilerTime& compiler_time() { return compiler_time_; }
 
-    // True on the thread that writes the recording.
-    static bool is_agent_thread();
+    const VmStructs& structs() const { return structs_; }
+    const CodeCache& code_cache() const { return code_cache_; }
+    const PerfCounters& perf_counters() const { return perf_counters_; }
+
+    // True of the thread that writes the recording.
+    static bool is_agent_thread(pid_t tid);
+    // For that thread. Null while the JVM is starting.
+    JNIEnv* attached_jni() const;
 
     sampler::Walk walk_stack(const ucontext_t& context, sampler::StackBounds stack,
                              std::span<sampler::RawFrame, sampler::max_stack_frames> out) override;
     sampler::ThreadRole role_of_current_thread(std::string_view name) override;
     void report(recording::Writer& writer) override;
     uint32_t write_frame(const sampler::RawFrame& frame, recording::Writer& writer) override;
+    void rest() override;
 
 private:
     JavaThread current_thread() const;
-    JNIEnv* attached_jni() const;
+    void set_events(jvmtiEventMode mode);
     MethodPlace describe(jmethodID method, int32_t bytecode_index) const;
 
     JavaVM& vm_;
     jvmtiEnv& jvmti_;
     void* library_;
-    const bool takes_samples_;
+    const bool late_;
+    Needs needs_ = Needs::nothing;
+    bool guards_ = false;
     VmStructs structs_;
     PerfCounters perf_counters_;
     HotSpotThreads threads_;

@@ -1,5 +1,6 @@
 #include "jvm_agent/methods.h"
 
+#include <array>
 #include <span>
 #include <string_view>
 
@@ -43,6 +44,19 @@ MethodPlace describe_method(jvmtiEnv& jvmti, JNIEnv& jni, jmethodID method, int3
     }
     jni.DeleteLocalRef(holder);
     return place;
+}
+
+std::string name_of_class(jvmtiEnv& jvmti, jclass type) {
+    constexpr std::string_view letters = "ZCFDBSIJ";
+    constexpr std::array primitives{"boolean", "char", "float", "double", "byte", "short", "int", "long"};
+    JvmtiBuffer<char> buffer(jvmti);
+    if (jvmti.GetClassSignature(type, buffer.out(), nullptr) != JVMTI_ERROR_NONE) return {};
+    const std::string_view signature = buffer.get();
+    const size_t dimensions = signature.find_first_not_of('[');
+    const size_t primitive = letters.find(signature[dimensions]);
+    std::string name = primitive < letters.size() ? primitives[primitive] : class_name(signature.substr(dimensions));
+    for (size_t i = 0; i < dimensions; ++i) name += "[]";
+    return name;
 }
 
 void make_method_ids(jvmtiEnv& jvmti, jclass loaded) {

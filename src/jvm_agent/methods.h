@@ -14,6 +14,9 @@ struct MethodPlace {
 // The caller must be attached to the JVM. A negative bytecode index gives no line.
 MethodPlace describe_method(jvmtiEnv& jvmti, JNIEnv& jni, jmethodID method, int32_t bytecode_index);
 
+// As in source, such as `byte[]` or `java.util.HashMap$Node`; empty if the JVM does not tell.
+std::string name_of_class(jvmtiEnv& jvmti, jclass type);
+
 // AsyncGetCallTrace cannot make the ids of methods in a signal handler, so they must exist beforehand.
 void make_method_ids(jvmtiEnv& jvmti, jclass loaded);
 void make_method_ids_of_loaded_classes(jvmtiEnv& jvmti, JNIEnv& jni);

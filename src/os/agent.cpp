@@ -4,10 +4,12 @@
 #include <re2/re2.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "recording/encoding.h"
 
@@ -17,13 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* options_variable = "JAVA_TOOL_OPTIONS";
-
-Path installed_agent() {
-    const Path library =
-        fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" / "perfgap" / recording::jvm_agent_file;
-    if (access(library.c_str(), R_OK) != 0) throw_errno("cannot read the JVM agent {}", library.string());
-    return library;
-}
 
 // A JVM ends the library's path at the first '=', and knows no escape for it.
 bool jvm_can_load(const Path& library) { return library.native().find_first_of("=\"") == std::string::npos; }
@@ -76,23 +71,63 @@ recording::FileHeader header_for(const AgentSettings& settings) {
             .trade_cpus = settings.trade_cpus};
 }
 
-// A new file, not the old one emptied: a JVM left over from an earlier run may still be appending to that.
-void create_recording(const Path& path, const recording::FileHeader& header) {
-    if (fs::exists(path) && !fs::is_regular_file(path)) {
-        throw Error("cannot record to {}: it is not a regular file", path.string());
+uint32_t parse_events(std::string_view list) {
+    uint32_t events = 0;
+    for (const std::string_view word : split(list, ',')) {
+        const auto* known = std::ranges::find(recording::event_names, to_lower(trim(word)));
+        if (known == recording::event_names.end()) {
+            throw UsageError("cannot record '{}'; the events are cpu, alloc, live, lock, wall and exception",
+                             trim(word));
+        }
+        events |= 1U << (known - recording::event_names.begin());
     }
-    unlink(path.c_str());
-    const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    if (!file) throw_errno("cannot write {}", path.string());
-    write_all(file.get(), recording::bytes_of(header), path);
+    if (events == 0) throw UsageError("name at least one event to record");
+    return events;
+}
+
+recording::EventSettings events_for(const AgentSettings& settings) {
+    constexpr double ten_years = 3.2e8;
+    if (settings.alloc_interval > recording::max_alloc_interval) {
+        throw UsageError("the allocation interval must be at most {}", format_bytes(recording::max_alloc_interval));
+    }
+    return {.events = parse_events(settings.events),
+            .min_age = static_cast<uint32_t>(settings.min_age),
+            .alloc_interval = settings.alloc_interval,
+            .duration_ns = static_cast<uint64_t>(std::ceil(std::min(settings.duration_seconds, ten_years) * 1e9))};
 }
 
 }  // namespace
 
+Path installed_agent() {
+    const Path library =
+        fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" / "perfgap" / recording::jvm_agent_file;
+    if (access(library.c_str(), R_OK) != 0) throw_errno("cannot read the JVM agent {}", library.string());
+    return library;
+}
+
+std::string recording_header(const AgentSettings& settings) {
+    recording::FileHeader header = header_for(settings);
+    const recording::EventSettings events = events_for(settings);
+    header.size += sizeof events;
+    return std::string(recording::bytes_of(header)).append(recording::bytes_of(events));
+}
+
+// A new file, not the old one emptied: a JVM left over from an earlier run may still be appending to that.
+Descriptor create_recording(const Path& path, std::string_view header) {
+    if (fs::exists(path) && !fs::is_regular_file(path)) {
+        throw Error("cannot record to {}: it is not a regular file", path.string());
+    }
+    unlink(path.c_str());
+    Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    if (!file) throw_errno("cannot write {}", path.string());
+    write_all(file.get(), header, path);
+    return file;
+}
+
 void inject_agent(const AgentSettings& settings, Environment& environment) {
     const Path path = fs::weakly_canonical(fs::absolute(settings.recording));
     const std::string option = agent_option(path);
-    create_recording(path, header_for(settings));
+    create_recording(path, recording_header(settings));
     std::string& options = environment[options_variable];
     options = without_agent(options);
     options += options.empty() ? option : ' ' + option;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 
@@ -22,7 +23,19 @@ struct AgentSettings {
     // Running threads move on to the next CPU many times a second, so that launches that run side by side share the
     // luck of each core. The program never sees its affinity or processor count change.
     bool trade_cpus = false;
+    std::string events = "cpu";           // with commas between
+    uint64_t alloc_interval = 512 << 10;  // mean bytes between allocation samples; 0 takes every object
+    int min_age = 1;                      // of the objects in snapshots of the live heap
+    double duration_seconds = 0;          // after which each agent stops; 0 for never
 };
+
+Path installed_agent();
+
+// The bytes that a recording starts with, from which agents take their settings. Throws a UsageError if one is wrong.
+std::string recording_header(const AgentSettings& settings);
+
+// Makes a file that only its owner may read, in place of any other of that name.
+Descriptor create_recording(const Path& path, std::string_view header);
 
 // Starts an empty recording and changes `environment` so that each JVM that inherits it loads the agent.
 void inject_agent(const AgentSettings& settings, Environment& environment);

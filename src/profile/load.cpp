@@ -67,7 +67,9 @@ std::string choose_event(const Profile& profile, const std::string& wanted, cons
     if (name.empty()) return profile.samples.begin()->first;
     std::string known;
     for (const auto& [event, samples] : profile.samples) known += (known.empty() ? "" : ", ") + event;
-    throw Error("{} has no '{}' samples; it has {}", file, wanted, known.empty() ? "none" : known);
+    if (known.empty()) known = "none";
+    for (const std::string& warning : profile.warnings) known.append("; ").append(warning);  // one may say why
+    throw Error("{} has no '{}' samples; it has {}", file, wanted, known);
 }
 
 Counters counters_within(const Profile& profile, TimeRange range) {

@@ -50,7 +50,8 @@ struct Thread {
 
 // Totals since the process started, by name: `cpu`, `compile_cpu` and `gc_time` in seconds, `allocated` in bytes,
 // `compilations` and `collections`. `profiler_cpu` is the part of `cpu` that went to the agent's thread and signal
-// handler. A counter that the runtime does not offer is absent.
+// handler, and `elapsed` the seconds recorded. A counter that the runtime does not offer is absent. In a recording of
+// a process that was already running, all count from the start of the recording.
 using Counters = std::map<std::string, double>;
 
 struct CounterReading {
@@ -132,6 +133,7 @@ struct LiveSnapshot {
     int64_t time = 0;
     uint32_t min_age = 0;  // younger objects were left out
     std::vector<Sample> samples;
+    double younger_bytes = 0;  // of those left out, living or dead
 };
 
 namespace modules {

@@ -15,7 +15,7 @@ inline constexpr std::array<char, 8> file_magic{'P', 'E', 'R', 'F', 'G', 'A', 'P
 inline constexpr uint32_t format_version = 1;
 inline constexpr std::string_view jvm_agent_file = "libperfgap_jvm.so";
 
-enum class Mode : uint8_t { off, paused, on };
+enum class Mode : uint8_t { off, paused, on, ended };
 
 // Written by perfgap. It is also how the agents get their settings; they read `mode` again before each chunk.
 struct FileHeader {
@@ -28,6 +28,30 @@ struct FileHeader {
     std::array<uint8_t, 6> reserved{};
 };
 static_assert(sizeof(FileHeader) == 32);
+
+enum class Event : uint8_t { cpu, alloc, live, lock, wall, exception };
+inline constexpr std::array<std::string_view, 6> event_names{"cpu", "alloc", "live", "lock", "wall", "exception"};
+
+constexpr std::string_view name_of(Event event) { return event_names[static_cast<size_t>(event)]; }
+constexpr uint32_t bit_of(Event event) { return 1U << static_cast<unsigned>(event); }
+
+inline constexpr uint64_t default_alloc_interval = 512 << 10, max_alloc_interval = 1 << 30;
+
+// Follows the FileHeader, if its size leaves room.
+struct EventSettings {
+    uint32_t events = bit_of(Event::cpu);
+    uint32_t min_age = 1;                              // of the objects in snapshots
+    uint64_t alloc_interval = default_alloc_interval;  // mean bytes between samples; 0 takes every object
+    uint64_t duration_ns = 0;                          // after which an agent stops by itself; 0 for never
+    uint64_t reserved = 0;
+
+    bool has(Event event) const { return (events & bit_of(event)) != 0; }
+    bool has_more_than_cpu() const { return (events & ~bit_of(Event::cpu)) != 0; }
+};
+static_assert(sizeof(EventSettings) == 32);
+
+// What an agent answers when it is loaded into a running JVM.
+enum class AttachResult : int { started = 0, busy = 71, bad_file = 72, unsupported = 73 };
 
 inline constexpr uint64_t min_interval_ns = 100'000, max_interval_ns = 60'000'000'000;
 
@@ -58,14 +82,19 @@ enum class Record : uint8_t {
     counters = 9,    // name, value, decimal places; the argument is the time
     warnings = 10,   // text
     status = 11,     // samples lost so far, whether the process has ended
+    snapshots = 12,  // time, least age, bytes of younger objects; the chunk's `live` picks belong to it
+    picks = 13,      // time (delta), thread, node, type, amount, odds, age; the argument names the event
 };
+
+// A pick that was taken with a chance of p has odds of (1 / p - 1) times this.
+inline constexpr double odds_scale = 4096;
 
 enum class FrameKind : uint8_t { java, interpreted, compiled, inlined, stub, native, kernel };
 enum class ThreadRole : uint8_t { application, gc, compiler, vm, profiler };
 
 namespace property {
 inline constexpr std::string_view pid = "pid", name = "name", runtime = "runtime", version = "version",
-                                  collector = "collector", processors = "processors";
+                                  collector = "collector", processors = "processors", events = "events";
 }  // namespace property
 
 }  // namespace perfgap::recording

@@ -2,7 +2,9 @@
 
 #include <tsl/robin_map.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <string>
 #include <string_view>
@@ -28,6 +30,17 @@ struct Sample {
     uint64_t weight = 0;
     uint32_t count = 1;
     uint64_t address = 0;
+};
+
+// One object, wait or exception, which stands for 1 / chance of its like.
+struct Pick {
+    int64_t time = 0;
+    uint32_t thread = 0;
+    uint32_t node = 0;
+    uint32_t type = 0;  // a string
+    uint32_t age = 0;
+    uint64_t amount = 0;  // bytes, nanoseconds, or 1
+    double chance = 1;
 };
 
 struct Code {
@@ -83,6 +96,17 @@ public:
                    table.addresses.encode(sample.address)});
     }
 
+    void pick(Event event, const Pick& pick) {
+        Table& table = picks_[event];
+        const auto odds = static_cast<uint64_t>(std::llround((1 / pick.chance - 1) * odds_scale));
+        table.add({table.times.encode(pick.time), pick.thread, pick.node, pick.type, pick.amount, odds, pick.age});
+    }
+
+    // At most once in a chunk.
+    void snapshot(int64_t time, uint32_t min_age, uint64_t younger_bytes) {
+        snapshots_.add({static_cast<uint64_t>(time), min_age, younger_bytes});
+    }
+
     void code(const Code& code) {
         code_.add({code_.times.encode(code.time), code_.addresses.encode(code.address), code.size, string(code.symbol),
                    code.tier});
@@ -94,8 +118,11 @@ public:
     void status(uint64_t lost_samples, bool ended) { status_.add({lost_samples, ended}); }
 
     // The counters of one chunk are one reading, taken at the time given to take_chunk.
-    void counter(std::string_view name, uint64_t total) { counters_.add({string(name), total, 0}); }
-    void seconds_counter(std::string_view name, uint64_t nanoseconds) { counters_.add({string(name), nanoseconds, 9}); }
+    void counter(std::string_view name, uint64_t total) { add_counter(name, total, 0); }
+    void seconds_counter(std::string_view name, uint64_t nanoseconds) { add_counter(name, nanoseconds, 9); }
+
+    // For a recording that starts after its process: each counter's first total becomes its zero.
+    void count_from_now() { counts_from_now_ = true; }
 
     // All that was added since the last call, definitions first.
     std::string take_chunk(int64_t time) {
@@ -105,6 +132,9 @@ public:
         std::string samples;
         for (auto& [event, table] : std::exchange(samples_, {}))
             table.move_to(samples, Record::samples, new_string(event));
+        snapshots_.move_to(samples, Record::snapshots);
+        for (auto& [event, table] : std::exchange(picks_, {}))
+            table.move_to(samples, Record::picks, new_string(name_of(event)));
         put_definitions(Record::strings, strings_);
         put_definitions(Record::frames, frames_);
         put_definitions(Record::nodes, nodes_);
@@ -153,6 +183,11 @@ private:
     template <size_t Count>
     using Ids = tsl::robin_map<std::array<uint32_t, Count>, uint32_t, WordsHash>;
 
+    void add_counter(std::string_view name, uint64_t total, uint64_t decimals) {
+        const uint64_t zero = counts_from_now_ ? zeros_.try_emplace(std::string(name), total).first->second : 0;
+        counters_.add({string(name), total - std::min(zero, total), decimals});
+    }
+
     uint32_t new_string(std::string_view text) {
         put_varint(strings_.rows, text.size());
         strings_.rows += text;
@@ -175,8 +210,11 @@ private:
     Ids<5> frame_ids_;
     Ids<2> node_ids_;
     Ids<3> thread_ids_;
-    Table strings_, frames_, nodes_, threads_, properties_, flags_, code_, counters_, warnings_, status_;
+    Table strings_, frames_, nodes_, threads_, properties_, flags_, code_, counters_, warnings_, status_, snapshots_;
     std::map<std::string, Table> samples_;
+    std::map<Event, Table> picks_;
+    bool counts_from_now_ = false;
+    std::map<std::string, uint64_t> zeros_;
 };
 
 }  // namespace perfgap::recording

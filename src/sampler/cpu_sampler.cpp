@@ -8,7 +8,6 @@
 #include <cstdlib>
 #include <utility>
 
-#include "recording/encoding.h"
 #include "sampler/signals.h"
 #include "sampler/unwind.h"
 
@@ -16,14 +15,11 @@ namespace perfgap::sampler {
 namespace {
 
 constexpr pid_t tid_limit = 1 << 22;  // the kernel's PID_MAX_LIMIT
-constexpr size_t bytes_per_buffer = 2 << 20;
 constexpr uint32_t samples_before_perf = 20;
 // Walks get a fifth of a thread's time at most. Otherwise one that outlasts the interval would stop the program.
 constexpr int64_t cpu_per_walk = 5;
 
 CpuSampler* instance = nullptr;
-
-size_t lane_count() { return std::clamp<size_t>(2 * sysconf(_SC_NPROCESSORS_ONLN), 8, 128); }
 
 sigset_t our_signals() {
     sigset_t signals;
@@ -47,9 +43,8 @@ bool is_alive(pid_t tid) { return syscall(SYS_tgkill, getpid(), tid, 0) == 0; }
 CpuSampler::CpuSampler(Runtime& runtime, int64_t interval_ns, bool trade_cpus)
     : runtime_(runtime),
       interval_(interval_ns),
-      buffers_(lane_count(), bytes_per_buffer),
       slots_by_tid_(static_cast<std::atomic<Slot*>*>(reserve_memory(tid_limit * sizeof *slots_by_tid_))),
-      random_state_(now()) {
+      random_(now()) {
     if (trade_cpus) trade_.emplace();
     instance = this;
     intercept_signal(sampling_signal, on_signal, our_signals());
@@ -146,11 +141,6 @@ CpuSampler::Slot* CpuSampler::slot_of(pid_t tid) const {
     return slots_by_tid_ != nullptr && tid < tid_limit ? slots_by_tid_[tid].load(std::memory_order_acquire) : nullptr;
 }
 
-int64_t CpuSampler::random_below(int64_t limit) {
-    random_state_ += 0x9e3779b97f4a7c15;
-    return static_cast<int64_t>(recording::scramble(recording::scramble(random_state_)) % limit);
-}
-
 void CpuSampler::add(pid_t tid, StackBounds stack) {
     if (slots_by_tid_ == nullptr || tid >= tid_limit) {
         ++unsampled_threads_;
@@ -183,7 +173,7 @@ void CpuSampler::apply_mode(ThreadState& thread) {
     thread.sampling = sampling_;
     thread.tick_samples = 0;
     thread.owed = {};
-    thread.account = CpuAccount(interval_, random_below(interval_));
+    thread.account = CpuAccount(interval_, random_.below(interval_));
     thread.ticks = read_clock(thread_clock(thread.tid, ThreadClock::ticks));
     thread.user_ticks = read_clock(thread_clock(thread.tid, ThreadClock::user_ticks));
     arm_timer(thread);
@@ -213,10 +203,13 @@ void CpuSampler::name_current_thread(std::string_view name) {
     Slot* slot = slot_of(current_tid());
     if (slot == nullptr) return;
     const std::lock_guard lock(slot->lock);
-    ThreadName& kept = slot->state.name;
-    size_t size = std::min(name.size(), kept.size() - 1);
-    while (size > 0 && size < name.size() && (name[size] & 0xc0) == 0x80) --size;  // not within a character
-    kept[name.copy(kept.data(), size)] = 0;
+    slot->state.name = shortened_name(name);
+}
+
+// Takes no lock, because only the thread itself changes its name.
+ThreadName CpuSampler::name_of_current_thread(pid_t tid) const {
+    const Slot* slot = slot_of(tid);
+    return slot != nullptr && slot->state.name[0] != 0 ? slot->state.name : current_thread_name();
 }
 
 void CpuSampler::set_sampling(bool on) {
@@ -235,6 +228,12 @@ void CpuSampler::stop() {
         stopped_ = true;
     }
     set_sampling(false);
+}
+
+void CpuSampler::restart(int64_t interval_ns) {
+    const std::lock_guard lock(mutex_);
+    stopped_ = false;
+    interval_ = interval_ns;
 }
 
 void CpuSampler::adopt_threads() {
@@ -286,8 +285,8 @@ void CpuSampler::maintain() {
             const std::lock_guard slot_lock(slot.lock);
             if (slot.state.perf.scope() != PerfScope::none || slot.state.tick_samples < samples_before_perf) continue;
             // Off by 0.5 to 1.5%, so that it keeps step with no program that has a period of its own.
-            const int64_t offset = interval_ / 200 + random_below(interval_ / 100);
-            busy.emplace_back(slot.state.tid, random_below(2) == 0 ? interval_ + offset : interval_ - offset);
+            const int64_t offset = interval_ / 200 + random_.below(interval_ / 100);
+            busy.emplace_back(slot.state.tid, random_.below(2) == 0 ? interval_ + offset : interval_ - offset);
         }
     }
     for (const auto& [tid, period] : busy) give_perf_event(tid, period);

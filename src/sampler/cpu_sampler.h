@@ -10,6 +10,7 @@
 #include "sampler/cpu_account.h"
 #include "sampler/cpu_trade.h"
 #include "sampler/perf_event.h"
+#include "sampler/random.h"
 #include "sampler/sample_buffers.h"
 
 namespace perfgap::sampler {
@@ -26,10 +27,13 @@ public:
     void add_current_thread();
     void remove_current_thread();
     void name_current_thread(std::string_view name);
+    ThreadName name_of_current_thread(pid_t tid) const;
 
     void set_sampling(bool on);
     // Ends trading too.
     void stop();
+    // After `stop`, for another recording.
+    void restart(int64_t interval_ns);
     // To be called now and then by the profiler's own thread: finds the threads that did not announce themselves, and
     // gives perf events to busy ones.
     void maintain();
@@ -75,13 +79,12 @@ private:
     void remove(pid_t tid);
     void apply_mode(ThreadState& thread);
     void arm_timer(const ThreadState& thread) const;
-    int64_t random_below(int64_t limit);
 
     void adopt_threads();
     void give_perf_event(pid_t tid, int64_t period);
 
     Runtime& runtime_;
-    const int64_t interval_;
+    int64_t interval_;  // changes only while no thread is sampled
     std::optional<CpuTrade> trade_;
     SampleBuffers buffers_;
     std::atomic<Slot*>* slots_by_tid_;  // only the pages of ids in use are touched
@@ -93,7 +96,7 @@ private:
     std::deque<Slot> slots_;
     std::vector<Slot*> free_slots_;
     bool sampling_ = false, stopped_ = false;
-    uint64_t random_state_;
+    Random random_;
 };
 
 }  // namespace perfgap::sampler

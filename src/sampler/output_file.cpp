@@ -16,6 +16,12 @@ bool is_usable(const recording::FileHeader& header) {
            header.interval_ns <= recording::max_interval_ns;
 }
 
+bool read_settings(int fd, const recording::FileHeader& header, recording::EventSettings& settings) {
+    if (header.size < sizeof header + sizeof settings) return true;
+    return pread(fd, &settings, sizeof settings, sizeof header) == sizeof settings &&
+           settings.alloc_interval <= recording::max_alloc_interval;
+}
+
 void give_up(const std::string& path, const std::string& cause) {
     complain("cannot record to " + path + ": " + cause + "; the program goes on without recording");
 }
@@ -32,8 +38,9 @@ std::optional<OutputFile> OutputFile::open(const std::string& path) {
     }
     struct stat status{};
     if (fstat(file.fd_, &status) != 0 ||
-        pread(file.fd_, &file.header_, sizeof file.header_, 0) != sizeof file.header_ || !is_usable(file.header_)) {
-        close(file.fd_);
+        pread(file.fd_, &file.header_, sizeof file.header_, 0) != sizeof file.header_ || !is_usable(file.header_) ||
+        !read_settings(file.fd_, file.header_, file.settings_)) {
+        ::close(file.fd_);
         give_up(path, "it was not started by this version of `perfgap record`");
         return std::nullopt;
     }
@@ -45,6 +52,10 @@ std::optional<OutputFile> OutputFile::open(const std::string& path) {
 bool OutputFile::is_still_ours() const {
     struct stat status{};
     return fstat(fd_, &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
+}
+
+void OutputFile::close() const {
+    if (is_still_ours()) ::close(fd_);
 }
 
 recording::Mode OutputFile::current_mode() const {

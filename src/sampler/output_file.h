@@ -16,10 +16,12 @@ public:
     static std::optional<OutputFile> open(const std::string& path);
 
     const recording::FileHeader& header() const { return header_; }
+    const recording::EventSettings& settings() const { return settings_; }
     recording::Mode current_mode() const;
 
     // One write, so that the chunks of different processes do not mix.
     bool append(std::string_view chunk) const;
+    void close() const;
 
 private:
     // A program may close descriptors that it does not know, and then get the same number for a file of its own.
@@ -30,6 +32,7 @@ private:
     dev_t device_ = 0;
     ino_t inode_ = 0;
     recording::FileHeader header_;
+    recording::EventSettings settings_;
 };
 
 }  // namespace perfgap::sampler

@@ -14,31 +14,70 @@ namespace {
 using namespace std::chrono_literals;
 using recording::Mode;
 
-constexpr auto chunk_period = 100ms;
-constexpr auto longest_wait_at_exit = 2s;
+constexpr int64_t chunk_period = 100'000'000, idle_period = 3'600'000'000'000;
+constexpr auto rest_after_hurry = 2ms;
+constexpr auto longest_wait_for_chunk = 2s;
 constexpr const char* own_thread_name = "perfgap";
-constexpr std::array<std::string_view, 1> event_names{"cpu"};
 
 // Containers that share a recording may use the same process ids, but hardly in the same nanosecond.
 uint64_t process_key() { return recording::scramble(getpid()) + now(); }
 
 }  // namespace
 
-Recorder::Recorder(OutputFile file, Runtime& runtime)
-    : file_(std::move(file)), runtime_(runtime), writer_(process_key()), stacks_(runtime, writer_) {
-    const recording::FileHeader& header = file_.header();
-    const auto interval = static_cast<int64_t>(header.interval_ns);
-    own_account_ = CpuAccount(interval, interval / 2);
-    if (takes_samples()) prepare_unwinding();
-    if (takes_samples() || header.trade_cpus != 0) cpu_.emplace(runtime, interval, header.trade_cpus != 0);
+struct Recorder::Session {
+    Session(OutputFile opened, Runtime& runtime) : file(std::move(opened)), stacks(runtime, writer) {}
+
+    const OutputFile file;
+    const int64_t interval = static_cast<int64_t>(file.header().interval_ns);
+    recording::Writer writer{process_key()};
+    StackWriter stacks;
+    std::optional<EventWriter> events;
+    CpuAccount own_account{interval, interval / 2};
+    int64_t started = 0;  // 0 while it is being set up
+    int64_t next_wall = 0;
+    uint64_t lost_before = 0;
+    bool late = false, samples_cpu = false, warned_of_threads = false;
+};
+
+Recorder::Recorder(Runtime& runtime, EventSource& source) : runtime_(runtime), source_(source) {}
+
+bool Recorder::is_recording() {
+    const std::unique_lock lock(mutex_, longest_wait_for_chunk);
+    return recording_;
+}
+
+void Recorder::open(OutputFile file, bool late) {
+    const std::lock_guard lock(mutex_);
+    session_ = new Session(std::move(file), runtime_);
+    Session& session = *session_;
+    const recording::FileHeader& header = session.file.header();
+    session.late = late;
+    recording_ = true;
+    takes_samples_ = header.mode != Mode::off;
+    if (takes_samples_) prepare_unwinding();
+    if (cpu_ != nullptr) {
+        cpu_sampler()->restart(session.interval);
+    } else if (takes_samples_ || header.trade_cpus != 0) {
+        cpu_ = new CpuSampler(runtime_, session.interval, header.trade_cpus != 0);
+    }
+    if (takes_samples_ && session.file.settings().has_more_than_cpu()) {
+        if (queue_ == nullptr) queue_ = new EventQueue(wakeup_);
+        session.events.emplace(session.file.settings(), source_, queue(), session.writer, session.stacks);
+    }
+    session.lost_before = lost_samples();
+    if (late) session.writer.count_from_now();
 }
 
 void Recorder::start() {
     const std::lock_guard lock(mutex_);
-    writer_.property(recording::property::pid, std::to_string(getpid()));
-    if (!file_.append(writer_.take_chunk(now()))) return stop();
-    sampling_ = file_.header().mode == Mode::on;
-    if (cpu_) cpu_->set_sampling(sampling_);
+    if (session_ == nullptr) return;
+    Session& session = *session_;
+    session.started = session.next_wall = now();
+    session.writer.property(recording::property::pid, std::to_string(getpid()));
+    if (!session.file.append(session.writer.take_chunk(now()))) return close();
+    set_sampling(session.file.header().mode == Mode::on);
+    if (session.late) hurry();
+    if (has_thread_) return;
 
     const auto body = [](void* self) -> void* {
         static_cast<Recorder*>(self)->run();
@@ -47,83 +86,141 @@ void Recorder::start() {
     pthread_t thread;
     if (const int error = pthread_create(&thread, nullptr, body, this); error != 0) {
         complain(std::string("cannot start the agent's thread: ") + std::strerror(error));
-        return stop();
+        return close();
     }
     pthread_detach(thread);
+    has_thread_ = true;
 }
 
+// It never ends: the runtime may know this thread by now, and must not find it gone.
 void Recorder::run() {
     pthread_setname_np(pthread_self(), own_thread_name);
-    while (true) {
-        std::this_thread::sleep_for(chunk_period);
-        if (cpu_) cpu_->maintain();
-        const std::lock_guard lock(mutex_);
-        if (stopped_) break;
-        own_tid_ = current_tid();
-        write_chunk(false);
-        if (stopped_ || !takes_samples()) continue;
-        sampling_ = file_.current_mode() == Mode::on;
-        cpu_->set_sampling(sampling_);
+    int64_t next_chunk = now() + chunk_period;
+    for (int64_t next_turn = serve(false);;) {
+        const bool hurried = wakeup_.sleep_until(recording_ ? std::min(next_turn, next_chunk) : now() + idle_period);
+        const bool chunk_is_due = hurried || now() >= next_chunk;
+        if (chunk_is_due && recording_ && cpu_ != nullptr) cpu_sampler()->maintain();
+        next_turn = serve(chunk_is_due);
+        if (chunk_is_due) next_chunk = now() + chunk_period;
+        if (hurried) std::this_thread::sleep_for(rest_after_hurry);
     }
-    // The runtime may know this thread by now, and must not find it gone.
-    while (true) pause();
+}
+
+// Returns when it next has work, apart from chunks.
+int64_t Recorder::serve(bool chunk_is_due) {
+    const std::lock_guard lock(mutex_);
+    own_tid_ = current_tid();
+    if (session_ == nullptr || session_->started == 0) return now() + idle_period;
+    Session& session = *session_;
+    const recording::EventSettings& settings = session.file.settings();
+    const bool samples_wall = session.events && settings.has(Event::wall);
+    if (samples_wall && now() >= session.next_wall) {
+        const int64_t before = thread_cpu();
+        session.events->write_wall_samples();
+        // Uneven, so that it keeps step with no program, and long enough to leave it nine tenths of a CPU.
+        const int64_t gap = std::max(session.interval, 9 * (thread_cpu() - before));
+        session.next_wall = now() + gap / 2 + Random(now()).below(gap);
+    }
+    const int64_t next_turn = samples_wall ? session.next_wall : now() + idle_period;
+    if (!chunk_is_due) return next_turn;
+
+    const Mode mode = takes_samples_ ? session.file.current_mode() : Mode::off;
+    const auto elapsed = static_cast<uint64_t>(now() - session.started);
+    const bool last = mode == Mode::ended || (settings.duration_ns > 0 && elapsed >= settings.duration_ns);
+    if (last) stop_sampling();
+    if (!write_chunk(last) || last) {
+        close();
+    } else if (takes_samples_) {
+        set_sampling(mode == Mode::on);
+    }
+    return next_turn;
 }
 
 void Recorder::finish() {
     // A debugger may have suspended the agent's thread in the middle of a chunk.
-    const std::unique_lock lock(mutex_, longest_wait_at_exit);
-    if (!lock || stopped_) return;
-    stop();
+    const std::unique_lock lock(mutex_, longest_wait_for_chunk);
+    if (!lock || session_ == nullptr || session_->started == 0) return;
+    stop_sampling();
     write_chunk(true);
+    session_->started = 0;  // tidying up would only delay the exit
 }
 
-void Recorder::stop() {
-    stopped_ = true;
-    if (cpu_) cpu_->stop();
+void Recorder::set_sampling(bool on) {
+    session_->samples_cpu = on && session_->file.settings().has(Event::cpu);
+    if (cpu_ != nullptr) cpu_sampler()->set_sampling(session_->samples_cpu);
+    if (session_->events) queue().set_open(on);
 }
 
-void Recorder::write_chunk(bool last) {
+void Recorder::stop_sampling() {
+    if (cpu_ != nullptr) cpu_sampler()->stop();
+    if (session_->events) queue().set_open(false);
+}
+
+void Recorder::close() {
+    stop_sampling();
+    if (session_->events) {
+        source_.rest();
+        session_->events->release_objects();
+    }
+    if (takes_samples_) runtime_.rest();
+    if (cpu_ != nullptr) cpu_sampler()->buffers().drain([](const RawSample&, std::span<const RawFrame>) {});
+    session_->file.close();
+    delete std::exchange(session_, nullptr);
+    recording_ = false;
+}
+
+uint64_t Recorder::lost_samples() const {
+    return (cpu_ != nullptr ? cpu_sampler()->buffers().lost() : 0) + (queue_ != nullptr ? queue().lost() : 0);
+}
+
+bool Recorder::write_chunk(bool last) {
+    recording::Writer& writer = session_->writer;
     const int64_t time = now();
-    writer_.seconds_counter("cpu", read_clock(CLOCK_PROCESS_CPUTIME_ID));
+    writer.seconds_counter("cpu", read_clock(CLOCK_PROCESS_CPUTIME_ID));
     write_own_samples();
-    writer_.seconds_counter("profiler_cpu", own_cpu_ + (cpu_ ? cpu_->handler_cpu() : 0));
-    runtime_.report(writer_);
-    if (takes_samples()) write_samples();
-    const uint64_t lost = cpu_ ? cpu_->buffers().lost() : 0;
-    if (last || lost > 0) writer_.status(lost, last);
-    if (!file_.append(writer_.take_chunk(time))) stop();
+    writer.seconds_counter("profiler_cpu", own_cpu_ + (cpu_ != nullptr ? cpu_sampler()->handler_cpu() : 0));
+    if (session_->events) writer.seconds_counter("elapsed", time - session_->started);
+    runtime_.report(writer);
+    if (takes_samples_) write_samples(last);
+    const uint64_t lost = lost_samples() - session_->lost_before;
+    if (last || lost > 0) writer.status(lost, last);
+    return session_->file.append(writer.take_chunk(time));
 }
 
-void Recorder::write_samples() {
-    stacks_.begin_batch();
-    cpu_->buffers().drain([&](const RawSample& sample, std::span<const RawFrame> frames) {
-        writer_.sample(event_names[static_cast<size_t>(sample.event)],
-                       {.time = sample.time,
-                        .thread = writer_.thread(sample.tid, sample.thread_name.data(), sample.role),
-                        .node = stacks_.write(frames),
-                        .weight = sample.weight,
-                        .count = sample.count,
-                        .address = sample.generated_pc});
+void Recorder::write_samples(bool last) {
+    Session& session = *session_;
+    session.stacks.begin_batch();
+    cpu_sampler()->buffers().drain([&](const RawSample& sample, std::span<const RawFrame> frames) {
+        session.writer.sample(name_of(Event::cpu),
+                              {.time = sample.time,
+                               .thread = session.writer.thread(sample.tid, sample.thread_name.data(), sample.role),
+                               .node = session.stacks.write(frames),
+                               .weight = sample.weight,
+                               .count = sample.count,
+                               .address = sample.generated_pc});
     });
-    stacks_.end_batch();
-    if (cpu_->unsampled_threads() > 0 && !std::exchange(warned_of_threads_, true)) {
-        writer_.warning("some threads were not sampled, because they could not get a timer; raise `ulimit -i`");
+    if (session.events) session.events->write_queued(last);
+    session.stacks.end_batch();
+    const bool misses_threads = session.samples_cpu && cpu_sampler()->unsampled_threads() > 0;
+    if (misses_threads && !std::exchange(session.warned_of_threads, true)) {
+        session.writer.warning("some threads were not sampled, because they could not get a timer; raise `ulimit -i`");
     }
 }
 
 // The agent's thread needs no signals to know where its time goes.
 void Recorder::write_own_samples() {
     if (own_tid_ == 0) return;
+    Session& session = *session_;
     const int64_t before = std::exchange(own_cpu_, thread_cpu(own_tid_));
-    const uint32_t count = sampling_ ? own_account_.advance(own_cpu_ - before) : 0;
+    const uint32_t count = session.samples_cpu ? session.own_account.advance(own_cpu_ - before) : 0;
     if (count == 0) return;
-    const uint32_t frame = writer_.frame({.symbol = "[perfgap]", .kind = FrameKind::native});
-    writer_.sample(event_names[static_cast<size_t>(Event::cpu)],
-                   {.time = now(),
-                    .thread = writer_.thread(own_tid_, own_thread_name, ThreadRole::profiler),
-                    .node = writer_.node(0, frame),
-                    .weight = count * file_.header().interval_ns,
-                    .count = count});
+    const uint32_t frame = session.writer.frame({.symbol = "[perfgap]", .kind = FrameKind::native});
+    session.writer.sample(name_of(Event::cpu),
+                          {.time = now(),
+                           .thread = session.writer.thread(own_tid_, own_thread_name, ThreadRole::profiler),
+                           .node = session.writer.node(0, frame),
+                           .weight = count * session.file.header().interval_ns,
+                           .count = count});
 }
 
 }  // namespace perfgap::sampler

@@ -1,47 +1,62 @@
 #pragma once
 
 #include <mutex>
-#include <optional>
 
 #include "sampler/cpu_sampler.h"
+#include "sampler/event_writer.h"
 #include "sampler/output_file.h"
-#include "sampler/stack_writer.h"
 
 namespace perfgap::sampler {
 
-// One process's part of a recording: a thread that appends a chunk ten times a second. It is never destroyed, because
-// other threads run on while the process exits.
+// One process's part of its recordings, which follow one another: a thread that appends a chunk ten times a second.
+// It is never destroyed, because other threads run on while the process exits.
 class Recorder {
 public:
-    Recorder(OutputFile file, Runtime& runtime);
+    Recorder(Runtime& runtime, EventSource& source);
 
+    // Waits for a recording that is just ending.
+    bool is_recording();
     // False if only counters are wanted, in which case the runtime should be left as it is.
-    bool takes_samples() const { return file_.header().mode != recording::Mode::off; }
+    bool takes_samples() const { return takes_samples_; }
 
     // Null if no thread needs a timer.
-    CpuSampler* cpu_sampler() { return cpu_ ? &*cpu_ : nullptr; }
+    CpuSampler* cpu_sampler() const { return cpu_; }
+    // Exists once a recording has asked for more than `cpu`.
+    EventQueue& queue() const { return *queue_; }
+    // Has the next chunk written now.
+    void hurry() { wakeup_.call(); }
 
+    // The runtime is set up between these two. `late` says that the process has been running for a while.
+    void open(OutputFile file, bool late);
     void start();
+    // For when the process exits.
     void finish();
 
 private:
-    void run();
-    void write_chunk(bool last);
-    void write_samples();
-    void write_own_samples();
-    void stop();
+    struct Session;
 
-    const OutputFile file_;
+    void run();
+    int64_t serve(bool chunk_is_due);
+    void set_sampling(bool on);
+    bool write_chunk(bool last);
+    void write_samples(bool last);
+    void write_own_samples();
+    uint64_t lost_samples() const;
+    void stop_sampling();
+    void close();
+
     Runtime& runtime_;
-    std::optional<CpuSampler> cpu_;
+    EventSource& source_;
+    Wakeup wakeup_;
+    std::atomic<CpuSampler*> cpu_ = nullptr;
+    std::atomic<EventQueue*> queue_ = nullptr;
+    std::atomic<bool> recording_ = false, takes_samples_ = false;
 
     std::timed_mutex mutex_;  // for all below
-    recording::Writer writer_;
-    StackWriter stacks_;
-    CpuAccount own_account_;
+    Session* session_ = nullptr;
+    bool has_thread_ = false;
     pid_t own_tid_ = 0;
     int64_t own_cpu_ = 0;
-    bool sampling_ = false, stopped_ = false, warned_of_threads_ = false;
 };
 
 }  // namespace perfgap::sampler

@@ -14,6 +14,7 @@ class Writer;
 
 namespace perfgap::sampler {
 
+using recording::Event;
 using recording::FrameKind;
 using recording::ThreadRole;
 
@@ -24,6 +25,8 @@ struct RawFrame {
     FrameKind kind;
     uint8_t tier;
     uintptr_t address;
+
+    bool operator==(const RawFrame&) const = default;
 };
 
 inline constexpr size_t max_native_frames = 256, max_managed_frames = 2048;
@@ -54,6 +57,9 @@ public:
     // learnt since the last, and its counters.
     virtual void report(recording::Writer& writer) = 0;
     virtual uint32_t write_frame(const RawFrame& frame, recording::Writer& writer) = 0;
+
+    // The recording is over and the process goes on, so the runtime should cost it as little as it can.
+    virtual void rest() {}
 
 protected:
     ~Runtime() = default;

@@ -8,17 +8,25 @@ namespace {
 
 constexpr size_t scratch_bytes = max_stack_frames * sizeof(RawFrame);
 
+size_t padded(size_t size) { return (size + alignof(RawSample) - 1) & ~(alignof(RawSample) - 1); }
+
 }  // namespace
 
-bool SampleBuffers::Lane::push(RawSample sample, std::span<const RawFrame> top, std::span<const RawFrame> rest) {
-    const size_t size = sizeof sample + top.size_bytes() + rest.size_bytes();
+bool SampleBuffers::Lane::push(RawSample sample, std::span<const RawFrame> top, std::span<const RawFrame> rest,
+                               std::string_view type) {
+    const size_t size = sizeof sample + top.size_bytes() + rest.size_bytes() + padded(type.size());
     if (size > capacity_ - used_) return false;
     sample.frames = top.size() + rest.size();
+    sample.type_size = type.size();
     auto* frames = reinterpret_cast<RawFrame*>(new (filling_ + used_) RawSample(sample) + 1);
     std::ranges::copy(rest, std::ranges::copy(top, frames).out);
+    type.copy(reinterpret_cast<char*>(frames + sample.frames), type.size());
     used_ += size;
     return true;
 }
+
+SampleBuffers::SampleBuffers()
+    : SampleBuffers(std::clamp<size_t>(2 * sysconf(_SC_NPROCESSORS_ONLN), 8, 128), 2 << 20) {}
 
 SampleBuffers::SampleBuffers(size_t lanes, size_t bytes_per_buffer)
     : size_(lanes * (scratch_bytes + 2 * bytes_per_buffer)),
@@ -59,7 +67,7 @@ void SampleBuffers::drain(const std::function<void(const RawSample&, std::span<c
             const auto& sample = *reinterpret_cast<const RawSample*>(next);
             const std::span frames(reinterpret_cast<const RawFrame*>(next + sizeof sample), sample.frames);
             visit(sample, frames);
-            next += sizeof sample + frames.size_bytes();
+            next += sizeof sample + frames.size_bytes() + padded(sample.type_size);
         }
     }
 }

@@ -10,19 +10,31 @@
 
 namespace perfgap::sampler {
 
-enum class Event : uint8_t { cpu };
+// A weak reference, and where its object lay when it was last seen; 0 if that is unknown.
+struct ObjectPlace {
+    uintptr_t handle = 0;
+    uintptr_t address = 0;
+};
 
 struct RawSample {
     int64_t time = 0;
-    uint64_t weight = 0;
+    uint64_t weight = 0;  // nanoseconds, or an object's bytes
+    double chance = 1;
+    ObjectPlace object;  // if it is to be followed until it dies
     uintptr_t generated_pc = 0;
     uint32_t count = 1;
     pid_t tid = 0;
     Event event = Event::cpu;
     ThreadRole role = ThreadRole::application;
     ThreadName thread_name{};
-    uint32_t frames = 0;  // so many RawFrames follow it in the buffer
+    uint32_t frames = 0;     // so many RawFrames follow it in the buffer
+    uint32_t type_size = 0;  // and then so many bytes that name a type
 };
+
+// Of a sample that `drain` is visiting.
+inline std::string_view type_of(const RawSample& sample) {
+    return {reinterpret_cast<const char*>(&sample + 1) + sample.frames * sizeof(RawFrame), sample.type_size};
+}
 
 // Carries samples from signal handlers to the thread that writes them. A handler takes any lane that is free, so it
 // never waits. Each lane has two buffers that are swapped and refilled from the start, which keeps most pages
@@ -36,7 +48,8 @@ public:
             return std::span<RawFrame, max_stack_frames>(scratch_, max_stack_frames);
         }
         // The stack is `top` followed by `rest`. False if the buffer is full.
-        bool push(RawSample sample, std::span<const RawFrame> top, std::span<const RawFrame> rest);
+        bool push(RawSample sample, std::span<const RawFrame> top, std::span<const RawFrame> rest,
+                  std::string_view type = {});
         void release() { lock_.unlock(); }
 
     private:
@@ -48,6 +61,7 @@ public:
         size_t used_ = 0, capacity_ = 0;
     };
 
+    SampleBuffers();  // sized for this machine
     SampleBuffers(size_t lanes, size_t bytes_per_buffer);
     SampleBuffers(const SampleBuffers&) = delete;
     ~SampleBuffers();

@@ -1,5 +1,6 @@
 #include "sampler/stack_writer.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 
@@ -11,6 +12,7 @@ constexpr size_t max_remembered_frames = 250'000;
 }  // namespace
 
 void StackWriter::begin_batch() {
+    path_.clear();
     const uint64_t unloaded = libraries_unloaded();
     if (std::exchange(libraries_unloaded_, unloaded) == unloaded) return;
     frame_ids_.clear();
@@ -23,8 +25,14 @@ void StackWriter::end_batch() {
 }
 
 uint32_t StackWriter::write(std::span<const RawFrame> frames) {
-    uint32_t node = 0;
-    for (size_t i = frames.size(); i-- > 0;) node = writer_.node(node, frame_id(frames[i]));
+    size_t shared = 0;
+    while (shared < std::min(frames.size(), path_.size()) && path_[shared].first == frames.rbegin()[shared]) ++shared;
+    path_.resize(shared);
+    uint32_t node = shared > 0 ? path_.back().second : 0;
+    for (size_t i = frames.size() - shared; i-- > 0;) {
+        node = writer_.node(node, frame_id(frames[i]));
+        path_.emplace_back(frames[i], node);
+    }
     return node;
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "recording/writer.h"
 #include "sampler/elf_symbols.h"
@@ -29,7 +30,8 @@ private:
     Runtime& runtime_;
     recording::Writer& writer_;
     tsl::robin_map<std::array<uint64_t, 2>, uint32_t, recording::WordsHash> frame_ids_;
-    std::map<uintptr_t, ElfSymbols> libraries_;  // by base address
+    std::vector<std::pair<RawFrame, uint32_t>> path_;  // the last stack and its nodes from the root, to share callers
+    std::map<uintptr_t, ElfSymbols> libraries_;        // by base address
     std::optional<KernelSymbols> kernel_;
     uint64_t libraries_unloaded_ = 0;
     bool touched_files_ = false;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 
+#include <algorithm>
 #include <cstdio>
 
 namespace perfgap::sampler {
@@ -11,6 +12,14 @@ ThreadName current_thread_name() {
     ThreadName name{};
     prctl(PR_GET_NAME, name.data());
     return name;
+}
+
+ThreadName shortened_name(std::string_view name) {
+    ThreadName kept{};
+    size_t size = std::min(name.size(), kept.size() - 1);
+    while (size > 0 && size < name.size() && (name[size] & 0xc0) == 0x80) --size;  // not within a character
+    name.copy(kept.data(), size);
+    return kept;
 }
 
 std::string first_line(const std::string& path) {

@@ -70,6 +70,9 @@ using ThreadName = std::array<char, 64>;
 // The kernel's name for the calling thread, of at most 15 bytes. Safe in a signal handler.
 ThreadName current_thread_name();
 
+// As much of the name as fits.
+ThreadName shortened_name(std::string_view name);
+
 // The first line of a file in /proc or /sys; empty if there is none.
 std::string first_line(const std::string& path);
 

@@ -323,7 +323,9 @@ TEST(Record, ExplainsWrongUsage) {
     expect("-o out.pgr -- no-such-program", 1, "cannot run no-such-program");
     expect("-o missing/out.pgr -- true", 1, "missing/out.pgr");
     expect("-o . -- true", 1, "not a regular file");
-    expect("-e cpu,alloc -o out.pgr -- true", 2, "'alloc'");
+    expect("-e cpu,disk -o out.pgr -- true", 2, "'disk'");
+    expect("--alloc-interval 2g -o out.pgr -- true", 2, "allocation interval");
+    expect("--pid 1 -o out.pgr -- true", 2, "not both");
     expect("--interval 1us -o out.pgr -- true", 2, "interval");
     expect("-- true", 2, "-o FILE");
     expect("-o out.pgr", 2, "name the command");

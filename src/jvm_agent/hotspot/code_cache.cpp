@@ -91,10 +91,14 @@ Blob CodeCache::find(uintptr_t pc) const {
 }
 
 jmethodID CodeCache::method_of(const Blob& blob) const {
+    return blob.header != 0 ? id_of(load<uintptr_t>(blob.header + at_.method)) : nullptr;
+}
+
+jmethodID CodeCache::id_of(uintptr_t method) const {
     const auto follow = [](uintptr_t object, uintptr_t field) {
         return object != 0 ? load<uintptr_t>(object + field) : 0;
     };
-    const uintptr_t const_method = follow(follow(blob.header, at_.method), at_.const_method);
+    const uintptr_t const_method = follow(method, at_.const_method);
     // The class's array of ids starts with its length.
     const uintptr_t ids = follow(follow(follow(const_method, at_.constants), at_.holder), at_.method_ids);
     if (ids == 0) return nullptr;

@@ -35,6 +35,7 @@ public:
 
     // Only for code that is on the caller's stack, which keeps its class from being unloaded. May be null.
     jmethodID method_of(const Blob& blob) const;
+    jmethodID id_of(uintptr_t method) const;
 
 private:
     uintptr_t heap_of(uintptr_t pc) const;

@@ -25,26 +25,42 @@ struct Entry {
 
 }  // namespace
 
-// Finds them anew each time, because the JVM adds counters as it goes.
-void PerfCounters::report(recording::Writer& writer) const {
+// Finds them anew each time, because the JVM adds counters as it goes. False if it keeps none.
+template <typename Visit>
+bool PerfCounters::for_each(Visit visit) const {
     const uintptr_t start = prologue_ ? load<uintptr_t>(prologue_->place) : 0;
-    if (start == 0 || load<Prologue>(start).major_version != 2) return;
+    if (start == 0 || load<Prologue>(start).major_version != 2) return false;
     const auto prologue = load<Prologue>(start);
-    int64_t compilations = 0, collections = 0, gc_ticks = 0;
     uintptr_t at = start + prologue.entry_offset;
     for (int32_t i = 0; i < prologue.entry_count; ++i) {
         const auto entry = load<Entry>(at);
-        const std::string_view name = reinterpret_cast<const char*>(at + entry.name_offset);
-        const int64_t value = entry.type == 'J' && entry.data_offset != 0 ? load<int64_t>(at + entry.data_offset) : 0;
-        const bool of_collector = name.starts_with("sun.gc.collector.");
-        if (of_collector && name.ends_with(".invocations")) collections += value;
-        if (of_collector && name.ends_with(".time")) gc_ticks += value;
-        if (name == "sun.ci.totalCompiles") compilations = value;
+        if (entry.type == 'J' && entry.data_offset != 0) {
+            visit(reinterpret_cast<const char*>(at + entry.name_offset),
+                  reinterpret_cast<const volatile int64_t*>(at + entry.data_offset));
+        }
         at += entry.size;
     }
+    return true;
+}
+
+void PerfCounters::report(recording::Writer& writer) const {
+    int64_t compilations = 0, collections = 0, gc_ticks = 0;
+    const bool exist = for_each([&](std::string_view name, const volatile int64_t* value) {
+        const bool of_collector = name.starts_with("sun.gc.collector.");
+        if (of_collector && name.ends_with(".invocations")) collections += *value;
+        if (of_collector && name.ends_with(".time")) gc_ticks += *value;
+        if (name == "sun.ci.totalCompiles") compilations = *value;
+    });
+    if (!exist) return;
     writer.counter("compilations", compilations);
     writer.counter("collections", collections);
     writer.seconds_counter("gc_time", gc_ticks);  // on Linux, a tick is a nanosecond
+}
+
+const volatile int64_t* PerfCounters::find(std::string_view name) const {
+    const volatile int64_t* found = nullptr;
+    for_each([&](std::string_view other, const volatile int64_t* value) { found = other == name ? value : found; });
+    return found;
 }
 
 }  // namespace perfgap::jvm

@@ -13,7 +13,13 @@ public:
 
     void report(recording::Writer& writer) const;
 
+    // Null if there is none of that name. The JVM goes on changing the value.
+    const volatile int64_t* find(std::string_view name) const;
+
 private:
+    template <typename Visit>
+    bool for_each(Visit visit) const;
+
     std::optional<VmStructs::Field> prologue_;
 };
 

@@ -20,6 +20,18 @@ HotSpotThreads::HotSpotThreads(const VmStructs& structs) {
     buffer_start_at_ = layout("Thread", "_tlab") + layout("ThreadLocalAllocBuffer", "_start");
     buffer_top_at_ = layout("Thread", "_tlab") + layout("ThreadLocalAllocBuffer", "_top");
     can_count_ = layout.complete();
+    Layout stacks(structs);
+    const std::string_view owner = stacks.either("JavaThread", "Thread", "_stack_base");
+    stack_base_at_ = stacks(owner, "_stack_base");
+    stack_size_at_ = stacks(owner, "_stack_size");
+    knows_stacks_ = stacks.complete();
+}
+
+sampler::StackBounds HotSpotThreads::stack_of(uintptr_t thread) const {
+    if (thread == 0 || !knows_stacks_) return {};
+    const uintptr_t base = load_changing(thread + stack_base_at_);
+    return base == 0 ? sampler::StackBounds()
+                     : sampler::StackBounds{base - load_changing(thread + stack_size_at_), base};
 }
 
 void HotSpotThreads::initialise(jvmtiEnv& jvmti, JNIEnv& jni, jthread current) {

@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "jvm_agent/hotspot/vm_structs.h"
+#include "sampler/runtime.h"
 
 namespace perfgap::jvm {
 
@@ -25,17 +26,20 @@ public:
     // thread-local variable, whose first use on a thread allocates.
     uintptr_t current() const;
 
+    // For threads that started before the agent did. Safe in a signal handler.
+    sampler::StackBounds stack_of(uintptr_t thread) const;
+
     void on_java_thread_start();
     void on_java_thread_end();
 
     // By all threads, living and dead.
     std::optional<uint64_t> allocated_bytes();
-
-private:
     uint64_t allocated_by(uintptr_t thread) const;
 
+private:
     uintptr_t retired_bytes_at_, buffer_start_at_, buffer_top_at_;
-    bool can_count_;
+    uintptr_t stack_base_at_, stack_size_at_;
+    bool can_count_, knows_stacks_;
     std::atomic<int> key_ = -1;
 
     std::mutex mutex_;  // a thread in `living_` cannot end while it is held

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/text.h"
 #include "profile/formats/chunks.h"
 #include "profile/formats/modules.h"
 #include "profile/formats/native_names.h"
@@ -46,6 +47,7 @@ struct ProcessState {
     Definitions<StackId> nodes;
     Definitions<ThreadId> threads;
     std::optional<ThreadId> lost_thread;
+    std::optional<size_t> last_snapshot;     // its place in Profile::snapshots
     std::map<uint64_t, size_t> loaded_code;  // from an address to its place in Profile::code
 
     std::string_view text(uint64_t string) const { return strings.find(string).value_or(lost_name); }
@@ -108,7 +110,7 @@ private:
         for (RecordCursor records(chunk.records); !records.done();) {
             const uint64_t type = records.number();
             RecordCursor record(records.bytes());
-            if (type == 0 || type > index_of(Record::status)) continue;
+            if (type == 0 || type > index_of(Record::picks)) continue;
             const uint64_t argument = record.number();
             read_about_process(static_cast<Record>(type), argument, record, state);
             if (parts_ == RecordingParts::all) read_about_samples(static_cast<Record>(type), argument, record, state);
@@ -144,7 +146,7 @@ private:
         }
     }
 
-    static void set_property(Process& target, std::string_view name, std::string_view value) {
+    void set_property(Process& target, std::string_view name, std::string_view value) {
         namespace property = recording::property;
         const auto parse = [&](auto& number) { std::from_chars(value.data(), value.data() + value.size(), number); };
         if (name == property::pid) parse(target.pid);
@@ -153,6 +155,11 @@ private:
         if (name == property::version) target.runtime.version = value;
         if (name == property::collector) target.runtime.collector = value;
         if (name == property::processors) parse(target.runtime.processors);
+        if (name != property::events) return;
+        // An event that was recorded exists even if it never happened.
+        for (const std::string_view event : split(value, ',')) {
+            if (!event.empty()) profile_.samples.try_emplace(std::string(event));
+        }
     }
 
     void read_about_samples(Record type, uint64_t argument, RecordCursor& record, ProcessState& state) {
@@ -161,6 +168,8 @@ private:
         if (type == Record::threads) read_threads(argument, record, state);
         if (type == Record::samples) read_samples(state.text(argument), record, state);
         if (type == Record::code) read_code(record, state);
+        if (type == Record::snapshots) read_snapshots(record, state);
+        if (type == Record::picks) read_picks(state.text(argument), record, state);
     }
 
     void read_frames(uint64_t first_id, RecordCursor& record, ProcessState& state) {
@@ -204,6 +213,37 @@ private:
                                    .stack = stack(state, node),
                                    .address = addresses.decode(address)});
             });
+    }
+
+    void read_snapshots(RecordCursor& record, ProcessState& state) {
+        record.rows<3>([&](uint64_t time, uint64_t min_age, uint64_t younger_bytes) {
+            state.last_snapshot = profile_.snapshots.size();
+            profile_.snapshots.push_back({.process = state.id,
+                                          .time = checked_time(time),
+                                          .min_age = static_cast<uint32_t>(min_age),
+                                          .younger_bytes = static_cast<double>(younger_bytes)});
+        });
+    }
+
+    void read_picks(std::string_view event, RecordCursor& record, ProcessState& state) {
+        const bool live = event == events::live;
+        if (live && !state.last_snapshot) throw Error("it has live objects but no snapshot");
+        std::vector<Sample>& samples =
+            live ? profile_.snapshots[*state.last_snapshot].samples : profile_.samples[std::string(event)];
+        const double unit = event == events::lock ? 1e-9 : 1;
+        recording::Delta times;
+        record.rows<7>([&](uint64_t time, uint64_t id, uint64_t node, uint64_t type, uint64_t amount, uint64_t odds,
+                           uint64_t age) {
+            const double objects = 1 + static_cast<double>(odds) / recording::odds_scale;
+            samples.push_back({.time = checked_time(times.decode(time)),
+                               .weight = static_cast<double>(amount) * unit * objects,
+                               .thread = thread(state, id),
+                               .stack = stack(state, node),
+                               .type = profile_.names.intern(state.text(type)),
+                               .age = static_cast<uint32_t>(age),
+                               .objects = objects,
+                               .chance = 1 / objects});
+        });
     }
 
     void read_code(RecordCursor& record, ProcessState& state) {
@@ -266,6 +306,11 @@ private:
     void finish_process(const ProcessState& state) {
         Process& target = process(state);
         std::ranges::stable_sort(target.counters, {}, &CounterReading::time);
+        if (state.last_snapshot) {
+            const std::vector<Sample>& last = profile_.snapshots[*state.last_snapshot].samples;
+            std::vector<Sample>& live = profile_.samples[std::string(events::live)];
+            live.insert(live.end(), last.begin(), last.end());
+        }
         if (state.missing_chunks > 0) {
             warn(state, fmt::format("{} of its chunks are missing; what they named is shown as {}",
                                     state.missing_chunks, lost_name));

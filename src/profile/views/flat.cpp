@@ -89,9 +89,9 @@ std::vector<FlatRow> by_thread(const Profile& profile, Samples samples, Grouping
     return rows_of(groups, tallies, tallies);
 }
 
-std::vector<FlatRow> by_module(const Profile& profile, Samples samples) {
+std::vector<FlatRow> by_name(const Profile& profile, Samples samples, NameId Sample::* name) {
     std::vector<Tally> tallies(profile.names.size());
-    for (const Sample& sample : samples) tallies[index_of(sample.module)] += tally_of(sample);
+    for (const Sample& sample : samples) tallies[index_of(sample.*name)] += tally_of(sample);
     return rows_of(profile.names, tallies, tallies);
 }
 
@@ -99,7 +99,9 @@ std::vector<FlatRow> by_module(const Profile& profile, Samples samples) {
 
 std::vector<FlatRow> flat_table(const Profile& profile, Samples samples, Grouping grouping) {
     if (groups_frames(grouping)) return by_frame(profile, samples, grouping);
-    return grouping == Grouping::module ? by_module(profile, samples) : by_thread(profile, samples, grouping);
+    if (grouping == Grouping::module) return by_name(profile, samples, &Sample::module);
+    if (grouping == Grouping::object_type) return by_name(profile, samples, &Sample::type);
+    return by_thread(profile, samples, grouping);
 }
 
 }  // namespace perfgap::profile

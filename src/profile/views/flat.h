@@ -7,7 +7,8 @@
 
 namespace perfgap::profile {
 
-enum class Grouping { symbol, line, type, package, tier, module, thread, process };
+// `type` is the class of the code, and `object_type` that of the sample's objects.
+enum class Grouping { symbol, line, type, package, tier, module, object_type, thread, process };
 
 // Whether the groups are of frames. Otherwise they are of whole samples, and self equals total.
 constexpr bool groups_frames(Grouping grouping) { return grouping <= Grouping::tier; }

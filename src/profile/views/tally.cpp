@@ -59,11 +59,20 @@ Share share_of(const Tally& part, const Tally& whole, double z) {
     if (whole.weight <= 0) return {0, 0, 1};
     // Sums of the same weights in another order differ in their last digits.
     const double p = part.weight > whole.weight * (1 - 1e-9) ? 1 : part.weight / whole.weight;
+    if (whole.squares <= 0) return {p, p, p};
     const double n = effective_samples(part, whole, p);
     const double centre = (n * p + z * z / 2) / (n + z * z);
     const double reach = z * std::sqrt(n * p * (1 - p) + z * z / 4) / (n + z * z);
     // At the ends, rounding would leave a bound a hair away from the share that it equals.
     return {p, p == 0 ? 0 : centre - reach, p == 1 ? 1 : centre + reach};
+}
+
+Amount amount_of(const Tally& tally, double z) {
+    if (tally.weight <= 0) return {};
+    const double unit = tally.squares / tally.weight;
+    const double centre = tally.weight + unit * z * z / 2;
+    const double reach = z * std::sqrt(tally.squares + unit * unit * z * z / 4);
+    return {tally.weight, centre - reach, centre + reach};
 }
 
 }  // namespace perfgap::profile

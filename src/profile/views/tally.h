@@ -19,7 +19,7 @@ inline constexpr std::string_view no_stack = "[no stack]";
 struct Tally {
     int64_t samples = 0;
     double weight = 0;
-    double squares = 0;  // of the weights
+    double squares = 0;  // the variance of `weight`: the squared weights, less what was certain to be sampled
 
     Tally& operator+=(const Tally& other) {
         samples += other.samples;
@@ -31,7 +31,9 @@ struct Tally {
     auto operator<=>(const Tally&) const = default;
 };
 
-inline Tally tally_of(const Sample& sample) { return {sample.count, sample.weight, sample.squared_weight()}; }
+inline Tally tally_of(const Sample& sample) {
+    return {sample.count, sample.weight, (1 - sample.chance) * sample.squared_weight()};
+}
 Tally tally_of(Samples samples);
 
 // Both are indexed by stack node.
@@ -55,5 +57,12 @@ struct Share {
 // The part's share of the weight, with Wilson's interval for a normal quantile of `z`. A heavy sample is still only
 // one observation, so unequal weights widen the interval.
 Share share_of(const Tally& part, const Tally& whole, double z);
+
+struct Amount {
+    double value = 0, low = 0, high = 0;
+};
+
+// The weight, with the score interval of a Poisson count that has the same mean and variance.
+Amount amount_of(const Tally& tally, double z);
 
 }  // namespace perfgap::profile

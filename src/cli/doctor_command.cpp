@@ -1,0 +1,132 @@
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/run_with_agent.h"
+#include "os/machine.h"
+#include "profile/load.h"
+
+namespace perfgap::cli {
+namespace {
+
+struct DoctorOptions {
+    std::string java = "java";
+    OutputOptions output;
+};
+
+struct Check {
+    std::string name;
+    bool works = false;
+    std::string detail;  // what was found, or how to enable it
+};
+
+// 0, or why the kernel refuses.
+int perf_event_error(bool with_kernel) {
+    perf_event_attr attributes{
+        .type = PERF_TYPE_SOFTWARE, .size = sizeof attributes, .config = PERF_COUNT_SW_CPU_CLOCK};
+    attributes.exclude_kernel = !with_kernel;
+    const Descriptor event(
+        static_cast<int>(syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+    return event ? 0 : errno;
+}
+
+Check check_short_intervals() {
+    const int error = perf_event_error(false);
+    return {"intervals under 4 ms", error == 0,
+            error == 0 ? "perf events are permitted"
+                       : fmt::format("perf_event_open: {}. Run `sysctl kernel.perf_event_paranoid=2`, or give a "
+                                     "container --cap-add PERFMON",
+                                     std::strerror(error))};
+}
+
+// Without permission, every address in the list is 0.
+bool kernel_shows_addresses() {
+    return access("/proc/kallsyms", R_OK) == 0 && read_file("/proc/kallsyms").find("\nffff") != std::string::npos;
+}
+
+Check check_kernel_stacks() {
+    Check check{"kernel stacks"};
+    if (strverscmp(os::kernel_release().c_str(), "6.12") < 0) {
+        check.detail = fmt::format("they need Linux 6.12, and this is {}", os::kernel_release());
+    } else if (perf_event_error(true) != 0) {
+        check.detail = "run as root, or run `sysctl kernel.perf_event_paranoid=1`";
+    } else if (!kernel_shows_addresses()) {
+        check.detail = "they have no names; run `sysctl kernel.kptr_restrict=0`";
+    } else {
+        check = {check.name, true, "Linux " + os::kernel_release()};
+    }
+    return check;
+}
+
+// Really records `java -version`, and sees which events the JVM granted.
+void check_jvm(const std::string& java, std::vector<Check>& checks) {
+    std::string file = std::filesystem::temp_directory_path() / "perfgap-doctor-XXXXXX";
+    if (mkdtemp(file.data()) == nullptr) throw_errno("cannot create {}", file);
+    const Path folder = file, recording = folder / "trial";
+    profile::Profile trial;
+    std::string failure;
+    try {
+        const int code = run_with_agent({"sh", "-c", R"(exec "$0" -version >/dev/null 2>&1)", java},
+                                        {.recording = recording, .events = "cpu,alloc,live,lock,wall,exception"});
+        trial = profile::load_processes(recording);
+        if (trial.processes.empty()) failure = fmt::format("`{} -version` started no JVM with the agent", java);
+        if (code != 0) failure = fmt::format("`{} -version` ended with code {}; name a JVM with --java", java, code);
+    } catch (const Error& error) {
+        failure = error.what();
+    }
+    std::filesystem::remove_all(folder);
+    if (!failure.empty()) return checks.push_back({"JVM agent", false, failure});
+
+    const profile::Runtime& jvm = trial.processes.front().runtime;
+    checks.push_back({"JVM agent", true, fmt::format("{} {}, {}", jvm.name, jvm.version, jvm.collector)});
+    for (const std::string event : {"cpu", "alloc", "live", "lock", "wall", "exception"}) {
+        const auto reason = std::ranges::find_if(
+            trial.warnings, [&](const std::string& text) { return text.find(' ' + event + ' ') != std::string::npos; });
+        const std::string detail = reason == trial.warnings.end() ? "" : reason->substr(reason->rfind(": ") + 2);
+        checks.push_back({"-e " + event, trial.samples.contains(event), detail});
+    }
+}
+
+int run_doctor(const DoctorOptions& options) {
+    std::vector<Check> checks;
+    check_jvm(options.java, checks);
+    checks.push_back(check_short_intervals());
+    checks.push_back(check_kernel_stacks());
+    checks.push_back(
+        {"--pid of other users", geteuid() == 0, geteuid() == 0 ? "" : "run as root; your own JVMs need no rights"});
+
+    report::Table table{.key = "checks", .columns = {{"name", "Feature"}, {"works", "Works"}, {"detail", "Detail"}}};
+    table.rows.reserve(checks.size());
+    for (const Check& check : checks) {
+        report::Cell works = report::flag(check.works);
+        works.tone = check.works ? report::Tone::good : report::Tone::bad;
+        table.rows.push_back({report::text(check.name), works, report::text(check.detail)});
+    }
+    report::Document document{.title = "perfgap doctor", .tables = {table}};
+    for (const Check& check : checks) {
+        if (!check.works) document.headline.push_back(fmt::format("No {}: {}.", check.name, check.detail));
+    }
+    if (document.headline.empty()) document.headline = {"Everything works."};
+    emit(document, options.output);
+    return 0;
+}
+
+}  // namespace
+
+void add_doctor(Command& root) {
+    const auto options = std::make_shared<DoctorOptions>();
+    Command command = root.subcommand("doctor", "Say what can be recorded on this machine, and how to enable the rest");
+    command.option("--java", "PROGRAM", "The JVM to try (default: java on PATH)", options->java);
+    add_output_options(command, options->output);
+    command.action([options] { return run_doctor(*options); });
+}
+
+}  // namespace perfgap::cli

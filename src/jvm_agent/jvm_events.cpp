@@ -1,0 +1,270 @@
+#include "jvm_agent/jvm_events.h"
+
+#include <memory>
+#include <utility>
+
+#include "jvm_agent/jvmti_buffer.h"
+
+namespace perfgap::jvm {
+
+using recording::bit_of;
+using recording::Event;
+
+namespace {
+
+constexpr uint32_t allocation_events = bit_of(Event::alloc) | bit_of(Event::live);
+constexpr size_t threads_per_wall_sample = 16;
+constexpr size_t longest_type_name = 1024;
+
+// Before JDK 25 the JVM's sampler miscounts around each object that does not fit the thread's allocation buffer. That
+// affects about one interval's worth of bytes for each buffer, so it is asked for many more samples than are kept.
+constexpr uint64_t interval_for_skewed_sampler = 32 << 10;
+
+JvmEvents* the_events = nullptr;
+
+struct SampledObject {
+    uint64_t end = 0;  // in the bytes that its thread has allocated
+    uint64_t bytes = 0;
+};
+
+thread_local SampledObject last_sampled;
+thread_local pid_t cached_tid = 0;
+thread_local bool is_filling_buffer = false;
+
+}  // namespace
+
+jvmtiEventCallbacks JvmEvents::callbacks() {
+    jvmtiEventCallbacks on{};
+    on.SampledObjectAlloc = [](jvmtiEnv*, JNIEnv* jni, jthread, jobject object, jclass type, jlong bytes) {
+        the_events->on_allocation(*jni, object, type, bytes);
+    };
+    on.GarbageCollectionStart = [](jvmtiEnv*) { the_events->collections_.on_pause_begin(); };
+    on.GarbageCollectionFinish = [](jvmtiEnv*) {
+        the_events->collections_.on_pause_end();
+        the_events->recorder_->hurry();
+    };
+    on.MonitorContendedEnter = [](jvmtiEnv*, JNIEnv*, jthread, jobject) { the_events->on_lock_wanted(); };
+    on.MonitorContendedEntered = [](jvmtiEnv*, JNIEnv* jni, jthread, jobject lock) {
+        the_events->on_lock_taken(*jni, lock);
+    };
+    on.Exception = [](jvmtiEnv*, JNIEnv* jni, jthread, jmethodID, jlocation, jobject exception, jmethodID, jlocation) {
+        the_events->on_throw(*jni, exception);
+    };
+    return on;
+}
+
+void JvmEvents::prepare(sampler::Recorder& recorder, const recording::EventSettings& settings, int64_t interval_ns) {
+    the_events = this;
+    recorder_ = &recorder;
+    if (jvmti_ == nullptr) {
+        if (vm_.GetEnv(reinterpret_cast<void**>(&jvmti_), JVMTI_VERSION_1_0) != JNI_OK) return;
+        jint version = 0;
+        jvmti_->GetVersionNumber(&version);
+        jdk_release_ = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;  // 1 up to JDK 8
+        stacks_.emplace(runtime_.structs(), runtime_.code_cache(), runtime_.threads(), jdk_release_);
+        const jvmtiEventCallbacks on = callbacks();
+        jvmti_->SetEventCallbacks(&on, sizeof on);
+    }
+    settings_ = settings;
+    interval_ = interval_ns;
+    began_ = sampler::now();
+    reported_ = false;
+    if ((settings_.events & allocation_events) != 0) prepare_allocation();
+    require(bit_of(Event::live), {.can_generate_garbage_collection_events = 1},
+            "live is not recorded, because this JVM does not report its collections");
+    require(bit_of(Event::lock), {.can_generate_monitor_events = 1},
+            "lock is not recorded, because this JVM does not report contention");
+    require(bit_of(Event::exception), {.can_generate_exception_events = 1},
+            "exception is not recorded, because a JVM reports exceptions only to an agent that it starts with");
+}
+
+void JvmEvents::prepare_allocation() {
+    if (jdk_release_ < 11) {
+        settings_.events &= ~allocation_events;
+        unwritten_problems_.emplace_back("alloc and live are not recorded, because they need JDK 11 or later");
+        return;
+    }
+    require(allocation_events, {.can_generate_sampled_object_alloc_events = 1},
+            "alloc and live are not recorded, because another agent is using this JVM's allocation sampler");
+    if ((settings_.events & allocation_events) == 0) return;
+    jvm_interval_ = settings_.alloc_interval;
+    if (jdk_release_ < 25) jvm_interval_ = std::min(jvm_interval_, interval_for_skewed_sampler);
+    jvmti_->SetHeapSamplingInterval(static_cast<jint>(jvm_interval_));
+}
+
+void JvmEvents::require(uint32_t events, const jvmtiCapabilities& capabilities, const std::string& otherwise) {
+    if ((settings_.events & events) == 0 || jvmti_->AddCapabilities(&capabilities) == JVMTI_ERROR_NONE) return;
+    settings_.events &= ~events;
+    unwritten_problems_.emplace_back(otherwise);
+}
+
+void JvmEvents::on_initialised(JNIEnv& jni) {
+    if (settings_.events == 0 && unwritten_problems_.empty()) return;
+    if (settings_.has(Event::live)) {
+        const Flags flags = read_flags(runtime_.structs());
+        collections_.begin(collector_name(flags), runtime_.perf_counters());
+        if (collections_.misses_full_collections()) {
+            unwritten_problems_.emplace_back(
+                "ages are too low, and objects that never move stay at age 0, because full collections cannot be "
+                "told from others under -XX:-UsePerfData or CMS");
+        }
+        if (std::ranges::count(flags, Flags::value_type("ShenandoahGCMode", "generational")) > 0) {
+            unwritten_problems_.emplace_back(
+                "old objects age in young collections too under generational Shenandoah, and may be dead");
+        }
+    }
+    set_events(JVMTI_ENABLE);
+    if (settings_.has(Event::live)) collections_.take(jni);  // so that even the first cycle finds a canary
+    flowing_ = true;
+}
+
+// The JVM samples from a thread's next allocation buffer on. At short intervals, the rest of this one would be missed.
+void JvmEvents::use_up_allocation_buffer(JNIEnv& jni) {
+    const bool samples = flowing_ && (settings_.events & allocation_events) != 0;
+    is_filling_buffer = samples && settings_.alloc_interval < recording::default_alloc_interval;
+    for (int i = 0; is_filling_buffer && i < 1'000'000 && !jni.ExceptionCheck(); ++i) {
+        jni.DeleteLocalRef(jni.NewByteArray(240));
+    }
+    jni.ExceptionClear();
+    is_filling_buffer = false;
+}
+
+void JvmEvents::set_events(jvmtiEventMode mode) {
+    constexpr std::array<std::pair<uint32_t, jvmtiEvent>, 6> needed{{
+        {bit_of(Event::live), JVMTI_EVENT_GARBAGE_COLLECTION_START},
+        {bit_of(Event::live), JVMTI_EVENT_GARBAGE_COLLECTION_FINISH},
+        {allocation_events, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC},
+        {bit_of(Event::lock), JVMTI_EVENT_MONITOR_CONTENDED_ENTER},
+        {bit_of(Event::lock), JVMTI_EVENT_MONITOR_CONTENDED_ENTERED},
+        {bit_of(Event::exception), JVMTI_EVENT_EXCEPTION},
+    }};
+    for (const auto& [events, event] : needed) {
+        if ((settings_.events & events) != 0) jvmti_->SetEventNotificationMode(mode, event, nullptr);
+    }
+}
+
+void JvmEvents::rest() {
+    flowing_ = false;
+    writers_jni_ = runtime_.attached_jni();
+    if (jvmti_ == nullptr) return;
+    set_events(JVMTI_DISABLE);
+    if ((settings_.events & allocation_events) != 0) {
+        // Only one agent at a time can have the sampler.
+        jvmti_->SetHeapSamplingInterval(recording::default_alloc_interval);
+        const jvmtiCapabilities sampler{.can_generate_sampled_object_alloc_events = 1};
+        jvmti_->RelinquishCapabilities(&sampler);
+    }
+    if (writers_jni_ != nullptr) collections_.end(*writers_jni_);
+    settings_.events = 0;
+    unwritten_problems_.clear();
+}
+
+// JDK 11 also takes the size of each sampled object off the next gap, and so samples too often after it.
+double JvmEvents::chance_in_jvm(uint64_t bytes) const {
+    const uintptr_t thread = jdk_release_ == 11 ? runtime_.threads().current() : 0;
+    if (thread == 0) return sampler::chance_of_object(bytes, jvm_interval_);
+    const uint64_t end = runtime_.threads().allocated_by(thread);
+    const SampledObject last = std::exchange(last_sampled, {end, bytes});
+    return sampler::chance_after_credit(bytes, jvm_interval_, last.bytes, end - bytes - last.end);
+}
+
+void JvmEvents::on_allocation(JNIEnv& jni, jobject object, jclass type, uint64_t bytes) {
+    if (std::exchange(is_filling_buffer, false) || !flowing_) return;
+    const double chance =
+        sampler::thin(chance_in_jvm(bytes), sampler::chance_of_object(bytes, settings_.alloc_interval), random_);
+    if (chance > 0) take_sample(Event::alloc, bytes, chance, jni, type, settings_.has(Event::live) ? object : nullptr);
+}
+
+// JVMTI's storage follows a virtual thread that gets the lock on another carrier.
+void JvmEvents::on_lock_wanted() { jvmti_->SetThreadLocalStorage(nullptr, reinterpret_cast<void*>(sampler::now())); }
+
+void JvmEvents::on_lock_taken(JNIEnv& jni, jobject lock) {
+    const int64_t time = sampler::now();
+    void* since = nullptr;
+    if (jvmti_->GetThreadLocalStorage(nullptr, &since) != JVMTI_ERROR_NONE || since == nullptr) return;
+    jvmti_->SetThreadLocalStorage(nullptr, nullptr);
+    if (reinterpret_cast<int64_t>(since) < began_) return;  // left over from an earlier recording
+    const int64_t waited = time - reinterpret_cast<int64_t>(since);
+    const double by_length = std::min(1.0, static_cast<double>(waited) / static_cast<double>(interval_));
+    const double chance = std::max(lock_limit_.chance_at(time), by_length);
+    if (random_.happens(chance)) take_sample(Event::lock, waited, chance, jni, jni.GetObjectClass(lock));
+}
+
+void JvmEvents::on_throw(JNIEnv& jni, jobject exception) {
+    const double chance = throw_limit_.chance_at(sampler::now());
+    if (random_.happens(chance)) take_sample(Event::exception, 1, chance, jni, jni.GetObjectClass(exception));
+}
+
+void JvmEvents::take_sample(Event event, uint64_t amount, double chance, JNIEnv& jni, jclass type, jobject followed) {
+    if (cached_tid == 0) cached_tid = sampler::current_tid();
+    if (!recorder_->queue().is_open() || JvmRuntime::is_agent_thread(cached_tid)) return;
+    const auto room = std::make_unique_for_overwrite<JavaFrames>();
+    const std::span<const sampler::RawFrame> frames = stacks_->of_current_thread(*jvmti_, *room);
+    const std::string type_name = name_of_class(*jvmti_, type);
+    sampler::RawSample sample{.weight = amount,
+                              .chance = chance,
+                              .tid = cached_tid,
+                              .event = event,
+                              .thread_name = recorder_->cpu_sampler()->name_of_current_thread(cached_tid)};
+    // The object is born last, because no collection could free it while this event holds it.
+    jweak reference = followed != nullptr ? jni.NewWeakGlobalRef(followed) : nullptr;
+    if (reference != nullptr)
+        sample.object = {reinterpret_cast<uintptr_t>(reference), collections_.address_of(reference)};
+    sample.time = sampler::now();
+    if (!recorder_->queue().push(sample, frames, std::string_view(type_name).substr(0, longest_type_name)) &&
+        reference != nullptr) {
+        jni.DeleteWeakGlobalRef(reference);
+    }
+}
+
+void JvmEvents::report(recording::Writer& writer) {
+    writers_jni_ = runtime_.attached_jni();
+    if (!flowing_) return;
+    if (stacks_->has_lost_trust() && !std::exchange(warned_of_stacks_, true)) {
+        writer.warning("perfgap's quick stack reader disagreed with this JVM, so the JVM's slower one took over");
+    }
+    if (std::exchange(reported_, true)) return;
+    for (const std::string& problem : std::exchange(unwritten_problems_, {})) writer.warning(problem);
+    std::string events;
+    for (size_t i = 0; i < recording::event_names.size(); ++i) {
+        if (settings_.has(static_cast<Event>(i)))
+            events.append(events.empty() ? "" : ",").append(recording::event_names[i]);
+    }
+    writer.property(recording::property::events, events);
+}
+
+std::vector<sampler::Collection> JvmEvents::take_collections() {
+    if (!flowing_ || !settings_.has(Event::live) || writers_jni_ == nullptr) return {};
+    return collections_.take(*writers_jni_);
+}
+
+std::optional<uintptr_t> JvmEvents::find(uintptr_t handle) {
+    return collections_.find(*writers_jni_, reinterpret_cast<jweak>(handle));
+}
+
+void JvmEvents::release(uintptr_t handle) {
+    if (writers_jni_ != nullptr) writers_jni_->DeleteWeakGlobalRef(reinterpret_cast<jweak>(handle));
+}
+
+// JVMTI stops one thread at a time and sends no signal, which would make its blocking call fail.
+void JvmEvents::sample_threads(const ThreadVisitor& visit) {
+    JNIEnv* jni = flowing_ ? runtime_.attached_jni() : nullptr;
+    if (jni == nullptr || jni->PushLocalFrame(64) != JNI_OK) return;
+    jint found = 0;
+    JvmtiBuffer<jthread> all(*jvmti_);
+    jvmti_->GetAllThreads(&found, all.out());
+    const std::span threads(all.get(), found);
+    const size_t taken = std::min(threads.size(), threads_per_wall_sample);
+    const auto room = std::make_unique_for_overwrite<JavaFrames>();
+    for (size_t i = 0; i < taken; ++i) {
+        std::swap(threads[i], threads[i + random_.below(static_cast<int64_t>(threads.size() - i))]);
+        const std::span<const sampler::RawFrame> frames = ask_for_stack(*jvmti_, threads[i], *room);
+        jvmtiThreadInfo info{};
+        if (frames.empty() || jvmti_->GetThreadInfo(threads[i], &info) != JVMTI_ERROR_NONE) continue;
+        const JvmtiBuffer<char> name(*jvmti_, info.name);
+        visit(name.get() != nullptr ? name.get() : "", frames, static_cast<double>(taken) / found);
+    }
+    jni->PopLocalFrame(nullptr);
+}
+
+}  // namespace perfgap::jvm

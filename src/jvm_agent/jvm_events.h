@@ -1,0 +1,66 @@
+#pragma once
+
+#include <jvmti.h>
+
+#include "jvm_agent/collections.h"
+#include "jvm_agent/event_stacks.h"
+#include "jvm_agent/jvm_runtime.h"
+#include "sampler/chances.h"
+#include "sampler/recorder.h"
+
+namespace perfgap::jvm {
+
+// The events other than `cpu`, through a JVMTI environment of their own. There is one in a process, and it is never
+// destroyed.
+class JvmEvents final : public sampler::EventSource {
+public:
+    JvmEvents(JavaVM& vm, JvmRuntime& runtime) : vm_(vm), runtime_(runtime) {}
+
+    // For each recording that wants such events. They flow from `on_initialised`.
+    void prepare(sampler::Recorder& recorder, const recording::EventSettings& settings, int64_t interval_ns);
+    void on_initialised(JNIEnv& jni);
+    // Once the queue is open, on a thread that is about to allocate.
+    void use_up_allocation_buffer(JNIEnv& jni);
+
+    void report(recording::Writer& writer) override;
+    std::vector<sampler::Collection> take_collections() override;
+    void sample_threads(const ThreadVisitor& visit) override;
+    void rest() override;
+    std::optional<uintptr_t> find(uintptr_t handle) override;
+    void release(uintptr_t handle) override;
+
+private:
+    static jvmtiEventCallbacks callbacks();
+    void prepare_allocation();
+    void require(uint32_t events, const jvmtiCapabilities& capabilities, const std::string& otherwise);
+    void set_events(jvmtiEventMode mode);
+
+    double chance_in_jvm(uint64_t bytes) const;
+    void on_allocation(JNIEnv& jni, jobject object, jclass type, uint64_t bytes);
+    void on_lock_wanted();
+    void on_lock_taken(JNIEnv& jni, jobject lock);
+    void on_throw(JNIEnv& jni, jobject exception);
+    void take_sample(sampler::Event event, uint64_t amount, double chance, JNIEnv& jni, jclass type,
+                     jobject followed = nullptr);
+
+    JavaVM& vm_;
+    JvmRuntime& runtime_;
+    sampler::Recorder* recorder_ = nullptr;
+    jvmtiEnv* jvmti_ = nullptr;
+    int jdk_release_ = 0;
+    std::optional<EventStacks> stacks_;
+    Collections collections_;
+    sampler::Random random_{static_cast<uint64_t>(sampler::now())};
+    sampler::RateLimit lock_limit_{100}, throw_limit_{100};
+
+    // These change only while no events flow.
+    recording::EventSettings settings_{.events = 0};  // without the events that this JVM refused
+    uint64_t jvm_interval_ = 0;
+    int64_t interval_ = 0, began_ = 0;
+    std::atomic<bool> flowing_ = false;  // publishes those above and below
+    std::vector<std::string> unwritten_problems_;
+    bool reported_ = false, warned_of_stacks_ = false;
+    JNIEnv* writers_jni_ = nullptr;
+};
+
+}  // namespace perfgap::jvm

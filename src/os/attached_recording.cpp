@@ -1,0 +1,125 @@
+#include "os/attached_recording.h"
+
+#include <fcntl.h>
+#include <re2/re2.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "os/proc.h"
+#include "recording/encoding.h"
+
+namespace perfgap::os {
+namespace {
+
+constexpr double longest_load_seconds = 30;
+
+bool can_open_our_file(const AttachedJvm& jvm, const Path& file, int flags) {
+    struct stat ours{}, theirs{};
+    return stat(file.c_str(), &ours) == 0 && fstat(jvm.open(file, flags | O_NONBLOCK).get(), &theirs) == 0 &&
+           ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
+// The dynamic loader knows a library by its name, even after the file has gone. Empty if the agent is not loaded.
+Path loaded_agent(pid_t pid) {
+    static const RE2 mapping(R"((?m)^[^/\n]*(/.*/libperfgap_jvm\.so)(?: \(deleted\))?$)", RE2::Latin1);
+    std::string path;
+    RE2::PartialMatch(read_file(fmt::format("/proc/{}/maps", pid)), mapping, &path);
+    return path;
+}
+
+// JDK 8 answers with the bare number.
+std::optional<int> agent_result(const AttachedJvm::Answer& answer) {
+    static const RE2 result(R"(\s*(?:return code: )?(-?\d+)\s*)");
+    int code = 0;
+    return answer.status == 0 && RE2::FullMatch(answer.text, result, &code) ? std::optional(code) : std::nullopt;
+}
+
+}  // namespace
+
+AttachedRecording::AttachedRecording(pid_t pid, const AgentSettings& settings)
+    : header_(recording_header(settings)),
+      path_(std::filesystem::weakly_canonical(std::filesystem::absolute(settings.recording))),
+      jvm_(pid) {
+    if (exists(path_) && !is_regular_file(path_)) {
+        throw Error("cannot record to {}: it is not a regular file", path_.string());
+    }
+    const Path unfinished = fmt::format("{}.{}.tmp", path_.string(), getpid());
+    file_ = create_recording(unfinished, header_);
+    try {
+        if (can_open_our_file(jvm_, unfinished, O_RDWR)) {
+            load_agent(unfinished);
+        } else {
+            const std::string name = "recording";
+            staged_file_ = staging().open(name, O_RDWR | O_CREAT | O_EXCL);
+            write_all(staged_file_.get(), header_, staging().path() / name);
+            copied_ = std::ssize(header_);
+            load_agent(staging().path() / name);
+        }
+        std::filesystem::rename(unfinished, path_);
+    } catch (const std::exception&) {
+        ask_to_end();  // the JVM may yet load the agent
+        unlink(unfinished.c_str());
+        throw;
+    }
+    staging_.reset();  // the JVM has opened what it needs, so nothing is left behind if this process is killed
+}
+
+JvmFolder& AttachedRecording::staging() {
+    if (!staging_) staging_ = std::make_unique<JvmFolder>(jvm_, "/tmp");
+    return *staging_;
+}
+
+Path AttachedRecording::library_for_jvm() {
+    if (Path loaded = loaded_agent(jvm_.pid()); !loaded.empty()) return loaded;
+    Path ours = installed_agent();
+    if (can_open_our_file(jvm_, ours, O_RDONLY)) return ours;
+    Path copy = staging().path() / ours.filename();
+    write_all(staging().open(ours.filename(), O_WRONLY | O_CREAT | O_EXCL).get(), read_file(ours), copy);
+    return copy;
+}
+
+void AttachedRecording::load_agent(const Path& recording_for_jvm) {
+    using recording::AttachResult;
+    const std::vector<std::string> arguments{library_for_jvm(), "true",
+                                             recording::escape_path(recording_for_jvm.native())};
+    const AttachedJvm::Answer answer = jvm_.send("load", arguments, longest_load_seconds);
+    const std::optional<int> result = agent_result(answer);
+    const auto is = [&](AttachResult expected) { return result == static_cast<int>(expected); };
+    if (is(AttachResult::started)) return;
+    if (is(AttachResult::busy)) {
+        throw Error("JVM {} is being recorded already; wait until that recording has ended", jvm_.pid());
+    }
+    if (is(AttachResult::bad_file)) {
+        throw Error(
+            "JVM {} could not open the recording, or holds the agent of another version of perfgap; its "
+            "standard error says which",
+            jvm_.pid());
+    }
+    if (is(AttachResult::unsupported)) throw Error("JVM {} offers no JVMTI", jvm_.pid());
+    throw Error("JVM {} did not load the agent {}: {}", jvm_.pid(), arguments[0], trim(answer.text));
+}
+
+void AttachedRecording::collect() {
+    if (!staged_file_) return;
+    std::array<char, 1 << 16> bytes;
+    for (ssize_t size = 0; (size = pread(staged_file_.get(), bytes.data(), bytes.size(), copied_)) > 0;
+         copied_ += size) {
+        write_all(file_.get(), {bytes.data(), static_cast<size_t>(size)}, path_);
+    }
+}
+
+// If this fails, the agent still stops when its time is up.
+void AttachedRecording::ask_to_end() const {
+    const auto mode = recording::Mode::ended;
+    const Descriptor& watched = staged_file_ ? staged_file_ : file_;
+    std::ignore = pwrite(watched.get(), &mode, sizeof mode, offsetof(recording::FileHeader, mode));
+}
+
+bool AttachedRecording::jvm_is_running() const {
+    const std::optional<ProcessStat> process = process_stat(jvm_.pid());
+    return process && process->rss > 0;
+}
+
+}  // namespace perfgap::os

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <cstdint>
+
+#include "sampler/random.h"
+
+// Whatever is taken with a known chance p stands for 1 / p of its like, which makes every sum unbiased, and adds
+// (1 - p) / p^2 to the variance of a count (Horvitz and Thompson).
+namespace perfgap::sampler {
+
+// Sample points fall on the stream of allocated bytes as a Poisson process with a mean gap of `interval`. An object
+// is taken if one falls within it.
+inline double chance_of_object(uint64_t bytes, uint64_t interval) {
+    return interval == 0 ? 1 : -std::expm1(-static_cast<double>(bytes) / static_cast<double>(interval));
+}
+
+// The same for a sampler that takes `credit` bytes off each gap that is longer than that. `distance` is the number of
+// bytes between the last object that it took and this one.
+inline double chance_after_credit(uint64_t bytes, uint64_t interval, uint64_t credit, uint64_t distance) {
+    if (interval == 0 || distance >= credit) return chance_of_object(bytes, interval);
+    const auto exceeds = [&](uint64_t length) {
+        return std::exp(-static_cast<double>(length) / static_cast<double>(interval));
+    };
+    // The chance that the gap exceeds distance + length, shortened or not, up to a common factor.
+    const auto reaches = [&](uint64_t length) {
+        return exceeds(length + credit) + std::max(0.0, exceeds(length) - exceeds(credit - distance));
+    };
+    return 1 - reaches(bytes) / reaches(0);
+}
+
+// Drops some of what was taken with `chance`, so that what stays was taken with `wanted` at most.
+// Returns its new chance, or 0 if it is dropped.
+inline double thin(double chance, double wanted, Random& random) {
+    if (wanted >= chance) return chance;
+    return random.happens(wanted / chance) ? wanted : 0;
+}
+
+// Chances for events that may come at any rate. The first `budget` of each tenth of a second are all taken and the
+// n-th with a chance of budget / n, so rare events are exact and the number of samples grows with the logarithm of
+// the rate. Threads may share one: a race changes a chance, but not that it is known.
+class RateLimit {
+public:
+    explicit RateLimit(double budget) : budget_(budget) {}
+
+    double chance_at(int64_t time) {
+        const int64_t window = time / 100'000'000;
+        if (window_.exchange(window, std::memory_order_relaxed) != window) seen_.store(0, std::memory_order_relaxed);
+        return std::min(1.0, budget_ / static_cast<double>(seen_.fetch_add(1, std::memory_order_relaxed) + 1));
+    }
+
+private:
+    const double budget_;
+    std::atomic<int64_t> window_ = 0, seen_ = 0;
+};
+
+}  // namespace perfgap::sampler

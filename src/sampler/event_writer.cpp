@@ -1,0 +1,82 @@
+#include "sampler/event_writer.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace perfgap::sampler {
+namespace {
+
+constexpr size_t live_capacity = 1 << 16;
+
+// Snapshots grow further apart, so that their number grows with the logarithm of the time.
+int64_t snapshot_period(int64_t elapsed) { return std::max<int64_t>(200'000'000, elapsed / 30); }
+
+}  // namespace
+
+EventWriter::EventWriter(const recording::EventSettings& settings, EventSource& source, EventQueue& queue,
+                         recording::Writer& writer, StackWriter& stacks)
+    : settings_(settings),
+      source_(source),
+      queue_(queue),
+      writer_(writer),
+      stacks_(stacks),
+      live_(source, settings.alloc_interval, live_capacity, now()) {}
+
+void EventWriter::write_wall_samples() {
+    const int64_t time = now();
+    const auto elapsed = static_cast<double>(time - std::exchange(last_wall_, time));
+    if (!queue_.is_open()) return;
+    source_.sample_threads([&](std::string_view name, std::span<const RawFrame> frames, double chance) {
+        writer_.sample(name_of(Event::wall), {.time = time,
+                                              .thread = writer_.thread(0, name, ThreadRole::application),
+                                              .node = stacks_.write(frames),
+                                              .weight = static_cast<uint64_t>(elapsed / chance)});
+    });
+}
+
+void EventWriter::write_queued(bool last) {
+    source_.report(writer_);
+    // Taken first, so that the objects that they could have freed are in the table when they are applied.
+    const std::vector<Collection> collections =
+        settings_.has(Event::live) ? source_.take_collections() : std::vector<Collection>();
+    queue_.drain([&](const RawSample& sample, std::span<const RawFrame> frames) { write_one(sample, frames); });
+    if (settings_.has(Event::live)) follow_objects(collections, last);
+}
+
+void EventWriter::write_one(const RawSample& sample, std::span<const RawFrame> frames) {
+    if (sample.time < started_) {  // it came too late for the recording before
+        if (sample.object.handle != 0) source_.release(sample.object.handle);
+        return;
+    }
+    const recording::Pick pick{.time = sample.time,
+                               .thread = writer_.thread(sample.tid, sample.thread_name.data(), sample.role),
+                               .node = stacks_.write(frames),
+                               .type = writer_.string(type_of(sample)),
+                               .amount = sample.weight,
+                               .chance = sample.chance};
+    if (settings_.has(sample.event)) writer_.pick(sample.event, pick);
+    if (sample.object.handle != 0) live_.add({pick, sample.object});
+}
+
+// Objects that have an age change only in collections, so a snapshot of those bears the time of the last one.
+void EventWriter::follow_objects(std::span<const Collection> collections, bool last) {
+    live_.update(collections);
+    for (const Collection& collection : collections) last_collection_ = std::max(last_collection_, collection.began);
+    collected_since_snapshot_ = collected_since_snapshot_ || !collections.empty();
+    const int64_t time = now();
+    const bool with_newborn = settings_.min_age == 0;
+    const bool due = time - last_snapshot_ >= snapshot_period(time - started_);
+    if (!last && !(due && (with_newborn || collected_since_snapshot_))) return;
+    live_.write_snapshot(writer_, with_newborn || last_collection_ == 0 ? time : last_collection_, settings_.min_age);
+    last_snapshot_ = time;
+    collected_since_snapshot_ = false;
+}
+
+void EventWriter::release_objects() {
+    queue_.drain([&](const RawSample& sample, std::span<const RawFrame>) {
+        if (sample.object.handle != 0) source_.release(sample.object.handle);
+    });
+    live_.clear();
+}
+
+}  // namespace perfgap::sampler

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "sampler/event_queue.h"
+#include "sampler/live_table.h"
+#include "sampler/stack_writer.h"
+
+namespace perfgap::sampler {
+
+// What the sampler needs from a virtual machine for the events other than `cpu`. For one thread at a time.
+class EventSource : public WeakHandles {
+public:
+    using ThreadVisitor = std::function<void(std::string_view name, std::span<const RawFrame>, double chance)>;
+
+    // Says which events it delivers, and why not the others.
+    virtual void report(recording::Writer& writer) = 0;
+    // Those that have ended since the last call.
+    virtual std::vector<Collection> take_collections() = 0;
+    // Visits the stacks of some threads, whether they run or wait.
+    virtual void sample_threads(const ThreadVisitor& visit) = 0;
+    // The recording is over and the process goes on.
+    virtual void rest() = 0;
+
+protected:
+    ~EventSource() = default;
+};
+
+// Writes the events other than `cpu` for one recording.
+class EventWriter {
+public:
+    EventWriter(const recording::EventSettings& settings, EventSource& source, EventQueue& queue,
+                recording::Writer& writer, StackWriter& stacks);
+
+    // Each sample stands for the time since the last call.
+    void write_wall_samples();
+    // The last call takes a snapshot whether or not one is due.
+    void write_queued(bool last);
+    void release_objects();
+
+private:
+    void write_one(const RawSample& sample, std::span<const RawFrame> frames);
+    void follow_objects(std::span<const Collection> collections, bool last);
+
+    const recording::EventSettings settings_;
+    EventSource& source_;
+    EventQueue& queue_;
+    recording::Writer& writer_;
+    StackWriter& stacks_;
+    LiveTable live_;
+    const int64_t started_ = now();
+    int64_t last_wall_ = started_, last_snapshot_ = 0, last_collection_ = 0;
+    bool collected_since_snapshot_ = false;
+};
+
+}  // namespace perfgap::sampler

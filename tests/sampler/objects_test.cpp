@@ -1,0 +1,175 @@
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+
+#include "sampler/chances.h"
+#include "sampler/event_queue.h"
+#include "sampler/live_table.h"
+
+namespace perfgap::sampler {
+namespace {
+
+struct Sum {
+    double value = 0, variance = 0;
+
+    void add(double chance) {
+        value += 1 / chance;
+        variance += (1 - chance) / (chance * chance);
+    }
+    bool covers(double truth) const { return std::abs(value - truth) <= 1.96 * std::sqrt(variance); }
+};
+
+// Sample points fall on the bytes as they do in a JVM, and are then thinned.
+TEST(Chances, AreUnbiasedAtEverySizeAndCoverAtTheirRate) {
+    constexpr uint64_t first_interval = 64, interval = 1024;
+    constexpr int rounds = 4000, trials = 100;
+    const std::array<uint64_t, 4> sizes{16, 200, 1024, 3000};
+    std::mt19937 engine(1);
+    std::exponential_distribution<double> gap(1.0 / first_interval);
+    Random random(1);
+    std::array<double, 4> totals{};
+    int covered = 0;
+    for (int trial = 0; trial < trials; ++trial) {
+        std::array<Sum, 4> sums;
+        double until_sample = gap(engine);
+        for (size_t i = 0; i < rounds * sizes.size(); ++i) {
+            const uint64_t size = sizes[i % 4];
+            until_sample -= static_cast<double>(size);
+            if (until_sample > 0) continue;
+            until_sample = gap(engine);
+            const double chance =
+                thin(chance_of_object(size, first_interval), chance_of_object(size, interval), random);
+            if (chance > 0) sums[i % 4].add(chance);
+        }
+        for (size_t site = 0; site < sizes.size(); ++site) {
+            totals[site] += sums[site].value;
+            covered += sums[site].covers(rounds) ? 1 : 0;
+        }
+    }
+    for (const double total : totals) EXPECT_NEAR(total / trials, rounds, 0.04 * rounds);
+    EXPECT_NEAR(covered, 380, 14);
+    EXPECT_EQ(chance_of_object(16, 0), 1);
+}
+
+TEST(Chances, AllowForASamplerThatShortensItsGaps) {
+    constexpr uint64_t interval = 1000;
+    constexpr int rounds = 200'000;
+    const std::array<uint64_t, 3> sizes{800, 100, 2000};
+    std::mt19937 engine(4);
+    std::exponential_distribution<double> gaps(1.0 / interval);
+    std::array<Sum, 3> sums;
+    uint64_t credit = 0, distance = 0;
+    double gap = gaps(engine);
+    for (size_t i = 0; i < rounds * sizes.size(); ++i) {
+        const uint64_t size = sizes[i % 3];
+        if (static_cast<double>(distance + size) < gap) {
+            distance += size;
+            continue;
+        }
+        sums[i % 3].add(chance_after_credit(size, interval, credit, distance));
+        credit = size;
+        distance = 0;
+        gap = gaps(engine);
+        if (gap > static_cast<double>(credit)) gap -= static_cast<double>(credit);
+    }
+    for (const Sum& sum : sums) EXPECT_NEAR(sum.value, rounds, 4 * std::sqrt(sum.variance));
+}
+
+TEST(RateLimit, KeepsRareEventsAndThinsABurstWithoutBias) {
+    RateLimit limit(100);
+    Random random(2);
+    Sum burst;
+    int samples = 0;
+    for (int64_t i = 0; i < 1'000'000; ++i) {
+        const double chance = limit.chance_at(i * 2000);
+        if (!random.happens(chance)) continue;
+        burst.add(chance);
+        ++samples;
+    }
+    EXPECT_NEAR(burst.value, 1e6, 4 * std::sqrt(burst.variance));
+    EXPECT_LT(samples, 16'000);
+    EXPECT_EQ(limit.chance_at(9'000'000'000), 1);
+}
+
+struct FakeHeap final : WeakHandles {
+    std::optional<uintptr_t> find(uintptr_t handle) override {
+        ++lookups;
+        const uintptr_t address = addresses.at(handle);
+        return address == 0 ? std::nullopt : std::optional(address);
+    }
+    void release(uintptr_t handle) override { EXPECT_EQ(addresses.erase(handle), 1); }
+
+    LiveTable::Entry allocate(int64_t time, uint64_t bytes = 16) {
+        ++last;
+        addresses[last] = last;
+        return {{.time = time, .amount = bytes}, {last, last}};
+    }
+
+    std::map<uintptr_t, uintptr_t> addresses;  // 0 once freed
+    uintptr_t last = 0;
+    int lookups = 0;
+};
+
+TEST(LiveTable, AgesAnObjectOnlyInCollectionsThatCouldHaveFreedIt) {
+    FakeHeap heap;
+    LiveTable table(heap, 0, 100, 3);
+    for (const int64_t time : {1, 2, 3, 25}) table.add(heap.allocate(time));
+    const auto ages = [&] {
+        std::vector<uint32_t> found;
+        found.reserve(table.entries().size());
+        for (const LiveTable::Entry& entry : table.entries()) found.push_back(entry.pick.age);
+        return found;
+    };
+    heap.addresses[1] = 100;
+    heap.addresses[3] = 0;
+    table.update(std::array{Collection{10, false}});
+    EXPECT_EQ(ages(), (std::vector<uint32_t>{1, 0, 0}));
+    EXPECT_EQ(heap.lookups, 3);  // not for the one that is younger than the collection
+
+    heap.addresses[1] = 200;
+    table.update(std::array{Collection{20, true}, Collection{30, true}});
+    EXPECT_EQ(ages(), (std::vector<uint32_t>{3, 2, 1}));
+    table.clear();
+    EXPECT_TRUE(heap.addresses.empty());
+}
+
+TEST(LiveTable, StaysUnbiasedWhenItIsThinned) {
+    int covered = 0;
+    std::array<double, 2> totals{};
+    for (uint64_t seed = 0; seed < 50; ++seed) {
+        FakeHeap heap;
+        LiveTable table(heap, 0, 400, recording::scramble(seed));
+        for (int i = 0; i < 4000; ++i) table.add(heap.allocate(1, i % 2 == 0 ? 100 : 400));
+        EXPECT_LT(table.entries().size(), 400);
+        EXPECT_EQ(table.entries().size(), heap.addresses.size());
+        std::array<Sum, 2> sums;
+        for (const LiveTable::Entry& entry : table.entries()) sums[entry.pick.amount == 400].add(entry.pick.chance);
+        for (const size_t site : {0, 1}) {
+            totals[site] += sums[site].value / 50;
+            covered += sums[site].covers(2000) ? 1 : 0;
+        }
+    }
+    for (const double total : totals) EXPECT_NEAR(total, 2000, 100);
+    EXPECT_GE(covered, 88);
+}
+
+TEST(EventQueue, WaitsOnceForAWriterThatIsStuckAndCountsWhatIsLost) {
+    Wakeup wakeup;
+    EventQueue queue(wakeup);
+    const std::vector<RawFrame> frames(2000);
+    EXPECT_FALSE(queue.push({.time = now()}, frames, "byte[]"));
+    queue.set_open(true);
+    uint64_t pushed = 0, drained = 0;
+    while (queue.push({.time = now()}, frames, "byte[]")) ++pushed;
+    EXPECT_TRUE(wakeup.sleep_until(0));
+    EXPECT_FALSE(queue.push({.time = now()}, frames, "byte[]"));
+    EXPECT_FALSE(wakeup.sleep_until(0));
+    EXPECT_EQ(queue.lost(), 2);
+    queue.drain([&](const RawSample& sample, std::span<const RawFrame>) { drained += type_of(sample) == "byte[]"; });
+    EXPECT_EQ(drained, pushed);
+    EXPECT_TRUE(queue.push({.time = now()}, frames, ""));
+}
+
+}  // namespace
+}  // namespace perfgap::sampler
