@@ -1,3 +1,5 @@
+import com.sun.management.ThreadMXBean;
+import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -8,11 +10,22 @@ import java.util.List;
  * and keeps 2 MiB. Prints "TRUTH method objects bytes" for each site.
  */
 public final class Allocations {
-    private static final int HEADER = 16;
+    private static final int HEADER = emptyArrayBytes();
     private static final List<Allocations> workers = new ArrayList<>();
 
     private final Object[] recent = new Object[2];
     private final List<Object[]> kept = new ArrayList<>();
+
+    /** 16, or 24 without compressed class pointers. */
+    private static int emptyArrayBytes() {
+        ThreadMXBean counter = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+        long thread = Thread.currentThread().getId();
+        Object[] arrays = new Object[1000];
+        counter.getThreadAllocatedBytes(thread);
+        long before = counter.getThreadAllocatedBytes(thread);
+        for (int i = 0; i < arrays.length; i++) arrays[i] = new byte[0];
+        return (int) ((counter.getThreadAllocatedBytes(thread) - before) / arrays.length);
+    }
 
     private void tiny() {
         for (int i = 0; i < 16384; i++) recent[i & 1] = new byte[24 - HEADER];

@@ -75,7 +75,7 @@ void add_allocation_totals(const ProfileView& view, report::Document& document, 
         if (is_explained(estimate, counted->second)) return;
         document.warnings.emplace_back(
             "the estimate differs from the JVM's count by more than sampling explains, so sites may be off by more "
-            "than their intervals say; the samplers of JDKs before 25, and of 11 above all, miss some allocations");
+            "than their intervals say; the samplers of JDKs before 25 miss some allocations");
     }
 }
 

@@ -22,12 +22,6 @@ constexpr uint64_t interval_for_skewed_sampler = 32 << 10;
 
 JvmEvents* the_events = nullptr;
 
-struct SampledObject {
-    uint64_t end = 0;  // in the bytes that its thread has allocated
-    uint64_t bytes = 0;
-};
-
-thread_local SampledObject last_sampled;
 thread_local pid_t cached_tid = 0;
 thread_local bool is_filling_buffer = false;
 
@@ -62,6 +56,7 @@ void JvmEvents::prepare(sampler::Recorder& recorder, const recording::EventSetti
         jvmti_->GetVersionNumber(&version);
         jdk_release_ = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;  // 1 up to JDK 8
         stacks_.emplace(runtime_.structs(), runtime_.code_cache(), runtime_.threads(), jdk_release_);
+        if (jdk_release_ == 11) jdk11_.emplace(runtime_.structs(), runtime_.threads());
         const jvmtiEventCallbacks on = callbacks();
         jvmti_->SetEventCallbacks(&on, sizeof on);
     }
@@ -159,19 +154,11 @@ void JvmEvents::rest() {
     unwritten_problems_.clear();
 }
 
-// JDK 11 also takes the size of each sampled object off the next gap, and so samples too often after it.
-double JvmEvents::chance_in_jvm(uint64_t bytes) const {
-    const uintptr_t thread = jdk_release_ == 11 ? runtime_.threads().current() : 0;
-    if (thread == 0) return sampler::chance_of_object(bytes, jvm_interval_);
-    const uint64_t end = runtime_.threads().allocated_by(thread);
-    const SampledObject last = std::exchange(last_sampled, {end, bytes});
-    return sampler::chance_after_credit(bytes, jvm_interval_, last.bytes, end - bytes - last.end);
-}
-
 void JvmEvents::on_allocation(JNIEnv& jni, jobject object, jclass type, uint64_t bytes) {
     if (std::exchange(is_filling_buffer, false) || !flowing_) return;
-    const double chance =
-        sampler::thin(chance_in_jvm(bytes), sampler::chance_of_object(bytes, settings_.alloc_interval), random_);
+    const double in_jvm =
+        jdk11_ ? jdk11_->on_sample(object, bytes, jvm_interval_) : sampler::chance_of_object(bytes, jvm_interval_);
+    const double chance = sampler::thin(in_jvm, sampler::chance_of_object(bytes, settings_.alloc_interval), random_);
     if (chance > 0) take_sample(Event::alloc, bytes, chance, jni, type, settings_.has(Event::live) ? object : nullptr);
 }
 

@@ -4,6 +4,7 @@
 
 #include "jvm_agent/collections.h"
 #include "jvm_agent/event_stacks.h"
+#include "jvm_agent/hotspot/jdk11_sampler.h"
 #include "jvm_agent/jvm_runtime.h"
 #include "sampler/chances.h"
 #include "sampler/recorder.h"
@@ -35,7 +36,6 @@ private:
     void require(uint32_t events, const jvmtiCapabilities& capabilities, const std::string& otherwise);
     void set_events(jvmtiEventMode mode);
 
-    double chance_in_jvm(uint64_t bytes) const;
     void on_allocation(JNIEnv& jni, jobject object, jclass type, uint64_t bytes);
     void on_lock_wanted();
     void on_lock_taken(JNIEnv& jni, jobject lock);
@@ -49,6 +49,7 @@ private:
     jvmtiEnv* jvmti_ = nullptr;
     int jdk_release_ = 0;
     std::optional<EventStacks> stacks_;
+    std::optional<Jdk11Sampler> jdk11_;
     Collections collections_;
     sampler::Random random_{static_cast<uint64_t>(sampler::now())};
     sampler::RateLimit lock_limit_{100}, throw_limit_{100};

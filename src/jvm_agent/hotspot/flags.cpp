@@ -16,7 +16,7 @@ using Words = std::initializer_list<std::string_view>;
 constexpr std::array<std::string_view, 10> type_names{"bool",     "int",    "uint",   "intx",  "uintx",
                                                       "uint64_t", "size_t", "double", "ccstr", "ccstrlist"};
 
-bool is_among(std::string_view word, Words words) { return std::ranges::find(words, word) != words.end(); }
+bool is_among(std::string_view text, Words words) { return std::ranges::find(words, text) != words.end(); }
 
 // Other text flags hold paths and commands, and those may hold passwords.
 bool is_harmless_text(std::string_view name) {
