@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "jvm_agent/jvmti_buffer.h"
+#include "jvm_agent/park_hook.h"
 
 namespace perfgap::jvm {
 
@@ -57,7 +58,11 @@ void JvmEvents::prepare(sampler::Recorder& recorder, const recording::EventSetti
         jdk_release_ = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;  // 1 up to JDK 8
         stacks_.emplace(runtime_.structs(), runtime_.code_cache(), runtime_.threads(), jdk_release_);
         if (jdk_release_ == 11) jdk11_.emplace(runtime_.structs(), runtime_.threads());
-        const jvmtiEventCallbacks on = callbacks();
+        jvmtiEventCallbacks on = callbacks();
+        if (settings.has(Event::lock) && jdk_release_ >= 11) {
+            on.NativeMethodBind = prepare_park_hook(
+                *jvmti_, [](JNIEnv& jni, jclass lock, int64_t since) { the_events->on_wait_ended(jni, lock, since); });
+        }
         jvmti_->SetEventCallbacks(&on, sizeof on);
     }
     settings_ = settings;
@@ -108,6 +113,11 @@ void JvmEvents::on_initialised(JNIEnv& jni) {
                 "old objects age in young collections too under generational Shenandoah, and may be dead");
         }
     }
+    if (settings_.has(Event::lock) && !start_park_hook(jni)) {
+        unwritten_problems_.emplace_back(
+            "waits for the locks of java.util.concurrent are missing; they need JDK 11 or later, and an agent that the "
+            "JVM starts with");
+    }
     set_events(JVMTI_ENABLE);
     if (settings_.has(Event::live)) collections_.take(jni);  // so that even the first cycle finds a canary
     flowing_ = true;
@@ -143,6 +153,7 @@ void JvmEvents::rest() {
     writers_jni_ = runtime_.attached_jni();
     if (jvmti_ == nullptr) return;
     set_events(JVMTI_DISABLE);
+    stop_park_hook();
     if ((settings_.events & allocation_events) != 0) {
         // Only one agent at a time can have the sampler.
         jvmti_->SetHeapSamplingInterval(recording::default_alloc_interval);
@@ -166,15 +177,18 @@ void JvmEvents::on_allocation(JNIEnv& jni, jobject object, jclass type, uint64_t
 void JvmEvents::on_lock_wanted() { jvmti_->SetThreadLocalStorage(nullptr, reinterpret_cast<void*>(sampler::now())); }
 
 void JvmEvents::on_lock_taken(JNIEnv& jni, jobject lock) {
-    const int64_t time = sampler::now();
     void* since = nullptr;
-    if (jvmti_->GetThreadLocalStorage(nullptr, &since) != JVMTI_ERROR_NONE || since == nullptr) return;
+    if (jvmti_->GetThreadLocalStorage(nullptr, &since) != JVMTI_ERROR_NONE) return;
     jvmti_->SetThreadLocalStorage(nullptr, nullptr);
-    if (reinterpret_cast<int64_t>(since) < began_) return;  // left over from an earlier recording
-    const int64_t waited = time - reinterpret_cast<int64_t>(since);
+    on_wait_ended(jni, jni.GetObjectClass(lock), reinterpret_cast<int64_t>(since));
+}
+
+void JvmEvents::on_wait_ended(JNIEnv& jni, jclass lock, int64_t since) {
+    if (since < began_) return;  // unknown, or left over from an earlier recording
+    const int64_t time = sampler::now(), waited = time - since;
     const double by_length = std::min(1.0, static_cast<double>(waited) / static_cast<double>(interval_));
     const double chance = std::max(lock_limit_.chance_at(time), by_length);
-    if (random_.happens(chance)) take_sample(Event::lock, waited, chance, jni, jni.GetObjectClass(lock));
+    if (random_.happens(chance)) take_sample(Event::lock, waited, chance, jni, lock);
 }
 
 void JvmEvents::on_throw(JNIEnv& jni, jobject exception) {
@@ -221,7 +235,7 @@ void JvmEvents::report(recording::Writer& writer) {
 }
 
 std::vector<sampler::Collection> JvmEvents::take_collections() {
-    if (!flowing_ || !settings_.has(Event::live) || writers_jni_ == nullptr) return {};
+    if (writers_jni_ == nullptr) return {};
     return collections_.take(*writers_jni_);
 }
 

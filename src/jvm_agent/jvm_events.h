@@ -24,6 +24,7 @@ public:
     void use_up_allocation_buffer(JNIEnv& jni);
 
     void report(recording::Writer& writer) override;
+    bool follows_objects() const override { return flowing_ && settings_.has(sampler::Event::live); }
     std::vector<sampler::Collection> take_collections() override;
     void sample_threads(const ThreadVisitor& visit) override;
     void rest() override;
@@ -39,6 +40,7 @@ private:
     void on_allocation(JNIEnv& jni, jobject object, jclass type, uint64_t bytes);
     void on_lock_wanted();
     void on_lock_taken(JNIEnv& jni, jobject lock);
+    void on_wait_ended(JNIEnv& jni, jclass lock, int64_t since);
     void on_throw(JNIEnv& jni, jobject exception);
     void take_sample(sampler::Event event, uint64_t amount, double chance, JNIEnv& jni, jclass type,
                      jobject followed = nullptr);

@@ -36,11 +36,11 @@ void EventWriter::write_wall_samples() {
 
 void EventWriter::write_queued(bool last) {
     source_.report(writer_);
+    const bool follows = source_.follows_objects();
     // Taken first, so that the objects that they could have freed are in the table when they are applied.
-    const std::vector<Collection> collections =
-        settings_.has(Event::live) ? source_.take_collections() : std::vector<Collection>();
+    const std::vector<Collection> collections = follows ? source_.take_collections() : std::vector<Collection>();
     queue_.drain([&](const RawSample& sample, std::span<const RawFrame> frames) { write_one(sample, frames); });
-    if (settings_.has(Event::live)) follow_objects(collections, last);
+    if (follows) follow_objects(collections, last);
 }
 
 void EventWriter::write_one(const RawSample& sample, std::span<const RawFrame> frames) {

@@ -13,6 +13,7 @@ public:
 
     // Says which events it delivers, and why not the others.
     virtual void report(recording::Writer& writer) = 0;
+    virtual bool follows_objects() const = 0;
     // Those that have ended since the last call.
     virtual std::vector<Collection> take_collections() = 0;
     // Visits the stacks of some threads, whether they run or wait.

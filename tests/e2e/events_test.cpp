@@ -129,6 +129,25 @@ TEST(Waits, AreWeighedByTimeAndExceptionsByNumber) {
     EXPECT_LT(thrown["self"], 20'000);
 }
 
+TEST(Waits, IncludeThoseForAReentrantLockButNotIdleParks) {
+    const Recording run("-e lock", "Events parks");
+    const json top = run.top("");
+    EXPECT_THAT(top["warnings"], IsEmpty());
+    expect_near(row(top, "Events.acquire")["total_seconds"], std::stod(run.outcome.out), 0.25);
+    EXPECT_FALSE(has_row(top, "java.util.concurrent.CountDownLatch.await"));
+    EXPECT_TRUE(has_row(run.top("--by class"), "java.util.concurrent.locks.ReentrantLock$NonfairSync"));
+}
+
+TEST(AllEvents, SurviveChurnAndClassUnloading) {
+    for (const std::string java :
+         {"-XX:ReservedCodeCacheSize=5m Sampled churn", "-XX:+UseSerialGC -Xmx32m Sampled unload"}) {
+        const Recording run("-e cpu,alloc,live,lock,wall,exception --interval 1ms --alloc-interval 4k", java);
+        const json top = run.top("-e alloc");
+        EXPECT_GT(top["summary"]["samples"], 100) << java;
+        EXPECT_THAT(top["warnings"].dump(), testing::Not(HasSubstr("disagreed"))) << java;
+    }
+}
+
 // Runs the script beside a JVM whose process is $jvm.
 Outcome beside_jvm(const Shell& shell, const std::string& launcher, const std::string& script) {
     return shell.run(launcher +

@@ -2,6 +2,9 @@ import java.lang.ref.WeakReference;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReentrantLock;
 
 /** Allocates, keeps, waits and throws in known amounts. The first argument names the scene. */
 public final class Events {
@@ -133,6 +136,22 @@ public final class Events {
         }
         waiter.join();
         fail(20_000);
+    }
+
+    static void acquire(ReentrantLock lock) {
+        long start = System.nanoTime();
+        lock.lock();
+        System.out.println((System.nanoTime() - start) / 1e9);
+    }
+
+    static void parks() throws InterruptedException {
+        ReentrantLock lock = new ReentrantLock();
+        Thread waiter = new Thread(() -> acquire(lock));
+        lock.lock();
+        waiter.start();
+        while (waiter.getState() != Thread.State.WAITING) Thread.sleep(1);
+        new CountDownLatch(1).await(700, TimeUnit.MILLISECONDS);
+        lock.unlock();
     }
 
     static void serve() throws InterruptedException {
