@@ -70,7 +70,7 @@ public:
         const auto after = std::ranges::upper_bound(runs, i, {}, &HighRun::first);
         return (after == runs.begin() ? 0 : after[-1].high) | low_[i];
     }
-    void prefetch(size_t i) const { __builtin_prefetch(low_.data() + i); }
+    [[gnu::always_inline]] void prefetch(size_t i) const { __builtin_prefetch(low_.data() + i); }
     void release(size_t begin, size_t end) const { low_.release(begin, end); }
     void release() const { low_.release(); }
 

@@ -72,7 +72,6 @@ private:
         marks_[id] = static_cast<uint8_t>(state) | static_cast<uint8_t>(strength << 4);
         referrers_[id] = referrer;
         queue_[queued_++] = id;
-        links_.prefetch(id);
     }
 
     bool is_unvisited(ObjectId id) const { return id != none && (marks_[id] & unvisited) != 0; }
@@ -91,8 +90,23 @@ private:
         }
     }
 
+    // An object takes three dependent reads from memory. The queue says which come next, so each is started early.
+    // Unless it is inlined, GCC takes this for a function without effect and drops it.
+    [[gnu::always_inline]] void prefetch_ahead() const {
+        constexpr size_t step = 8;
+        if (visited_ + 3 * step >= queued_) return;
+        links_.prefetch(queue_[visited_ + 3 * step]);
+        __builtin_prefetch(&marks_[queue_[visited_ + 3 * step]]);
+        links_.prefetch_targets(queue_[visited_ + 2 * step]);
+        const std::span<const ObjectId> targets = links_.from(queue_[visited_ + step]);
+        for (const ObjectId target : targets.first(std::min(targets.size(), step))) {
+            if (target != none) __builtin_prefetch(&marks_[target]);
+        }
+    }
+
     void drain(State strength, State state) {
         for (; visited_ < queued_; ++visited_) {
+            prefetch_ahead();
             const ObjectId id = queue_[visited_];
             std::span<const ObjectId> targets = links_.from(id);
             if (const size_t referent_strength = marks_[id] >> 4; referent_strength > static_cast<size_t>(strength))
