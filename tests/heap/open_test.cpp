@@ -13,7 +13,6 @@
 #include "support/shell.h"
 
 namespace perfgap::heap {
-namespace {
 
 class Opening : public testing::Test {
 protected:
@@ -30,8 +29,6 @@ protected:
     std::atomic<int> builds = 0;
     Progress progress = [this](std::string_view stage, double) { builds += stage == "finding dominators" ? 1 : 0; };
 };
-
-}  // namespace
 
 TEST_F(Opening, AnIndexIsBuiltOnceAndAgainWhenTheDumpOrTheIndexChanges) {
     const Path dump = write_dump("a.hprof", 5);
