@@ -49,5 +49,5 @@ endforeach()
 test_program(simulation simulation experiment)
 target_compile_options(simulation_test PRIVATE -O1)
 # These drive the built perfgap on real JVMs.
-test_program(e2e e2e base)
+test_program(e2e e2e profile)
 add_dependencies(e2e_test perfgap test_classes)

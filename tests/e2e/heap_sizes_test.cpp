@@ -11,8 +11,11 @@ class HeapSizes : public testing::TestWithParam<const char*> {};
 
 TEST_P(HeapSizes, AreThoseThatTheJvmCounts) {
     const Shell shell;
-    if (shell.run(std::string("java ") + GetParam() + " -version").exit_code != 0) GTEST_SKIP() << "this JVM lacks the option";
-    const auto report = shell.run(std::string("java ") + GetParam() + " Layouts && perfgap heap histogram dump --limit 0 --format json").json();
+    if (shell.run(std::string("java ") + GetParam() + " -version").exit_code != 0)
+        GTEST_SKIP() << "this JVM lacks the option";
+    const auto report =
+        shell.run(std::string("java ") + GetParam() + " Layouts && perfgap heap histogram dump --limit 0 --format json")
+            .json();
     std::map<std::string, std::pair<double, double>> ours;
     for (const auto& row : report["tables"]["classes"]) ours[row["class"]] = {row["objects"], row["bytes"]};
 
@@ -35,6 +38,7 @@ TEST_P(HeapSizes, AreThoseThatTheJvmCounts) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Layouts, HeapSizes,
-                         testing::Values("-XX:+UseG1GC", "-XX:-UseCompressedOops", "-XX:ObjectAlignmentInBytes=16", "-XX:+UseCompactObjectHeaders"));
+                         testing::Values("-XX:+UseG1GC", "-XX:-UseCompressedOops", "-XX:ObjectAlignmentInBytes=16",
+                                         "-XX:+UseCompactObjectHeaders"));
 
 }  // namespace perfgap::test

@@ -37,7 +37,8 @@ public final class Layouts {
 
     public static void main(String[] args) throws IOException, InterruptedException {
         for (int i = 0; i < 100; i++) {
-            KEPT.addAll(List.of(new OneByte(), new FillsTheGap(), new FillsItAgain(), new byte[i], new long[i], new Object[i]));
+            KEPT.addAll(List.of(
+                    new OneByte(), new FillsTheGap(), new FillsItAgain(), new byte[i], new long[i], new Object[i]));
         }
         KEPT.addAll(List.of(new Worker(), new ForkJoinPool(1)));
         // Running a command loads classes the first time, which must not happen between the two that count.

@@ -48,7 +48,8 @@ public:
     // Calls `visit(source, place)` for each shortcut into the bucket, in the order in which they were found.
     template <typename Visit>
     void for_each_in(size_t bucket, Visit visit) const {
-        for (uint64_t at = bucket == 0 ? 0 : ends_[bucket - 1]; at < ends_[bucket]; ++at) visit(sources_[at], places_[at]);
+        for (uint64_t at = bucket == 0 ? 0 : ends_[bucket - 1]; at < ends_[bucket]; ++at)
+            visit(sources_[at], places_[at]);
     }
 
 private:
@@ -72,8 +73,13 @@ private:
 // Numbers the objects, and leaves each number's parent in `tree.dominators`.
 class DepthFirstSearch {
 public:
-    DepthFirstSearch(const Links& links, const Reachability& reachability, DominatorTree& tree, Shortcuts& shortcuts, const ScratchSpace& space)
-        : links_(links), reachability_(reachability), tree_(tree), shortcuts_(shortcuts), stack_(space, links.objects()) {}
+    DepthFirstSearch(const Links& links, const Reachability& reachability, DominatorTree& tree, Shortcuts& shortcuts,
+                     const ScratchSpace& space)
+        : links_(links),
+          reachability_(reachability),
+          tree_(tree),
+          shortcuts_(shortcuts),
+          stack_(space, links.objects()) {}
 
     void run() {
         // A reference to an entry cannot change what dominates it, so the search must not follow one.
@@ -174,7 +180,8 @@ void find_semidominators(uint32_t last, const Numbers& parents, const Shortcuts&
         shortcuts.for_each_in(bucket, [&](uint32_t source, uint16_t place) { sources[--ends[place]] = source; });
 
         const auto first = static_cast<uint32_t>(bucket << Shortcuts::bucket_bits);
-        for (uint32_t number = std::min(last, first + (Shortcuts::bucket_size - 1)); number >= std::max(first, 1U); --number) {
+        for (uint32_t number = std::min(last, first + (Shortcuts::bucket_size - 1)); number >= std::max(first, 1U);
+             --number) {
             uint32_t semi = parents[number];
             for (uint64_t at = ends[number - first + 1]; at-- > ends[number - first] && semi > 0;) {
                 if (at >= 8) __builtin_prefetch(&forest[sources[at - 8]]);

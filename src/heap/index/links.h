@@ -19,7 +19,9 @@ public:
     }
 
     [[gnu::always_inline]] void prefetch(ObjectId id) const { first_.prefetch(id); }
-    [[gnu::always_inline]] void prefetch_targets(ObjectId id) const { __builtin_prefetch(targets_.data() + first_[id]); }
+    [[gnu::always_inline]] void prefetch_targets(ObjectId id) const {
+        __builtin_prefetch(targets_.data() + first_[id]);
+    }
     void release(size_t begin, size_t end) const {
         targets_.release(first_[begin], first_[end]);
         first_.release(begin, end);

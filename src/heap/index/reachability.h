@@ -19,7 +19,9 @@ struct Reachability {
     std::span<const ObjectId> candidates(const Links& links, ObjectId id) const {
         return links.from(id).subspan((marks[id] & idle_referent) != 0 ? 1 : 0);
     }
-    bool holds(ObjectId source, ObjectId target) const { return target != none && (state(source) == State::strong || state(target) >= state(source)); }
+    bool holds(ObjectId source, ObjectId target) const {
+        return target != none && (state(source) == State::strong || state(target) >= state(source));
+    }
 };
 
 // Writes each object's state, and its referrer on a shortest path of that strength.
