@@ -10,8 +10,6 @@
 namespace perfgap::profile {
 namespace {
 
-using jfr::Record;
-
 // Reads the events of one chunk.
 class EventReader {
 public:
@@ -26,13 +24,13 @@ public:
         }
         chunk_.for_each_event([&](uint64_t type_id, jfr::Stream stream) {
             const auto found = wanted.find(type_id);
-            if (found != wanted.end()) (this->*found->second.second)(Record(chunk_, *found->second.first, stream));
+            if (found != wanted.end()) (this->*found->second.second)(jfr::Record(chunk_, *found->second.first, stream));
         });
         return constants_.missing_stacks();
     }
 
 private:
-    using Handler = void (EventReader::*)(const Record&);
+    using Handler = void (EventReader::*)(const jfr::Record&);
 
     static std::string_view short_name(std::string_view type) { return type.substr(type.rfind('.') + 1); }
 
@@ -65,26 +63,26 @@ private:
         return is_known_maker && found != handlers.end() ? found->second : nullptr;
     }
 
-    Sample sample_of(const Record& event, double weight, std::string_view class_field = {}) {
+    Sample sample_of(const jfr::Record& event, double weight, std::string_view class_field = {}) {
         return {.time = chunk_.nanoseconds(event.number("startTime")),
                 .weight = std::isfinite(weight) ? std::max(weight, 0.0) : 0,
                 .thread = constants_.thread(event.find(event.has("sampledThread") ? "sampledThread" : "eventThread")),
                 .stack = constants_.stack(event.find("stackTrace")),
                 .type = class_field.empty() ? NameId::empty : constants_.class_name(event.find(class_field))};
     }
-    Sample periods_of(const Record& event, std::string_view count_field) {
+    Sample periods_of(const jfr::Record& event, std::string_view count_field) {
         const auto count = static_cast<uint32_t>(std::clamp<uint64_t>(event.number(count_field), 1, UINT32_MAX));
         Sample sample = sample_of(event, count);
         sample.count = count;
         return sample;
     }
-    Sample object_of(const Record& event, double weight, double size) {
+    Sample object_of(const jfr::Record& event, double weight, double size) {
         Sample sample = sample_of(event, weight, "objectClass");
         sample.objects = std::isfinite(size) ? size : 0;
         return sample;
     }
     // Every one above some threshold is recorded.
-    Sample wait_of(const Record& event, std::string_view class_field) {
+    Sample wait_of(const jfr::Record& event, std::string_view class_field) {
         Sample sample = sample_of(event, chunk_.seconds(event.number("duration")), class_field);
         sample.objects = sample.chance = 1;
         return sample;
@@ -93,7 +91,7 @@ private:
         builder_.profile.samples[std::string(event)].push_back(sample);
     }
 
-    void execution(const Record& event) {
+    void execution(const jfr::Record& event) {
         const std::string& state = constants_.state_name(event.find("state"));
         const bool is_datadog = event.has("weight");
         (is_datadog                  ? findings_.datadog_cpu
@@ -102,63 +100,63 @@ private:
                                      : findings_.runnable)
             .push_back(is_datadog ? periods_of(event, "weight") : sample_of(event, 1));
     }
-    void cpu_time(const Record& event) {
+    void cpu_time(const jfr::Record& event) {
         findings_.cpu_time.push_back(sample_of(event, chunk_.seconds(event.number("samplingPeriod"))));
     }
-    void wall_clock(const Record& event) {
+    void wall_clock(const jfr::Record& event) {
         const std::string& state = constants_.state_name(event.find("state"));
         (state.ends_with("RUNNABLE") || state == "STATE_DEFAULT" ? findings_.wall_runnable : findings_.wall_asleep)
             .push_back(periods_of(event, event.has("samples") ? "samples" : "weight"));
     }
-    void native_method(const Record& event) { add("native", sample_of(event, 1)); }
+    void native_method(const jfr::Record& event) { add("native", sample_of(event, 1)); }
 
-    void in_new_tlab(const Record& event) {
+    void in_new_tlab(const jfr::Record& event) {
         findings_.in_new_tlab.push_back(object_of(event, event.real("tlabSize"), event.real("allocationSize")));
     }
-    void outside_tlab(const Record& event) {
+    void outside_tlab(const jfr::Record& event) {
         findings_.outside_tlab.push_back(object_of(event, event.real("allocationSize"), event.real("allocationSize")));
     }
-    void allocation_sample(const Record& event) {
+    void allocation_sample(const jfr::Record& event) {
         findings_.allocation_samples.push_back(object_of(event, event.real("weight"), 0));
     }
     // Datadog's weight is the number of objects.
-    void weighted_object(const Record& event) {
+    void weighted_object(const jfr::Record& event) {
         const Sample sample = object_of(event, event.real("size") * event.real("weight"), event.real("size"));
         (event.has("age") ? findings_.datadog_live : findings_.datadog_alloc).push_back(sample);
     }
-    void live_object(const Record& event) {
+    void live_object(const jfr::Record& event) {
         findings_.live.push_back(object_of(event, event.real("allocationSize"), event.real("allocationSize")));
     }
-    void old_object(const Record& event) {
+    void old_object(const jfr::Record& event) {
         Sample sample = object_of(event, event.real("objectSize"), event.real("objectSize"));
         sample.type = constants_.class_name(event.record("object").find("type"));
         findings_.live.push_back(sample);
     }
-    void native_allocation(const Record& event) { add("malloc", sample_of(event, event.real("size"))); }
+    void native_allocation(const jfr::Record& event) { add("malloc", sample_of(event, event.real("size"))); }
 
-    void monitor(const Record& event) { add(events::lock, wait_of(event, "monitorClass")); }
+    void monitor(const jfr::Record& event) { add(events::lock, wait_of(event, "monitorClass")); }
     // Most parked threads wait for work, not for a lock.
-    void park(const Record& event) {
+    void park(const jfr::Record& event) {
         const Sample sample = wait_of(event, "parkedClass");
         const std::string& blocker = builder_.profile.names[sample.type];
         const bool is_lock =
             blocker.find("Lock") != std::string::npos || blocker.starts_with("java.util.concurrent.Semaphore");
         add(is_lock ? events::lock : "park", sample);
     }
-    void exception(const Record& event) {
+    void exception(const jfr::Record& event) {
         Sample sample = sample_of(event, 1, "thrownClass");
         if (!event.has("thrownClass")) sample.type = builder_.name(event.text("type"));
         sample.objects = 1;
         add(events::exception, sample);
     }
-    void compilation(const Record& event) {
+    void compilation(const jfr::Record& event) {
         Sample sample = wait_of(event, {});
         sample.stack = constants_.method_alone(event.record("method"));
         add("compile", sample);
     }
 
     // The first value holds: when a recording ends, its settings are switched off.
-    void setting(const Record& event) {
+    void setting(const jfr::Record& event) {
         const jfr::Type* subject = chunk_.type(event.number("id"));
         const std::string name = event.text("name"), value = event.text("value");
         if (name != "period") {
@@ -167,11 +165,11 @@ private:
             findings_.settings.try_emplace(fmt::format("{}#period", short_name(subject->name)), value);
         }
     }
-    void datadog_settings(const Record& event) {
+    void datadog_settings(const jfr::Record& event) {
         for (const char* name : {"cpuInterval", "wallInterval"})
             findings_.settings[name] = fmt::format("{} ms", event.number(name));
     }
-    void jvm(const Record& event) {
+    void jvm(const jfr::Record& event) {
         Process& process = builder_.profile.processes.front();
         process.pid = static_cast<int64_t>(event.number("pid"));
         process.runtime.name = event.text("jvmName");
