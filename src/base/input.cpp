@@ -48,10 +48,10 @@ Input::Input(const Path& path, uint64_t max_bytes) : name_(path == "-" ? "standa
     if (bytes_.empty()) throw Error("{} is empty", name_);
 }
 
-void Input::done_before(const char* position) const {
+void Input::done_before(std::string_view part) const {
     constexpr size_t step = 8 << 20;
     if (!mapped_) return;
-    const auto offset = static_cast<size_t>(position - mapped_->bytes().data());
+    const auto offset = static_cast<size_t>(part.data() - mapped_->bytes().data());
     if (offset > released_ + step) mapped_->release(std::exchange(released_, offset), offset);
 }
 

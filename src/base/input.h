@@ -18,8 +18,8 @@ public:
     std::string_view bytes() const { return bytes_; }
     bool cut_short() const { return cut_short_; }  // the compressed stream ended early
 
-    // Says that all before `position` has been dealt with, so that a mapped file need not stay in memory.
-    void done_before(const char* position) const;
+    // Says that all before this part has been dealt with, so that a mapped file need not stay in memory.
+    void done_before(std::string_view part) const;
 
 private:
     std::string name_;

@@ -234,7 +234,7 @@ std::string Values::literal(const Value& value, uint64_t most) const {
     const ObjectId id = target(value);
     if (id == none) return format_address(value.bits) + " (not in the dump)";
     if (described_by(id) != none) return label(id);
-    const std::string content = preview(id, most);
+    std::string content = preview(id, most);
     if (!content.empty() && (is_string(graph_.types[id]) || is_box(graph_.types[id]))) return content;
     return label(id) + "@" + format_address(value.bits) + (content.empty() ? "" : " " + content);
 }

@@ -158,14 +158,18 @@ private:
                (anchors_[from] != NameId::empty || share_class_or_method(name_of(from), name_of(to)));
     }
 
-    // A frame that only one side has, such as a new wrapper, is no change if its caller costs what it did.
+    // A frame that only one side has, such as a new wrapper, is no change if it took over calls that its caller makes
+    // directly on the other side.
     bool only_reroutes(size_t symbol) const {
         if (!is_on_one_side(symbol)) return false;
-        const stats::Estimate above = anchors_[symbol] == NameId::empty
-                                          ? stats::Estimate{subtrees_[0].b - subtrees_[0].a, 0}
-                                          : inclusive_[index_of(anchors_[symbol])].delta;
         const double own = inclusive_[symbol].delta.value;
-        return above.value / own < 0.5 && std::abs(own - above.value) > 3 * above.standard_error;
+        double taken_over = 0;
+        for (size_t node = 1; node < costs_.nodes.size(); ++node) {
+            const auto [with, without] = own > 0 ? std::pair(subtrees_[node].b, subtrees_[node].a)
+                                                 : std::pair(subtrees_[node].a, subtrees_[node].b);
+            if (with == 0 && symbol_at(costs_.nodes[node].caller) == anchors_[symbol]) taken_over += without;
+        }
+        return taken_over > 0.75 * std::abs(own);
     }
 
     std::vector<NameId> main_callers(const std::vector<Attribution::NodeCost>& tree, bool outermost_only) const {
@@ -252,7 +256,7 @@ private:
         }
         std::vector<size_t> candidates;
         for (size_t row = 0; row < eligible.size(); ++row) {
-            if (eligible[row] && !only_reroutes(row)) candidates.push_back(row);
+            if (eligible[row]) candidates.push_back(row);
         }
         // Of a chain of calls that hold the same samples, the outermost has the lowest row and stays first.
         std::ranges::stable_sort(candidates, std::greater{}, [&](size_t row) {
@@ -261,6 +265,7 @@ private:
         });
         constexpr size_t most_candidates = 200;  // each costs a pass over the tree
         candidates.resize(std::min(candidates.size(), most_candidates));
+        std::erase_if(candidates, [&](size_t row) { return only_reroutes(row); });
         return candidates;
     }
 

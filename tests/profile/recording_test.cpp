@@ -224,7 +224,7 @@ TEST(Recording, RefusesNewerVersionsAndOtherFilesByName) {
     };
     expect_error(recording::bytes_of(recording::FileHeader{.version = 2}), "version 2");
     expect_error(recording::bytes_of(recording::FileHeader{.size = 99}), "offset 12");
-    expect_error("main;run 12\n", "not a perfgap recording");
+    expect_error("Dear diary\n", "not a perfgap recording");
     expect_error("", "is empty");
 }
 

@@ -25,8 +25,8 @@ public:
     void read(const std::string& line) {
         static const RE2 setting(
             R"(# (Benchmark mode|Benchmark|Threads|Parameters|Fork|Warmup Fork): \(?(.*?)\)?\s*$)");
-        static const RE2 iteration(R"((Warmup )?Iteration +\d+:(.*))");
-        static const RE2 secondary(R"(^(?:\[[^\]]*\])?\s{4,}(\S+): +(\d+[.,]\d+)(?: .*)? (\S+)\s*$)");
+        static const RE2 iteration(R"((Warmup )?Iteration +\d+:(.*))", RE2::Latin1);
+        static const RE2 secondary(R"(^(?:\[[^\]]*\])?\s{4,}(\S+): +(\d+[.,]\d+)(?: .*)? (\S+)\s*$)", RE2::Latin1);
         std::string name, value, unit;
         if (RE2::PartialMatch(line, setting, &name, &value)) {
             read_setting(name, value);
@@ -139,7 +139,7 @@ bool read_jmh_table(const std::vector<std::string_view>& lines, const std::strin
             for (std::string key, value; RE2::Consume(&keys, word, &key) && RE2::Consume(&values, word, &value);) {
                 // The last parameter's value may hold blanks.
                 if (trim({keys.data(), keys.size()}).empty())
-                    value = trim(value + std::string(values.data(), values.size()));
+                    value = std::string(trim(value.append(values.data(), values.size())));
                 if (value != "N/A") benchmark.parameters[key] = value;
             }
             add_jmh_summary(std::move(benchmark), unit, jmh_number(score), into);

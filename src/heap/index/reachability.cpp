@@ -38,6 +38,7 @@ private:
 
     void mark_reference_objects() {
         std::vector<uint8_t> marks_by_class;
+        marks_by_class.reserve(description_.classes.size());
         for (const Class& type : description_.classes)
             marks_by_class.push_back(unvisited | static_cast<uint8_t>(type.referent_strength));
         const Column<ClassId> types(index_ / columns::type);

@@ -29,10 +29,13 @@ public:
         next_ = index_ = rows_ = 0;
         if (lookup_ == Lookup::by_class) {
             choose_classes(plan >> plan_operator_shift, std::string(text_of(operand)));
-        } else if (lookup_ != Lookup::scan && (asked_ = heap_.object_at(operand)) != none) {
-            listed_ = lookup_ == Lookup::by_address  ? std::span<const ObjectId>(&asked_, 1)
-                      : lookup_ == Lookup::by_target ? heap_.referrers().to(asked_)
-                                                     : heap_.dominated().to(asked_);
+        } else if (lookup_ != Lookup::scan) {
+            asked_ = heap_.object_at(operand);
+            if (asked_ != none) {
+                listed_ = lookup_ == Lookup::by_address  ? std::span<const ObjectId>(&asked_, 1)
+                          : lookup_ == Lookup::by_target ? heap_.referrers().to(asked_)
+                                                         : heap_.dominated().to(asked_);
+            }
         }
         settle();
     }
@@ -73,7 +76,9 @@ private:
     void settle() {
         while (true) {
             while (index_ < rows_ && table_.skips != nullptr && table_.skips({heap_, object_, index_})) ++index_;
-            if (index_ < rows_ || (object_ = next_object()) == none) return;
+            if (index_ < rows_) return;
+            object_ = next_object();
+            if (object_ == none) return;
             index_ = 0;
             rows_ = table_.rows_of(heap_, object_);
         }

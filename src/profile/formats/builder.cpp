@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "profile/formats/modules.h"
+#include "profile/formats/native_names.h"
 
 namespace perfgap::profile {
 
@@ -69,6 +70,14 @@ Profile Builder::finish(bool has_modules) {
     }
     if (!has_modules) assign_modules(profile);
     return std::move(profile);
+}
+
+std::string foreign_function_name(std::string_view text) {
+    if (text.starts_with("_Z")) return function_name(text);
+    static const RE2 with_parameters(R"((.*?[\w>])\(.*\)(?: const)?)");
+    std::string name(text);
+    RE2::FullMatch(std::string(text), with_parameters, &name);
+    return name;
 }
 
 bool has_java_class(std::string_view text) {

@@ -33,6 +33,12 @@ public:
         return branch(caller, callee);
     }
 
+    StackId stack_of(const std::vector<FrameId>& innermost_first) {
+        StackId stack = StackId::empty;
+        for (size_t i = innermost_first.size(); i > 0; --i) stack = call(stack, innermost_first[i - 1]);
+        return stack;
+    }
+
     // For a source that gives only how many samples had this stack.
     void add_merged(std::string_view event, Sample sample, double count);
 
@@ -67,6 +73,9 @@ private:
 // A Java method as `package.Class.method`, from the spellings of the JVM, perf maps and other profilers.
 // Empty if the text does not look like one.
 std::string java_method_name(std::string_view text);
+
+// A native function as another tool spells it, without parameters. Dots stay, as they are a part of Go's names.
+std::string foreign_function_name(std::string_view text);
 
 // For sources that may hold any language: Go and Ruby have slashes and dots in names too, but no class before them.
 bool has_java_class(std::string_view text);

@@ -122,7 +122,7 @@ Profile read_collapsed(const Input& input) {
         } else if (!trim(line).empty()) {
             reader.builder.skip_line(number);
         }
-        input.done_before(line.data());
+        input.done_before(line);
     });
     reader.builder.profile.units.emplace(events::cpu, WeightUnit::count);
     return reader.builder.finish();

@@ -219,7 +219,7 @@ Profile read_jfr(const Input& input) {
             warnings.push_back(fmt::format("events in {} bytes are lost, as the recording is {}", next, cause));
             rest.remove_prefix(next);
         }
-        input.done_before(rest.data());
+        input.done_before(rest);
     }
     if (missing_stacks > 0)
         warnings.push_back(fmt::format("{} stacks are not in the file, and their samples have none", missing_stacks));

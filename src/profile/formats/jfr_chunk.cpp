@@ -161,7 +161,7 @@ std::string Record::text(std::string_view field) const {
 Chunk::Chunk(std::string_view bytes) : bytes_(bytes) {
     Stream header{bytes.data() + std::min<size_t>(8, bytes.size()), bytes.data() + bytes.size()};
     if (!bytes.starts_with(magic) || bytes.size() < header_bytes)
-        throw Damage{bytes.data(), "a chunk has no whole header"};
+        throw Damage{bytes.begin(), "a chunk has no whole header"};
     const uint64_t size = fixed_number(header, 8);
     fixed_number(header, 8);
     const uint64_t metadata_offset = fixed_number(header, 8);

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "base/java_names.h"
-#include "profile/formats/native_names.h"
 
 namespace perfgap::profile::jfr {
 namespace {
@@ -63,7 +62,7 @@ Frame Constants::frame_of(const Record& method, const std::string& frame_type) {
             return {builder_.name("[" + file + "]"), builder_.name(file), FrameKind::native};
         }
         const bool is_stub = frame_type != "C++" && frame_type != "Native" && method;
-        return {builder_.name(function_name(name)), builder_.name(owner.substr(owner.rfind('/') + 1)),
+        return {builder_.name(foreign_function_name(name)), builder_.name(owner.substr(owner.rfind('/') + 1)),
                 is_stub ? FrameKind::stub : FrameKind::native};
     }
     const FrameKind kind = frame_type == "Interpreted"        ? FrameKind::interpreted
@@ -103,9 +102,7 @@ StackId Constants::read_stack(const Record& trace) {
         trace_.push_back(found->second);
     }
     if (trace.number("truncated") != 0) trace_.push_back(builder_.frame("[truncated]", FrameKind::native));
-    StackId stack = StackId::empty;
-    for (auto frame = trace_.rbegin(); frame != trace_.rend(); ++frame) stack = builder_.call(stack, *frame);
-    return stack;
+    return builder_.stack_of(trace_);
 }
 
 }  // namespace perfgap::profile::jfr

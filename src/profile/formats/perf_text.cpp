@@ -8,7 +8,6 @@
 #include "base/units.h"
 #include "profile/formats/builder.h"
 #include "profile/formats/foreign.h"
-#include "profile/formats/native_names.h"
 
 // What `perf script` and `perf report --stdio` print.
 namespace perfgap::profile {
@@ -38,12 +37,12 @@ public:
         if (is_generated && address && symbol == "[unknown]") symbol = look_up(file, *address);
         if (is_generated || file.starts_with("jitted-")) return generated_frames(symbol);
         if (in_kernel || file.starts_with("[kernel") || file.starts_with("vmlinux"))
-            return {builder_.frame(function_name(symbol), FrameKind::kernel)};
+            return {builder_.frame(foreign_function_name(symbol), FrameKind::kernel)};
         if (file == "[unknown]") file.clear();
         const bool has_only_file = symbol == "[unknown]" && !file.empty();
-        return {
-            builder_.frame(has_only_file ? (file.starts_with('[') ? file : "[" + file + "]") : function_name(symbol),
-                           FrameKind::native, file)};
+        return {builder_.frame(
+            has_only_file ? (file.starts_with('[') ? file : "[" + file + "]") : foreign_function_name(symbol),
+            FrameKind::native, file)};
     }
 
 private:
@@ -186,9 +185,7 @@ private:
     }
 
     void end_sample() {
-        const std::vector<FrameId>& frames = frames_.empty() ? own_place_ : frames_;
-        for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
-            samples_->back().stack = builder_.call(samples_->back().stack, *frame);
+        if (samples_ != nullptr) samples_->back().stack = builder_.stack_of(frames_.empty() ? own_place_ : frames_);
         frames_.clear();
         own_place_.clear();
         samples_ = nullptr;
@@ -223,7 +220,7 @@ Profile read_perf_script(const Input& input) {
     ScriptReader reader(input);
     for_each_line(input.bytes(), [&](std::string_view line, size_t number) {
         reader.read(line, number);
-        input.done_before(line.data());
+        input.done_before(line);
     });
     return reader.finish();
 }

@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "profile/formats/builder.h"
 #include "profile/formats/foreign.h"
-#include "profile/formats/native_names.h"
 #include "profile/formats/pprof_schema.h"
 
 namespace perfgap::profile {
@@ -65,7 +64,7 @@ public:
         read_locations();
         whole_.parts(in_profile::sample, [&](auto bytes) {
             read_sample(Message(bytes));
-            input_.done_before(bytes.data());
+            input_.done_before({bytes.data(), bytes.size()});
         });
         if (negative_ > 0)
             builder_.profile.warnings.push_back(
@@ -156,11 +155,12 @@ private:
             std::string_view name = text(function.number(in_function::name));
             if (name.empty()) name = text(function.number(in_function::system_name));
             const std::string java = has_java_class(name) ? java_method_name(name) : "";
-            functions[function.number(in_function::id)] = {builder_.name(!java.empty()            ? java
-                                                                         : name.starts_with("_Z") ? function_name(name)
-                                                                                                  : std::string(name)),
-                                                           {},
-                                                           java.empty() ? FrameKind::native : FrameKind::java};
+            functions[function.number(in_function::id)] = {
+                builder_.name(!java.empty()            ? java
+                              : name.starts_with("_Z") ? foreign_function_name(name)
+                                                       : std::string(name)),
+                {},
+                java.empty() ? FrameKind::native : FrameKind::java};
         });
         whole_.parts(in_profile::location, [&](auto bytes) {
             const Message location(bytes);
@@ -187,16 +187,15 @@ private:
     void read_sample(const Message& message) {
         using namespace pprof;
         stack_.clear();
-        message.numbers(in_sample::location, [&](uint64_t id) { stack_.push_back(id); });
-        Sample sample;
-        for (auto id = stack_.rbegin(); id != stack_.rend(); ++id) {
-            const auto location = locations_.find(*id);
-            if (location == locations_.end())
-                throw Error("{} is corrupt or cut short: it lacks the location {}", input_.name(), *id);
-            for (uint32_t frame = location->second.second; frame > location->second.first; --frame) {
-                sample.stack = builder_.call(sample.stack, location_frames_[frame - 1]);
+        message.numbers(in_sample::location, [&](uint64_t id) {
+            const auto location = locations_.find(id);
+            if (location == locations_.end()) {
+                throw Error("{} is corrupt or cut short: it lacks the location {}", input_.name(), id);
             }
-        }
+            const auto [first, end] = location->second;
+            for (uint32_t frame = first; frame < end; ++frame) stack_.push_back(location_frames_[frame]);
+        });
+        Sample sample{.stack = builder_.stack_of(stack_)};
         message.parts(in_sample::label, [&](auto bytes) {
             const std::string_view key = text(Message(bytes).number(in_label::key)),
                                    value = text(Message(bytes).number(in_label::text));
@@ -232,7 +231,7 @@ private:
     std::vector<Series> series_;
     std::vector<FrameId> location_frames_;  // innermost first
     tsl::robin_pg_map<uint64_t, std::pair<uint32_t, uint32_t>> locations_;
-    std::vector<uint64_t> stack_;
+    std::vector<FrameId> stack_;
     std::vector<double> values_;
     size_t negative_ = 0;
 };

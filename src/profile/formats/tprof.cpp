@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "profile/formats/builder.h"
 #include "profile/formats/foreign.h"
-#include "profile/formats/native_names.h"
 
 // IBM's tprof reports: ticks by process, module and symbol. Sections repeat one another, and people paste only the
 // top of each list.
@@ -71,7 +70,7 @@ void add_tprof_module(Builder& builder, ThreadId thread, const std::string& path
         std::string symbol = spelling;
         if (is_generated) RE2::Replace(&symbol, address, "");
         const std::string java = is_generated ? java_method_name(symbol) : "";
-        add(java.empty() ? function_name(symbol.substr(0, std::max<size_t>(symbol.find('('), 1))) : java,
+        add(java.empty() ? foreign_function_name(symbol) : java,
             is_generated ? FrameKind::compiled : (file == "vmlinux" ? FrameKind::kernel : FrameKind::native), ticks);
         left -= ticks;
         least = std::min(least, ticks);
