@@ -55,4 +55,10 @@ void Input::done_before(std::string_view part) const {
     if (offset > released_ + step) mapped_->release(std::exchange(released_, offset), offset);
 }
 
+void Input::done_with(std::string_view part) const {
+    if (!mapped_) return;
+    const auto offset = static_cast<size_t>(part.begin() - mapped_->bytes().begin());
+    mapped_->release(offset, offset + part.size());
+}
+
 }  // namespace perfgap

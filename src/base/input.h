@@ -20,6 +20,8 @@ public:
 
     // Says that all before this part has been dealt with, so that a mapped file need not stay in memory.
     void done_before(std::string_view part) const;
+    // The same for the part itself. Threads may call this at the same time.
+    void done_with(std::string_view part) const;
 
 private:
     std::string name_;

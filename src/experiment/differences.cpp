@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 namespace perfgap::experiment {
@@ -48,8 +49,13 @@ std::vector<Setting> differing_settings(const Experiment& experiment, const Pair
     for (const auto& [flag, of_a] : a.flags) {
         const Values& of_b = b.flags[flag];
         if (of_a == of_b || (!same_version && (of_a.empty() || of_b.empty()))) continue;
-        settings.push_back({flag, joined(of_a), joined(of_b), true});
+        const std::string& name = flag;
+        const auto names_it = [&](const Variant& variant) { return variant.command.find(name) != std::string::npos; };
+        settings.push_back(
+            {flag, joined(of_a), joined(of_b), true, std::ranges::any_of(experiment.variants, names_it)});
     }
+    std::ranges::stable_partition(settings,
+                                  [](const Setting& setting) { return !setting.is_flag || setting.is_given; });
     return settings;
 }
 

@@ -15,7 +15,7 @@ constexpr double least_samples_to_test = 8;
 
 constexpr double least_mark_samples = 2;  // per launch
 constexpr size_t least_marks = 20;
-constexpr double most_changed_share = 0.3;  // of A's cost
+constexpr double most_changed_share = 0.3;  // of the marks' cost in A
 
 struct Side {
     double n = 0, mean = 0, samples = 0;
@@ -139,12 +139,12 @@ std::vector<double> scales_from(const std::vector<Mark>& marks, const CostMatrix
 bool calibrate(const CostMatrix& parts, Design& design) {
     design.scale.assign(design.sample_cost.size(), 1);
     design.spread = typical_spread(parts, design);
-    double total = 0;
-    for (size_t row = 0; row < parts.rows(); ++row) total += measure(parts[row], design, 0, design.launches_a).mean;
     Design scaled = design;
     // The second pass sees changes that the machine's noise hid from the first.
     for (int pass = 0; pass < 2; ++pass) {
         std::vector<Mark> marks = find_marks(parts, scaled);
+        double total = 0;
+        for (const Mark& mark : marks) total += mark.a.value;
         const double changed = drop_changed(marks);
         if (marks.size() < least_marks || changed > most_changed_share * total) return false;
         scaled.scale = scales_from(marks, parts, scaled);

@@ -36,12 +36,17 @@ std::string settings_sentence(std::span<const experiment::Setting> settings, con
     constexpr size_t most_flags = 3;
     const auto flags = static_cast<size_t>(std::ranges::count_if(settings, &experiment::Setting::is_flag));
     std::vector<std::string> named;
+    size_t flags_named = 0;
     for (const experiment::Setting& setting : settings) {
-        if (setting.is_flag && flags > most_flags) continue;
+        if (setting.is_flag && flags > most_flags && (!setting.is_given || flags_named == most_flags)) continue;
+        flags_named += setting.is_flag ? 1 : 0;
         named.push_back(fmt::format("{} {} ({}: {})", setting.name, setting.b.empty() ? "unset" : setting.b, pairing.a,
                                     setting.a.empty() ? "unset" : setting.a));
     }
-    if (flags > most_flags) named.push_back(fmt::format("{} different flags", flags));
+    if (const size_t left = flags - flags_named; left > 0) {
+        named.push_back(
+            fmt::format("{} {} flag{}", left, flags_named > 0 ? "more changed" : "changed", left == 1 ? "" : "s"));
+    }
     return named.empty() ? "" : fmt::format("{}'s JVM has {}.", pairing.b, fmt::join(named, ", "));
 }
 

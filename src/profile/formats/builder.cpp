@@ -58,6 +58,30 @@ void Builder::add_merged(std::string_view event, Sample sample, double count) {
     samples->second.push_back(sample);
 }
 
+std::function<Sample(Sample)> Builder::absorb(const Profile& other) {
+    std::vector<NameId> names(other.names.size());
+    for (size_t i = 0; i < names.size(); ++i) names[i] = name(other.names[static_cast<NameId>(i)]);
+    std::vector<FrameId> frames(other.frames.size());
+    std::ranges::transform(other.frames, frames.begin(), [&](Frame theirs) {
+        theirs.symbol = names[index_of(theirs.symbol)];
+        theirs.library = names[index_of(theirs.library)];
+        return frame(theirs);
+    });
+    std::vector<StackId> stacks(other.stacks.size());
+    for (size_t i = 1; i < stacks.size(); ++i) {
+        stacks[i] = call(stacks[index_of(other.stacks[i].caller)], frames[index_of(other.stacks[i].frame)]);
+    }
+    std::vector<ThreadId> threads(other.threads.size());
+    std::ranges::transform(other.threads, threads.begin(),
+                           [&](const Thread& theirs) { return thread(other.names[theirs.name], theirs.tid); });
+    return [names = std::move(names), stacks = std::move(stacks), threads = std::move(threads)](Sample sample) {
+        sample.stack = stacks[index_of(sample.stack)];
+        sample.thread = threads[index_of(sample.thread)];
+        sample.type = names[index_of(sample.type)];
+        return sample;
+    };
+}
+
 void Builder::skip_line(size_t number) {
     if (skipped_lines_++ == 0) first_skipped_line_ = number;
 }

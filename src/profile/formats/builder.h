@@ -3,6 +3,7 @@
 #include <tsl/robin_map.h>
 
 #include <bit>
+#include <functional>
 
 #include "profile/profile.h"
 
@@ -41,6 +42,10 @@ public:
 
     // For a source that gives only how many samples had this stack.
     void add_merged(std::string_view event, Sample sample, double count);
+
+    // Takes over the frames, stacks and threads of a profile of the same process. The result turns one of its samples
+    // into one of this profile's.
+    std::function<Sample(Sample)> absorb(const Profile& other);
 
     // Counts a line that was not understood. `finish` warns of them.
     void skip_line(size_t number);

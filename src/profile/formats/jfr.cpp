@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "profile/formats/foreign.h"
 #include "profile/formats/jfr_constants.h"
 #include "profile/formats/jfr_weights.h"
@@ -191,40 +192,83 @@ void check_jfr_version(std::string_view bytes, const std::string& file) {
         throw Error("{} has the JFR format {}.{}, which is newer than this perfgap knows", file, major, minor);
 }
 
+// What one thread makes of a run of chunks.
+struct JfrShare {
+    Builder builder{"java"};
+    jfr::Findings findings;
+    size_t missing_stacks = 0;
+
+    void read(std::string_view chunks, const Input& input) {
+        std::vector<std::string>& warnings = builder.profile.warnings;
+        for (std::string_view rest = chunks; !rest.empty();) {
+            const size_t offset = rest.begin() - input.bytes().begin();
+            try {
+                if (is_jfr(rest)) check_jfr_version(rest, input.name());
+                const jfr::Chunk chunk(rest);
+                missing_stacks += EventReader(chunk, builder, findings).read();
+                if (!chunk.complete())
+                    warnings.push_back(fmt::format("the recording is cut short in the chunk at offset {}", offset));
+                input.done_with(rest.substr(0, chunk.size()));
+                rest.remove_prefix(chunk.size());
+            } catch (const jfr::Damage& damage) {
+                const std::string cause = fmt::format("cut short or corrupt at offset {}: {}",
+                                                      damage.place - input.bytes().data(), damage.cause);
+                if (offset == 0) throw Error("{} is {}", input.name(), cause);
+                const size_t next = std::min(rest.find(jfr::magic, 1), rest.size());
+                if (warnings.size() >= 100)
+                    throw Error("{} has over 100 damaged chunks; the last is {}", input.name(), cause);
+                warnings.push_back(fmt::format("events in {} bytes are lost, as the recording is {}", next, cause));
+                rest.remove_prefix(next);
+            }
+        }
+    }
+
+    void absorb(JfrShare later) {
+        Profile& theirs = later.builder.profile;
+        const auto translate = builder.absorb(theirs);
+        const auto append = [&](std::vector<Sample>& to, const std::vector<Sample>& from) {
+            to.reserve(to.size() + from.size());
+            std::ranges::transform(from, std::back_inserter(to), std::cref(translate));
+        };
+        for (size_t i = 0; i < findings.lists().size(); ++i) append(*findings.lists()[i], *later.findings.lists()[i]);
+        for (const auto& [event, samples] : theirs.samples) append(builder.profile.samples[event], samples);
+        findings.settings.merge(later.findings.settings);
+        std::ranges::move(theirs.warnings, std::back_inserter(builder.profile.warnings));
+        missing_stacks += later.missing_stacks;
+    }
+};
+
+// Chunks are independent. Each share needs a stack table of its own, so there are only a few.
+std::vector<std::string_view> share_out_chunks(std::string_view bytes) {
+    std::vector<std::string_view> shares;
+    for (size_t left = std::min<size_t>(usable_cpus(), 4); left > 1; --left) {
+        size_t end = 0;
+        for (size_t size = 1; size > 0 && end < bytes.size() / left; end += size)
+            size = jfr::stated_chunk_size(bytes.substr(end));
+        if (end == 0 || end == bytes.size()) break;
+        shares.push_back(bytes.substr(0, end));
+        bytes.remove_prefix(end);
+    }
+    shares.push_back(bytes);
+    return shares;
+}
+
 }  // namespace
 
 bool is_jfr(std::string_view start) { return start.starts_with(jfr::magic); }
 
 Profile read_jfr(const Input& input) {
-    Builder builder("java");
-    jfr::Findings findings;
-    std::vector<std::string>& warnings = builder.profile.warnings;
-    size_t missing_stacks = 0;
-    for (std::string_view rest = input.bytes(); !rest.empty();) {
-        const size_t offset = input.bytes().size() - rest.size();
-        try {
-            if (is_jfr(rest)) check_jfr_version(rest, input.name());
-            const jfr::Chunk chunk(rest);
-            missing_stacks += EventReader(chunk, builder, findings).read();
-            if (!chunk.complete())
-                warnings.push_back(fmt::format("the recording is cut short in the chunk at offset {}", offset));
-            rest.remove_prefix(chunk.size());
-        } catch (const jfr::Damage& damage) {
-            const std::string cause =
-                fmt::format("cut short or corrupt at offset {}: {}", damage.place - input.bytes().data(), damage.cause);
-            if (offset == 0) throw Error("{} is {}", input.name(), cause);
-            const size_t next = std::min(rest.find(jfr::magic, 1), rest.size());
-            if (warnings.size() >= 100)
-                throw Error("{} has over 100 damaged chunks; the last is {}", input.name(), cause);
-            warnings.push_back(fmt::format("events in {} bytes are lost, as the recording is {}", next, cause));
-            rest.remove_prefix(next);
-        }
-        input.done_before(rest);
+    const std::vector<std::string_view> shares = share_out_chunks(input.bytes());
+    std::vector<JfrShare> read(shares.size());
+    parallel_for(shares.size(), [&](size_t i) { read[i].read(shares[i], input); });
+    JfrShare& all = read.front();
+    for (size_t i = 1; i < read.size(); ++i) all.absorb(std::move(read[i]));
+    if (all.missing_stacks > 0) {
+        all.builder.profile.warnings.push_back(
+            fmt::format("{} stacks are not in the file, and their samples have none", all.missing_stacks));
     }
-    if (missing_stacks > 0)
-        warnings.push_back(fmt::format("{} stacks are not in the file, and their samples have none", missing_stacks));
-    settle_weights(std::move(findings), builder.profile);
-    return builder.finish();
+    settle_weights(std::move(all.findings), all.builder.profile);
+    return all.builder.finish();
 }
 
 }  // namespace perfgap::profile

@@ -116,6 +116,13 @@ void skip_field(Stream& stream, const Field& field, int depth) {
     }
 }
 
+size_t stated_chunk_size(std::string_view bytes) {
+    if (!bytes.starts_with(magic) || bytes.size() < header_bytes) return 0;
+    Stream header{bytes.begin() + 8, bytes.end()};
+    const uint64_t size = fixed_number(header, 8);
+    return size > header_bytes && size <= bytes.size() ? size : 0;
+}
+
 size_t Type::index_of(std::string_view field) const {
     return std::ranges::find(fields, field, &Field::name) - fields.begin();
 }
@@ -170,7 +177,7 @@ Chunk::Chunk(std::string_view bytes) : bytes_(bytes) {
     start_ticks_ = fixed_number(header, 8);
     ticks_per_second_ = std::max(1.0, static_cast<double>(fixed_number(header, 8)));
     // A writer that died has left the size at a placeholder, or at what it last flushed.
-    complete_ = size > header_bytes && size <= bytes.size();
+    complete_ = stated_chunk_size(bytes) > 0;
     if (complete_) bytes_ = bytes.substr(0, size);
     find_events_end();
 

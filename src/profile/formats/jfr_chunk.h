@@ -144,6 +144,9 @@ private:
     const Type* string_type_ = nullptr;
 };
 
+// The size of the chunk that starts here, or 0 if its header does not give one that fits.
+size_t stated_chunk_size(std::string_view bytes);
+
 void skip_field(Stream& stream, const Field& field, int depth = 0);
 
 }  // namespace perfgap::profile::jfr

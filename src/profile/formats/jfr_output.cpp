@@ -32,7 +32,12 @@ std::vector<Declaration> declarations() {
         {timespan_annotation, "jdk.jfr.Timespan", {{"value", string_type}}},
         {data_amount_annotation, "jdk.jfr.DataAmount", {{"value", string_type}}},
         {symbol_type, "jdk.types.Symbol", {{"string", string_type}}},
-        {class_type, "java.lang.Class", {{"name", symbol_type}, {"modifiers", int_type}}},
+        // Some readers expect the JDK's own order of fields, whatever the metadata says.
+        {loader_type, "jdk.types.ClassLoader", {{"name", symbol_type}}},
+        {package_type, "jdk.types.Package", {{"name", symbol_type}}},
+        {class_type,
+         "java.lang.Class",
+         {{"classLoader", loader_type}, {"name", symbol_type}, {"package", package_type}, {"modifiers", int_type}}},
         {method_type,
          "jdk.types.Method",
          {{"type", class_type},

@@ -26,6 +26,8 @@ enum TypeId : uint8_t {
     timespan_annotation,
     data_amount_annotation,
     symbol_type,
+    loader_type,
+    package_type,
     class_type,
     method_type,
     frame_type_type,

@@ -159,7 +159,7 @@ private:
         }
         out.number(jfr::class_type).number(classes_.size());
         for (size_t i = 0; i < classes_.size(); ++i)
-            out.number(i + 1).number(symbol_key(classes_[static_cast<NameId>(i)])).number(0);
+            out.number(i + 1).number(0).number(symbol_key(classes_[static_cast<NameId>(i)])).number(0).number(0);
         out.number(jfr::symbol_type).number(symbols_.size());
         for (size_t i = 0; i < symbols_.size(); ++i) out.number(i + 1).text(symbols_[static_cast<NameId>(i)]);
         return out;
