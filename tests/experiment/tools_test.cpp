@@ -70,7 +70,9 @@ TEST(Tools, AJMeterFileIsOneLaunch) {
          R"(<testResults><httpSample t="250" ts="1000" s="true"><httpSample t="9" ts="1"/></httpSample></testResults>)"});
     EXPECT_THAT(read.all[0].values, testing::ElementsAre(1, 4));
     EXPECT_THAT(read.all[1].values, testing::ElementsAre(1, 0.25));
-    EXPECT_THROW(read_results({"timeStamp,elapsed,success\n1.49226E+12,5,true\n"}), Error);
+    for (const std::string row : {"1.49226E+12;5", "1492260110340;1.425", "1492260110;5"}) {
+        EXPECT_THROW(read_results({"timeStamp;elapsed;success\n" + row + ";true\n"}), Error) << row;
+    }
 }
 
 TEST(Tools, GoBenchmarksOnOneSideOnlyAreListed) {

@@ -58,18 +58,18 @@ bool read_jmh_csv(std::string_view text, const std::string& file, Measurements& 
     if (to_lower(text.substr(0, 4096)).find("score error") == std::string::npos) return false;
     const csv::Sheet sheet = csv::split_sheet(text, file);
     const auto is_header = [](const csv::Row& row) {
-        return to_lower(row.cells[0]) == "benchmark" && row.cells.size() >= 7;
+        return std::ranges::count(row.cells, "benchmark", to_lower) > 0 && row.cells.size() >= 7;
     };
     const auto header = std::ranges::find_if(sheet.rows, is_header);
     if (sheet.separator == ' ' || header == sheet.rows.end()) return false;
-    const auto column_of = [&](const char* name) {
-        const auto column = std::ranges::find(header->cells, name, to_lower);
+    const auto column_of = [&](const char* title) {
+        const auto column = std::ranges::find(header->cells, title, to_lower);
         if (column == header->cells.end())
-            throw Error("{}, line {}: JMH's column '{}' is missing", file, header->line, name);
+            throw Error("{}, line {}: JMH's column '{}' is missing", file, header->line, title);
         return static_cast<size_t>(column - header->cells.begin());
     };
-    const size_t mode = column_of("mode"), threads = column_of("threads"), score = column_of("score"),
-                 unit = column_of("unit");
+    const size_t name = column_of("benchmark"), mode = column_of("mode"), threads = column_of("threads"),
+                 score = column_of("score"), unit = column_of("unit");
     for (auto row = header + 1; row != sheet.rows.end(); ++row) {
         if (is_header(*row)) continue;
         std::vector<std::string> cells = row->cells;
@@ -78,7 +78,7 @@ bool read_jmh_csv(std::string_view text, const std::string& file, Measurements& 
         const auto value = csv::parse_cell(
             cells[score], cells[score].find(',') == std::string::npos ? DecimalMark::point : DecimalMark::comma);
         if (!value) throw Error("{}, line {}: the score '{:.80}' is not a number", file, row->line, cells[score]);
-        JmhBenchmark benchmark{cells[0], cells[mode],
+        JmhBenchmark benchmark{cells[name], cells[mode],
                                static_cast<int>(std::clamp(parse_number(cells[threads]).value_or(1), 1.0, 1e6))};
         for (size_t column = 0; column < header->cells.size(); ++column) {
             const std::string& title = header->cells[column];

@@ -83,8 +83,11 @@ RequestLog read_jmeter_csv(std::string_view text, const std::string& file) {
             return column < std::min(header.size(), row.cells.size()) ? row.cells[column] : "";
         };
         const auto started = parse_number(cell("timestamp")), elapsed = parse_number(cell("elapsed"));
-        // A spreadsheet rounds time stamps to 1.49226E+12, which would make up a throughput.
-        if (!started || !elapsed || cell("timestamp").find_first_of("eE") != std::string::npos) {
+        // A spreadsheet writes 1.49226E+12 or groups digits with points, and either would make up a throughput.
+        const bool is_whole =
+            (cell("timestamp") + cell("elapsed")).find_first_not_of("0123456789") == std::string::npos;
+        const bool is_in_seconds = cell("timestamp").size() == 10;
+        if (!started || !elapsed || !is_whole || is_in_seconds) {
             throw Error("{}, line {}: timeStamp and elapsed must be whole milliseconds, not '{:.40}' and '{:.40}'",
                         file, row.line, cell("timestamp"), cell("elapsed"));
         }
