@@ -175,7 +175,12 @@ TEST(Formats, CorpusFilesHaveTheTotalsInTheManifest) {
     int checked = 0;
     for (const std::string_view row : split_lines(manifest)) {
         const auto cells = split(row, '\t');
-        const std::string file(cells[0]), facts(cells[5]);
+        const std::string file(cells[0]);
+        // `jfr summary` mixes up the type ids of chunks from different writers. The first match counts, so these counts
+        // from `jfr print` and from the file's published collapsed stacks go in front.
+        std::string facts = file.ends_with("tck-test.jfr") ? "jdk.ExecutionSample=14202 NativeMethodSample=0 " : "";
+        if (file.ends_with("type-zero.jfr.gz")) facts = "jdk.ExecutionSample=996 ";
+        facts += cells[5];
         if (!RE2::PartialMatch(file, "^(jfr|pprof|collapsed|perf-script)/")) continue;
         if (facts.find("format 0.9") != std::string::npos) {
             EXPECT_THAT([&] { load_profile(*corpus / file); },
@@ -184,11 +189,6 @@ TEST(Formats, CorpusFilesHaveTheTotalsInTheManifest) {
         }
         Profile profile = load_profile(*corpus / file);
         const auto total = [&](const char* event) { return tally_of(profile.samples[event]); };
-        // `jfr summary` mixes up the type ids of chunks from different writers. The count here is that of `jfr print`.
-        if (file.ends_with("tck-test.jfr")) {
-            EXPECT_EQ(total("cpu").samples, 14'202);
-        }
-        if (profile.samples.contains("datadog-cpu") || file.ends_with("tck-test.jfr")) continue;
         const auto expect = [&](const std::string& pattern, std::initializer_list<double> any_of) {
             if (double expected = 0; RE2::PartialMatch(facts, pattern + R"(=(\d+))", &expected)) {
                 EXPECT_THAT(any_of, testing::Contains(testing::DoubleNear(expected, expected * 1e-9)))
