@@ -57,3 +57,8 @@ target_compile_options(simulation_test PRIVATE -O1)
 # These drive the built perfgap on real JVMs.
 test_program(e2e e2e profile)
 add_dependencies(e2e_test perfgap test_classes)
+
+# Pages with known content, for the browser tests in web/tests.
+add_executable(sample_page browser/sample_page.cpp)
+target_link_libraries(sample_page PRIVATE perfgap_report)
+add_dependencies(tests sample_page)
