@@ -1,6 +1,5 @@
 #include "os/agent.h"
 
-#include <fcntl.h>
 #include <re2/re2.h>
 #include <unistd.h>
 
@@ -146,18 +145,6 @@ std::string recording_header(const AgentSettings& settings) {
     return std::string(recording::bytes_of(header)) + rest;
 }
 
-// A new file, not the old one emptied: a JVM left over from an earlier run may still be appending to that.
-Descriptor create_recording(const Path& path, std::string_view header) {
-    if (fs::exists(path) && !fs::is_regular_file(path)) {
-        throw Error("cannot record to {}: it is not a regular file", path.string());
-    }
-    unlink(path.c_str());
-    Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    if (!file) throw_errno("cannot write {}", path.string());
-    write_all(file.get(), header, path);
-    return file;
-}
-
 void inject_agent(const AgentSettings& settings, Environment& environment) {
     const Path path = fs::weakly_canonical(fs::absolute(settings.recording));
     const std::string option = agent_option(path);
@@ -166,14 +153,6 @@ void inject_agent(const AgentSettings& settings, Environment& environment) {
     options = without_agent(options);
     options += options.empty() ? option : ' ' + option;
     inject_ruby_agent(path, environment);
-}
-
-void set_sampling(const Path& recording, bool on) {
-    const auto mode = on ? recording::Mode::on : recording::Mode::paused;
-    const Descriptor file(open(recording.c_str(), O_WRONLY | O_CLOEXEC));
-    if (!file || pwrite(file.get(), &mode, sizeof mode, offsetof(recording::FileHeader, mode)) != sizeof mode) {
-        throw_errno("cannot write {}", recording.string());
-    }
 }
 
 }  // namespace perfgap::os

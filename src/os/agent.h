@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/file.h"
+#include "os/recording_file.h"
 
 namespace perfgap::os {
 
@@ -41,14 +42,7 @@ Path installed_agent();
 // The bytes that a recording starts with, from which agents take their settings. Throws a UsageError if one is wrong.
 std::string recording_header(const AgentSettings& settings);
 
-// Makes a file that only its owner may read, in place of any other of that name.
-Descriptor create_recording(const Path& path, std::string_view header);
-
 // Starts an empty recording and changes `environment` so that each JVM and Ruby that inherits it loads its agent.
 void inject_agent(const AgentSettings& settings, Environment& environment);
-
-// Starts or pauses sampling in all JVMs that write to the recording. They follow within `sampling_switch_seconds`.
-void set_sampling(const Path& recording, bool on);
-inline constexpr double sampling_switch_seconds = 0.25;
 
 }  // namespace perfgap::os
