@@ -81,6 +81,8 @@ struct Process {
     std::vector<CounterReading> counters;  // in order of time
     bool ended_cleanly = false;
     uint64_t lost_samples = 0;
+    std::vector<std::string> code_paths;  // the files and folders that it took code from
+    std::vector<std::string> uncaught;    // the classes of exceptions that ended its threads
 };
 
 // One piece of generated code, for as long as it held its addresses.

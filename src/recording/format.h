@@ -140,6 +140,8 @@ namespace property {
 inline constexpr std::string_view pid = "pid", name = "name", runtime = "runtime", version = "version",
                                   collector = "collector", processors = "processors", events = "events",
                                   perf_events = "perf_events";
+// These two may be repeated, with one value each time.
+inline constexpr std::string_view code_path = "code_path", uncaught = "uncaught";
 }  // namespace property
 
 }  // namespace perfgap::recording

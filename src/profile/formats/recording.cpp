@@ -202,6 +202,8 @@ private:
         if (name == property::version) target.runtime.version = value;
         if (name == property::collector) target.runtime.collector = value;
         if (name == property::processors) parse(target.runtime.processors);
+        if (name == property::code_path) target.code_paths.emplace_back(value);
+        if (name == property::uncaught) target.uncaught.emplace_back(value);
         if (name != property::events && name != property::perf_events) return;
         // An event that was recorded exists even if it never happened.
         for (const std::string_view event : split(value, ',')) {
