@@ -5,10 +5,13 @@
 
 #include <utility>
 
+#include "jvm_agent/code_sources.h"
 #include "jvm_agent/hotspot/switch_reports.h"
+#include "jvm_agent/hotspot/uncaught.h"
 #include "jvm_agent/jvm_events.h"
 #include "jvm_agent/jvmti_buffer.h"
 #include "jvm_agent/modified_utf8.h"
+#include "sampler/process_facts.h"
 #include "sampler/recorder.h"
 #include "sampler/signals.h"
 #include "sampler/thread_hooks.h"
@@ -43,12 +46,16 @@ void name_current_thread(jvmtiEnv& jvmti, jthread thread) {
 
 jvmtiEventCallbacks callbacks() {
     jvmtiEventCallbacks on{};
-    on.VMInit = [](jvmtiEnv*, JNIEnv* jni, jthread thread) {
+    // Before any Java agent runs.
+    on.VMStart = [](jvmtiEnv*, JNIEnv*) { follow_code_sources(); };
+    on.VMInit = [](jvmtiEnv* jvmti, JNIEnv* jni, jthread thread) {
+        watch_for_uncaught(*jvmti, *jni, runtime->structs(), runtime->jdk_release());
         runtime->on_initialised(*jni, thread);
         events->on_initialised(*jni);
         events->use_up_allocation_buffer(*jni);
     };
     on.VMDeath = [](jvmtiEnv*, JNIEnv*) {
+        note_open_jars();
         runtime->before_exit();
         recorder->finish();
     };
@@ -107,6 +114,7 @@ bool set_up(JavaVM& vm, bool late) {
         return false;
     }
     const auto jvm = library_of(vm);
+    if (jvm) note_configured_code(*main_jvmti, *jvm);
     runtime = new JvmRuntime(vm, *main_jvmti, library, late, jvm ? OpenJ9::find(*main_jvmti, *jvm, late) : nullptr);
     events = new JvmEvents(vm, *runtime);
     recorder = new sampler::Recorder(*runtime, *events);
@@ -126,8 +134,10 @@ void count_pauses() {
 void follow_threads(const JavaVM& vm, bool late) {
     const jvmtiEventCallbacks on = callbacks();
     main_jvmti->SetEventCallbacks(&on, sizeof on);
-    // A late agent would get it too, in mid-recording, if it came while another agent is handling its own.
-    if (!late) main_jvmti->SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_VM_INIT, nullptr);
+    // A late agent would get them too, in mid-recording, if it came while another agent is handling its own.
+    for (const jvmtiEvent event : {JVMTI_EVENT_VM_START, JVMTI_EVENT_VM_INIT}) {
+        if (!late) main_jvmti->SetEventNotificationMode(JVMTI_ENABLE, event, nullptr);
+    }
     for (const jvmtiEvent event : {JVMTI_EVENT_VM_DEATH, JVMTI_EVENT_THREAD_START, JVMTI_EVENT_THREAD_END}) {
         main_jvmti->SetEventNotificationMode(JVMTI_ENABLE, event, nullptr);
     }
@@ -175,6 +185,7 @@ recording::AttachResult start(JavaVM& vm, std::string_view option, bool late) {
     const recording::EventSettings settings = file->settings();
     const auto interval = static_cast<int64_t>(file->header().interval_ns);
     const bool is_timed = file->header().mode == recording::Mode::paused;
+    sampler::ProcessFacts::get().rewind();
     recorder->open(std::move(*file), late);
     if (first) follow_threads(vm, late);
     if (recorder->takes_samples()) {

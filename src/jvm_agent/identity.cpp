@@ -7,11 +7,6 @@
 namespace perfgap::jvm {
 namespace {
 
-std::string system_property(jvmtiEnv& jvmti, const char* name) {
-    JvmtiBuffer<char> value(jvmti);
-    return jvmti.GetSystemProperty(name, value.out()) == JVMTI_ERROR_NONE && value.get() != nullptr ? value.get() : "";
-}
-
 // The launcher joins the main class or jar and the arguments with spaces. A jar's path may hold spaces of its own, but
 // it is also the class path.
 std::string program_name(const std::string& command, const std::string& class_path) {
@@ -21,6 +16,19 @@ std::string program_name(const std::string& command, const std::string& class_pa
 }
 
 }  // namespace
+
+std::string system_property(jvmtiEnv& jvmti, const char* name) {
+    JvmtiBuffer<char> value(jvmti);
+    return jvmti.GetSystemProperty(name, value.out()) == JVMTI_ERROR_NONE && value.get() != nullptr ? value.get() : "";
+}
+
+std::vector<std::string> paths_in_property(jvmtiEnv& jvmti, const char* name) {
+    const std::string list = system_property(jvmti, name);
+    std::vector<std::string> paths;
+    for (size_t begin = 0; begin < list.size(); begin += paths.back().size() + 1)
+        paths.push_back(list.substr(begin, list.find(':', begin) - begin));
+    return paths;
+}
 
 Identity read_identity(jvmtiEnv& jvmti, void* library, const VmStructs& structs) {
     const auto count_processors = reinterpret_cast<jint (*)()>(dlsym(library, "JVM_ActiveProcessorCount"));

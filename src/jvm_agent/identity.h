@@ -14,6 +14,11 @@ struct Identity {
     Flags flags;
 };
 
+// Empty if there is none.
+std::string system_property(jvmtiEnv& jvmti, const char* name);
+// The entries of one with colons between them.
+std::vector<std::string> paths_in_property(jvmtiEnv& jvmti, const char* name);
+
 // For a thread of the JVM, once that has initialised.
 Identity read_identity(jvmtiEnv& jvmti, void* library, const VmStructs& structs);
 

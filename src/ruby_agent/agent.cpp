@@ -2,8 +2,11 @@
 
 #include <utility>
 
+#include "ruby_agent/loaded_files.h"
 #include "ruby_agent/process_hooks.h"
 #include "ruby_agent/safe_point.h"
+#include "ruby_agent/uncaught.h"
+#include "sampler/process_facts.h"
 #include "sampler/signals.h"
 #include "sampler/thread_hooks.h"
 
@@ -42,6 +45,8 @@ bool Agent::hook_into_process() {
     sampler::keep_sampling_handlers_before(ruby_library());
     hook_forks([] { get().before_fork(); }, [] { get().after_fork(false); }, [] { get().after_fork(true); });
     hook_leaving({[] { return get().before_leaving(); }, [] { get().start(get().path_, get().keeps_hook_on_); }});
+    follow_loaded_files();
+    watch_for_uncaught();
     return hooked_into_process_ = true;
 }
 
@@ -51,6 +56,7 @@ bool Agent::start(const std::string& path, bool keeps_hook_on) {
     if (!file) return false;
     path_ = path;
     keeps_hook_on_ = keeps_hook_on;
+    sampler::ProcessFacts::get().rewind();
     begin(*file);
     return true;
 }
@@ -89,6 +95,7 @@ void Agent::snapshot() {
 
 void Agent::stop() {
     if (!is_recording()) return;
+    note_failed_threads();
     settle(true);
     recorder_.load()->end();
     events_.end();
@@ -128,6 +135,7 @@ void Agent::settle(bool for_snapshot) {
 void Agent::on_marking() {
     runtime_.before_marking();
     methods_.mark();
+    mark_watched_threads();
     note_marking();
     request_safe_point();
 }
@@ -140,10 +148,13 @@ void Agent::on_compaction() {
 // The thread that writes must hold no lock, the dynamic loader's among them, that the child would wait for.
 void Agent::before_fork() {
     if (recorder_ != nullptr) was_recording_at_fork_ = recorder_.load()->hold();
+    sampler::ProcessFacts::get().mutex().lock();
 }
 
 // The child may be about to exec, so it starts to record only if it comes to a safe point.
 void Agent::after_fork(bool in_child) {
+    sampler::ProcessFacts::get().mutex().unlock();
+    if (in_child) forget_watched_threads();
     if (recorder_ == nullptr) return;
     if (!in_child) return recorder_.load()->let_go();
     recorder_ = nullptr;

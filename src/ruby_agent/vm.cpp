@@ -16,7 +16,15 @@ constexpr int oldest_version = 301, newest_version = 400;
 constexpr size_t longest_text = 1024;
 
 // From `enum ruby_value_type`.
-enum class Type { a_class = 0x02, a_module = 0x03, string = 0x05, array = 0x07, memo = 0x1a, included_module = 0x1c };
+enum class Type {
+    object = 0x01,
+    a_class = 0x02,
+    a_module = 0x03,
+    string = 0x05,
+    array = 0x07,
+    memo = 0x1a,
+    included_module = 0x1c
+};
 
 int found_version = 0;
 uint64_t objects_at_marking = 0, moved_objects = 0;
@@ -61,6 +69,9 @@ std::string find_functions() {
     PERFGAP_NEED(tracearg_object), PERFGAP_NEED(data_typed_object_wrap), PERFGAP_NEED(gc_register_mark_object);
     PERFGAP_NEED(gc_mark_maybe), PERFGAP_NEED(gc_location), PERFGAP_NEED(gc_disable), PERFGAP_NEED(gc_enable);
     PERFGAP_NEED(gc_count), PERFGAP_NEED(gc_stat), PERFGAP_NEED(gc_latest_gc_info), PERFGAP_NEED(obj_memsize_of);
+    PERFGAP_NEED(funcallv), PERFGAP_NEED(errinfo), PERFGAP_NEED(obj_is_kind_of), PERFGAP_NEED(gv_get);
+    PERFGAP_NEED(ary_entry), PERFGAP_NEED(thread_current), PERFGAP_NEED(thread_main), PERFGAP_NEED(set_end_proc);
+    PERFGAP_NEED(eException), PERFGAP_NEED(eSystemExit), PERFGAP_NEED(eSignal), PERFGAP_NEED(tracearg_self);
     PERFGAP_NEED(during_gc), PERFGAP_MAYBE(gc_obj_slot_size);
     finder.need(rb.native_thread_p, "ruby_native_thread_p");
     finder.need(rb.thread_has_gvl_p, "ruby_thread_has_gvl_p");
@@ -102,6 +113,8 @@ std::string bind_to_ruby() {
 
 int version() { return found_version; }
 Value nil() { return found_version == 301 ? 8 : 4; }
+
+bool is_object(Value value) { return is_on_heap(value) && type_of(value) == Type::object; }
 
 std::string_view text_of(Value value) {
     if (!is_on_heap(value) || type_of(value) != Type::string) return {};

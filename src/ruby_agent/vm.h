@@ -17,7 +17,14 @@ struct TraceArgument;
 inline constexpr Value false_value = 0, true_value = 0x14;
 inline constexpr size_t smallest_slot = 40;
 
-enum class Hook : uint32_t { new_object = 0x100000, end_of_marking = 0x800000, gc_step = 0x2000000 };
+enum class Hook : uint32_t {
+    raise = 0x80,
+    thread_begin = 0x400,
+    thread_end = 0x800,
+    new_object = 0x100000,
+    end_of_marking = 0x800000,
+    gc_step = 0x2000000
+};
 using HookFunction = void (*)(Value, TraceArgument*);
 
 struct DataType {
@@ -54,6 +61,15 @@ struct Functions {
     const char* (*string_value_cstr)(Value*);
     Value (*class_real)(Value);
     Value (*class_path_cached)(Value);
+    Value (*funcallv)(Value, Id, int, const Value*);
+    Value (*errinfo)();
+    Value (*obj_is_kind_of)(Value, Value);
+    Value (*gv_get)(const char*);
+    Value (*ary_entry)(Value, long);
+    Value (*thread_current)();
+    Value (*thread_main)();
+    void (*set_end_proc)(void (*)(Value), Value);
+    const Value *eException, *eSystemExit, *eSignal;
 
     int (*profile_frames)(int, int, Value*, int*);
     Value (*profile_frame_path)(Value);
@@ -65,6 +81,7 @@ struct Functions {
     void (*add_event_hook2)(HookFunction, Hook, Value, int);
     int (*remove_event_hook)(HookFunction);
     Value (*tracearg_object)(TraceArgument*);
+    Value (*tracearg_self)(TraceArgument*);
 
     Value (*data_typed_object_wrap)(Value, void*, const DataType*);
     void (*gc_register_mark_object)(Value);
@@ -103,6 +120,9 @@ std::string bind_to_ruby();
 
 int version();  // 301 for 3.1
 Value nil();
+
+// Whether it is a plain object with instance variables, as exceptions are.
+bool is_object(Value value);
 
 // Empty unless it is a string. Valid until Ruby next allocates.
 std::string_view text_of(Value value);

@@ -17,6 +17,17 @@ void visit_libraries(Visit visit) {
                     &visit);
 }
 
+template <typename Test>
+std::optional<LoadedLibrary> find_library(Test is_wanted) {
+    std::optional<LoadedLibrary> library;
+    visit_libraries([&](const dl_phdr_info& info) {
+        if (is_wanted(info))
+            library = LoadedLibrary{info.dlpi_name, info.dlpi_addr, {info.dlpi_phdr, info.dlpi_phdr + info.dlpi_phnum}};
+        return library.has_value();
+    });
+    return library;
+}
+
 bool covers(std::span<const Elf64_Phdr> segments, uintptr_t offset) {
     return std::ranges::any_of(segments, [&](const Elf64_Phdr& segment) {
         return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
@@ -76,14 +87,12 @@ const Elf64_Phdr* LoadedLibrary::segment(uint32_t type) const {
 bool LoadedLibrary::holds(uintptr_t address) const { return covers(segments, address - base); }
 
 std::optional<LoadedLibrary> library_at(uintptr_t address) {
-    std::optional<LoadedLibrary> library;
-    visit_libraries([&](const dl_phdr_info& info) {
-        const std::span segments(info.dlpi_phdr, info.dlpi_phnum);
-        const bool holds = covers(segments, address - info.dlpi_addr);
-        if (holds) library = LoadedLibrary{info.dlpi_name, info.dlpi_addr, {segments.begin(), segments.end()}};
-        return holds;
-    });
-    return library;
+    return find_library(
+        [&](const dl_phdr_info& info) { return covers({info.dlpi_phdr, info.dlpi_phnum}, address - info.dlpi_addr); });
+}
+
+std::optional<LoadedLibrary> library_named(std::string_view ending) {
+    return find_library([&](const dl_phdr_info& info) { return std::string_view(info.dlpi_name).ends_with(ending); });
 }
 
 uint64_t libraries_unloaded() {

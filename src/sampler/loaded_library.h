@@ -21,6 +21,8 @@ struct LoadedLibrary {
 };
 
 std::optional<LoadedLibrary> library_at(uintptr_t address);
+// The first whose path ends in that way.
+std::optional<LoadedLibrary> library_named(std::string_view ending);
 
 // Makes the library call `function` wherever it calls the one it imports by that name. False if there is none.
 bool redirect_import(const LoadedLibrary& library, std::string_view name, void* function);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "recording/kernel.h"
+#include "sampler/process_facts.h"
 #include "sampler/unwind.h"
 
 namespace perfgap::sampler {
@@ -241,6 +242,7 @@ bool Recorder::write_chunk(bool last) {
     writer.seconds_counter("profiler_cpu", own_cpu_ + (cpu_ != nullptr ? cpu_sampler()->handler_cpu() : 0));
     if (session_->events) writer.seconds_counter("elapsed", time - session_->started);
     runtime_.report(writer);
+    ProcessFacts::get().write(writer);
     if (takes_samples_) write_samples(last);
     const uint64_t lost = lost_samples() - session_->lost_before;
     if (last || lost > 0) writer.status(lost, last);

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <set>
+
+#include "base/text.h"
+#include "os/agent.h"
+#include "support/shell.h"
+
+namespace perfgap::test {
+
+struct Jdk {
+    std::string java;
+    int release = 0;
+};
+
+inline void PrintTo(const Jdk& jdk, std::ostream* out) { *out << jdk.java; }
+
+// One HotSpot of each release from 17 on, among the folders of /usr/lib/jvm and those that PERFGAP_JDKS names, with
+// colons between.
+inline auto each_jdk() {
+    std::vector<Path> homes;
+    const char* named = std::getenv("PERFGAP_JDKS");
+    for (const std::string_view home : split(named != nullptr ? named : "", ':')) homes.emplace_back(home);
+    std::error_code absent;
+    for (const auto& entry : std::filesystem::directory_iterator("/usr/lib/jvm", absent)) homes.push_back(entry);
+
+    std::vector<Jdk> jdks;
+    std::set<int> releases;
+    for (const Path& home : homes) {
+        if (!exists(home / "release") || !exists(home / "lib/server/classes.jsa")) continue;
+        const std::string facts = read_file(home / "release"), key = "JAVA_VERSION=\"";
+        const int release = std::stoi(facts.substr(facts.find(key) + key.size()));
+        if (release >= 17 && releases.insert(release).second) jdks.push_back({home / "bin/java", release});
+    }
+    return testing::ValuesIn(jdks);
+}
+
+inline std::string jdk_name(const testing::TestParamInfo<Jdk>& info) { return std::to_string(info.param.release); }
+
+class OnEachJdk : public testing::TestWithParam<Jdk> {
+protected:
+    const Shell shell;
+    const std::string java = GetParam().java;
+    const int release = GetParam().release;
+};
+
+// As `compare` runs what it times. The recording is idle.pgr.
+inline Outcome run_with_idle_agents(const Shell& shell, const std::string& script) {
+    os::Environment environment;
+    os::inject_agent({.recording = shell / "idle.pgr", .sampling = os::Sampling::off}, environment);
+    std::string exports;
+    for (const auto& [name, value] : environment) exports += fmt::format("export {}='{}'\n", name, value);
+    return shell.run(exports + script);
+}
+
+}  // namespace perfgap::test
