@@ -12,6 +12,17 @@ compile_programs() {
     export CLASSPATH=$work/classes:${H2_JAR:-/usr/share/java/h2.jar}
 }
 
+# Builds $work/libhabits.so and the class that calls it.
+compile_habits() {
+    local library include
+    include=$(dirname "$(readlink -f "$(command -v javac)")")/../include
+    for library in habits variable; do
+        g++ -std=c++20 -shared -fPIC -Wl,-z,now -I"$include" -I"$include/linux" -o "$work/lib$library.so" \
+            "tests/native/$library.cpp"
+    done
+    javac --release 8 -Xlint:-options -d "$work/classes" tests/java/Habits.java
+}
+
 # Runs `perfgap compare` in a fresh directory and prints its JSON.
 compare() {
     local runs

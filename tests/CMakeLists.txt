@@ -27,6 +27,16 @@ add_custom_command(OUTPUT classes.stamp
     DEPENDS ${java_sources})
 add_custom_target(test_classes DEPENDS classes.stamp)
 
+# Libraries that the recorded programs load.
+find_package(JNI REQUIRED OPTIONAL_COMPONENTS JVM)
+foreach(library habits tripwire variable)
+    add_library(${library} MODULE native/${library}.cpp)
+    target_link_libraries(${library} PRIVATE JNI::JNI)
+    target_link_options(${library} PRIVATE LINKER:-z,now)
+    set_target_properties(${library} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    add_dependencies(test_classes ${library})
+endforeach()
+
 add_custom_target(offline_tests)
 add_custom_target(tests)
 

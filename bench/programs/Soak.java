@@ -12,8 +12,8 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.IntToLongFunction;
 
 /**
- * Does all that is hard on a profiler at once, for the seconds given. It exits with 1 if an activity fails or stalls,
- * or if the process keeps growing. It is written in Java 8.
+ * Does all that is hard on a profiler at once, for the seconds given. The second argument is the library of
+ * tests/native/habits.cpp. It exits with 1 if an activity fails or stalls, or if the process keeps growing. It is written in Java 8.
  */
 public final class Soak {
     private static final long LONGEST_ROUND = TimeUnit.MINUTES.toNanos(1);
@@ -61,6 +61,7 @@ public final class Soak {
         });
         double seconds = Double.parseDouble(arguments[0]);
         Footprint footprint = new Footprint();
+        System.load(arguments[1]);
         List<Activity> activities = startActivities();
         System.out.println("ready");
 
@@ -95,13 +96,20 @@ public final class Soak {
                 new Activity("classes", 20, () -> loadCompileAndDeoptimise(plugin)),
                 new Activity("overflows", 20, Soak::overflowStack), new Activity("allocations", 5, Soak::allocate),
                 new Activity("exceptions", 10, Soak::throwAndCatch), new Activity("processes", 50, Soak::forkAndExec),
-                new Activity("collections", 1500, System::gc)));
+                new Activity("collections", 1500, System::gc),
+                new Activity("signal handlers", 300, () -> runHabits("handlers", "reset", "once")),
+                new Activity("libraries", 500, () -> runHabits("libraries"))));
         for (Method method : Thread.class.getMethods()) {
             if (method.getName().equals("startVirtualThread")) {
                 activities.add(new Activity("virtual threads", 10, () -> switchVirtualThreads(method)));
             }
         }
         return activities;
+    }
+
+    private static void runHabits(String... habits) throws ReflectiveOperationException {
+        Method run = Class.forName("Habits").getDeclaredMethod("run", String.class);
+        for (String habit : habits) run.invoke(null, habit);
     }
 
     private static void compute(int steps) {

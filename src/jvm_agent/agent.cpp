@@ -9,11 +9,9 @@
 #include "jvm_agent/hotspot/switch_reports.h"
 #include "jvm_agent/hotspot/uncaught.h"
 #include "jvm_agent/jvm_events.h"
-#include "jvm_agent/jvmti_buffer.h"
-#include "jvm_agent/modified_utf8.h"
 #include "sampler/process_facts.h"
 #include "sampler/recorder.h"
-#include "sampler/signals.h"
+#include "sampler/runtime_calls.h"
 #include "sampler/thread_hooks.h"
 
 namespace perfgap::jvm {
@@ -36,14 +34,6 @@ void on_native_thread_end() {
     runtime->compiler_time().on_thread_end();
 }
 
-// The kernel keeps only 15 bytes of a name, and JDK 8 sets none.
-void name_current_thread(jvmtiEnv& jvmti, jthread thread) {
-    jvmtiThreadInfo info{};
-    if (!recorder->takes_samples() || jvmti.GetThreadInfo(thread, &info) != JVMTI_ERROR_NONE) return;
-    const JvmtiBuffer<char> name(jvmti, info.name);
-    if (name.get() != nullptr) recorder->cpu_sampler()->name_current_thread(standard_utf8(name.get()));
-}
-
 jvmtiEventCallbacks callbacks() {
     jvmtiEventCallbacks on{};
     // Before any Java agent runs.
@@ -59,13 +49,12 @@ jvmtiEventCallbacks callbacks() {
         runtime->before_exit();
         recorder->finish();
     };
-    on.ThreadStart = [](jvmtiEnv* jvmti, JNIEnv* jni, jthread thread) {
+    on.ThreadStart = [](jvmtiEnv*, JNIEnv* jni, jthread thread) {
         if (JvmRuntime::is_agent_thread(sampler::current_tid())) return;
         sampler::hook_current_thread();  // it may have been started by a native library
-        runtime->on_java_thread_start(*jni);
-        name_current_thread(*jvmti, thread);
+        runtime->on_java_thread_start(*jni, thread);
     };
-    on.ThreadEnd = [](jvmtiEnv*, JNIEnv* jni, jthread) { runtime->on_java_thread_end(*jni); };
+    on.ThreadEnd = [](jvmtiEnv*, JNIEnv* jni, jthread thread) { runtime->on_java_thread_end(*jni, thread); };
     on.GarbageCollectionStart = [](jvmtiEnv*) { runtime->openj9()->counters.on_pause_begin(); };
     on.GarbageCollectionFinish = [](jvmtiEnv*) { runtime->openj9()->counters.on_pause_end(); };
     on.ClassLoad = [](jvmtiEnv*, JNIEnv*, jthread, jclass) {};  // AsyncGetCallTrace works only while this is enabled
@@ -144,11 +133,9 @@ void follow_threads(const JavaVM& vm, bool late) {
     const bool is_openj9 = runtime->openj9() != nullptr;
     if (is_openj9) count_pauses();
     if (is_openj9) runtime->compiler_time().adopt_threads();
-    if (const auto jvm = is_openj9 ? OpenJ9::thread_library(library_holding(address_in(vm))) : library_of(vm)) {
-        // If this fails, the sampler still finds each thread, only later.
-        sampler::hook_threads(*jvm, {on_native_thread_begin, on_native_thread_end});
-        if (recorder->takes_samples()) sampler::keep_trap_handler_from(*jvm);
-    }
+    if (const auto jvm = is_openj9 ? OpenJ9::thread_library(library_holding(address_in(vm))) : library_of(vm))
+        sampler::make_keys_safe(*jvm);
+    sampler::hook_threads({on_native_thread_begin, on_native_thread_end});
     sampler::hook_current_thread();
 }
 
@@ -192,7 +179,6 @@ recording::AttachResult start(JavaVM& vm, std::string_view option, bool late) {
         using Needs = JvmRuntime::Needs;
         runtime->prepare(settings.samples_by_signal() ? Needs::cpu_stacks : Needs::method_names);
         if (settings.has_more_than_cpu()) events->prepare(*recorder, settings, interval, is_timed);
-        if (!late) recorder->cpu_sampler()->name_current_thread("main");
     }
     if (late) catch_up_with_running_jvm(vm);
     recorder->start();

@@ -244,11 +244,7 @@ void JvmEvents::take_sample(Event event, uint64_t amount, double chance, JNIEnv&
     const std::span<sampler::RawFrame> frames = stacks_->of_current_thread(*jvmti_, *room);
     runtime_.adopt_frames(frames);
     const std::string type_name = name_of_class(*jvmti_, type);
-    sampler::RawSample sample{.weight = amount,
-                              .chance = chance,
-                              .tid = cached_tid,
-                              .event = event,
-                              .thread_name = recorder_->cpu_sampler()->name_of_current_thread(cached_tid)};
+    sampler::RawSample sample{.weight = amount, .chance = chance, .tid = cached_tid, .event = event};
     // The object is born last, because no collection could free it while this event holds it.
     jweak reference = followed != nullptr ? jni.NewWeakGlobalRef(followed) : nullptr;
     if (reference != nullptr)

@@ -43,6 +43,7 @@ JvmRuntime::JvmRuntime(JavaVM& vm, jvmtiEnv& jvmti, void* library, bool late, st
       structs_(library),
       perf_counters_(structs_),
       threads_(structs_),
+      thread_names_(jvmti),
       code_cache_(structs_),
       code_map_(structs_, code_cache_),
       frame_reader_(structs_, code_cache_, jdk_release_),
@@ -51,6 +52,7 @@ JvmRuntime::JvmRuntime(JavaVM& vm, jvmtiEnv& jvmti, void* library, bool late, st
 void JvmRuntime::prepare(Needs needs) {
     needs_ = needs;
     if (needs == Needs::nothing) return;
+    thread_names_.begin(!late_ && !initialised_);
     // Apart, because a call adds all or none, and OpenJ9 may have dropped its line numbers.
     const jvmtiCapabilities lines{.can_get_line_numbers = 1}, code{.can_generate_compiled_method_load_events = 1};
     jvmti_.AddCapabilities(&lines);
@@ -86,11 +88,13 @@ void JvmRuntime::on_initialised(JNIEnv& jni, jthread thread) {
     if (needs_ == Needs::cpu_stacks) jvmti_.GenerateEvents(JVMTI_EVENT_COMPILED_METHOD_LOAD);
     if (!initialised_ && openj9_) openj9_->counters.on_thread_start(jni);
     if (!initialised_ && !openj9_) threads_.initialise(jvmti_, jni, thread);
+    if (needs_ != Needs::nothing)
+        thread_names_.adopt_threads(jni, [&](jthread other) { return threads_.tid_of(jni, other); });
     initialised_ = true;
 }
 
 void JvmRuntime::rest() {
-    attached_jni();
+    thread_names_.end(attached_jni());
     set_events(JVMTI_DISABLE);
     needs_ = Needs::nothing;
     code_map_.clear();
@@ -109,11 +113,13 @@ void JvmRuntime::on_code_removed(uintptr_t address) {
     if (!openj9_ || openj9_->code.on_removed(address)) code_map_.remove(address);
 }
 
-void JvmRuntime::on_java_thread_start(JNIEnv& jni) {
+void JvmRuntime::on_java_thread_start(JNIEnv& jni, jthread thread) {
+    thread_names_.on_thread_start(jni, thread);
     return openj9_ ? openj9_->counters.on_thread_start(jni) : threads_.on_java_thread_start();
 }
 
-void JvmRuntime::on_java_thread_end(JNIEnv& jni) {
+void JvmRuntime::on_java_thread_end(JNIEnv& jni, jthread thread) {
+    thread_names_.on_thread_end(jni, thread);
     return openj9_ ? openj9_->counters.on_thread_end(jni) : threads_.on_java_thread_end();
 }
 
@@ -146,10 +152,11 @@ void JvmRuntime::on_stub_generated(uintptr_t address, uint32_t size, std::string
 bool JvmRuntime::is_agent_thread(pid_t tid) { return tid == agent_tid; }
 
 JavaThread JvmRuntime::current_thread() const {
-    JavaThread thread{.hotspot = threads_.current()};
-    if (thread.hotspot != 0) vm_.GetEnv(reinterpret_cast<void**>(&thread.jni), JNI_VERSION_1_6);
-    return thread;
+    const uintptr_t thread = threads_.current();
+    return {threads_.jni_of(thread), thread};
 }
+
+std::string_view JvmRuntime::thread_name(const sampler::RawSample& sample) { return thread_names_.name_in(sample); }
 
 sampler::Walk JvmRuntime::walk_stack(const ucontext_t& context, sampler::StackBounds stack,
                                      std::span<sampler::RawFrame, sampler::max_stack_frames> out) {
@@ -188,6 +195,7 @@ MethodPlace JvmRuntime::describe(jmethodID method, int32_t bytecode_index) const
 }
 
 void JvmRuntime::report(recording::Writer& writer) {
+    if (needs_ != Needs::nothing) thread_names_.begin_chunk(attached_jni());
     // The compiler threads that started before the agent are not known to it.
     if (const auto cpu = late_ ? std::nullopt : compiler_time_.total()) writer.seconds_counter("compile_cpu", *cpu);
     if (!initialised_) return;

@@ -12,6 +12,7 @@
 #include "jvm_agent/java_stacks.h"
 #include "jvm_agent/methods.h"
 #include "jvm_agent/openj9/openj9.h"
+#include "jvm_agent/thread_names.h"
 #include "jvm_agent/thread_roles.h"
 
 namespace perfgap::jvm {
@@ -31,8 +32,8 @@ public:
     void on_method_compiled(uintptr_t address, uint32_t size, jmethodID method, const void* details);
     void on_stub_generated(uintptr_t address, uint32_t size, std::string_view name);
     void on_code_removed(uintptr_t address);
-    void on_java_thread_start(JNIEnv& jni);
-    void on_java_thread_end(JNIEnv& jni);
+    void on_java_thread_start(JNIEnv& jni, jthread thread);
+    void on_java_thread_end(JNIEnv& jni, jthread thread);
     void before_exit();
 
     HotSpotThreads& threads() { return threads_; }
@@ -59,7 +60,7 @@ public:
     void report(recording::Writer& writer) override;
     uint32_t write_frame(const sampler::RawFrame& frame, recording::Writer& writer) override;
     uint64_t methods_unloaded() override;
-    bool has_small_stacks() const override { return openj9_ != nullptr; }
+    std::string_view thread_name(const sampler::RawSample& sample) override;
     void rest() override;
 
 private:
@@ -80,6 +81,7 @@ private:
     VmStructs structs_;
     PerfCounters perf_counters_;
     HotSpotThreads threads_;
+    ThreadNames thread_names_;
     CompilerTime compiler_time_;
     CodeCache code_cache_;
     CodeMap code_map_;

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "sampler/loaded_library.h"
+#include "sampler/imports.h"
 
 namespace perfgap::jvm {
 

@@ -77,9 +77,7 @@ std::optional<int64_t> CompilerTime::total() {
     std::optional<int64_t> sum = of_dead_threads_;
     for (auto entry = looks_left_.begin(); entry != looks_left_.end();) {
         auto& [tid, looks_left] = *entry;
-        const bool compiles = looks_left-- <= 0 ||
-                              role_by_name(sampler::first_line("/proc/self/task/" + std::to_string(tid) + "/comm")) ==
-                                  ThreadRole::compiler;
+        const bool compiles = looks_left-- <= 0 || role_by_name(sampler::kernel_name_of(tid)) == ThreadRole::compiler;
         if (compiles) sum = sum.value_or(0) + sampler::thread_cpu(tid);
         entry = compiles || looks_left > 0 ? std::next(entry) : looks_left_.erase(entry);
     }

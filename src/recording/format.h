@@ -131,6 +131,9 @@ inline constexpr double odds_scale = 4096;
 enum class FrameKind : uint8_t { java, interpreted, compiled, inlined, stub, native, kernel, ruby, ruby_vm };
 enum class ThreadRole : uint8_t { application, gc, compiler, vm, profiler };
 
+// The frame and the thread of the CPU time that no sample covers.
+inline constexpr std::string_view unsampled = "[unsampled]";
+
 // Frames of the kind `ruby_vm` that stand for work of the VM or the agent, and not for a method.
 namespace ruby_frames {
 inline constexpr std::string_view gc = "[GC]", compiler = "[JIT compiler]", profiler = "[perfgap]";

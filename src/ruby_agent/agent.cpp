@@ -36,13 +36,15 @@ bool Agent::hook_into_process() {
         const sampler::Recorder* recorder = get().recorder_;
         return recorder != nullptr ? recorder->cpu_sampler() : nullptr;
     };
-    sampler::hook_threads(ruby_library(), {[] {
-                                               if (auto* cpu = cpu_sampler()) cpu->add_current_thread();
-                                           },
-                                           [] {
-                                               if (auto* cpu = cpu_sampler()) cpu->remove_current_thread();
-                                           }});
-    sampler::keep_sampling_handlers_before(ruby_library());
+    sampler::hook_threads({.on_begin =
+                               [] {
+                                   if (auto* cpu = cpu_sampler()) cpu->add_current_thread();
+                               },
+                           .on_end =
+                               [] {
+                                   if (auto* cpu = cpu_sampler()) cpu->remove_current_thread();
+                               },
+                           .in_forked_children = true});
     hook_forks([] { get().before_fork(); }, [] { get().after_fork(false); }, [] { get().after_fork(true); });
     hook_leaving({[] { return get().before_leaving(); }, [] { get().start(get().path_, get().keeps_hook_on_); }});
     follow_loaded_files();

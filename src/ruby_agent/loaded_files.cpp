@@ -9,6 +9,7 @@
 #include <climits>
 
 #include "ruby_agent/native_frames.h"
+#include "sampler/imports.h"
 #include "sampler/process_facts.h"
 
 namespace perfgap::ruby {

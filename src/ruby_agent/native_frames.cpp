@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sampler/runtime_calls.h"
+
 namespace perfgap::ruby {
 
 sampler::LoadedLibrary ruby_library() { return *sampler::library_at(reinterpret_cast<uintptr_t>(rb.profile_frames)); }
@@ -13,6 +15,10 @@ bool NativeFrames::is_compiler(uintptr_t address) {
     return name.find("4yjit") != std::string_view::npos || name.find("4zjit") != std::string_view::npos;
 }
 
+bool NativeFrames::is_profiler(uintptr_t address) const {
+    return agent_.holds(address) && !sampler::stands_in_for_loader(address);
+}
+
 void NativeFrames::simplify(Stack& stack) {
     const auto is_native = [](const RawFrame& frame) { return frame.kind == FrameKind::native; };
     const auto first = std::ranges::find_if(stack, is_native);
@@ -22,13 +28,13 @@ void NativeFrames::simplify(Stack& stack) {
         return std::find_if(first, end, [&](const RawFrame& frame) { return holds(frame.address); });
     };
     const auto replace_by = [&](Label label) { stack.insert(stack.erase(first, end), frame_of(label)); };
-    const auto in_ruby = find([&](uintptr_t address) { return ruby_.holds(address); });
+    const auto in_ruby = find([&](uintptr_t address) { return ruby_.holds(address) || sampler::stands_in_for_loader(address); });
 
     if (end != stack.end() && in_ruby != first && first->address != 0 && !sampler::library_at(first->address)) {
         if (!symbols_) symbols_.emplace(ruby_);
         end->tier = 1;
         stack.erase(first, end);
-    } else if (find([&](uintptr_t address) { return agent_.holds(address); }) != end) {
+    } else if (find([&](uintptr_t address) { return is_profiler(address); }) != end) {
         replace_by(Label::profiler);
     } else if (end != stack.end() && *end == frame_of(Label::gc)) {
         stack.erase(first, end);

@@ -18,6 +18,7 @@ public:
 
 private:
     bool is_compiler(uintptr_t address);
+    bool is_profiler(uintptr_t address) const;
 
     const sampler::LoadedLibrary ruby_ = ruby_library();
     const sampler::LoadedLibrary agent_ = *sampler::library_at(reinterpret_cast<uintptr_t>(ruby_library));

@@ -3,11 +3,11 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-#include <array>
-#include <cerrno>
-#include <cstdarg>
+#include <csignal>
 
 #include "ruby_agent/native_frames.h"
+#include "sampler/exec_hooks.h"
+#include "sampler/imports.h"
 
 namespace perfgap::ruby {
 namespace {
@@ -19,39 +19,22 @@ ProcessHooks process_hooks;
     _exit(code);
 }
 
-int exec_with_environment(const char* path, char* const* arguments, char* const* environment) {
-    const bool left = process_hooks.before_leaving();
-    execve(path, arguments, environment);
-    const int error = errno;
-    if (left) process_hooks.after_failed_exec();
-    errno = error;
-    return -1;
-}
-
-int exec_array(const char* path, char* const* arguments) { return exec_with_environment(path, arguments, environ); }
-
-// Ruby calls these only as in `sh -c COMMAND`.
-template <bool HasEnvironment>
-int exec_list(const char* path, char* first, ...) {
-    std::array<char*, 16> arguments{first};
-    va_list rest;
-    va_start(rest, first);
-    for (size_t i = 1; i + 1 < arguments.size() && arguments[i - 1] != nullptr; ++i) arguments[i] = va_arg(rest, char*);
-    char* const* environment = HasEnvironment ? va_arg(rest, char**) : environ;
-    va_end(rest);
-    return exec_with_environment(path, arguments.data(), environment);
+int set_first_signal_stack(const stack_t* stack, stack_t* before) {
+    stack_t present{};
+    sigaltstack(nullptr, &present);
+    return sigaltstack(present.ss_size == 0 ? stack : nullptr, before);
 }
 
 }  // namespace
 
 void hook_leaving(ProcessHooks hooks) {
     process_hooks = hooks;
-    const sampler::LoadedLibrary library = ruby_library();
-    sampler::redirect_import(library, "_exit", reinterpret_cast<void*>(exit_now));
-    sampler::redirect_import(library, "execve", reinterpret_cast<void*>(exec_with_environment));
-    sampler::redirect_import(library, "execv", reinterpret_cast<void*>(exec_array));
-    sampler::redirect_import(library, "execle", reinterpret_cast<void*>(exec_list<true>));
-    sampler::redirect_import(library, "execl", reinterpret_cast<void*>(exec_list<false>));
+    sampler::redirect_import(ruby_library(), "_exit", reinterpret_cast<void*>(exit_now));
+    sampler::hook_exec({hooks.before_leaving, hooks.after_failed_exec});
+}
+
+void keep_signal_stacks() {
+    sampler::redirect_import(ruby_library(), "sigaltstack", reinterpret_cast<void*>(set_first_signal_stack));
 }
 
 // glibc and musl export it under different names. glibc's also takes the library, to forget the hooks on unloading.

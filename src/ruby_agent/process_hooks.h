@@ -10,8 +10,11 @@ struct ProcessHooks {
     void (*after_failed_exec)();
 };
 
-// Redirects Ruby's calls of _exit and of the exec functions.
+// Redirects Ruby's calls of _exit, and all of the exec functions.
 void hook_leaving(ProcessHooks hooks);
+
+// Ruby frees the signal stack of a thread that may still get a sample, so a thread that has the sampler's keeps that.
+void keep_signal_stacks();
 
 // As pthread_atfork.
 void hook_forks(void (*before)(), void (*in_parent)(), void (*in_child)());

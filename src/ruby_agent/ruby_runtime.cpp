@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "ruby_agent/process_hooks.h"
 #include "ruby_agent/safe_point.h"
 #include "sampler/signals.h"
 #include "sampler/unwind.h"
@@ -19,13 +20,27 @@ static_assert(native_frames_walked + room_for_ruby_frames <= sampler::max_stack_
 
 void RubyRuntime::begin(sampler::SampleBuffers* buffers) {
     buffers_ = buffers;
+    if (buffers != nullptr && !std::exchange(is_prepared_, true)) prepare_for_signals();
     read_counters();
     const std::lock_guard lock(mutex_);
     began_ = sampler::now();
     identity_is_written_ = false;
 }
 
+void RubyRuntime::prepare_for_signals() {
+    keep_signal_stacks();
+    if (!sampler::make_thread_variables_safe(ruby_library())) allocator_.emplace();
+    // Ruby's library may bind its calls when it first makes them, which no signal handler should do.
+    Stack room(room_for_ruby_frames);
+    read_ruby_frames(std::span<RawFrame, room_for_ruby_frames>(room));
+}
+
+bool RubyRuntime::may_call_ruby(const ucontext_t& context) const {
+    return !allocator_ || !allocator_->may_have_run(context);
+}
+
 void RubyRuntime::after_fork() {
+    sampler::forget_guards();
     buffers_ = nullptr;
     walkers_ = 0;
     new (&mutex_) std::mutex;
@@ -55,7 +70,7 @@ sampler::Walk RubyRuntime::walk_stack(const ucontext_t& context, sampler::StackB
     sampler::Registers registers = sampler::registers_of(context);
     size_t count =
         sampler::walk_native_frames(registers, stack, out.first(native_frames_walked), [](uintptr_t) { return false; });
-    if (rb.native_thread_p() == 0) return {count};
+    if (!may_call_ruby(context) || rb.native_thread_p() == 0) return {count};
     ++walkers_;
     if (rb.during_gc() == 0) {
         const auto room = out.subspan(count).first<room_for_ruby_frames>();
@@ -70,7 +85,7 @@ sampler::Walk RubyRuntime::walk_stack(const ucontext_t& context, sampler::StackB
 
 void RubyRuntime::on_tick(const ucontext_t& context) {
     ticked_.store(true, std::memory_order_relaxed);
-    request_safe_point(context);
+    if (may_call_ruby(context)) request_safe_point(context);
 }
 
 void RubyRuntime::take_from_buffers() {

@@ -8,6 +8,7 @@
 
 #include "ruby_agent/methods.h"
 #include "ruby_agent/native_frames.h"
+#include "sampler/runtime_calls.h"
 #include "sampler/sample_buffers.h"
 
 namespace perfgap::ruby {
@@ -53,11 +54,15 @@ private:
         Stack stack;
     };
 
+    void prepare_for_signals();
+    bool may_call_ruby(const ucontext_t& context) const;
     void take_from_buffers();
 
     Methods& methods_;
     NativeFrames native_frames_;
     sampler::SampleBuffers* buffers_ = nullptr;
+    bool is_prepared_ = false;
+    std::optional<sampler::AllocatorCode> allocator_;  // only where calling Ruby could allocate
     std::vector<Sample> held_;
     std::atomic<int> walkers_ = 0;
     std::atomic<bool> wants_ticks_ = false, ticked_ = false;

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
 
@@ -12,19 +13,22 @@ namespace perfgap::sampler {
 void CpuSampler::set_counters(std::span<const recording::SampledCounter> counters) {
     const std::lock_guard lock(mutex_);
     if (stopped_) counters = {};
-    if (counters.size() == counters_.size()) return;
-    counters_.assign(counters.begin(), counters.end());
+    if (counters.size() == counter_count_) return;
+    std::ranges::copy(counters, counters_.begin());
+    counter_count_ = counters.size();
     for (Slot& slot : slots_) {
         const std::lock_guard slot_lock(slot.lock);
-        if (slot.state.tid != 0) open_counters(slot.state);
+        if (slot.state.tid != 0) open_counters(slot);
     }
 }
 
 // From the thread's start, because no timer could stand in for them.
-void CpuSampler::open_counters(ThreadState& thread) {
+void CpuSampler::open_counters(Slot& slot) {
+    ThreadState& thread = slot.state;
     for (CounterEvent& event : thread.counters) event.close();
-    thread.counters.resize(counters_.size());
-    for (size_t i = 0; i < counters_.size(); ++i) {
+    thread.counters = std::span(slot.room_for_counters).first(slot.paused ? 0 : counter_count_.load());
+    for (size_t i = 0; i < thread.counters.size(); ++i) {
+        slot.may_get_poll_signal = true;
         const recording::SampledCounter& counter = counters_[i];
         CounterEvent& event = thread.counters[i];
         const bool in_kernel = counter.in_kernel != 0 && widest_perf_scope() == PerfScope::user_and_kernel;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
+#include <utility>
 
 namespace perfgap::sampler {
 
@@ -36,6 +38,35 @@ private:
     int64_t interval_ = 1;
     int64_t carried_ = 0;
     int64_t debt_ = 0;
+};
+
+// Finds the CPU time of a process that no sample covers, in nanoseconds.
+class UnsampledAccount {
+public:
+    // `late` says that the time before the first reading is not a part of the recording.
+    UnsampledAccount(int64_t interval, bool late) : interval_(interval) {
+        if (!late) uncovered_ = 0;
+    }
+
+    // `uncovered` is the process's total less the profiler's own and the weights of all samples.
+    void read(int64_t uncovered, bool was_sampling) {
+        const int64_t before = std::exchange(uncovered_, uncovered).value_or(uncovered);
+        if (was_sampling) owed_ += uncovered - before;
+    }
+
+    // Of samples that were taken, and will never be written.
+    void add_dropped(int64_t cpu) { owed_ += cpu; }
+
+    // Until the end, some is left for the samples that running threads are about to take.
+    int64_t take(bool last) {
+        constexpr int64_t longest_tick = 10'000'000;
+        return owed_ >= (last ? interval_ : 3 * (interval_ + longest_tick)) ? std::exchange(owed_, 0) : 0;
+    }
+
+private:
+    int64_t interval_;
+    std::optional<int64_t> uncovered_;
+    int64_t owed_ = 0;
 };
 
 }  // namespace perfgap::sampler

@@ -1,6 +1,7 @@
 #include "sampler/cpu_sampler.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -16,13 +17,27 @@ constexpr uint32_t samples_before_perf = 20;
 // Walks get a fifth of a thread's time at most. Otherwise one that outlasts the interval would stop the program.
 constexpr int64_t cpu_per_walk = 5;
 
-CpuSampler* instance = nullptr;
+// Each timer counts as a pending signal, and the program must have its share of those.
+uint64_t affordable_timers() {
+    rlimit limit{};
+    getrlimit(RLIMIT_SIGPENDING, &limit);
+    return limit.rlim_cur / 2;
+}
+
+// A fault would kill such a thread, whatever guards against it.
+bool blocks_faults(const ucontext_t& context) {
+    return sigismember(&context.uc_sigmask, SIGSEGV) == 1 || sigismember(&context.uc_sigmask, SIGBUS) == 1;
+}
 
 int create_tick_timer(pid_t tid, void* tag) {
     sigevent event{.sigev_value = {.sival_ptr = tag}, .sigev_signo = sampling_signal, .sigev_notify = SIGEV_THREAD_ID};
     event._sigev_un._tid = tid;
     int timer = -1;
     return syscall(SYS_timer_create, thread_clock(tid, ThreadClock::ticks), &event, &timer) == 0 ? timer : -1;
+}
+
+void restore_handlers() {
+    for (const int signal : {sampling_signal, SIGTRAP}) restore_interception(signal);
 }
 
 bool is_alive(pid_t tid) { return syscall(SYS_tgkill, getpid(), tid, 0) == 0; }
@@ -38,27 +53,30 @@ sigset_t sampling_signals() {
 }
 
 CpuSampler::CpuSampler(Runtime& runtime, int64_t interval_ns, bool trade_cpus)
-    : runtime_(runtime), interval_(interval_ns), random_(now()) {
+    : runtime_(runtime), interval_(interval_ns), timers_left_(affordable_timers()), random_(now()) {
     if (trade_cpus) trade_.emplace();
-    instance = this;
-    intercept_signal(sampling_signal, on_signal, sampling_signals());
-    if (perf_scope_ == PerfScope::user_and_kernel) intercept_signal(SIGTRAP, on_signal, sampling_signals());
+    if (instance_.exchange(this) == nullptr) watch_for_pauses();
+    intercept_signal(sampling_signal, on_signal, asynchronous_signals());
+    if (perf_scope_ == PerfScope::user_and_kernel) intercept_signal(SIGTRAP, on_signal, asynchronous_signals());
 }
 
 void CpuSampler::on_signal(int signal, siginfo_t* info, void* context) {
-    const bool from_perf = is_perf_signal(signal, *info);
-    if (!from_perf && (info->si_code != SI_TIMER || info->si_value.sival_ptr != instance)) {
-        pass_on(signal, info, context);
-        return;
-    }
+    CpuSampler& sampler = *instance_;
+    auto& interrupted = *static_cast<ucontext_t*>(context);
+    const SpareStack::Label label = SpareStack::label_in(interrupted);
+    Slot* slot = label.sampler == &sampler ? static_cast<Slot*>(label.thread) : own_slot();
+    // After a recording only one can still be on its way.
+    const bool from_poll = info->si_code == POLL_IN && slot != nullptr &&
+                           (sampler.stopped_ ? slot->may_get_poll_signal.exchange(false) : slot->may_get_poll_signal.load());
+    const bool from_perf = signal == SIGTRAP ? is_perf_trap(*info) : from_poll;
+    if (!from_perf && (info->si_code != SI_TIMER || info->si_value.sival_ptr != &sampler))
+        return pass_on(signal, info, context);
+    if (slot == nullptr || !slot->lock.try_lock()) return;
     const int saved_errno = errno;
-    const pid_t tid = current_tid();
-    if (Slot* slot = instance->slots_by_tid_.find(tid); slot != nullptr && slot->lock.try_lock()) {
-        const auto handle = [&] { instance->handle(slot->state, from_perf, *static_cast<ucontext_t*>(context)); };
-        if (slot->state.tid == tid) slot->spare_stack.run(handle);
-        slot->lock.unlock();
-    }
+    if (slot->state.tid != 0 && !slot->paused)
+        slot->spare_stack.run(interrupted, [&] { sampler.handle(slot->state, from_perf, interrupted); });
     errno = saved_errno;
+    slot->lock.unlock();
 }
 
 void CpuSampler::handle(ThreadState& thread, bool from_perf, const ucontext_t& context) {
@@ -109,12 +127,14 @@ CpuSampler::Due CpuSampler::due_on_perf(ThreadState& thread, int64_t exact_cpu) 
 
 Walk CpuSampler::walk_thread(const ThreadState& thread, const ucontext_t& context, SampleBuffers::Lane& lane,
                              RawSample& sample) {
-    sample = {.time = now(), .tid = thread.tid};
-    sample.thread_name = thread.name[0] != 0 ? thread.name : current_thread_name();
-    sample.role = runtime_.role_of_current_thread(sample.thread_name.data());
+    sample = {.time = now(), .tid = thread.tid, .thread_name = current_thread_name()};
     Walk walk;
-    if (!run_guarded([&] { walk = runtime_.walk_stack(context, thread.stack, lane.scratch()); })) {
-        lane.scratch()[0] = {.kind = FrameKind::native};
+    const auto read_thread = [&] {
+        sample.role = runtime_.role_of_current_thread(sample.thread_name.data());
+        walk = runtime_.walk_stack(context, thread.stack, lane.scratch());
+    };
+    if (blocks_faults(context) || !run_guarded(read_thread)) {
+        lane.scratch()[0] = {.kind = FrameKind::native, .address = registers_of(context).pc};
         walk = {.frames = 1};
     }
     return walk;
@@ -140,86 +160,92 @@ void CpuSampler::take_samples(ThreadState& thread, Due due, const ucontext_t& co
         const size_t kernel_frames = has_records ? thread.perf.take_record(kernel) : size_t{due.in_kernel};
         sample.count = (count + part) / parts;
         sample.generated_pc = kernel_frames == 0 ? walk.generated_pc : 0;
-        if (!lane->push(sample, {kernel.data(), kernel_frames}, lane->scratch().first(walk.frames))) {
+        if (lane->push(sample, {kernel.data(), kernel_frames}, lane->scratch().first(walk.frames))) {
+            sampled_cpu_.fetch_add(static_cast<int64_t>(sample.weight), std::memory_order_relaxed);
+        } else {
             buffers_.count_lost(sample.count);
         }
     }
     lane->release();
 }
 
-void CpuSampler::add(pid_t tid, StackBounds stack) {
-    if (!slots_by_tid_.has_room_for(tid)) {
-        ++unsampled_threads_;
-        return;
-    }
+CpuSampler::Slot* CpuSampler::add(pid_t tid, StackBounds stack) {
     remove(tid);
     if (free_slots_.empty()) free_slots_.push_back(&slots_.emplace_back());
     Slot* slot = free_slots_.back();
+    if (!slots_by_tid_.has_room_for(tid) || !slot->spare_stack.reserve({this, slot})) {
+        ++unsampled_threads_;
+        return nullptr;
+    }
     free_slots_.pop_back();
-    const std::lock_guard lock(slot->lock);
-    const bool has_room = !runtime_.has_small_stacks() || slot->spare_stack.reserve();
-    slot->state = {.tid = tid, .timer = has_room ? create_tick_timer(tid, this) : -1, .stack = stack};
-    if (slot->state.timer < 0 && is_alive(tid)) ++unsampled_threads_;
-    apply_mode(slot->state);
-    open_counters(slot->state);
+    const int timer = timers_left_ > 0 ? create_tick_timer(tid, this) : -1;
+    if (timer >= 0) --timers_left_;
+    if (timer < 0 && is_alive(tid)) ++unsampled_threads_;
+    {
+        const std::lock_guard lock(slot->lock);
+        slot->state = {.tid = tid, .timer = timer, .stack = stack, .paused_at = thread_cpu(tid), .reviewed_at = -1};
+        slot->paused = true;
+        slot->pauses_begun = slot->pauses_ended = 0;
+        apply_mode(*slot);
+    }
     slots_by_tid_.set(tid, slot);
+    return slot;
 }
 
 void CpuSampler::remove(pid_t tid) {
     Slot* slot = slots_by_tid_.find(tid);
     if (slot == nullptr) return;
     slots_by_tid_.set(tid, nullptr);
+    free_slots_.push_back(slot);
     const std::lock_guard lock(slot->lock);
-    if (slot->state.timer >= 0) syscall(SYS_timer_delete, slot->state.timer);
+    if (slot->state.timer >= 0 && syscall(SYS_timer_delete, slot->state.timer) == 0) ++timers_left_;
     slot->state.perf.close();
     for (CounterEvent& counter : slot->state.counters) counter.close();
     slot->state = {};
-    free_slots_.push_back(slot);
 }
 
-void CpuSampler::apply_mode(ThreadState& thread) {
+void CpuSampler::apply_mode(Slot& slot) {
+    ThreadState& thread = slot.state;
     thread.perf.close();
     thread.sampling = sampling_;
     thread.tick_samples = 0;
     thread.owed = {};
     thread.account = CpuAccount(interval_, random_.below(interval_));
-    thread.ticks = read_clock(thread_clock(thread.tid, ThreadClock::ticks));
-    thread.user_ticks = read_clock(thread_clock(thread.tid, ThreadClock::user_ticks));
-    arm_timer(thread);
+    if (!slot.paused) restart_ticks(slot);
 }
 
-void CpuSampler::arm_timer(const ThreadState& thread) const {
+void CpuSampler::restart_ticks(Slot& slot) const {
+    ThreadState& thread = slot.state;
+    thread.ticks = read_clock(thread_clock(thread.tid, ThreadClock::ticks));
+    thread.user_ticks = read_clock(thread_clock(thread.tid, ThreadClock::user_ticks));
+    arm_timer(slot);
+}
+
+void CpuSampler::arm_timer(const Slot& slot) const {
+    const ThreadState& thread = slot.state;
     const bool needed = ((trade_ || runtime_.wants_ticks()) && !stopped_) ||
                         (thread.sampling && thread.perf.scope() != PerfScope::user_and_kernel);
-    const timespec every_tick{.tv_nsec = needed ? 100'000 : 0};
+    const timespec every_tick{.tv_nsec = needed && !slot.paused ? 100'000 : 0};
     const itimerspec setting{every_tick, every_tick};
     if (thread.timer >= 0) syscall(SYS_timer_settime, thread.timer, 0, &setting, nullptr);
 }
 
 void CpuSampler::add_current_thread() {
     const StackBounds stack = current_stack();
-    const sigset_t signals = sampling_signals();
-    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+    remove_current_thread();
     const std::lock_guard lock(mutex_);
-    add(current_tid(), stack);
+    Slot* slot = add(current_tid(), stack);
+    if (slot == nullptr) return;
+    slot->spare_stack.take_up();
+    set_own_pause(*slot, false);
 }
 
+// The pause lets a signal that is on its way arrive while the thread is still known.
 void CpuSampler::remove_current_thread() {
     const std::lock_guard lock(mutex_);
+    if (!begin_pause()) return;
+    own_slot()->spare_stack.put_down();
     remove(current_tid());
-}
-
-void CpuSampler::name_current_thread(std::string_view name) {
-    Slot* slot = slots_by_tid_.find(current_tid());
-    if (slot == nullptr) return;
-    const std::lock_guard lock(slot->lock);
-    slot->state.name = shortened_name(name);
-}
-
-// Takes no lock, because only the thread itself changes its name.
-ThreadName CpuSampler::name_of_current_thread(pid_t tid) const {
-    const Slot* slot = slots_by_tid_.find(tid);
-    return slot != nullptr && slot->state.name[0] != 0 ? slot->state.name : current_thread_name();
 }
 
 void CpuSampler::set_sampling(bool on) {
@@ -228,7 +254,7 @@ void CpuSampler::set_sampling(bool on) {
     sampling_ = on && !stopped_;
     for (Slot& slot : slots_) {
         const std::lock_guard slot_lock(slot.lock);
-        if (slot.state.tid != 0) apply_mode(slot.state);
+        if (slot.state.tid != 0) apply_mode(slot);
     }
 }
 
@@ -243,11 +269,13 @@ void CpuSampler::stop() {
 
 void CpuSampler::restart(int64_t interval_ns) {
     const std::lock_guard lock(mutex_);
+    restore_handlers();
     stopped_ = false;
+    has_blocking_threads_ = false;
     interval_ = interval_ns;
     for (Slot& slot : slots_) {
         const std::lock_guard slot_lock(slot.lock);
-        arm_timer(slot.state);
+        if (slot.state.tid != 0) arm_timer(slot);
     }
     for (CounterState& state : counter_states_) {
         state.error = 0;
@@ -272,6 +300,7 @@ void CpuSampler::adopt_threads() {
 
 // Opens it without the lock: the first event in the system takes many milliseconds.
 void CpuSampler::give_perf_event(pid_t tid, int64_t period, bool keeps_records) {
+    if (const std::lock_guard lock(mutex_); Slot* slot = slots_by_tid_.find(tid)) slot->may_get_poll_signal = true;
     PerfEvent event;
     while (perf_scope_ != PerfScope::none) {
         event = PerfEvent::open(tid, period, perf_scope_, keeps_records);
@@ -280,27 +309,29 @@ void CpuSampler::give_perf_event(pid_t tid, int64_t period, bool keeps_records) 
     }
     const std::lock_guard lock(mutex_);
     Slot* slot = slots_by_tid_.find(tid);
-    if (slot == nullptr || !sampling_) {
-        event.close();
-        return;
-    }
+    if (slot == nullptr || !sampling_) return event.close();
     const std::lock_guard slot_lock(slot->lock);
+    if (slot->paused) return event.close();
     slot->state.perf = event;
     slot->state.tick_samples = 0;
     // The first sample makes up for the half period that will, on average, follow the last.
     slot->state.exact_cpu = thread_cpu(tid) - period / 2;
-    arm_timer(slot->state);
+    arm_timer(*slot);
 }
 
 void CpuSampler::maintain() {
+    restore_handlers();
     adopt_threads();
+    review_pauses();
     std::vector<std::pair<pid_t, int64_t>> busy;
     bool has_counters = false;
     if (const std::lock_guard lock(mutex_); sampling_ && perf_scope_ != PerfScope::none) {
-        has_counters = !counters_.empty();
+        has_counters = counter_count_ > 0;
+        busy.reserve(slots_.size());
         for (Slot& slot : slots_) {
             const std::lock_guard slot_lock(slot.lock);
-            if (slot.state.perf.scope() != PerfScope::none || slot.state.tick_samples < samples_before_perf) continue;
+            const bool has_earned_one = slot.state.tick_samples >= samples_before_perf && !slot.paused;
+            if (slot.state.perf.scope() != PerfScope::none || !has_earned_one) continue;
             // Off by 0.5 to 1.5%, so that it keeps step with no program that has a period of its own.
             const int64_t offset = interval_ / 200 + random_.below(interval_ / 100);
             busy.emplace_back(slot.state.tid, random_.below(2) == 0 ? interval_ + offset : interval_ - offset);

@@ -30,8 +30,6 @@ public:
 
     void add_current_thread();
     void remove_current_thread();
-    void name_current_thread(std::string_view name);
-    ThreadName name_of_current_thread(pid_t tid) const;
 
     void set_sampling(bool on);
     // Samples on these too, or on none.
@@ -46,7 +44,11 @@ public:
 
     SampleBuffers& buffers() { return buffers_; }
     int64_t handler_cpu() const { return handler_cpu_; }
+    // The weights of all CPU samples that reached the buffers.
+    int64_t sampled_cpu() const { return sampled_cpu_; }
     uint64_t unsampled_threads() const { return unsampled_threads_; }
+    // Whether a thread has used notable time while it blocked the signals.
+    bool has_blocking_threads() const { return has_blocking_threads_; }
 
     struct CounterState {
         std::atomic<int> error = 0;  // why some thread goes without it
@@ -64,24 +66,31 @@ private:
         pid_t tid = 0;  // 0 in a free slot
         int timer = -1;
         StackBounds stack;
-        ThreadName name{};  // empty: the kernel's name applies
         CpuAccount account;
         PerfEvent perf;
         bool sampling = false;
         uint32_t tick_samples = 0;
         int64_t ticks = 0, user_ticks = 0, exact_cpu = 0;  // the thread's clocks when they were last accounted for
         int64_t resting_until = 0;  // on its exact clock; what falls due before is `owed` to the next sample
+        int64_t paused_at = 0, reviewed_at = 0;  // on its exact clock too
         Due owed;
         CpuTrade::Place trade;
-        std::vector<CounterEvent> counters;
+        std::span<CounterEvent> counters;
         WalkBudget budget;
     };
     struct Slot {
-        SpinLock lock;  // the handler leaves a thread alone while someone else changes it
+        // The handler leaves a thread alone while someone else changes it. The program's own handlers may wait for the
+        // lock, so its holder must not allocate.
+        SpinLock lock;
         ThreadState state;
-        SpareStack spare_stack;  // only for a runtime with small stacks
+        std::array<CounterEvent, recording::max_sampled_counters> room_for_counters;
+        SpareStack spare_stack;
+        std::atomic<bool> paused = false;                          // it gets no signals; changes under the lock
+        std::atomic<uint32_t> pauses_begun = 0, pauses_ended = 0;  // the calls that block the signals or exec
+        std::atomic<bool> may_get_poll_signal = false;             // from a perf event, which cannot tag those
     };
 
+    static Slot* own_slot() { return instance_.load()->slots_by_tid_.find(current_tid()); }
     static void on_signal(int signal, siginfo_t* info, void* context);
     void handle(ThreadState& thread, bool from_perf, const ucontext_t& context);
     Due due_on_tick(ThreadState& thread) const;
@@ -92,34 +101,53 @@ private:
     Walk walk_thread(const ThreadState& thread, const ucontext_t& context, SampleBuffers::Lane& lane,
                      RawSample& sample);
 
-    // These need `mutex_`.
-    void add(pid_t tid, StackBounds stack);
-    void remove(pid_t tid);
-    void apply_mode(ThreadState& thread);
-    void open_counters(ThreadState& thread);
-    void arm_timer(const ThreadState& thread) const;
+    // For the thread that they concern, and safe in a signal handler.
+    static int change_mask(int how, const sigset_t* signals, sigset_t* before);
+    static bool begin_pause();
+    static void end_pause();
+    static void set_own_pause(Slot& slot, bool paused);
 
+    // These need `mutex_`. A thread starts paused.
+    Slot* add(pid_t tid, StackBounds stack);
+    void remove(pid_t tid);
+    void apply_mode(Slot& slot);
+
+    // These need the slot's lock, and are safe in a signal handler.
+    void set_pause(Slot& slot, bool paused);
+    void open_counters(Slot& slot);
+    void restart_ticks(Slot& slot) const;
+    void arm_timer(const Slot& slot) const;
+
+    static void watch_for_pauses();
+    void review_pauses();
     void adopt_threads();
     void give_perf_event(pid_t tid, int64_t period, bool keeps_records);
+
+    static inline std::atomic<CpuSampler*> instance_ = nullptr;
 
     Runtime& runtime_;
     int64_t interval_;  // changes only while no thread is sampled
     std::optional<CpuTrade> trade_;
     SampleBuffers buffers_;
     ThreadTable<Slot> slots_by_tid_;  // changes only under `mutex_`
-    std::atomic<int64_t> handler_cpu_ = 0;
+    std::atomic<int64_t> handler_cpu_ = 0, sampled_cpu_ = 0;
     std::atomic<uint64_t> unsampled_threads_ = 0;
+    std::atomic<bool> has_blocking_threads_ = false;
     std::array<CounterState, recording::max_sampled_counters> counter_states_;
     PerfScope perf_scope_ = widest_perf_scope();
 
     std::mutex mutex_;
     std::deque<Slot> slots_;
     std::vector<Slot*> free_slots_;
-    std::vector<recording::SampledCounter> counters_;
-    bool sampling_ = false, stopped_ = false;
+    uint64_t timers_left_;
+    std::array<recording::SampledCounter, recording::max_sampled_counters> counters_;
+    std::atomic<size_t> counter_count_ = 0;
+    std::atomic<bool> stopped_ = false;
+    bool sampling_ = false;
     Random random_;
 };
 
 sigset_t sampling_signals();
+bool has_sampling_signal(const sigset_t& signals);
 
 }  // namespace perfgap::sampler

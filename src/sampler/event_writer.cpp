@@ -53,7 +53,7 @@ void EventWriter::write_one(const RawSample& sample, std::span<const RawFrame> f
         return;
     }
     const recording::Pick pick{.time = sample.time,
-                               .thread = writer_.thread(sample.tid, sample.thread_name.data(), sample.role),
+                               .thread = stacks_.write_thread(sample),
                                .node = stacks_.write(frames),
                                .type = writer_.string(type_of(sample)),
                                .amount = sample.weight,

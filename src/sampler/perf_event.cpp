@@ -15,6 +15,8 @@ namespace {
 
 constexpr int trap_perf = 6;  // TRAP_PERF, which glibc does not define yet
 
+uint64_t trap_tag() { return reinterpret_cast<uintptr_t>(&trap_perf); }
+
 size_t mapping_size(bool keeps_records) { return (keeps_records ? 2 : 1) * static_cast<size_t>(getpagesize()); }
 
 bool signal_on_overflow(int fd, pid_t tid) {
@@ -31,11 +33,13 @@ PerfScope widest_perf_scope() {
     return recording::can_sample_kernel(system.release) ? PerfScope::user_and_kernel : PerfScope::user;
 }
 
-bool is_perf_signal(int signal, const siginfo_t& info) {
-    return signal == SIGTRAP ? info.si_code == trap_perf : info.si_code == POLL_IN;
+// The tag follows the address, in a field that glibc does not name.
+bool is_perf_trap(const siginfo_t& info) {
+    return info.si_code == trap_perf && load<uint64_t>(reinterpret_cast<uintptr_t>(&info.si_addr + 1)) == trap_tag();
 }
 
-void* map_perf_event(const perf_event_attr& attributes, pid_t tid, size_t size, int protection) {
+void* map_perf_event(perf_event_attr attributes, pid_t tid, size_t size, int protection) {
+    if (attributes.sigtrap != 0) attributes.sig_data = trap_tag();
     const int fd = static_cast<int>(syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC));
     if (fd < 0) return nullptr;
     void* mapping = MAP_FAILED;

@@ -20,7 +20,8 @@ enum class PerfScope { none, user, user_and_kernel };
 // The widest scope that this kernel may offer; whether it is permitted shows on opening.
 PerfScope widest_perf_scope();
 
-bool is_perf_signal(int signal, const siginfo_t& info);
+// Whether one of this agent's events sent it. The program may have events of its own.
+bool is_perf_trap(const siginfo_t& info);
 
 // One thread's CPU clock as a perf event. It takes no file descriptor: its mapping keeps it alive.
 class PerfEvent {

@@ -56,6 +56,6 @@ private:
 
 // Opens an event that signals the thread at each overflow, by SIGTRAP if the attributes say so, and maps it.
 // Null if that failed, and errno says why.
-void* map_perf_event(const perf_event_attr& attributes, pid_t tid, size_t size, int protection);
+void* map_perf_event(perf_event_attr attributes, pid_t tid, size_t size, int protection);
 
 }  // namespace perfgap::sampler

@@ -36,21 +36,25 @@ const char* why_not_opened(int error) {
 }  // namespace
 
 struct Recorder::Session {
-    Session(OutputFile opened, Runtime& runtime) : file(std::move(opened)), stacks(runtime, writer) {}
+    Session(OutputFile opened, Runtime& runtime, bool is_late)
+        : file(std::move(opened)), late(is_late), stacks(runtime, writer) {}
 
     const OutputFile file;
+    const bool late;
     const int64_t interval = static_cast<int64_t>(file.header().interval_ns);
     recording::Writer writer{process_key()};
     StackWriter stacks;
     std::optional<EventWriter> events;
     CpuAccount own_account{interval, interval / 2};
+    UnsampledAccount unsampled{interval, late};
     int64_t started = 0;  // 0 while it is being set up
     int64_t next_wall = 0;
     int64_t last_chunk = 0;
     uint64_t lost_before = 0;
-    std::set<std::string> counter_warnings;
+    int64_t written_cpu = 0;  // how far the sampler's `sampled_cpu` has been written
+    std::set<std::string> warnings;
     size_t most_remembered = least_remembered;
-    bool late = false, samples_cpu = false, warned_of_threads = false;
+    bool samples_cpu = false, has_stopped = false;
 };
 
 Recorder::Recorder(Runtime& runtime, EventSource& source) : runtime_(runtime), source_(source) {}
@@ -62,10 +66,9 @@ bool Recorder::is_recording() {
 
 void Recorder::open(OutputFile file, bool late) {
     const std::lock_guard lock(mutex_);
-    session_ = new Session(std::move(file), runtime_);
+    session_ = new Session(std::move(file), runtime_, late);
     Session& session = *session_;
     const recording::FileHeader& header = session.file.header();
-    session.late = late;
     const recording::Series& series = session.file.series();
     if (series.id != 0) session.writer.begin_series(series.part);
     recording_ = true;
@@ -82,6 +85,7 @@ void Recorder::open(OutputFile file, bool late) {
                                session.stacks);
     }
     session.lost_before = lost_samples();
+    if (cpu_ != nullptr) session.written_cpu = cpu_sampler()->sampled_cpu();
     if (late) session.writer.count_from_now();
 }
 
@@ -105,7 +109,7 @@ void Recorder::start() {
         return nullptr;
     };
     pthread_t thread;
-    if (const int error = pthread_create(&thread, nullptr, body, this); error != 0) {
+    if (const int error = start_own_thread(thread, body, this); error != 0) {
         complain(std::string("cannot start the agent's thread: ") + std::strerror(error));
         return close();
     }
@@ -196,6 +200,7 @@ void Recorder::set_sampling(bool on) {
 }
 
 void Recorder::stop_sampling() {
+    session_->has_stopped = true;
     if (cpu_ != nullptr) cpu_sampler()->stop();
     if (session_->events) queue().set_open(false);
 }
@@ -237,9 +242,7 @@ bool Recorder::continue_series(uint32_t part) {
 bool Recorder::write_chunk(bool last) {
     recording::Writer& writer = session_->writer;
     const int64_t time = session_->last_chunk = now();
-    writer.seconds_counter("cpu", read_clock(CLOCK_PROCESS_CPUTIME_ID));
-    write_own_samples();
-    writer.seconds_counter("profiler_cpu", own_cpu_ + (cpu_ != nullptr ? cpu_sampler()->handler_cpu() : 0));
+    account_for_cpu();
     if (session_->events) writer.seconds_counter("elapsed", time - session_->started);
     runtime_.report(writer);
     ProcessFacts::get().write(writer);
@@ -256,29 +259,34 @@ void Recorder::write_samples(bool last) {
     runtime_.drain(cpu_sampler()->buffers(), [&](const RawSample& sample, std::span<const RawFrame> frames) {
         const auto& counters = session.file.counters();
         if (sample.counter > counters.size()) return;  // it came too late for the recording before
+        if (sample.counter == 0) session.written_cpu += static_cast<int64_t>(sample.weight);
         session.writer.sample(sample.counter > 0 ? counters[sample.counter - 1].name.data() : name_of(Event::cpu),
                               {.time = sample.time,
-                               .thread = session.writer.thread(sample.tid, sample.thread_name.data(), sample.role),
+                               .thread = session.stacks.write_thread(sample),
                                .node = session.stacks.write(frames),
                                .weight = sample.weight,
                                .count = sample.count,
                                .address = sample.generated_pc},
                               sample.counter > 0 ? recording::Record::counter_samples : recording::Record::samples);
     });
+    write_unsampled(last);
     if (session.events) session.events->write_queued(last);
     session.stacks.end_batch();
-    warn_of_counters();
-    const bool misses_threads = session.samples_cpu && cpu_sampler()->unsampled_threads() > 0;
-    if (misses_threads && !std::exchange(session.warned_of_threads, true)) {
-        session.writer.warning("some threads were not sampled, because they could not get a timer; raise `ulimit -i`");
-    }
+    warn_of_gaps();
 }
 
-void Recorder::warn_of_counters() {
+void Recorder::warn_of_gaps() {
     Session& session = *session_;
     const auto warn_once = [&](const std::string& text) {
-        if (session.counter_warnings.insert(text).second) session.writer.warning(text);
+        if (session.warnings.insert(text).second) session.writer.warning(text);
     };
+    if (session.samples_cpu && cpu_sampler()->unsampled_threads() > 0) {
+        warn_once(
+            "some threads were not sampled, because they could not get a timer or a signal stack; raise `ulimit -i` "
+            "or `ulimit -v`");
+    }
+    if (session.file.settings().samples_by_signal() && cpu_sampler()->has_blocking_threads())
+        warn_once("some threads were not sampled while they blocked SIGURG or SIGTRAP");
     for (size_t i = 0; i < session.file.counters().size(); ++i) {
         const std::string name = session.file.counters()[i].name.data();
         const CpuSampler::CounterState& state = cpu_sampler()->counter_state(i);
@@ -291,20 +299,37 @@ void Recorder::warn_of_counters() {
     }
 }
 
-// The agent's thread needs no signals to know where its time goes.
-void Recorder::write_own_samples() {
-    if (own_tid_ == 0) return;
+// The profiler's own time is a row, so that the samples add up to the process's.
+void Recorder::account_for_cpu() {
     Session& session = *session_;
-    const int64_t before = std::exchange(own_cpu_, thread_cpu(own_tid_));
-    const uint32_t count = session.samples_cpu ? session.own_account.advance(own_cpu_ - before) : 0;
-    if (count == 0) return;
-    const uint32_t frame = session.writer.frame({.symbol = "[perfgap]", .kind = FrameKind::native});
-    session.writer.sample(name_of(Event::cpu),
-                          {.time = now(),
-                           .thread = session.writer.thread(own_tid_, own_thread_name, ThreadRole::profiler),
-                           .node = session.writer.node(0, frame),
-                           .weight = count * session.file.header().interval_ns,
-                           .count = count});
+    recording::Writer& writer = session.writer;
+    const int64_t handlers = cpu_ != nullptr ? cpu_sampler()->handler_cpu() : 0;
+    const int64_t own_before = std::exchange(own_cpu_, handlers + (own_tid_ != 0 ? thread_cpu(own_tid_) : 0));
+    const int64_t process = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    writer.seconds_counter("cpu", process);
+    writer.seconds_counter("profiler_cpu", own_cpu_);
+    if (cpu_ == nullptr) return;
+    session.unsampled.read(process - own_cpu_ - cpu_sampler()->sampled_cpu(), session.samples_cpu);
+    if (const uint32_t count = session.samples_cpu ? session.own_account.advance(own_cpu_ - own_before) : 0)
+        write_row("[perfgap]", writer.thread(own_tid_, own_thread_name, ThreadRole::profiler), count * session.interval);
+}
+
+// Ruby's samples wait for a safe point, which may not come before the end.
+void Recorder::write_unsampled(bool last) {
+    Session& session = *session_;
+    if (session.has_stopped) session.unsampled.add_dropped(cpu_sampler()->sampled_cpu() - session.written_cpu);
+    if (const int64_t cpu = session.unsampled.take(last))
+        write_row(recording::unsampled, session.writer.thread(0, recording::unsampled, ThreadRole::application), cpu);
+}
+
+void Recorder::write_row(std::string_view symbol, uint32_t thread, int64_t cpu) {
+    recording::Writer& writer = session_->writer;
+    const uint32_t frame = writer.frame({.symbol = symbol, .kind = FrameKind::native});
+    writer.sample(name_of(Event::cpu), {.time = now(),
+                                        .thread = thread,
+                                        .node = writer.node(0, frame),
+                                        .weight = static_cast<uint64_t>(cpu),
+                                        .count = static_cast<uint32_t>(cpu / session_->interval)});
 }
 
 }  // namespace perfgap::sampler

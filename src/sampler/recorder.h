@@ -48,8 +48,10 @@ private:
     bool write_chunk(bool last);
     bool continue_series(uint32_t part);
     void write_samples(bool last);
-    void warn_of_counters();
-    void write_own_samples();
+    void warn_of_gaps();
+    void account_for_cpu();
+    void write_unsampled(bool last);
+    void write_row(std::string_view symbol, uint32_t thread, int64_t cpu);
     uint64_t lost_samples() const;
     void stop_sampling();
     void close();
@@ -65,7 +67,7 @@ private:
     Session* session_ = nullptr;
     bool has_thread_ = false;
     pid_t own_tid_ = 0;
-    int64_t own_cpu_ = 0;
+    int64_t own_cpu_ = 0;  // of its thread and the signal handlers
 };
 
 }  // namespace perfgap::sampler

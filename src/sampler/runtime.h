@@ -66,8 +66,9 @@ public:
     // Grows whenever the addresses of its frames may have come to mean other methods. For the same thread.
     virtual uint64_t methods_unloaded() { return 0; }
 
-    // Whether its threads may run on stacks with room for a signal, but not for the handler's work.
-    virtual bool has_small_stacks() const { return false; }
+    // The name of the sample's thread, where the runtime knows more than the kernel. For the same thread, and valid
+    // until the next call.
+    virtual std::string_view thread_name(const RawSample& sample);
 
     // Visits the CPU samples whose frames can be named by now. For one thread at a time.
     virtual void drain(SampleBuffers& buffers, const SampleVisitor& visit);

@@ -36,6 +36,8 @@ void SampleBuffers::Lane::trim_spare(size_t used) {
     touched_of_spare_ = kept;
 }
 
+std::string_view Runtime::thread_name(const RawSample& sample) { return sample.thread_name.data(); }
+
 void Runtime::drain(SampleBuffers& buffers, const SampleVisitor& visit) { buffers.drain(visit); }
 
 SampleBuffers::SampleBuffers()

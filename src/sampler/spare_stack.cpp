@@ -1,5 +1,7 @@
 #include "sampler/spare_stack.h"
 
+#include <csignal>
+
 #include "sampler/system.h"
 
 // Calls `function(argument)` with the stack pointer at `top`.
@@ -39,16 +41,60 @@ perfgap_call_on_stack:
 )");
 
 namespace perfgap::sampler {
+namespace {
 
-bool SpareStack::reserve() {
-    constexpr size_t bytes = 128 << 10;  // of which only the pages in use cost memory
-    if (top_ != 0) return true;
-    if (const void* start = reserve_memory(bytes)) top_ = reinterpret_cast<uintptr_t>(start) + bytes;
-    return top_ != 0;
+// Only the pages in use cost memory. The label lies above the stack, whose odd size says that it has one.
+constexpr size_t spare_bytes = 128 << 10, labelled_stack_size = spare_bytes - 176;
+
+void* top_of(const stack_t& stack) { return static_cast<char*>(stack.ss_sp) + stack.ss_size; }
+
+stack_t present_signal_stack() {
+    stack_t present{};
+    sigaltstack(nullptr, &present);
+    return present;
+}
+
+}  // namespace
+
+bool SpareStack::reserve(Label label) {
+    if (stack_.ss_sp != nullptr) return true;
+    void* const start = reserve_memory(spare_bytes);
+    if (start == nullptr) return false;
+    stack_ = {.ss_sp = start, .ss_size = labelled_stack_size};
+    new (top_of(stack_)) Label(label);
+    return true;
+}
+
+void SpareStack::take_up() const {
+    if (stack_.ss_sp != nullptr && present_signal_stack().ss_size == 0) sigaltstack(&stack_, nullptr);
+}
+
+void SpareStack::put_down() const {
+    const stack_t none{.ss_flags = SS_DISABLE};
+    if (present_signal_stack().ss_sp == stack_.ss_sp) sigaltstack(&none, nullptr);
+}
+
+SpareStack::Label SpareStack::label_in(const ucontext_t& context) {
+    return context.uc_stack.ss_size == labelled_stack_size ? *static_cast<Label*>(top_of(context.uc_stack)) : Label();
+}
+
+bool SpareStack::is_in_use() const {
+    const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+    return here - reinterpret_cast<uintptr_t>(stack_.ss_sp) < stack_.ss_size;
+}
+
+// The kernel takes the signal stack from the context when the handler returns. Until then the program's must be out of
+// use: a fault would start at its top, where this signal's frame lies.
+void SpareStack::settle_in(ucontext_t& context) const {
+    if (context.uc_stack.ss_size == 0) {
+        context.uc_stack = stack_;
+    } else {
+        sigaltstack(&stack_, nullptr);
+    }
 }
 
 void SpareStack::call(void (*function)(const void*), const void* argument) const {
-    perfgap_call_on_stack(argument, function, top_);
+    perfgap_call_on_stack(argument, function, reinterpret_cast<uintptr_t>(top_of(stack_)));
 }
 
 }  // namespace perfgap::sampler

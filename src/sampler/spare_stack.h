@@ -1,27 +1,48 @@
 #pragma once
 
+#include <ucontext.h>
+
 #include <cstdint>
 
 namespace perfgap::sampler {
 
-// A stack for a signal handler to go on with. Unlike one from sigaltstack, it can be given to a thread by another.
-// It is never freed.
+// One thread's stack for the sampler's signals, whose frames take some KiB that a small thread or a coroutine may not
+// have. It serves as the thread's signal stack unless the program has given it one. It is never freed.
 class SpareStack {
 public:
-    // False if there is no memory for it.
-    bool reserve();
+    // Whom it belongs to.
+    struct Label {
+        const void* sampler = nullptr;
+        void* thread = nullptr;
+    };
 
-    // On the caller's own stack unless this one has been reserved. Safe in a signal handler, for one thread at a time.
+    // False if there is no memory for it.
+    bool reserve(Label label);
+
+    // For the thread itself. One that cannot call `take_up` does so in its first `run`.
+    void take_up() const;
+    void put_down() const;
+
+    // Of the thread's signal stack; empty if that is none of these. Safe in a signal handler.
+    static Label label_in(const ucontext_t& context);
+
+    // For a signal handler.
     template <typename Function>
-    void run(const Function& function) const {
-        if (top_ == 0) return function();
-        call([](const void* erased) { (*static_cast<const Function*>(erased))(); }, &function);
+    void run(ucontext_t& context, const Function& function) const {
+        if (is_in_use()) return function();
+        const auto moved = [&] {
+            settle_in(context);
+            function();
+        };
+        call([](const void* erased) { (*static_cast<decltype(&moved)>(erased))(); }, &moved);
     }
 
 private:
+    bool is_in_use() const;
+    void settle_in(ucontext_t& context) const;
     void call(void (*function)(const void*), const void* argument) const;
 
-    uintptr_t top_ = 0;
+    stack_t stack_{};
 };
 
 }  // namespace perfgap::sampler

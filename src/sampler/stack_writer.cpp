@@ -4,6 +4,8 @@
 #include <cerrno>
 #include <utility>
 
+#include "sampler/sample_buffers.h"
+
 namespace perfgap::sampler {
 namespace {
 
@@ -41,6 +43,10 @@ uint32_t StackWriter::write(std::span<const RawFrame> frames) {
         path_.emplace_back(frames[i], node);
     }
     return node;
+}
+
+uint32_t StackWriter::write_thread(const RawSample& sample) {
+    return writer_.thread(sample.tid, runtime_.thread_name(sample), sample.role);
 }
 
 uint32_t StackWriter::frame_id(const RawFrame& frame) {

@@ -20,6 +20,7 @@ public:
     void begin_batch();
     // Returns the node of the leaf, which is the first frame.
     uint32_t write(std::span<const RawFrame> frames);
+    uint32_t write_thread(const RawSample& sample);
     void end_batch();
     // For when the writer has forgotten its ids.
     void forget_ids();

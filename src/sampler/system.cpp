@@ -5,9 +5,10 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+
+#include "sampler/signals.h"
 
 namespace perfgap::sampler {
 
@@ -17,12 +18,11 @@ ThreadName current_thread_name() {
     return name;
 }
 
-ThreadName shortened_name(std::string_view name) {
-    ThreadName kept{};
-    size_t size = std::min(name.size(), kept.size() - 1);
-    while (size > 0 && size < name.size() && (name[size] & 0xc0) == 0x80) --size;  // not within a character
-    name.copy(kept.data(), size);
-    return kept;
+std::string kernel_name_of(pid_t tid) { return first_line("/proc/self/task/" + std::to_string(tid) + "/comm"); }
+
+int start_own_thread(pthread_t& thread, void* (*body)(void*), void* argument) {
+    const ScopedSignalMask inherited(asynchronous_signals());
+    return pthread_create(&thread, nullptr, body, argument);
 }
 
 std::vector<pid_t> all_threads() {
@@ -36,14 +36,15 @@ std::vector<pid_t> all_threads() {
     return threads;
 }
 
-std::string first_line(const std::string& path) {
+std::string line_after(const std::string& path, std::string_view label) {
     const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC);
     if (fd < 0) return {};
-    std::array<char, 256> bytes;
-    const ssize_t size = read(fd, bytes.data(), bytes.size());
+    std::string text;
+    std::array<char, 2048> bytes;
+    for (ssize_t size = 0; (size = read(fd, bytes.data(), bytes.size())) > 0;) text.append(bytes.data(), size);
     close(fd);
-    const std::string_view text(bytes.data(), size > 0 ? size : 0);
-    return std::string(text.substr(0, text.find('\n')));
+    const size_t found = text.find(label), start = found + label.size();
+    return found == std::string::npos ? "" : text.substr(start, text.find('\n', start) - start);
 }
 
 std::string_view map_file(const std::string& path) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
@@ -66,19 +67,23 @@ private:
     std::atomic<bool> held_ = false;
 };
 
-using ThreadName = std::array<char, 64>;
+using ThreadName = std::array<char, 16>;
 
 // The kernel's name for the calling thread, of at most 15 bytes. Safe in a signal handler.
 ThreadName current_thread_name();
 
-// As much of the name as fits.
-ThreadName shortened_name(std::string_view name);
+// That of any thread; empty if it has gone.
+std::string kernel_name_of(pid_t tid);
+
+// As pthread_create, for a thread that takes none of the signals that are sent to the process.
+int start_own_thread(pthread_t& thread, void* (*body)(void*), void* argument);
 
 // The ids of this process's threads.
 std::vector<pid_t> all_threads();
 
-// The first line of a file in /proc or /sys; empty if there is none.
-std::string first_line(const std::string& path);
+// From a small file in /proc or /sys, what follows `label` on its line; empty if there is none.
+std::string line_after(const std::string& path, std::string_view label);
+inline std::string first_line(const std::string& path) { return line_after(path, ""); }
 
 // A whole file, for reading; empty if that fails. The caller unmaps it.
 std::string_view map_file(const std::string& path);

@@ -1,15 +1,25 @@
 #include "sampler/thread_hooks.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <new>
+
+#include "sampler/imports.h"
 
 namespace perfgap::sampler {
 namespace {
 
 ThreadHooks active_hooks;
 pthread_key_t end_key;
+pid_t hooked_process = 0;
+
+bool hooks_apply() { return active_hooks.in_forked_children || getpid() == hooked_process; }
+
+void end_thread(void*) {
+    if (hooks_apply()) active_hooks.on_end();
+}
 
 struct Start {
     void* (*function)(void*);
@@ -33,14 +43,15 @@ int create_thread(pthread_t* thread, const pthread_attr_t* attributes, void* (*f
 
 }  // namespace
 
-bool hook_threads(const LoadedLibrary& library, ThreadHooks hooks) {
-    if (pthread_key_create(&end_key, [](void*) { active_hooks.on_end(); }) != 0) return false;
+void hook_threads(ThreadHooks hooks) {
+    if (pthread_key_create(&end_key, end_thread) != 0) return;
     active_hooks = hooks;
-    return redirect_import(library, "pthread_create", reinterpret_cast<void*>(create_thread));
+    hooked_process = getpid();
+    interpose({{"pthread_create", create_thread}});
 }
 
 void hook_current_thread() {
-    if (active_hooks.on_begin == nullptr || pthread_getspecific(end_key) != nullptr) return;
+    if (!hooks_apply() || pthread_getspecific(end_key) != nullptr) return;
     if (pthread_setspecific(end_key, &active_hooks) == 0) active_hooks.on_begin();
 }
 

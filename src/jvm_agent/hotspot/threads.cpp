@@ -27,6 +27,10 @@ HotSpotThreads::HotSpotThreads(const VmStructs& structs) : termination_(structs.
     stack_base_at_ = stacks(owner, "_stack_base");
     stack_size_at_ = stacks(owner, "_stack_size");
     knows_stacks_ = stacks.complete();
+    Layout tids(structs);
+    system_thread_at_ = tids(tids.either("JavaThread", "Thread", "_osthread"), "_osthread");
+    tid_at_ = tids("OSThread", "_thread_id");
+    knows_tids_ = tids.complete();
 }
 
 sampler::StackBounds HotSpotThreads::stack_of(uintptr_t thread) const {
@@ -38,27 +42,54 @@ sampler::StackBounds HotSpotThreads::stack_of(uintptr_t thread) const {
 
 void HotSpotThreads::initialise(jvmtiEnv& jvmti, JNIEnv& jni, jthread current) {
     jclass thread_class = jni.FindClass("java/lang/Thread");
-    jfieldID address_field = thread_class != nullptr ? jni.GetFieldID(thread_class, "eetop", "J") : nullptr;
-    if (address_field == nullptr || !can_count_) {
+    address_field_ = thread_class != nullptr ? jni.GetFieldID(thread_class, "eetop", "J") : nullptr;
+    if (address_field_ == nullptr || !can_count_) {
         jni.ExceptionClear();
         return;
     }
     // HotSpot also keeps the pointer under a key of the threads library, for its own signal handlers.
-    const void* own = reinterpret_cast<void*>(jni.GetLongField(current, address_field));
-    for (int key = 0; key < PTHREAD_KEYS_MAX && key_ < 0 && own != nullptr; ++key) {
-        if (pthread_getspecific(key) == own) key_ = key;
-    }
-    if (key_ < 0) return;
+    const auto own = static_cast<uintptr_t>(jni.GetLongField(current, address_field_));
+    int key = 0;
+    while (key < PTHREAD_KEYS_MAX && reinterpret_cast<uintptr_t>(pthread_getspecific(key)) != own) ++key;
+    if (own == 0 || key == PTHREAD_KEYS_MAX) return;
+    jni_at_ = reinterpret_cast<uintptr_t>(&jni) - own;
+    jni_functions_ = jni.functions;
+    if (termination_) not_terminated_ = sampler::load<int32_t>(own + termination_->place);
 
     // Some threads have started already. Holding the lock keeps them from ending before they are counted in.
     const std::lock_guard lock(mutex_);
-    if (termination_) not_terminated_ = sampler::load<int32_t>(reinterpret_cast<uintptr_t>(own) + termination_->place);
     jint count = 0;
     JvmtiBuffer<jthread> threads(jvmti);
-    if (jvmti.GetAllThreads(&count, threads.out()) != JVMTI_ERROR_NONE) return;
+    jvmti.GetAllThreads(&count, threads.out());
     for (jthread thread : std::span(threads.get(), count)) {
-        if (const jlong address = jni.GetLongField(thread, address_field); address != 0) living_.insert(address);
+        const auto address = static_cast<uintptr_t>(jni.GetLongField(thread, address_field_));
+        if (address == 0) continue;
+        living_.insert(address);
+        // The oldest is the main thread or the one that handles references.
+        if (plain_thread_class_ == 0) plain_thread_class_ = sampler::load<uintptr_t>(address);
     }
+    key_ = key;
+}
+
+// The JVM's own kinds of Java thread are known by the JNIEnv within them. Other threads' objects are too short to hold
+// one, and may lie where a Java thread's has been freed.
+JNIEnv* HotSpotThreads::jni_of(uintptr_t thread) const {
+    if (thread == 0) return nullptr;
+    auto* jni = reinterpret_cast<JNIEnv*>(thread + jni_at_);
+    if (sampler::load<uintptr_t>(thread) == plain_thread_class_) return jni;
+    bool has_jni = false;
+    if (sampler::faults_are_guarded()) sampler::run_guarded([&] { has_jni = jni->functions == jni_functions_; });
+    return has_jni && !has_ended(thread) ? jni : nullptr;
+}
+
+pid_t HotSpotThreads::tid_of(JNIEnv& jni, jthread thread) const {
+    if (!are_known() || !knows_tids_) return 0;
+    const auto address = static_cast<uintptr_t>(jni.GetLongField(thread, address_field_));
+    const std::lock_guard lock(mutex_);
+    pid_t tid = 0;
+    const auto read = [&] { tid = sampler::load<pid_t>(sampler::load<uintptr_t>(address + system_thread_at_) + tid_at_); };
+    if (living_.contains(address) && !has_ended(address)) sampler::run_guarded(read);
+    return tid;
 }
 
 uintptr_t HotSpotThreads::current() const {

@@ -26,6 +26,12 @@ public:
     // thread-local variable, whose first use on a thread allocates.
     uintptr_t current() const;
 
+    // Null unless it is a thread that can run Java. Safe in a signal handler, unlike GetEnv.
+    JNIEnv* jni_of(uintptr_t thread) const;
+
+    // The kernel's id of a thread that has started and not ended, or 0.
+    pid_t tid_of(JNIEnv& jni, jthread thread) const;
+
     // For threads that started before the agent did. Safe in a signal handler.
     sampler::StackBounds stack_of(uintptr_t thread) const;
 
@@ -41,12 +47,16 @@ private:
 
     uintptr_t retired_bytes_at_, buffer_start_at_, buffer_top_at_;
     uintptr_t stack_base_at_, stack_size_at_;
-    bool can_count_, knows_stacks_;
+    uintptr_t system_thread_at_, tid_at_;
+    bool can_count_, knows_stacks_, knows_tids_;
+    jfieldID address_field_ = nullptr;
+    uintptr_t jni_at_ = 0, plain_thread_class_ = 0;
+    const void* jni_functions_ = nullptr;
     std::optional<VmStructs::Field> termination_;
     int32_t not_terminated_ = 0;
-    std::atomic<int> key_ = -1;
+    std::atomic<int> key_ = -1;  // publishes those above
 
-    std::mutex mutex_;  // a thread in `living_` cannot end while it is held
+    mutable std::mutex mutex_;  // a thread in `living_` cannot end while it is held
     std::unordered_set<uintptr_t> living_;
     uint64_t allocated_by_dead_ = 0;
 };
