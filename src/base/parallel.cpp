@@ -4,18 +4,24 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
 #include <thread>
 #include <vector>
 
+#include "base/cgroups.h"
+
 namespace perfgap {
 
 size_t usable_cpus() {
+    static const std::optional<double> quota = cpu_quota();
     cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return std::max(1U, std::thread::hardware_concurrency());
-    return CPU_COUNT(&allowed);
+    const size_t cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                            ? CPU_COUNT(&allowed)
+                            : std::max(1U, std::thread::hardware_concurrency());
+    return quota ? std::min(cpus, static_cast<size_t>(std::ceil(*quota))) : cpus;
 }
 
 void parallel_for(size_t count, const std::function<void(size_t)>& body) {

@@ -5,7 +5,7 @@
 
 namespace perfgap {
 
-// The CPUs that this process may run on.
+// The CPUs that this process may run on, or as many as its quota of CPU time can keep busy.
 size_t usable_cpus();
 
 // Calls `body` once for each index below `count`, on all usable CPUs. Rethrows the exception of the lowest index.

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include "base/cgroups.h"
 #include "base/error.h"
-#include "base/text.h"
 #include "base/units.h"
 
 namespace perfgap::heap {
@@ -25,19 +25,11 @@ uint64_t available_memory() {
     return unlimited;
 }
 
-// A limit on any ancestor applies too.
 uint64_t cgroup_limit() {
     uint64_t least = unlimited;
-    std::ifstream groups("/proc/self/cgroup");
-    for (std::string line; std::getline(groups, line);) {
-        const auto fields = split(line, ':');
-        if (fields.size() < 3 || (!fields[1].empty() && fields[1] != "memory")) continue;
-        const Path mount = fields[1].empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-        for (Path group = Path(fields[2]).relative_path();; group = group.parent_path()) {
-            for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
-                if (uint64_t limit = 0; std::ifstream(mount / group / file) >> limit) least = std::min(least, limit);
-            }
-            if (group.empty()) break;
+    for (const Path& group : cgroup_folders("memory")) {
+        for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+            if (uint64_t limit = 0; std::ifstream(group / file) >> limit) least = std::min(least, limit);
         }
     }
     return least;
