@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -149,28 +150,37 @@ bool has_signal_dispatcher(const Descriptor& process) {
     return false;
 }
 
-// The file that tells a JVM that a SIGQUIT asks it to listen, and not to print its threads.
+// The file that tells a JVM that a SIGQUIT asks it to listen, and not to print its threads. A JVM that listens already
+// prints them all the same, so commands take turns by a lock on this file.
 class AttachTrigger {
 public:
-    AttachTrigger(Descriptor folder, std::string name, const Credentials& owner)
-        : folder_(std::move(folder)), name_(std::move(name)), owner_(owner) {
-        const ActingAs jvm_user(owner_);
-        const int flags = O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-        exists_ = static_cast<bool>(Descriptor(openat(folder_.get(), name_.c_str(), flags, 0600)));
+    AttachTrigger(const AttachedJvm& jvm, double deadline)
+        : jvm_(jvm),
+          folder_(jvm.open("/tmp", O_PATH | O_DIRECTORY)),
+          name_(fmt::format(".attach_pid{}", jvm.inner_pid())) {
+        if (!wait_until([this] { return take_turn(); }, std::max(deadline - now(), 1.0)))
+            throw Error("JVM {} has not answered another perfgap in time; it may be in a long pause", jvm.pid());
     }
     AttachTrigger(const AttachTrigger&) = delete;
     ~AttachTrigger() {
-        const ActingAs jvm_user(owner_);
-        if (exists_) unlinkat(folder_.get(), name_.c_str(), 0);
+        const ActingAs jvm_user(jvm_.credentials());
+        unlinkat(folder_.get(), name_.c_str(), 0);
     }
 
-    bool exists() const { return exists_; }
-
 private:
-    Descriptor folder_;
+    bool take_turn() {
+        const ActingAs jvm_user(jvm_.credentials());
+        const int flags = O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+        file_ = Descriptor(openat(folder_.get(), name_.c_str(), flags, 0600));
+        if (!file_) throw_errno("JVM {} needs to write in its /tmp to take commands", jvm_.pid());
+        if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return false;
+        struct stat status{};
+        return fstat(file_.get(), &status) == 0 && status.st_nlink > 0;  // the one before may just have removed it
+    }
+
+    const AttachedJvm& jvm_;
+    Descriptor folder_, file_;
     std::string name_;
-    const Credentials& owner_;
-    bool exists_ = false;
 };
 
 std::string attach_request(const std::string& command, std::vector<std::string> arguments) {
@@ -254,9 +264,8 @@ void AttachedJvm::start_listener(bool names_its_threads, double deadline) const 
                     pid_, inner_pid_);
     }
     if (listens) return;
-    const AttachTrigger trigger(open("/tmp", O_PATH | O_DIRECTORY), fmt::format(".attach_pid{}", inner_pid_),
-                                credentials_);
-    if (!trigger.exists()) throw_errno("JVM {} needs to write in its /tmp to take commands", pid_);
+    const AttachTrigger trigger(*this, deadline);
+    if (connect()) return;
     running_status(process_, pid_);
     if (kill(pid_, SIGQUIT) != 0) throw_errno("cannot signal JVM {}", pid_);
     const auto has_answered = [&] {

@@ -84,7 +84,7 @@ Descriptor take_turn(const AttachedJvm& jvm, const Path& shared, double deadline
         if (!file) file = Descriptor(openat(folder.get(), "_attachlock", flags));
     }
     if (!file) throw_errno("cannot open {}", (shared / "_attachlock").string());
-    const flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    const struct flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
     if (!wait_until([&] { return fcntl(file.get(), F_OFD_SETLK, &whole) == 0; }, deadline - now()))
         throw Error("another tool that attaches to OpenJ9 has held {} all the time", (shared / "_attachlock").string());
     return file;
