@@ -136,6 +136,14 @@ bool decompress(std::string_view input, const Path& name, uint64_t max_bytes, co
     return decompress_stream<Gzip>(input, decompress_small_members(input, limited), name, limited);
 }
 
+std::string plain_start(std::string_view input) {
+    std::vector<char> output(1 << 16);
+    if (!is_compressed(input)) return std::string(input.substr(0, output.size()));
+    input = input.substr(0, block_bytes);
+    const Step step = input.starts_with(zstd_magic) ? Zstd()(input, output) : Gzip()(input, output);
+    return {output.data(), step.damage == nullptr ? step.produced : 0};
+}
+
 std::string gzip(std::string_view bytes) {
     const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> encoder(
         libdeflate_alloc_compressor(3), libdeflate_free_compressor);

@@ -17,6 +17,9 @@ bool is_compressed(std::string_view start);
 bool decompress(std::string_view input, const Path& name, uint64_t max_bytes,
                 const std::function<void(std::string_view bytes, size_t input_read)>& consume);
 
+// The start of the content, decompressed if need be, by which to tell its format. Empty if that is damaged.
+std::string plain_start(std::string_view input);
+
 std::string gzip(std::string_view bytes);
 
 }  // namespace perfgap

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <random>
 
 #include "base/error.h"
 #include "base/units.h"
@@ -45,27 +46,30 @@ void write_all(int fd, std::string_view bytes, const Path& name) {
     }
 }
 
-void write_file(const Path& path, std::string_view bytes) {
-    // Renaming over a device, a pipe or a link such as /dev/stdout would replace it.
-    struct stat existing{};
-    const bool exists = lstat(path.c_str(), &existing) == 0;
-    const bool in_place = exists && !S_ISREG(existing.st_mode);
-    const Path target = in_place ? path : Path(fmt::format("{}.{}.tmp", path.string(), getpid()));
-    const mode_t mode = exists ? existing.st_mode & 0777 : 0666;
-    const Descriptor file(
-        open(target.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_TRUNC | (in_place ? 0 : O_NOFOLLOW), mode));
+Path draft_beside(const Path& path) {
+    constexpr size_t longest_start = 230;  // a name has 255 bytes at most
+    const std::string start = path.filename().string().substr(0, longest_start);
+    return path.parent_path() / fmt::format("{}.{}.tmp", start, std::random_device()());
+}
+
+void move_into_place(const Path& draft, const Path& path) {
+    if (fdatasync(open_for_reading(draft).get()) != 0 || rename(draft.c_str(), path.c_str()) != 0)
+        throw_errno("cannot write {}", path.string());
+}
+
+void write_file(const Path& path, std::string_view bytes, Readers readers) {
+    struct stat earlier{};
+    const bool exists = stat(path.c_str(), &earlier) == 0;
+    if (exists && !S_ISREG(earlier.st_mode)) throw Error("cannot write {}: it is not a regular file", path.string());
+    const mode_t mode = readers == Readers::owner ? 0600 : exists ? (earlier.st_mode & 0777) | S_IRUSR : 0666;
+    const Path draft = draft_beside(path);
+    const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
     if (!file) throw_errno("cannot write {}", path.string());
-    if (in_place) {
-        write_all(file.get(), bytes, path);
-        return;
-    }
     try {
         write_all(file.get(), bytes, path);
-        if (fdatasync(file.get()) != 0 || rename(target.c_str(), path.c_str()) != 0) {
-            throw_errno("cannot write {}", path.string());
-        }
+        move_into_place(draft, path);
     } catch (const Error&) {
-        unlink(target.c_str());
+        unlink(draft.c_str());
         throw;
     }
 }

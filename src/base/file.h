@@ -37,8 +37,15 @@ std::string read_file(const Path& path, size_t max_bytes = size_t{1} << 30);
 // Writes all of `bytes`. `name` is for the error message.
 void write_all(int fd, std::string_view bytes, const Path& name);
 
-// Replaces the file in one step, so that a crash or a full disk leaves the old content and never half of the new.
-void write_file(const Path& path, std::string_view bytes);
+enum class Readers : bool { as_usual, owner };
+
+// Replaces the file in one step, so that a crash or a full disk leaves the old content and never half of the new. It is
+// for perfgap's own files: a name that the user gave needs a Destination.
+void write_file(const Path& path, std::string_view bytes, Readers readers = Readers::as_usual);
+
+// The same in two steps: a name for the new content, and its move to the final name once it is on disk.
+Path draft_beside(const Path& path);
+void move_into_place(const Path& draft, const Path& path);
 
 // A regular file mapped read-only.
 class MappedFile {

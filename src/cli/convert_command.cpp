@@ -1,8 +1,7 @@
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/converted_kinds.h"
 #include "cli/filter_options.h"
 #include "cli/output.h"
 #include "profile/formats/writers.h"
@@ -36,7 +35,9 @@ std::string target_format(const ConvertOptions& options) {
 int run_convert(const ConvertOptions& options) {
     if (options.output.empty()) throw UsageError("name the file to write, as in -o profile.pb.gz");
     const std::string format = target_format(options);
-    refuse_to_overwrite(options.files, options.output);
+    for (const std::string& file : options.files)
+        refuse_to_overwrite({file == "-" ? "/dev/stdin" : file}, options.output);
+    const Destination destination(options.output, converted_kind(format, options.output));
     profile::Profile profile = load_filtered(options.files, options.filter, profile::Lines::wanted);
     const std::string event = choose_event(profile, options.event, describe_files(options.files));
     if (!options.event.empty()) std::erase_if(profile.samples, [&](const auto& entry) { return entry.first != event; });
@@ -48,11 +49,7 @@ int run_convert(const ConvertOptions& options) {
                               : format == "jfr"       ? write_jfr(profile, profile.warnings)
                               : format == "collapsed" ? write_collapsed(profile, event)
                                                       : write_speedscope(profile, event);
-    if (options.output == "-") {
-        write_all(STDOUT_FILENO, bytes, "standard output");
-    } else {
-        write_file(options.output, bytes);
-    }
+    destination.write(bytes);
     for (const std::string& warning : profile.warnings) warn(warning);
     return 0;
 }

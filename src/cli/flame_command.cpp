@@ -1,8 +1,5 @@
-#include <cstdio>
-
 #include "base/error.h"
 #include "base/parallel.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/memory_view.h"
 
@@ -26,7 +23,7 @@ int run_flame(const ViewOptions& options) {
     if (options.output.html_file.empty()) throw UsageError("name the page to write, as in -o flame.html");
     const report::Document document = flame_document(ProfileView(options));
     emit(document, options.output);
-    std::fprintf(stderr, "Wrote %s\n", printable(options.output.html_file).c_str());
+    tell_user("Wrote " + options.output.html_file);
     return 0;
 }
 
@@ -35,7 +32,7 @@ int run_flame(const ViewOptions& options) {
 void add_flame(Command& root) {
     const auto options = std::make_shared<ViewOptions>();
     Command command = root.subcommand("flame", "Draw a recording as a flame graph in a self-contained page");
-    command.option("-o,--output", "FILE", "The page to write; the same as --html", options->output.html_file);
+    add_page_option(command, options->output);
     add_view_options(command, *options);
     command.action([options] { return run_flame(*options); });
 }

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <cstdio>
 #include <new>
 
@@ -12,10 +13,16 @@ int fail(const char* message, int exit_code) {
     return exit_code;
 }
 
+// A write past `ulimit -f` then fails, and is reported and cleaned up. Commands would inherit SIG_IGN, but no handler.
+void survive_file_size_limit() {
+    if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
     using namespace perfgap::cli;
+    survive_file_size_limit();
     try {
         return parse_and_run(argc, argv, [](Command& root) {
             for (const auto add :

@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/destination.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -46,13 +46,33 @@ report::RenderOptions for_standard_output(report::RenderOptions options) {
     return options;
 }
 
+Destination page_destination(const Path& name) { return {name, {"a page that perfgap wrote", report::is_page}}; }
+
+// `compare` makes its run directory, and the page may go there.
+bool folder_is_still_to_come(const Path& page, const Command& command) {
+    const Path runs = command.value_of("--out"), folder = absolute(page).parent_path();
+    if (runs.empty() || exists(folder)) return false;
+    return *absolute(runs).lexically_normal().lexically_relative(folder.lexically_normal()).begin() != "..";
+}
+
+Command::Setter page_setter(const Command& command, OutputOptions& options) {
+    return [command, &options](const std::string& name) {
+        if (!name.empty() && !folder_is_still_to_come(name, command)) page_destination(name);
+        options.html_file = name;
+    };
+}
+
 }  // namespace
 
 void add_output_options(Command& command, OutputOptions& options) {
     command.option("--format", "text|json|csv|markdown", "The default is text", parsed(options.format, parse_format))
-        .option("--html", "FILE", "Also write a self-contained page", options.html_file)
+        .option("--html", "FILE", "Also write a self-contained page", page_setter(command, options))
         .option("--limit", "N", "Rows per table; 0 means all", parsed(options.render.limit, parse_count))
         .option("--table", "NAME", "Give only this table", [&options](const auto& key) { options.render.table = key; });
+}
+
+void add_page_option(Command& command, OutputOptions& options) {
+    command.option("-o,--output", "FILE", "The page to write; the same as --html", page_setter(command, options));
 }
 
 void add_confidence_option(Command& command, std::optional<double>& confidence) {
@@ -72,8 +92,9 @@ void emit(const report::Document& document, const OutputOptions& options) {
     // The page comes first, since a reader such as `head` may end us. If it cannot be written, the result still shows.
     try {
         if (!options.html_file.empty()) {
-            write_file(options.html_file,
-                       report::render(document, report::Format::html, {.limit = options.render.limit}));
+            page_destination(options.html_file)
+                .write(report::render(document, report::Format::html, {.limit = options.render.limit}),
+                       document.is_private ? Readers::owner : Readers::as_usual);
         }
     } catch (const Error&) {
         print();
@@ -81,6 +102,8 @@ void emit(const report::Document& document, const OutputOptions& options) {
     }
     print();
 }
+
+void tell_user(std::string_view line) { std::fprintf(stderr, "%s\n", printable(line).c_str()); }
 
 void warn(std::string_view message) { std::fprintf(stderr, "warning: %s\n", printable(message, true).c_str()); }
 

@@ -93,6 +93,11 @@ Command& Command::flag(const std::string& names, const std::string& help, bool& 
     return *this;
 }
 
+std::string Command::value_of(const std::string& name) const {
+    const CLI::Option* option = app_->get_option_no_throw(name);
+    return option == nullptr || option->results().empty() ? "" : unshielded(option->results().back());
+}
+
 void Command::action(std::function<int()> run) {
     // A subcommand's callback runs before its parent's.
     app_->callback([chosen = chosen_, run = std::move(run)] {

@@ -47,6 +47,9 @@ public:
                   std::vector<std::string>& target);
     Command& flag(const std::string& names, const std::string& help, bool& target);
 
+    // For setters: what the command line gives another option. Empty if it is not given, or the command has none such.
+    std::string value_of(const std::string& name) const;
+
     // The action returns the exit code.
     void action(std::function<int()> run);
 

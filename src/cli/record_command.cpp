@@ -1,15 +1,17 @@
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
+#include <csignal>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/record_continuously.h"
 #include "cli/record_running_jvm.h"
+#include "cli/recording_output.h"
 #include "cli/run_with_agent.h"
+#include "os/machine.h"
+#include "os/waiting.h"
 #include "profile/load.h"
 
 namespace perfgap::cli {
@@ -52,21 +54,72 @@ std::string count_processes(const profile::Profile& recorded) {
     return text;
 }
 
-void summarise(const std::string& output) {
+void warn_of_empty_recording(const std::string& consequence) {
+    warn(fmt::format(
+        "no JVM was recorded and no Ruby, so {}. The command must start one that inherits JAVA_TOOL_OPTIONS or RUBYOPT "
+        "and can write to that file; sudo, containers and daemons that already run do not",
+        consequence));
+}
+
+void summarise(const Path& output) {
     const profile::Profile recorded = profile::load_processes(output);
     for (const std::string& warning : recorded.warnings) warn(warning);
-    if (recorded.processes.empty()) {
-        warn(fmt::format(
-            "no JVM was recorded and no Ruby, so {} holds no samples. The command must start one that inherits "
-            "JAVA_TOOL_OPTIONS or RUBYOPT and can write to that file; sudo, containers and daemons that already run "
-            "do not",
-            output));
-        return;
+    if (recorded.processes.empty()) return warn_of_empty_recording(output.string() + " holds no samples");
+    tell_user(fmt::format("Recorded {} and {} of CPU time in {} ({})", count_processes(recorded),
+                          format_seconds(profile::counters_within(recorded, {})["cpu"]), output.string(),
+                          format_bytes(static_cast<double>(file_size(output)))));
+}
+
+// Processes that outlive the command run on without the agent.
+int run_and_end_recording(const std::vector<std::string>& command, const os::AgentSettings& settings) {
+    Descriptor file;
+    const auto attend = [&] { os::attend_agents(file = os::open_recording(settings.recording)); };
+    const int exit_code = run_with_agent(command, settings, {.before = attend});
+    os::ask_agents_to_end(file);
+    if (os::agents_are_writing(file)) tell_user("The command has left processes running; their recording ends here");
+    if (!os::wait_until([&] { return !os::agents_are_writing(file); }, os::longest_wait_for_agents))
+        warn("an agent did not confirm the end; its process may be stalled");
+    return exit_code;
+}
+
+// That is how a server's recording ends. 124 is the code of timeout(1).
+bool was_asked_to_stop(int exit_code) {
+    return exit_code == 124 || exit_code == 128 + SIGINT || exit_code == 128 + SIGTERM || exit_code == 128 + SIGHUP;
+}
+
+int record_command(const std::vector<std::string>& command, const os::AgentSettings& settings,
+                   RecordingOutput& output) {
+    const int exit_code = run_and_end_recording(command, settings);
+    bool failed = exit_code != 0 && !was_asked_to_stop(exit_code);
+    try {
+        os::check_room_for(output.path());
+    } catch (const Error& error) {
+        warn(error.what());
+        failed = true;
     }
-    const std::string line = fmt::format("Recorded {} and {} of CPU time in {} ({})", count_processes(recorded),
-                                         format_seconds(profile::counters_within(recorded, {})["cpu"]), output,
-                                         format_bytes(static_cast<double>(std::filesystem::file_size(output))));
-    std::fprintf(stderr, "%s\n", printable(line).c_str());
+    try {
+        const std::optional<Path> place = output.put_in_place(failed);
+        if (place) summarise(*place);
+        if (!place) warn_of_empty_recording(output.name().string() + " is still the earlier recording");
+        // A script must not take the earlier recording for the new one.
+        return exit_code == 0 && place != output.name() ? 1 : exit_code;
+    } catch (const Error& error) {
+        if (exit_code == 0) throw;
+        warn(error.what());
+        return exit_code;
+    }
+}
+
+int record_jvm(pid_t pid, const os::AgentSettings& settings, RecordingOutput& output) {
+    try {
+        record_running_jvm(pid, settings);
+    } catch (const Error&) {
+        if (!output.is_empty()) output.put_in_place(true);
+        throw;
+    }
+    if (output.is_empty()) throw Error("JVM {} ended before anything was recorded", pid);
+    summarise(output.put_in_place(false).value());
+    return 0;
 }
 
 int record(const RecordOptions& options) {
@@ -87,15 +140,9 @@ int record(const RecordOptions& options) {
         return options.pid ? record_jvm_continuously(*options.pid, settings, *options.rotation)
                            : record_command_continuously(options.command, settings, *options.rotation);
     }
-    if (options.pid) record_running_jvm(*options.pid, settings);
-    const int exit_code = options.pid ? 0 : run_with_agent(options.command, settings);
-    try {
-        summarise(options.output);
-    } catch (const Error& error) {
-        if (exit_code == 0) throw;
-        warn(error.what());
-    }
-    return exit_code;
+    RecordingOutput output(options.output);
+    settings.recording = output.path();
+    return options.pid ? record_jvm(*options.pid, settings, output) : record_command(options.command, settings, output);
 }
 
 }  // namespace

@@ -1,15 +1,11 @@
 #include "cli/record_continuously.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
-#include <cstdio>
 #include <optional>
 #include <random>
 
 #include "base/error.h"
 #include "base/scratch_folder.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/output.h"
 #include "cli/run_with_agent.h"
@@ -20,9 +16,7 @@
 namespace perfgap::cli {
 namespace {
 
-constexpr double collect_period = 0.1, longest_wait_for_writers = 10;
-
-void tell_user(const std::string& line) { std::fprintf(stderr, "%s\n", printable(line).c_str()); }
+constexpr double collect_period = 0.1;
 
 class Collector {
 public:
@@ -35,7 +29,7 @@ public:
             warn(fmt::format("{} of earlier files fit {}; they are kept, and do not count towards the disk limit",
                              format_bytes(static_cast<double>(bytes)), recording_.files().pattern()));
         }
-        settings_.recording = folder_->path() / "spool";
+        settings_.recording = folder_->path() / "spool.tmp";
     }
 
     const os::AgentSettings& settings() const { return settings_; }
@@ -73,7 +67,7 @@ public:
 
     void end() {
         recording_.spool().ask_to_end();
-        if (!collect_while_agents_write(longest_wait_for_writers)) {
+        if (!collect_while_agents_write(os::longest_wait_for_agents)) {
             warn("an agent did not confirm the end; its process may be stalled");
         }
         recording_.finish();
@@ -105,10 +99,7 @@ int record_command_continuously(const std::vector<std::string>& command, const o
                                 const os::Rotation& rules) {
     Collector collector(settings, rules);
     const auto take_spool = [&] {
-        const Path& spool = collector.settings().recording;
-        const Descriptor file(open(spool.c_str(), O_RDWR | O_CLOEXEC));
-        if (!file) throw_errno("cannot open {}", spool.string());
-        collector.recording().take_from(file);
+        collector.recording().take_from(os::open_recording(collector.settings().recording));
     };
     const int exit_code = run_with_agent(command, collector.settings(), {take_spool, [&] { collector.collect(); }});
     collector.end();
@@ -135,9 +126,7 @@ int record_jvm_continuously(pid_t pid, const os::AgentSettings& settings, const 
     }
     collector.end();
     const bool complete = collector.summarise();
-    if (!complete && !collector.has_failed() && attached.jvm_is_running()) {
-        throw Error("the agent in JVM {} has stopped; the JVM's standard error says why", pid);
-    }
+    if (!complete && !collector.has_failed() && attached.jvm_is_running()) attached.explain_stop();
     return collector.has_failed() ? 1 : 0;
 }
 

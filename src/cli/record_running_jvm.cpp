@@ -1,7 +1,5 @@
 #include "cli/record_running_jvm.h"
 
-#include <cstdio>
-
 #include "base/units.h"
 #include "cli/output.h"
 #include "os/attached_recording.h"
@@ -10,8 +8,6 @@
 
 namespace perfgap::cli {
 namespace {
-
-constexpr double longest_wait_for_agent = 10;
 
 bool recording_has_ended(const Path& recording) {
     const profile::Profile recorded = profile::load_processes(recording);
@@ -23,22 +19,24 @@ bool recording_has_ended(const Path& recording) {
 void record_running_jvm(pid_t pid, const os::AgentSettings& settings) {
     const os::InterruptScope end_when_interrupted;
     os::AttachedRecording recording(pid, settings);
-    std::fprintf(stderr, "Recording JVM %d for %s; Ctrl-C ends it sooner\n", pid,
-                 format_seconds(settings.duration_seconds).c_str());
-    const auto jvm_has_gone = [&] {
-        const bool gone = !recording.jvm_is_running();
+    tell_user(
+        fmt::format("Recording JVM {} for {}; Ctrl-C ends it sooner", pid, format_seconds(settings.duration_seconds)));
+    const auto agent_has_stopped = [&] {
+        const bool stopped = !recording.jvm_is_running() || recording.agent_has_stopped();
         recording.collect();
-        return gone;
+        return stopped;
     };
     try {
-        os::wait_until(jvm_has_gone, settings.duration_seconds);
+        os::wait_until(agent_has_stopped, settings.duration_seconds);
     } catch (const os::Interrupted&) {
-        std::fprintf(stderr, "Ending the recording\n");
+        tell_user("Ending the recording");
     }
     recording.ask_to_end();
-    if (!os::wait_until([&] { return jvm_has_gone() || recording_has_ended(settings.recording); },
-                        longest_wait_for_agent)) {
-        warn("the agent did not confirm the end; the JVM may be stalled, or its disk full");
+    if (!os::wait_until([&] { return agent_has_stopped() || recording_has_ended(settings.recording); },
+                        os::longest_wait_for_agents)) {
+        warn("the agent did not confirm the end; the JVM may be stalled");
+    } else if (!recording_has_ended(settings.recording) && recording.jvm_is_running()) {
+        recording.explain_stop();
     }
 }
 

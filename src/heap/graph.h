@@ -16,6 +16,7 @@ struct Graph {
     Graph(const Path& index_folder, std::optional<MappedFile> values);
 
     Path index;
+    std::shared_ptr<void> index_owner;  // of an index that ends with the graph
     Facts facts;
 
     // By object.

@@ -1,12 +1,15 @@
 #include "heap/open.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <unistd.h>
+
+#include <random>
 
 #include "base/compression.h"
 #include "heap/formats/core/core_reader.h"
 #include "heap/index/build.h"
-#include "heap/index/cache.h"
+#include "heap/index/scratch.h"
+#include "heap/index/seal.h"
 
 namespace perfgap::heap {
 namespace {
@@ -16,23 +19,45 @@ namespace fs = std::filesystem;
 // Commands need to jump about in a dump, so the index of a compressed one holds a plain copy.
 constexpr auto plain_copy = "plain";
 
-// `new_copy` is called only if the dump is compressed.
-DumpFile open_plain(const Path& dump, const std::function<Descriptor()>& new_copy, const Progress& progress) {
-    if (dump == "-" || (fs::exists(dump) && !fs::is_regular_file(dump))) {
-        throw Error("{} is not a regular file; a dump is read several times, so it cannot be a pipe or a folder",
-                    dump.string());
+Descriptor unnamed_copy() { return temporary_file(cache_folder()); }
+
+std::string copy_name() { return "a copy of the dump in " + cache_folder().string(); }
+
+DumpFile copy_of_stream(const Path& dump) {
+    const Descriptor stream = open_for_reading(dump);
+    DumpFile file{dump == "-" ? "standard input" : dump, unnamed_copy()};
+    const std::string name = copy_name();
+    std::string start;
+    std::vector<char> block(1 << 20);
+    while (const ssize_t size = TEMP_FAILURE_RETRY(read(stream.get(), block.data(), block.size()))) {
+        if (size < 0) throw_errno("cannot read {}", file.name.string());
+        if (start.size() < format_bytes_needed) {
+            start.append(block.data(), size);
+            if (start.size() >= format_bytes_needed && !is_compressed(start)) check_format(start, file.name);
+        }
+        write_all(file.plain.get(), {block.data(), static_cast<size_t>(size)}, name);
+        file.size += size;
     }
-    DumpFile file{dump, open_for_reading(dump)};
-    const MappedFile mapped(file.plain, dump);
-    file.size = mapped.bytes().size();
-    if (!is_compressed(mapped.bytes())) return file;
+    return file;
+}
+
+DumpFile open_dump(const Path& dump) {
+    const std::optional<Path> file = file_of_dump(dump);
+    return file ? DumpFile{*file, open_for_reading(*file), fs::file_size(*file)} : copy_of_stream(dump);
+}
+
+// `new_copy` is called only if the dump is compressed.
+DumpFile made_plain(DumpFile dump, const std::function<Descriptor()>& new_copy, const Progress& progress) {
+    const MappedFile mapped(dump.plain, dump.name);
+    if (!is_compressed(mapped.bytes())) return dump;
     // Heaps shrink 4 to 20 times, and ones full of empty arrays far more.
-    const uint64_t limit = std::max<uint64_t>(file.size * 200, uint64_t{2} << 30);
-    file = {dump, new_copy()};
+    const uint64_t limit = std::max<uint64_t>(dump.size * 200, uint64_t{2} << 30);
+    DumpFile file{dump.name, new_copy()};
+    const std::string name = copy_name();
     size_t released = 0;
-    decompress(mapped.bytes(), dump, limit, [&](std::string_view bytes, size_t input_read) {
-        if (file.size == 0 && bytes.size() >= format_bytes_needed) check_format(bytes, dump);
-        write_all(file.plain.get(), bytes, "a plain copy of the dump in " + cache_folder().string());
+    decompress(mapped.bytes(), dump.name, limit, [&](std::string_view bytes, size_t input_read) {
+        if (file.size == 0 && bytes.size() >= format_bytes_needed) check_format(bytes, dump.name);
+        write_all(file.plain.get(), bytes, name);
         file.size += bytes.size();
         mapped.release(std::exchange(released, input_read), input_read);
         progress("decompressing", static_cast<double>(input_read) / static_cast<double>(mapped.bytes().size()));
@@ -40,61 +65,113 @@ DumpFile open_plain(const Path& dump, const std::function<Descriptor()>& new_cop
     return file;
 }
 
-// Empty if there is no index, or it is damaged.
-template <typename Load>
-auto try_loading(const Path& index, Load load) -> std::optional<decltype(load())> {
-    if (!fs::exists(index)) return std::nullopt;
+// False if there is no index, or it is damaged.
+bool take_up_index(const Path& index, const Path& dump) {
     try {
-        return load();
+        if (!seal_holds(index, sources_of(dump))) return false;
+        note_origin(index, dump);  // it may have been moved
+        note_use(index);
+        return true;
     } catch (const std::exception&) {
-        return std::nullopt;
+        return false;
     }
 }
 
 void build(const Path& dump, const Path& index, const Progress& progress) {
-    const Path unfinished = start_index(index, dump);
-    try {
-        const auto new_copy = [&] {
-            Descriptor copy(open((unfinished / plain_copy).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-            if (!copy) throw_errno("cannot write in {}", unfinished.string());
-            return copy;
-        };
-        const DumpFile file = open_plain(dump, new_copy, progress);
-        build_index(*open_reader(file, progress), unfinished, progress);
-        if (index_folder_for(dump) != index)
-            throw Error("{} changed while it was read; is it still being written?", dump.string());
-        fs::rename(unfinished, index);
-    } catch (...) {
-        std::error_code ignored;
-        fs::remove_all(unfinished, ignored);
-        throw;
+    const UnfinishedIndex unfinished(index);
+    const Path& folder = unfinished.folder();
+    note_origin(folder, dump);
+    const auto new_copy = [&] {
+        Descriptor copy(open((folder / plain_copy).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+        if (!copy) throw_errno("cannot write in {}", folder.string());
+        return copy;
+    };
+    const DumpFile file = made_plain(open_dump(dump), new_copy, progress);
+    build_index(*open_reader(file, progress), folder, progress);
+    progress("computing checksums", 0);
+    seal_index(folder, sources_of(dump));
+    if (index_folder_for(dump) != index)
+        throw Error("{} changed while it was read; is it still being written?", dump.string());
+    note_use(folder);
+    fs::rename(folder, index);
+}
+
+Graph graph_of_file(const Path& dump, const Progress& progress, const Notice& notice) {
+    const Path index = index_folder_for(dump);
+    const bool is_there = take_up_index(index, dump);
+    remove_stale_indexes(notice);
+    if (!is_there) {
+        const IndexLock lock(index);
+        if (!take_up_index(index, dump)) {
+            cache_limit();  // a wrong setting is reported before the work
+            cache_folder(notice);
+            if (fs::remove_all(index) > 0 && notice)
+                notice(fmt::format("The index of {} is damaged or out of date, and is built again.", dump.string()));
+            build(dump, index, progress);
+            trim_cache(notice);
+        }
     }
+    return {index, MappedFile(fs::exists(index / plain_copy) ? index / plain_copy : dump)};
+}
+
+// Nothing would tell that a later stream is the same, so the index ends with the graph.
+Graph graph_of_stream(const Path& dump, const Progress& progress, const Notice& notice) {
+    struct PassingIndex {
+        Path name = cache_folder() / fmt::format("stream-{}", std::random_device()());
+        IndexLock lock{name};
+        UnfinishedIndex index{name};
+    };
+    remove_stale_indexes(notice);
+    const DumpFile file = made_plain(copy_of_stream(dump), unnamed_copy, progress);
+    const auto passing = std::make_shared<PassingIndex>();
+    build_index(*open_reader(file, progress), passing->index.folder(), progress);
+    Graph graph(passing->index.folder(), MappedFile(file.plain, file.name));
+    graph.index_owner = passing;
+    return graph;
+}
+
+// For work that can do without an index, and so without a cache.
+std::optional<Path> existing_index(const Path& dump, const Notice& notice) {
+    try {
+        const std::optional<Path> file = file_of_dump(dump);
+        const bool is_there = file && take_up_index(index_folder_for(*file), *file);
+        remove_stale_indexes(notice);
+        if (is_there) return index_folder_for(*file);
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+    return std::nullopt;
 }
 
 }  // namespace
 
-Graph open_graph(const Path& dump, const Progress& progress) {
-    const Path index = index_folder_for(dump);
-    const auto load = [&] {
-        return Graph(index, MappedFile(fs::exists(index / plain_copy) ? index / plain_copy : dump));
-    };
-    if (auto graph = try_loading(index, load)) return std::move(*graph);
-    const IndexLock lock(index);
-    if (auto graph = try_loading(index, load)) return std::move(*graph);
-    build(dump, index, progress);
-    return load();
+std::optional<Path> file_of_dump(const Path& dump) {
+    const Path path = dump == "-" ? "/dev/stdin" : dump;
+    if (access(path.c_str(), F_OK) != 0) throw_errno("cannot open {}", dump.string());
+    if (fs::is_directory(path)) throw Error("{} is a folder, not a heap dump", dump.string());
+    if (!fs::is_regular_file(path)) return std::nullopt;
+    if (!path.native().starts_with("/dev/") && !path.native().starts_with("/proc/")) return path;
+    std::error_code deleted;
+    const Path file = fs::canonical(path, deleted);
+    return deleted ? std::nullopt : std::optional(file);
 }
 
-Description describe(const Path& dump, const Progress& progress) {
-    const Path index = index_folder_for(dump);
-    if (auto facts = try_loading(index, [&] { return load_facts(index); })) return std::move(facts->description);
-    const DumpFile file = open_plain(dump, [] { return temporary_file(cache_folder()); }, progress);
+Graph open_graph(const Path& dump, const Progress& progress, const Notice& notice) {
+    const std::optional<Path> file = file_of_dump(dump);
+    return file ? graph_of_file(*file, progress, notice) : graph_of_stream(dump, progress, notice);
+}
+
+Description describe(const Path& dump, const Progress& progress, const Notice& notice) {
+    if (const auto index = existing_index(dump, notice)) return load_facts(*index).description;
+    const DumpFile file = made_plain(open_dump(dump), unnamed_copy, progress);
     return open_reader(file, progress)->description();
 }
 
-void with_unindexed_core(const Path& dump, const Progress& progress, const std::function<void(Reader&)>& use) {
-    if (!fs::is_regular_file(dump) || fs::exists(index_folder_for(dump)) || !is_core(MappedFile(dump).bytes())) return;
-    const DumpFile file{dump, open_for_reading(dump), fs::file_size(dump)};
+void with_unindexed_core(const Path& dump, const Progress& progress, const Notice& notice,
+                         const std::function<void(Reader&)>& use) {
+    const std::optional<Path> core = file_of_dump(dump);
+    if (!core || !is_core(MappedFile(*core).bytes()) || existing_index(dump, notice)) return;
+    const DumpFile file = open_dump(dump);
     use(*open_reader(file, progress));
 }
 

@@ -1,5 +1,6 @@
 #include "heap/reader.h"
 
+#include "base/compression.h"
 #include "base/error.h"
 #include "heap/formats/classic_reader.h"
 #include "heap/formats/core/core_reader.h"
@@ -15,12 +16,16 @@ namespace {
 
 using Opener = std::unique_ptr<Reader> (*)(const DumpFile&, const Progress&);
 
-Opener opener_for(std::string_view start, const Path& name) {
+Opener find_opener(std::string_view start) {
     if (start.starts_with("JAVA PROFILE ")) return open_hprof;
     if (start.starts_with(phd::signature)) return open_phd;
     if (is_core(start)) return open_core;
     if (is_ruby_dump(start)) return open_ruby_dump;
-    if (is_classic_dump(start)) return open_classic_dump;
+    return is_classic_dump(start) ? open_classic_dump : nullptr;
+}
+
+Opener opener_for(std::string_view start, const Path& name) {
+    if (const Opener opener = find_opener(start)) return opener;
     throw Error(
         "{} is not a heap dump that perfgap knows: expected HPROF, PHD, a classic OpenJ9 dump, a core of OpenJ9 or the "
         "output of "
@@ -33,6 +38,10 @@ Opener opener_for(std::string_view start, const Path& name) {
 std::vector<Path> companion_files(const Path& dump) {
     const std::optional<Path> javacore = find_javacore(dump);
     return javacore ? std::vector{*javacore} : std::vector<Path>{};
+}
+
+bool is_dump(std::string_view content) {
+    return find_opener(plain_start(content).substr(0, format_bytes_needed)) != nullptr;
 }
 
 void check_format(std::string_view start, const Path& name) { opener_for(start.substr(0, format_bytes_needed), name); }

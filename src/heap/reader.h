@@ -88,6 +88,9 @@ std::vector<Path> companion_files(const Path& dump);
 // A text dump may have other output before it, so this many bytes are looked at.
 inline constexpr size_t format_bytes_needed = 4096;
 
+// Whether the content is that of a known format, plain or compressed.
+bool is_dump(std::string_view content);
+
 // Throws unless these first bytes are those of a known format.
 void check_format(std::string_view start, const Path& name);
 

@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/destination.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -19,11 +20,20 @@
 namespace perfgap::heap {
 namespace {
 
+// The moment that a dump shows does not come again, so even another dump is replaced only on request.
+OutputKind replaceable_by(const DumpRequest& request) {
+    return {"a heap dump", [&request](std::string_view content) {
+                if (request.overwrite) return is_dump(content);
+                throw Error("{} exists; choose another name{}", request.file.string(),
+                            is_dump(content) ? ", or replace it with --force" : "");
+            }};
+}
+
 // The dump under another name, until it is complete.
 class UnfinishedDump {
 public:
-    explicit UnfinishedDump(const Path& final_name)
-        : final_name_(final_name), name_(fmt::format("{}.{}.tmp", final_name.string(), getpid())) {
+    explicit UnfinishedDump(const DumpRequest& request)
+        : destination_(request.file, replaceable_by(request)), name_(draft_beside(destination_.file())) {
         create();
     }
     UnfinishedDump(const UnfinishedDump&) = delete;
@@ -51,29 +61,23 @@ public:
         for (size_t at = 0; at < bytes.size(); at += block_bytes) {
             const std::string_view block = bytes.substr(at, block_bytes);
             if (block.find_first_not_of('\0') != std::string_view::npos) {
-                write_all(file_.get(), block, final_name_);
+                write_all(file_.get(), block, destination_.name());
             } else if (ftruncate(file_.get(), lseek(file_.get(), std::ssize(block), SEEK_CUR)) != 0) {
-                throw_errno("cannot write {}", final_name_.string());
+                throw_errno("cannot write {}", destination_.name().string());
             }
         }
     }
 
-    void finish(bool overwrite) const {
-        if (fdatasync(file_.get()) != 0) throw_errno("cannot write {}", final_name_.string());
-        if (renameat2(AT_FDCWD, name_.c_str(), AT_FDCWD, final_name_.c_str(), overwrite ? 0 : RENAME_NOREPLACE) == 0)
-            return;
-        // NFS has no such flag, but a link too fails where the name is taken.
-        if (errno != EINVAL || link(name_.c_str(), final_name_.c_str()) != 0)
-            throw_errno("cannot write {}", final_name_.string());
-    }
+    void finish() const { destination_.replace_with(name_); }
 
 private:
     void create() {
         file_ = Descriptor(open(name_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-        if (!file_) throw_errno("cannot write {}", final_name_.string());
+        if (!file_) throw_errno("cannot write {}", destination_.name().string());
     }
 
-    Path final_name_, name_;
+    Destination destination_;
+    Path name_;
     Descriptor file_;
 };
 
@@ -149,14 +153,6 @@ std::unique_ptr<os::JvmFolder> make_staging_folder(const os::AttachedJvm& jvm, c
                 failures);
 }
 
-void check_destination(const DumpRequest& request) {
-    const std::filesystem::file_status status = std::filesystem::symlink_status(request.file);
-    if (!exists(status)) return;
-    if (!is_regular_file(status)) throw Error("{} exists and is not a regular file", request.file.string());
-    if (!request.overwrite)
-        throw Error("{} exists; choose another name, or replace it with --force", request.file.string());
-}
-
 bool is_compressed(const Path& file) { return to_lower(file.extension().string()) == ".gz"; }
 
 std::string format_suffix(const Path& file) {
@@ -225,8 +221,7 @@ std::string why_no_cores(pid_t pid) {
 void take_dump(const DumpRequest& request, const Progress& progress) {
     const os::InterruptScope clean_up_when_interrupted;
     // All that can fail is tried before the JVM is paused.
-    check_destination(request);
-    UnfinishedDump output(request.file);
+    UnfinishedDump output(request);
     const os::AttachedJvm jvm(request.pid, std::min(request.seconds, 10.0));
     const std::unique_ptr<os::JvmFolder> staging =
         make_staging_folder(jvm, jvm.is_openj9() ? checked_for_openj9(jvm, request) : request);
@@ -240,7 +235,7 @@ void take_dump(const DumpRequest& request, const Progress& progress) {
     dump.size = std::max<off_t>(0, lseek(dump.plain.get(), 0, SEEK_END));
     const bool compress = is_compressed(request.file);
     if (compress || !output.adopt(dump, jvm.credentials().user)) copy_dump(dump, compress, output, progress);
-    output.finish(request.overwrite);
+    output.finish();
 }
 
 }  // namespace perfgap::heap

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <re2/re2.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "os/machine.h"
 #include "os/openj9_attach.h"
 #include "os/proc.h"
 #include "os/waiting.h"
@@ -21,6 +23,11 @@ bool can_open_our_file(const AttachedJvm& jvm, const Path& file, int flags) {
     struct stat ours{}, theirs{};
     return stat(file.c_str(), &ours) == 0 && fstat(jvm.open(file, flags | O_NONBLOCK).get(), &theirs) == 0 &&
            ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
+bool forbids_execution(const AttachedJvm& jvm, const Path& path) {
+    struct statvfs mount{};
+    return fstatvfs(jvm.open(path, O_PATH).get(), &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0;
 }
 
 // The dynamic loader knows a library by its name, even after the file has gone. Empty if the agent is not loaded.
@@ -57,10 +64,7 @@ AttachedRecording::AttachedRecording(pid_t pid, const AgentSettings& settings,
     : header_(recording_header(settings)),
       path_(std::filesystem::weakly_canonical(std::filesystem::absolute(settings.recording))),
       jvm_(pid) {
-    if (exists(path_) && !is_regular_file(path_)) {
-        throw Error("cannot record to {}: it is not a regular file", path_.string());
-    }
-    const Path unfinished = fmt::format("{}.{}.tmp", path_.string(), getpid());
+    const Path unfinished = draft_beside(path_);
     file_ = create_recording(unfinished, header_);
     try {
         if (can_open_our_file(jvm_, unfinished, O_RDWR)) {
@@ -74,6 +78,8 @@ AttachedRecording::AttachedRecording(pid_t pid, const AgentSettings& settings,
             if (before_load) before_load(staged_file_);
             load_agent(staging().path() / name);
         }
+        agent_took_lock_ = agents_are_writing(agents_file());
+        if (!agent_took_lock_) check_room();  // its first write may have failed
         std::filesystem::rename(unfinished, path_);
     } catch (const std::exception&) {
         ask_to_end();  // the JVM may yet load the agent
@@ -92,7 +98,13 @@ Path AttachedRecording::library_for_jvm() {
     if (Path loaded = loaded_agent(jvm_.pid()); !loaded.empty()) return loaded;
     Path ours = installed_agent();
     const bool can_be_named = !jvm_.is_openj9() || OpenJ9Connection::can_name(ours);
-    if (can_be_named && can_open_our_file(jvm_, ours, O_RDONLY)) return ours;
+    if (can_be_named && can_open_our_file(jvm_, ours, O_RDONLY) && !forbids_execution(jvm_, ours)) return ours;
+    if (forbids_execution(jvm_, "/tmp")) {
+        throw Error(
+            "JVM {} cannot load {}, nor a copy in its /tmp, which is mounted noexec; let the JVM read perfgap's "
+            "library at that path, or mount its /tmp with exec",
+            jvm_.pid(), ours.string());
+    }
     Path copy = staging().path() / ours.filename();
     write_all(staging().open(ours.filename(), O_WRONLY | O_CREAT | O_EXCL).get(), read_file(ours), copy);
     return copy;
@@ -127,11 +139,14 @@ void AttachedRecording::collect() {
     }
 }
 
-// If this fails, the agent still stops when its time is up.
-void AttachedRecording::ask_to_end() const {
-    const auto mode = recording::Mode::ended;
-    const Descriptor& watched = staged_file_ ? staged_file_ : file_;
-    std::ignore = pwrite(watched.get(), &mode, sizeof mode, offsetof(recording::FileHeader, mode));
+void AttachedRecording::check_room() const {
+    const Path name = staged_file_ ? Path(fmt::format("in the /tmp of JVM {}", jvm_.pid())) : path_;
+    check_room_for(agents_file(), name, jvm_.pid(), jvm_.credentials().user);
+}
+
+void AttachedRecording::explain_stop() const {
+    check_room();
+    throw Error("the agent in JVM {} has stopped; the JVM's standard error says why", jvm_.pid());
 }
 
 bool AttachedRecording::jvm_is_running() const {

@@ -1,8 +1,10 @@
 #include "os/machine.h"
 
+#include <fcntl.h>
 #include <re2/re2.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -59,16 +61,21 @@ bool may_run_on(int cpu) {
 }
 
 void check_room_for(const Path& file) {
+    check_room_for(Descriptor(open(file.c_str(), O_PATH | O_CLOEXEC)), file, 0, geteuid());
+}
+
+void check_room_for(const Descriptor& file, const Path& name, pid_t writer, uid_t user) {
     constexpr uint64_t least_room = 64 << 10;
     struct statvfs disk{};
-    if (statvfs(file.c_str(), &disk) != 0) return;
-    const uint64_t free_blocks = geteuid() == 0 ? disk.f_bfree : disk.f_bavail;
+    struct stat status{};
+    if (fstatvfs(file.get(), &disk) != 0 || fstat(file.get(), &status) != 0) return;
+    const uint64_t free_blocks = user == 0 ? disk.f_bfree : disk.f_bavail;
     if (disk.f_blocks > 0 && free_blocks * disk.f_frsize < least_room) {
-        throw Error("cannot write {}: the disk is full ({})", file.string(), std::strerror(ENOSPC));
+        throw Error("cannot write {}: the disk is full ({})", name.string(), std::strerror(ENOSPC));
     }
     rlimit limit{};
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && std::filesystem::file_size(file) >= limit.rlim_cur) {
-        throw Error("cannot write {}: {}; see ulimit -f", file.string(), std::strerror(EFBIG));
+    if (prlimit(writer, RLIMIT_FSIZE, nullptr, &limit) == 0 && static_cast<rlim_t>(status.st_size) >= limit.rlim_cur) {
+        throw Error("cannot write {}: {}; see ulimit -f", name.string(), std::strerror(EFBIG));
     }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 #include <thread>
 #include <vector>
@@ -15,6 +17,8 @@ bool may_run_on(int cpu);
 
 // Throws if the file may have been cut short by a full disk or by the file size limit.
 void check_room_for(const Path& file);
+// The same for a file that another process writes, as that user. `name` is for the message.
+void check_room_for(const Descriptor& file, const Path& name, pid_t writer, uid_t user);
 
 // Keeps `cpus` CPUs busy, which may be a fraction, for as long as it exists.
 class Spinner {

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "os/recording_file.h"
 #include "recording/encoding.h"
 
 namespace perfgap::os {
@@ -16,7 +17,6 @@ using recording::ChunkHeader;
 using recording::Series;
 
 constexpr size_t part_offset = recording::series_offset + offsetof(Series, part),
-                 size_limit_offset = recording::series_offset + offsetof(Series, size_limit),
                  mode_offset = offsetof(recording::FileHeader, mode);
 
 void read_onto(std::string& bytes, const Descriptor& file, uint64_t offset, uint64_t most) {
@@ -31,8 +31,6 @@ void read_onto(std::string& bytes, const Descriptor& file, uint64_t offset, uint
 
 Spool::Spool(const Descriptor& file, uint64_t backlog)
     : file_(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)), backlog_(backlog) {
-    const struct flock lock{.l_type = F_WRLCK, .l_start = recording::collector_lock, .l_len = 1};
-    if (fcntl(file_.get(), F_OFD_SETLK, &lock) != 0) throw_errno("cannot lock the recording's temporary file");
     read_onto(header_, file_, 0, backlog_);
     taken_ = header_.size();
     give_back();
@@ -71,26 +69,16 @@ void Spool::give_back() {
     if (size > 0 && fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start, size) != 0) {
         throw_errno("cannot free space in the recording's temporary file; set TMPDIR to a folder on a local disk");
     }
-    put(size_limit_offset, bytes_of(taken_ + backlog_));
+    if (!attend_agents(file_, taken_ + backlog_)) throw_errno("cannot lock the recording's temporary file");
 }
 
-void Spool::begin_part(uint32_t part) { put(part_offset, bytes_of(part)); }
-
-// If this fails, agents still stop at the limit.
-void Spool::ask_to_end() {
-    const auto mode = recording::Mode::ended;
-    std::ignore = pwrite(file_.get(), &mode, sizeof mode, mode_offset);
-}
-
-bool Spool::has_writers() const {
-    struct flock lock{.l_type = F_WRLCK, .l_start = recording::writers_lock, .l_len = 1};
-    return fcntl(file_.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-}
-
-void Spool::put(size_t offset, std::string_view bytes) {
-    if (pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)) != std::ssize(bytes)) {
+void Spool::begin_part(uint32_t part) {
+    if (pwrite(file_.get(), &part, sizeof part, part_offset) != sizeof part)
         throw_errno("cannot write the recording's temporary file");
-    }
 }
+
+void Spool::ask_to_end() { ask_agents_to_end(file_); }
+
+bool Spool::has_writers() const { return agents_are_writing(file_); }
 
 }  // namespace perfgap::os

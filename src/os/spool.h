@@ -28,7 +28,6 @@ public:
     bool has_writers() const;
 
 private:
-    void put(size_t offset, std::string_view bytes);
     void give_back();
 
     Descriptor file_;

@@ -64,6 +64,7 @@ struct Document {
     std::vector<Table> tables;
     std::vector<Figure> figures;  // in HTML only
     std::vector<std::string> warnings;
+    bool is_private = false;  // only its owner may read a file of it
 };
 
 }  // namespace perfgap::report

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "report/page.h"
+#include "report/render.h"
 
 namespace perfgap::report {
 namespace {
@@ -51,6 +52,11 @@ std::string header_of(const Document& document) {
 std::string_view css_class(Tone tone) {
     constexpr std::string_view names[] = {"", "good", "bad", "muted"};
     return names[static_cast<size_t>(tone)];
+}
+
+bool is_page(std::string_view content) {
+    return content.starts_with("<!doctype html>") && content.find(R"(</noscript></main>
+<script type="application/json" id="data">)") != std::string_view::npos;
 }
 
 std::string render_html(const Document& document, const TableViews& tables) {

@@ -23,4 +23,7 @@ size_t row_limit(const Table& table, Format format, const RenderOptions& options
 // Throws a UsageError if `options.table` names no table.
 std::string render(const Document& document, Format format, const RenderOptions& options);
 
+// Whether this is a page that any version of perfgap has rendered.
+bool is_page(std::string_view content);
+
 }  // namespace perfgap::report

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "sampler/quiet_writes.h"
 #include "sampler/system.h"
 
 namespace perfgap::sampler {
@@ -35,7 +36,20 @@ bool read_counters(int fd, size_t count, std::vector<recording::SampledCounter>&
 }
 
 void give_up(const std::string& path, const std::string& cause) {
-    complain("cannot record to " + path + ": " + cause + "; the program goes on without recording");
+    const std::string message = "cannot record to " + path + ": " + cause + "; the program goes on without recording";
+    const QuietWrites quiet;
+    complain(message);
+}
+
+// A short write means that there is no room, which the next one confirms.
+bool write_whole(int fd, std::string_view bytes) {
+    const QuietWrites quiet;
+    while (!bytes.empty()) {
+        const ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
+        if (written <= 0) return false;
+        bytes.remove_prefix(written);
+    }
+    return true;
 }
 
 }  // namespace
@@ -45,26 +59,29 @@ std::optional<OutputFile> OutputFile::open(const std::string& path) {
     file.path_ = path;
     file.fd_ = ::open(path.c_str(), O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY);
     if (file.fd_ < 0) {
-        give_up(path, std::strerror(errno));
+        // perfgap renames or removes a file of such a name when its recording ends.
+        if (errno != ENOENT || !path.ends_with(".tmp")) give_up(path, std::strerror(errno));
         return std::nullopt;
     }
+    // Before the mode is read, so that perfgap either sees this writer or has turned it away.
+    const struct flock lock{.l_type = F_RDLCK, .l_start = recording::writers_lock, .l_len = 1};
+    fcntl(file.fd_, set_file_lock, &lock);
     struct stat status{};
     if (fstat(file.fd_, &status) != 0 ||
         pread(file.fd_, &file.header_, sizeof file.header_, 0) != sizeof file.header_ || !is_usable(file.header_) ||
         !read_settings(file.fd_, file.header_, file.settings_) ||
         !read_counters(file.fd_, file.settings_.counters, file.counters_)) {
         ::close(file.fd_);
-        give_up(path, file.header_.mode == recording::Mode::ended
-                          ? "the recording has ended"
-                          : "it was not started by this version of `perfgap record`");
+        if (file.header_.magic != recording::file_magic || file.header_.mode != recording::Mode::ended)
+            give_up(path, "it was not started by this version of `perfgap record`");
         return std::nullopt;
     }
     file.device_ = status.st_dev;
     file.inode_ = status.st_ino;
     if (file.header_.size >= recording::series_offset + sizeof file.series_) file.series_ = file.current_series();
-    if (file.series_.id != 0) {
-        const struct flock lock{.l_type = F_RDLCK, .l_start = recording::writers_lock, .l_len = 1};
-        fcntl(file.fd_, set_file_lock, &lock);
+    if (file.recorder_has_gone()) {
+        file.close();
+        return std::nullopt;
     }
     return file;
 }
@@ -79,6 +96,8 @@ void OutputFile::close() const {
 }
 
 recording::Mode OutputFile::current_mode() const {
+    if (!is_still_ours()) return header_.mode;
+    if (series_.id == 0 && recorder_has_gone()) return recording::Mode::ended;
     recording::Mode mode = header_.mode;
     return pread(fd_, &mode, sizeof mode, offsetof(recording::FileHeader, mode)) == sizeof mode ? mode : header_.mode;
 }
@@ -95,10 +114,14 @@ recording::Series OutputFile::current_series() const {
     return after;
 }
 
+bool OutputFile::recorder_has_gone() const {
+    struct flock lock{.l_type = F_RDLCK, .l_start = recording::collector_lock, .l_len = 1};
+    return series_.size_limit != 0 && fcntl(fd_, test_file_lock, &lock) == 0 && lock.l_type == F_UNLCK;
+}
+
 const char* OutputFile::why_abandoned() const {
     if (series_.id == 0) return nullptr;
-    struct flock lock{.l_type = F_RDLCK, .l_start = recording::collector_lock, .l_len = 1};
-    if (fcntl(fd_, test_file_lock, &lock) == 0 && lock.l_type == F_UNLCK) return "`perfgap record` has gone";
+    if (recorder_has_gone()) return "`perfgap record` has gone";
     const auto size = static_cast<uint64_t>(lseek(fd_, 0, SEEK_END));
     return size > current_series().size_limit ? "`perfgap record` does not keep up" : nullptr;
 }
@@ -112,16 +135,9 @@ bool OutputFile::append(std::string_view chunk) const {
         give_up(path_, cause);
         return false;
     }
-    // A short write means that the disk is full, which the next one confirms.
-    while (!chunk.empty()) {
-        const ssize_t written = TEMP_FAILURE_RETRY(write(fd_, chunk.data(), chunk.size()));
-        if (written <= 0) {
-            give_up(path_, std::strerror(errno));
-            return false;
-        }
-        chunk.remove_prefix(written);
-    }
-    return true;
+    if (write_whole(fd_, chunk)) return true;
+    give_up(path_, std::strerror(errno));
+    return false;
 }
 
 }  // namespace perfgap::sampler

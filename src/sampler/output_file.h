@@ -11,7 +11,8 @@
 
 namespace perfgap::sampler {
 
-// The recording as an agent sees it. What fails says so on standard error.
+// The recording as an agent sees it. What fails says so on standard error. One that has ended does not
+// open, without a word: a daemon's later children still inherit the agent.
 class OutputFile {
 public:
     static std::optional<OutputFile> open(const std::string& path);
@@ -19,6 +20,7 @@ public:
     const recording::FileHeader& header() const { return header_; }
     const recording::EventSettings& settings() const { return settings_; }
     const std::vector<recording::SampledCounter>& counters() const { return counters_; }
+    // `ended` also if the `perfgap record` that started the program has gone.
     recording::Mode current_mode() const;
     // As it was on opening, and as it is now.
     const recording::Series& series() const { return series_; }
@@ -31,6 +33,8 @@ public:
 private:
     // A program may close descriptors that it does not know, and then get the same number for a file of its own.
     bool is_still_ours() const;
+    // Whether `perfgap record` was there for this recording, and has been killed.
+    bool recorder_has_gone() const;
     // Why nobody will take what is added to the spool of a continuous recording; null if all is well.
     const char* why_abandoned() const;
 

@@ -21,7 +21,7 @@ TEST(File, ErrorsNameTheCause) {
     const test::TempDir dir;
     EXPECT_THAT([&] { read_file(dir / "absent"); }, ThrowsMessage<Error>(HasSubstr("absent: No such file")));
     EXPECT_THAT([&] { read_file(dir.write("big", "12345"), 4); }, ThrowsMessage<Error>(HasSubstr("limit of 4 B")));
-    EXPECT_THAT([] { write_file("/dev/full", "x"); }, ThrowsMessage<Error>(HasSubstr("No space left")));
+    EXPECT_THAT([] { write_file("/dev/full", "x"); }, ThrowsMessage<Error>(HasSubstr("not a regular file")));
 }
 
 }  // namespace perfgap

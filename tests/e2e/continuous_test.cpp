@@ -103,7 +103,7 @@ TEST(Continuous, TheAgentStopsWhenPerfgapIsKilledAndStartsAgainInAnotherNamespac
     const bool isolates = shell.run("unshare -m mount -t tmpfs none /tmp").exit_code == 0;
     const Outcome outcome = shell.run(std::string(await_function) + "exec 3>log; " +
                                       (isolates ? "unshare -m sh -c 'cd $CLASSPATH; mount -t tmpfs none /tmp; "
-                                                  "CLASSPATH= exec \"$@\"' - "
+                                                  "cp Steady* /tmp; cd /tmp; CLASSPATH= exec \"$@\"' - "
                                                 : "") +
                                       R"sh(java Steady 600 >&3 2>&3 & jvm=$!; trap 'kill $jvm' EXIT
         await 'grep -q ready log'

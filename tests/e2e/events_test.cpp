@@ -170,13 +170,13 @@ TEST(Attach, RecordsAgainAndAgainAndRefusesTwoAtOnce) {
         perfgap record --pid $jvm --duration 0.3s -e live -o first.pgr
         perfgap record --pid $jvm --duration 10m -o long.pgr & long=$!
         for i in $(seq 600); do [[ -e long.pgr ]] && break; sleep 0.1; done
-        echo precious >second.pgr
-        perfgap record --pid $jvm -o second.pgr || cat second.pgr
+        cp first.pgr second.pgr
+        perfgap record --pid $jvm -o second.pgr || { cmp first.pgr second.pgr; echo kept; }
         kill $long; wait $long
         perfgap record --pid $jvm --duration 1.5s -e cpu,alloc,exception --interval 1ms -o last.pgr
         ls *.tmp 2>/dev/null || true)");
     ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
-    EXPECT_EQ(outcome.out, "precious\n");
+    EXPECT_EQ(outcome.out, "kept\n");
     EXPECT_THAT(outcome.err, HasSubstr("is being recorded already"));
     EXPECT_THAT(outcome.err, HasSubstr("exception is not recorded"));
     EXPECT_THAT(shell.run("perfgap top long.pgr").err, testing::Not(HasSubstr("end is not recorded")));

@@ -21,6 +21,8 @@ TEST(HeapDump, IsCompletePrivateAndNeverOverwrites) {
         gzip -t 'out/live one.hprof.gz'
         echo precious >out/old
         perfgap heap dump $pid -o out/old || echo "refused: $? $(cat out/old)"
+        perfgap heap dump $pid -o out/old --force || echo "no dump: $? $(cat out/old)"
+        cp 'out/live one.hprof.gz' out/old
         perfgap heap dump $pid -o out/old --force
         perfgap heap dump $pid -o missing/x.hprof || echo "no folder: $?"
         perfgap heap dump $pid -o out/late.hprof --timeout 1ms --via "$PWD/missing" || echo "no staging: $?"
@@ -28,7 +30,7 @@ TEST(HeapDump, IsCompletePrivateAndNeverOverwrites) {
         ls -A out | tr '\n' ,; stat -c %a out/* | tr '\n' ,)sh");
     ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
     EXPECT_EQ(outcome.out,
-              "refused: 1 precious\nno folder: 1\nno staging: 1\nJAVA PROFILE\n"
+              "refused: 1 precious\nno dump: 2 precious\nno folder: 1\nno staging: 1\nJAVA PROFILE\n"
               "all.hprof,live one.hprof.gz,old,600,600,600,");
     EXPECT_THAT(outcome.err, HasSubstr("out/old exists"));
     EXPECT_EQ(read_file(shell / "jvm.log"), "ready\n");

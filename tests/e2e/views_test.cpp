@@ -53,8 +53,10 @@ TEST(Views, CutTablesAndExplainMistakes) {
     expect_failure(shell.run("perfgap flame run.rec"), 2, "-o flame.html");
     expect_failure(shell.run("perfgap flame run.rec -o ./run.rec"), 2, "would overwrite");
 
-    const Outcome unwritable = shell.run("perfgap top run.rec --html missing/page.html");
-    expect_failure(unwritable, 1, "missing/page.html");
+    expect_failure(shell.run("perfgap top run.rec --html missing/page.html"), 1, "missing/page.html");
+
+    const Outcome unwritable = shell.run("perfgap top run.rec --html /dev/full");
+    expect_failure(unwritable, 1, "No space left");
     EXPECT_THAT(unwritable.out, HasSubstr("TwoCallers.spin"));
 }
 

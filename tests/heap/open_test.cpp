@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <cstdlib>
+#include <fstream>
 #include <thread>
 
 #include "base/text.h"
@@ -25,7 +26,16 @@ protected:
         return shell.write(name, writer.finish());
     }
 
+    // Keeps its size and its date.
+    static void zero_eight_bytes(const Path& file, size_t offset) {
+        const auto date = last_write_time(file);
+        std::fstream(file, std::ios::in | std::ios::out).seekp(offset).write("\0\0\0\0\0\0\0", 8);
+        last_write_time(file, date);
+    }
+
     test::Shell shell;
+    std::vector<std::string> notices;
+    Notice notice = [this](const std::string& line) { notices.push_back(line); };
     std::atomic<int> builds = 0;
     Progress progress = [this](std::string_view stage, double) { builds += stage == "finding dominators" ? 1 : 0; };
 };
@@ -44,6 +54,43 @@ TEST_F(Opening, AnIndexIsBuiltOnceAndAgainWhenTheDumpOrTheIndexChanges) {
     EXPECT_EQ(builds, 3);
     EXPECT_EQ(list_indexes().size(), 1U);
     EXPECT_EQ(shell.run("find cache/perfgap/heap -perm /077").out, "");
+}
+
+TEST_F(Opening, AnIndexOutlivesChmodAndMvButNotAChangeOfContent) {
+    const Path first = write_dump("a.hprof", 5), dump = shell / "b.hprof";
+    open_graph(first, progress);
+    shell.run("chmod 600 a.hprof; mv a.hprof b.hprof");
+    EXPECT_EQ(trim({open_graph(dump, progress, notice).elements(10).data, 100}), "25");
+    EXPECT_EQ(builds, 1);
+    EXPECT_THAT(notices, testing::IsEmpty());
+    zero_eight_bytes(dump, read_file(dump).find("      25"));
+    open_graph(dump, progress);
+    EXPECT_EQ(builds, 2);
+}
+
+TEST_F(Opening, ATornFileOfAnIndexIsNoticed) {
+    write_dump("a", 50);
+    shell.run("gzip a");
+    const Path dump = shell / "a.gz";
+    open_graph(dump, progress);
+    for (const char* name : {"address", "bytes", "dominator", "facts", "plain", "seal"}) {
+        const Path file = index_folder_for(dump) / name;
+        const int before = builds;
+        zero_eight_bytes(file, std::min<size_t>(read_file(file).find_first_not_of('\0'), file_size(file) - 8));
+        EXPECT_EQ(open_graph(dump, progress, notice).size(), 56U);
+        EXPECT_EQ(builds, before + 1) << name;
+    }
+    EXPECT_THAT(notices, testing::AllOf(testing::SizeIs(6), testing::Each(testing::HasSubstr("damaged"))));
+}
+
+TEST_F(Opening, AnyQueryRemovesTheIndexOfADeletedDump) {
+    const Path kept = write_dump("kept", 5), deleted = write_dump("deleted", 5);
+    open_graph(kept, progress);
+    open_graph(deleted, progress);
+    remove(deleted);
+    describe(kept, progress, notice);
+    EXPECT_THAT(notices, testing::ElementsAre(testing::ContainsRegex("Removed the index of .*deleted .*is gone")));
+    EXPECT_EQ(list_indexes().size(), 1U);
 }
 
 TEST_F(Opening, CompressedDumpsGiveTheSameOrAPartialHeap) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/destination.h"
 #include "base/error.h"
 #include "base/scratch_folder.h"
 #include "base/text.h"
@@ -30,9 +31,15 @@ struct CodeCacheOptions {
     OutputOptions output;
 };
 
+// Plans get edited by hand, so none is replaced.
+Destination plan_destination(const Path& name) {
+    return {name, {"a plan", [name](std::string_view) -> bool {
+                       throw Error("{} exists already; name a new file for the plan", name.string());
+                   }}};
+}
+
 void check_codecache_options(const CodeCacheOptions& options) {
     if (options.files.empty() == !options.pid) throw UsageError("name either a recording or a running JVM with --pid");
-    refuse_to_overwrite(options.files, options.output.html_file);
     if (!options.pid && (options.duration_seconds || options.interval_seconds)) {
         throw UsageError("--duration and --interval go with --pid");
     }
@@ -40,9 +47,7 @@ void check_codecache_options(const CodeCacheOptions& options) {
     if (options.plan_file.empty() != trim(options.command).empty()) {
         throw UsageError("--write-plan and --command go together, since a recording does not hold its command");
     }
-    if (!options.plan_file.empty() && std::filesystem::exists(options.plan_file)) {
-        throw Error("{} exists already; name a new file for the plan", options.plan_file);
-    }
+    if (!options.plan_file.empty()) plan_destination(options.plan_file);
 }
 
 // Adds what the CPU's counters showed meanwhile.
@@ -96,7 +101,7 @@ void add_advice(const LayoutView& view, const CodeCacheOptions& options, report:
     document.tables.back().detail = !view.layout.scattered && !view.layout.aliased && options.plan_file.empty();
     if (options.plan_file.empty()) return;
     if (suggestions.empty()) throw Error("this JVM has no option left that changes the layout, so there is no plan");
-    write_file(options.plan_file, codecache::plan_for(options.command, suggestions));
+    plan_destination(options.plan_file).write(codecache::plan_for(options.command, suggestions));
     document.headline.push_back(fmt::format("To test the options, run: perfgap compare --plan {}", options.plan_file));
 }
 

@@ -51,7 +51,7 @@ report::Table slack_holders_table(const heap::Values& values, const heap::SlackC
 
 int run_collections(const CollectionsOptions& options) {
     if (options.least_fill > 1) throw UsageError("--fill: nothing is more than 100% full");
-    const heap::Graph graph = heap::open_graph(options.dump, heap_progress());
+    const heap::Graph graph = open_heap(options.dump);
     const heap::Values values(graph);
     report::Table worst{.key = "objects",
                         .title = "The most wasteful",

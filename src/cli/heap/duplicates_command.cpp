@@ -74,7 +74,7 @@ public:
     }
 
     void add_dump(const std::string& dump) {
-        const heap::Graph graph = heap::open_graph(dump, heap_progress());
+        const heap::Graph graph = open_heap(dump);
         const heap::Values values(graph);
         const ClassChoice& choice = options_.classes;
         const auto warn_of = [&](const std::string& text) {

@@ -35,7 +35,7 @@ void add_heap_dump(Command& heap) {
                 "The file to write; compressed if it ends in .gz. OpenJ9 writes a core, or PHD if it ends in .phd",
                 options->file)
         .flag("--all", "Keep dead objects: do not collect garbage first", options->request.keep_dead_objects)
-        .flag("--force", "Replace FILE if it exists", options->request.overwrite)
+        .flag("--force", "Replace FILE if it is an earlier dump", options->request.overwrite)
         .option("--via", "FOLDER", "Where the JVM writes the dump first, in its own file system", options->via)
         .option("--timeout", "TIME", "How long to wait for the JVM (default 1h)",
                 parsed(options->request.seconds, parse_seconds))
@@ -55,20 +55,24 @@ int run_heap_cache(const HeapCacheOptions& options) {
         .columns = {{"dump", "Dump"}, {"bytes", "Size"}, {"state", "State"}, {"folder", "", report::Audience::scripts}},
         .default_limit = 0};
     int64_t count = 0, bytes = 0;
+    if (!options.clear) heap::remove_stale_indexes(heap_notice);
     for (const heap::CachedIndex& index : heap::list_indexes()) {
+        const uint64_t size = index.bytes();
         const bool in_use = options.clear && !heap::remove_index(index);
         if (in_use)
             document.warnings.push_back(fmt::format("the index of {} is being built, and stays", index.dump.string()));
         const char* state = in_use ? "being built" : options.clear ? "removed" : index.stale ? "stale" : "current";
         table.rows.push_back(
-            {report::text(index.dump), report::bytes(index.bytes), report::text(state), report::text(index.folder)});
+            {report::text(index.dump), report::bytes(size), report::text(state), report::text(index.folder)});
         count += in_use ? 0 : 1;
-        bytes += in_use ? 0 : index.bytes;
+        bytes += in_use ? 0 : size;
     }
     document.headline = {fmt::format("{} {} {} ({}) in {}.", options.clear ? "Removed" : "Found", count,
                                      count == 1 ? "index" : "indexes", format_bytes(bytes),
                                      heap::cache_folder().string())};
-    document.summary = {{"indexes", "", report::count(count)}, {"bytes", "", report::bytes(bytes)}};
+    document.summary = {{"indexes", "", report::count(count)},
+                        {"bytes", "", report::bytes(bytes)},
+                        {"limit_bytes", "Limit", report::bytes(heap::cache_limit())}};
     document.tables.push_back(std::move(table));
     emit(document, options.output);
     return 0;

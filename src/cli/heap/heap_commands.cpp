@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "cli/commands.h"
+#include "cli/output.h"
 #include "heap/values.h"
 
 namespace perfgap::cli {
@@ -45,8 +46,15 @@ heap::Progress heap_progress() {
     return [line = std::make_shared<ProgressLine>()](std::string_view stage, double done) { line->show(stage, done); };
 }
 
+void heap_notice(const std::string& line) {
+    if (isatty(STDERR_FILENO) != 0) std::fputs("\r\x1b[K", stderr);
+    tell_user(line);
+}
+
+heap::Graph open_heap(const Path& dump) { return heap::open_graph(dump, heap_progress(), heap_notice); }
+
 report::Document heap_document(std::string title, const heap::Description& description) {
-    report::Document document{.title = std::move(title), .warnings = description.warnings};
+    report::Document document{.title = std::move(title), .warnings = description.warnings, .is_private = true};
     document.summary.push_back({"partial", description.partial ? "Partial" : "", report::flag(description.partial)});
     return document;
 }

@@ -30,8 +30,8 @@ heap::AmountsByName amounts_by_origin(const heap::Graph& graph, const HeapDiffOp
 
 HeapDiffSide read_heap_diff_side(const std::string& dump, const HeapDiffOptions& options) {
     std::optional<heap::Graph> graph;
-    if (!options.all || heap::is_origin(options.by)) graph.emplace(heap::open_graph(dump, heap_progress()));
-    HeapDiffSide side{graph ? graph->description() : heap::describe(dump, heap_progress())};
+    if (!options.all || heap::is_origin(options.by)) graph.emplace(open_heap(dump));
+    HeapDiffSide side{graph ? graph->description() : heap::describe(dump, heap_progress(), heap_notice)};
     const auto amount_of = [&](heap::ClassId id) {
         const heap::Class& type = side.description.classes[id];
         return graph ? heap::not_unreachable(graph->facts.totals[id]) : heap::Amount{type.objects, type.bytes};

@@ -117,8 +117,9 @@ int run_histogram(const HistogramOptions& options) {
     // Only the graph knows what kind of object a loader is.
     std::optional<heap::Graph> graph;
     if (options.needs_reachability() || options.needs_origins() || options.by == CensusBy::loader)
-        graph.emplace(heap::open_graph(options.dump, heap_progress()));
-    const heap::Description described = graph ? heap::Description{} : heap::describe(options.dump, heap_progress());
+        graph.emplace(open_heap(options.dump));
+    const heap::Description described =
+        graph ? heap::Description{} : heap::describe(options.dump, heap_progress(), heap_notice);
     const heap::Description& description = graph ? graph->description() : described;
     const std::vector<heap::Class>& classes = description.classes;
     if (options.layout && !description.has_values)

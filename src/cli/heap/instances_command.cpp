@@ -194,7 +194,7 @@ bool emit_traced_instances(heap::Reader& core, const InstancesOptions& options) 
 }
 
 void emit_indexed_instances(const InstancesOptions& options) {
-    const heap::Graph graph = heap::open_graph(options.dump, heap_progress());
+    const heap::Graph graph = open_heap(options.dump);
     const heap::Values values(graph);
     InstanceListing listing = start_listing(options, graph.description());
     heap::InstanceQuery& query = listing.query;
@@ -214,7 +214,7 @@ int run_instances(const InstancesOptions& options) {
     parse_state_set(options.states);  // wrong usage is reported before any long work
     bool is_done = false;
     if (options.classes.conditions.empty() && options.fields.empty() && options.order.empty() && !options.retained) {
-        heap::with_unindexed_core(options.dump, heap_progress(),
+        heap::with_unindexed_core(options.dump, heap_progress(), heap_notice,
                                   [&](heap::Reader& core) { is_done = emit_traced_instances(core, options); });
     }
     if (!is_done) emit_indexed_instances(options);

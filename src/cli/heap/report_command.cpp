@@ -1,8 +1,3 @@
-#include <sys/stat.h>
-
-#include <cstdio>
-
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/heap/retention.h"
 
@@ -60,18 +55,8 @@ void add_report_facts(report::Document& document, const RetentionView& view) {
     }
 }
 
-// Class names and stacks say much about a program, and with --values the page holds its data.
-void make_page_private(const Path& page) {
-    umask(077);
-    std::error_code absent;
-    if (is_regular_file(page, absent) && chmod(page.c_str(), 0600) != 0)
-        throw_errno("cannot make {} private", page.string());
-}
-
 int run_heap_report(const RetentionOptions& options) {
     const std::string& page = options.output.html_file;
-    std::error_code absent;
-    if (std::filesystem::equivalent(page, options.dump, absent)) throw UsageError("the page would replace the dump");
     const RetentionView view(options, options.values);
     report::Document document = view.new_document("report");
     add_leak_suspects(document, view, usual_suspect_share, usual_suspect_bytes);
@@ -89,11 +74,9 @@ int run_heap_report(const RetentionOptions& options) {
         document.figures.push_back({"What retains the memory",
                                     "Each tile is an object with all that it retains. Click one to zoom in.",
                                     dominator_treemap(view)});
-        make_page_private(page);
     }
     emit(document, options.output);
-    std::fprintf(stderr, "%s\n",
-                 page.empty() ? "Add -o report.html for a page with a treemap." : ("Wrote " + printable(page)).c_str());
+    tell_user(page.empty() ? "Add -o report.html for a page with a treemap." : "Wrote " + page);
     return 0;
 }
 
@@ -101,9 +84,10 @@ int run_heap_report(const RetentionOptions& options) {
 
 void add_heap_report(Command& heap) {
     const auto options = std::make_shared<RetentionOptions>();
-    retention_command(heap, "report", "Write one page with leak suspects, a treemap, classes and threads", *options)
-        .option("-o,--output", "FILE", "The page to write; the same as --html", options->output.html_file)
-        .footer("Without --values the report holds no values of the program's, and no names of threads.")
+    Command command = retention_command(heap, "report",
+                                        "Write one page with leak suspects, a treemap, classes and threads", *options);
+    add_page_option(command, options->output);
+    command.footer("Without --values the report holds no values of the program's, and no names of threads.")
         .action([options] { return run_heap_report(*options); });
 }
 

@@ -16,7 +16,7 @@ Command retention_command(Command& heap, const std::string& name, const std::str
 }
 
 RetentionView::RetentionView(const RetentionOptions& options, bool names_threads)
-    : graph(heap::open_graph(options.dump, heap_progress())), options_(options), names_threads_(names_threads) {}
+    : graph(open_heap(options.dump)), options_(options), names_threads_(names_threads) {}
 
 report::Document RetentionView::new_document(std::string_view command) const {
     return heap_document(fmt::format("perfgap heap {} {}", command, Path(options_.dump).filename().string()),

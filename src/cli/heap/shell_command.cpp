@@ -92,7 +92,7 @@ class HeapShell {
 public:
     explicit HeapShell(const ShellOptions& options)
         : options_(options),
-          graph_(heap::open_graph(options.dump, heap_progress())),
+          graph_(open_heap(options.dump)),
           editor_("heap_history", [this](auto before, auto word) { return completions(before, word); }) {}
 
     // A script goes on after a failure, and ends with the code of the last one.
@@ -189,7 +189,12 @@ void add_heap_shell(Command& heap) {
     command.argument("DUMP", options->dump, "A heap dump")
         .option("--format", "text|json|csv|markdown", "For commands that give none", by_default("--format"))
         .option("--limit", "N", "For commands that give none", by_default("--limit"));
-    command.action([options] { return HeapShell(*options).run(); });
+    command.action([options] {
+        const std::optional<Path> file = options->dump == "-" ? std::nullopt : heap::file_of_dump(options->dump);
+        if (!file)
+            throw UsageError("the shell reads its dump for each command, so it cannot come from a pipe or from -");
+        return HeapShell(*options).run();
+    });
 }
 
 }  // namespace perfgap::cli

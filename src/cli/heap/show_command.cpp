@@ -238,7 +238,7 @@ private:
 };
 
 int run_show(const ShowOptions& options) {
-    const heap::Graph graph = heap::open_graph(options.dump, heap_progress());
+    const heap::Graph graph = open_heap(options.dump);
     const heap::Values values(graph);
     emit(ObjectReport(values, values.object_at(options.address), options.output).build(), options.output);
     return 0;

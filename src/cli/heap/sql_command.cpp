@@ -10,7 +10,7 @@ struct SqlOptions {
 };
 
 int run_sql(const SqlOptions& options) {
-    const heap::Graph graph = heap::open_graph(options.dump, heap_progress());
+    const heap::Graph graph = open_heap(options.dump);
     const heap::Values values(graph);
     report::Table table{.key = "rows", .title = "Rows", .default_limit = 100};
     heap::sql::Answer answer = heap::sql::run_query(values, options.statement, rows_needed(table, options.output));

@@ -65,7 +65,7 @@ void add_dump_facts(report::Document& document, const heap::Graph& graph) {
 
 int run_heap_summary(const HeapSummaryOptions& options) {
     using heap::State;
-    const heap::Graph graph = heap::open_graph(options.dump, heap_progress());
+    const heap::Graph graph = open_heap(options.dump);
     const heap::ClassTotals totals =
         heap::totals_of(graph, heap::classes_where(graph.classes().size(), [](heap::ClassId) { return true; }));
     const auto in_state = [&](State state) { return totals.by_state[static_cast<size_t>(state)]; };

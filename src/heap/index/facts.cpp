@@ -47,8 +47,8 @@ void serialize(auto& archive, Description& value) {
 }
 void serialize(auto& archive, ClassTotals& value) { archive(cereal::binary_data(&value, sizeof value)); }
 void serialize(auto& archive, Facts& value) {
-    auto& [a, b, c, d] = value;
-    archive(a, b, cereal::binary_data(&c, sizeof c), d);
+    auto& [a, b, c] = value;
+    archive(a, b, cereal::binary_data(&c, sizeof c));
 }
 
 namespace {
@@ -63,9 +63,7 @@ Amount ClassTotals::live() const {
     return sum;
 }
 
-void save_facts(Facts& facts, const Path& index) {
-    for (const auto& file : std::filesystem::directory_iterator(index))
-        facts.file_sizes[file.path().filename()] = file.file_size();
+void save_facts(const Facts& facts, const Path& index) {
     std::ostringstream bytes;
     cereal::BinaryOutputArchive{bytes}(facts);
     ColumnWriter(index / facts_file).write<char>(0, bytes.view());
@@ -75,9 +73,6 @@ Facts load_facts(const Path& index) {
     std::istringstream bytes(read_file(index / facts_file, SIZE_MAX));
     Facts facts;
     cereal::BinaryInputArchive{bytes}(facts);
-    for (const auto& [name, size] : facts.file_sizes) {
-        if (std::filesystem::file_size(index / name) != size) throw Error("{} is incomplete", (index / name).string());
-    }
     return facts;
 }
 

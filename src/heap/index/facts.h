@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "base/file.h"
 #include "heap/model.h"
 
@@ -35,13 +33,9 @@ struct Facts {
     Description description;
     std::vector<ClassTotals> totals;  // by class
     Irregularities irregularities;
-    // Columns are not forced to disk, so after a power cut they may be short. This shows it.
-    std::map<std::string, uint64_t> file_sizes;
 };
 
-void save_facts(Facts& facts, const Path& index);
-
-// Throws if the index is incomplete.
+void save_facts(const Facts& facts, const Path& index);
 Facts load_facts(const Path& index);
 
 }  // namespace perfgap::heap
