@@ -31,7 +31,7 @@ std::optional<Path> RecordingOutput::put_in_place(bool run_failed) {
     }
     const bool keeps_earlier = (run_failed || is_empty()) && os::holds_chunks(destination_.file());
     if (keeps_earlier && is_empty()) return std::nullopt;
-    const Path place = name().string() + (keeps_earlier ? ".failed" : "");
+    Path place = name().string() + (keeps_earlier ? ".failed" : "");
     try {
         recording_destination(place).replace_with(path_);
     } catch (const Error& error) {

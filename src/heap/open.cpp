@@ -146,7 +146,7 @@ std::optional<Path> existing_index(const Path& dump, const Notice& notice) {
 }  // namespace
 
 std::optional<Path> file_of_dump(const Path& dump) {
-    const Path path = dump == "-" ? "/dev/stdin" : dump;
+    Path path = dump == "-" ? "/dev/stdin" : dump;
     if (access(path.c_str(), F_OK) != 0) throw_errno("cannot open {}", dump.string());
     if (fs::is_directory(path)) throw Error("{} is a folder, not a heap dump", dump.string());
     if (!fs::is_regular_file(path)) return std::nullopt;

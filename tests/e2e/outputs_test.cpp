@@ -140,6 +140,7 @@ TEST_F(Outputs, ADumpNeedsNeitherAFileNorAWritableCache) {
     const std::string no_cache = "export XDG_CACHE_HOME=$PWD/d.hprof TMPDIR=$PWD/";
     EXPECT_EQ(run(no_cache + "d.hprof; perfgap heap histogram d.hprof"), histogram);
     EXPECT_EQ(run(no_cache + "spare; perfgap heap summary d.hprof; find spare/* -perm /077"), summary);
+    EXPECT_EQ(run("rm d.hprof; TMPDIR=$PWD/spare perfgap heap cache >/dev/null; ls spare/*"), "");
 }
 
 }  // namespace

@@ -48,6 +48,12 @@ std::string make_own_folder(const Path& folder, int (*examine)(const char*, stru
     return {};
 }
 
+Path spare_cache_folder() {
+    const char* chosen = std::getenv("TMPDIR");
+    return fs::absolute(chosen != nullptr && *chosen != 0 ? chosen : "/tmp") /
+           fmt::format("perfgap-heap-{}", geteuid());
+}
+
 std::string read_origin(const Path& index) {
     std::string dump;
     std::getline(std::ifstream(index / origin_file), dump, '\0');
@@ -72,10 +78,20 @@ bool remove_and_tell(const CachedIndex& index, std::string_view reason, const No
 
 bool is_stale(const CachedIndex& index) {
     try {
-        return index_folder_for(index.dump) != index.folder;
+        return index_folder_for(index.dump).filename() != index.folder.filename();
     } catch (const Error&) {
         return true;
     }
+}
+
+std::vector<CachedIndex> indexes_in(const Path& cache) {
+    std::vector<CachedIndex> indexes;
+    for (const auto& folder : fs::directory_iterator(cache)) {
+        if (std::error_code gone; !folder.is_directory(gone)) continue;
+        CachedIndex& index = indexes.emplace_back(CachedIndex{folder.path(), read_origin(folder.path())});
+        index.stale = is_stale(index);
+    }
+    return indexes;
 }
 
 }  // namespace
@@ -84,9 +100,7 @@ Path cache_folder(const Notice& notice) {
     const auto cache = user_cache_folder();
     const std::string obstacle = cache ? make_own_folder(*cache / "heap", stat) : "HOME is not set";
     if (obstacle.empty()) return *cache / "heap";
-    const char* chosen = std::getenv("TMPDIR");
-    Path spare =
-        fs::absolute(chosen != nullptr && *chosen != 0 ? chosen : "/tmp") / fmt::format("perfgap-heap-{}", geteuid());
+    Path spare = spare_cache_folder();
     if (const std::string second = make_own_folder(spare, lstat); !second.empty())
         throw Error("there is no place for heap indexes ({}, and {}); set XDG_CACHE_HOME", obstacle, second);
     if (notice) notice(fmt::format("The index goes to {} ({}).", spare.string(), obstacle));
@@ -170,12 +184,7 @@ uint64_t CachedIndex::bytes() const {
 }
 
 std::vector<CachedIndex> list_indexes() {
-    std::vector<CachedIndex> indexes;
-    for (const auto& folder : fs::directory_iterator(cache_folder())) {
-        if (std::error_code gone; !folder.is_directory(gone)) continue;
-        CachedIndex& index = indexes.emplace_back(CachedIndex{folder.path(), read_origin(folder.path())});
-        index.stale = is_stale(index);
-    }
+    std::vector<CachedIndex> indexes = indexes_in(cache_folder());
     std::ranges::sort(indexes, {}, &CachedIndex::dump);
     return indexes;
 }
@@ -186,7 +195,12 @@ bool remove_index(const CachedIndex& index) {
 }
 
 void remove_stale_indexes(const Notice& notice) {
-    for (const CachedIndex& index : list_indexes()) {
+    std::vector<CachedIndex> indexes = list_indexes();
+    // It may hold some from a time when the usual folder could not be written.
+    const Path spare = spare_cache_folder();
+    if (spare != cache_folder() && access(spare.c_str(), F_OK) == 0 && make_own_folder(spare, lstat).empty())
+        std::ranges::move(indexes_in(spare), std::back_inserter(indexes));
+    for (const CachedIndex& index : indexes) {
         if (!index.stale) continue;
         std::error_code unreachable;
         remove_and_tell(index,
