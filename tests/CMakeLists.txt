@@ -66,6 +66,7 @@ foreach(folder base sampler os stats profile experiment heap codecache jit repor
 endforeach()
 test_program(simulation simulation experiment)
 target_compile_options(simulation_test PRIVATE -O1)
+add_dependencies(simulation_test perfgap)
 # These drive the built perfgap on real JVMs.
 test_program(e2e e2e profile)
 add_dependencies(e2e_test perfgap test_classes)

@@ -3,24 +3,36 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "base/harmless.h"
 
 namespace perfgap {
 
-// A shell command with `***` in place of its passwords, tokens, keys and environment values.
-std::string redact(std::string_view command);
-
-// Also masks secrets that it has been shown, wherever they turn up, as when a program echoes its arguments.
+// Masks what is private. Each value that it has been shown gets a mask of its own, `***1`, `***2` and so on, so that
+// commands which differ only in such values can still be told apart.
 class Redactor {
 public:
-    void learn_command(std::string_view command);
-    void learn_value(std::string_view value);
+    void learn(const std::vector<PrivatePart>& parts);
     // Paths, short values and the likes of TERM stay readable, unless the name suggests a secret.
     void learn_inherited(const std::string& name, const std::string& value);
 
-    std::string operator()(std::string_view text) const;
+    // These keep only what is known to be harmless.
+    std::string command(std::string_view text) const { return mask(text, private_parts_of_command(text)); }
+    std::string arguments(std::string_view text) const { return mask(text, private_parts_of_arguments(text)); }
+    std::string value(const std::string& name, std::string_view text) const {
+        return mask(text, private_parts_of_value(name, text));
+    }
+
+    // What a program printed, which is shown when it fails and never stored. This masks the values that have been
+    // learnt, as when the program echoes its arguments, and whatever else looks like a secret.
+    std::string output(std::string_view text) const;
 
 private:
-    std::map<std::string, std::string> replacements_;
+    std::string mask(std::string_view text, std::vector<PrivatePart> parts) const;
+
+    std::map<std::string, std::string> masks_;   // by value
+    std::map<std::string, std::string> echoes_;  // the same for output, with the values' pieces and the environment
 };
 
 }  // namespace perfgap

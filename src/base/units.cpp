@@ -57,7 +57,8 @@ std::optional<double> parse_terms(std::string_view original, std::span<const Suf
 std::string format_scaled(double value, std::span<const Suffix> ascending) {
     const Suffix* unit = &ascending.front();
     for (const Suffix& larger : ascending) {
-        if (std::abs(value) >= larger.scale) unit = &larger;
+        // What would round to "1,000 ms" is a second.
+        if (std::abs(value) >= larger.scale * 0.9995) unit = &larger;
     }
     return fmt::format("{} {}", format_number(value / unit->scale), unit->name);
 }

@@ -218,6 +218,7 @@ int compare(const Options& options) {
     experiment::Store store(options.out, std::move(fresh));
     const experiment::Manifest& manifest = store.manifest();
     const std::string directory = options.out.empty() ? store.directory().string() : options.out;
+    std::ranges::for_each(store.notices(), tell);
     if (options.out.empty()) tell("Storing the runs in " + directory);
     if (manifest.tally.blocks > 0)
         tell(fmt::format("Resuming after {} blocks in {}", manifest.tally.blocks, directory));
@@ -227,11 +228,13 @@ int compare(const Options& options) {
     if (manifest.tally.blocks == 0) return failure;
     if (!manifest.finished) {
         warnings.push_back(
-            fmt::format("the experiment stopped early; its {} complete blocks are kept, and --out {} resumes it",
+            fmt::format("the experiment stopped early; its {} complete blocks are kept in {}, which --out resumes",
                         manifest.tally.blocks, directory));
     }
     experiment::add_notes(manifest.experiment, warnings);
-    const int verdict = report_experiment(manifest.experiment, options.verdict, std::move(warnings));
+    experiment::Experiment measured = manifest.experiment;
+    if (failure != 0) measured.shortfalls.emplace_back("the experiment stopped early");
+    const int verdict = report_experiment(std::move(measured), options.verdict, std::move(warnings));
     return failure != 0 ? failure : verdict;
 }
 

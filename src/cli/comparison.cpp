@@ -1,6 +1,8 @@
 #include "cli/comparison.h"
 
-#include "base/error.h"
+#include <algorithm>
+#include <array>
+
 #include "base/units.h"
 
 namespace perfgap::cli {
@@ -19,31 +21,29 @@ void add_verdict_options(Command& command, VerdictOptions& options) {
 
 void apply(const VerdictOptions& options, experiment::Experiment& experiment) {
     experiment.primary_metric = options.metric.value_or(experiment.primary_metric);
+    experiment.metric_was_named = experiment.metric_was_named || options.metric;
     experiment.margin = options.margin.value_or(experiment.margin);
     experiment.confidence = options.confidence.value_or(experiment.confidence);
 }
 
 int emit_with_gate(report::Document& document, std::span<const experiment::Judgement> judgements,
+                   std::span<const experiment::Obstacle> obstacles, double alpha, bool metric_was_named,
                    const VerdictOptions& options) {
     int exit_code = 0;
     if (options.fail_if_worse) {
-        const auto conclude = [&](const char* outcome, const char* reason, int code) {
-            document.summary.push_back({"gate", "", report::text(outcome)});
-            document.headline.push_back(fmt::format("Gate {}: a loss above {} is {}.", outcome,
-                                                    format_percent(*options.fail_if_worse), reason));
-            exit_code = code;
+        // In the order of GateResult::Outcome.
+        constexpr std::array<std::pair<const char*, int>, 3> outcomes{{{"passed", 0}, {"failed", 3}, {"undecided", 4}}};
+        const auto gate = check_gate(judgements, obstacles, {*options.fail_if_worse, alpha, metric_was_named});
+        const auto [outcome, code] = outcomes[gate.outcome];
+        document.summary.push_back({"gate", "", report::text(outcome)});
+        document.summary.push_back({"gate_reason", "", report::text(gate.reason)});
+        const auto says_why = [&](const std::string& sentence) {
+            return sentence.find(gate.reason) != std::string::npos;
         };
-        switch (experiment::check_gate(judgements, *options.fail_if_worse)) {
-            case experiment::Gate::passed:
-                conclude("passed", "ruled out", 0);
-                break;
-            case experiment::Gate::failed:
-                conclude("failed", "shown", 3);
-                break;
-            case experiment::Gate::undecided:
-                conclude("undecided", "neither shown nor ruled out", 4);
-                break;
-        }
+        const bool is_said = std::ranges::any_of(document.headline, says_why);
+        document.headline.push_back(
+            fmt::format("Gate {}{}.", outcome, is_said ? ", for that reason" : ": " + gate.reason));
+        exit_code = std::ranges::any_of(obstacles, &experiment::Obstacle::is_failure) ? 1 : code;
     }
     emit(document, options.output);
     return exit_code;

@@ -6,7 +6,7 @@
 
 #include "cli/output.h"
 #include "experiment/experiment.h"
-#include "experiment/judgement.h"
+#include "experiment/gate.h"
 
 // What `compare`, `report` and `stats` share.
 namespace perfgap::cli {
@@ -24,10 +24,11 @@ void apply(const VerdictOptions& options, experiment::Experiment& experiment);
 
 // Adds the gate's outcome to the document, prints it, and returns the exit code.
 int emit_with_gate(report::Document& document, std::span<const experiment::Judgement> judgements,
+                   std::span<const experiment::Obstacle> obstacles, double alpha, bool metric_was_named,
                    const VerdictOptions& options);
 
 // Analyses the experiment, prints the report, and returns the exit code.
-int report_experiment(const experiment::Experiment& experiment, const VerdictOptions& options,
+int report_experiment(experiment::Experiment experiment, const VerdictOptions& options,
                       std::vector<std::string> warnings);
 
 }  // namespace perfgap::cli

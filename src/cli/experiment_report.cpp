@@ -9,6 +9,7 @@
 #include "cli/sections/conditions.h"
 #include "cli/sections/jit.h"
 #include "cli/sections/verdicts.h"
+#include "experiment/evidence.h"
 #include "experiment/explanation.h"
 #include "jit/formats/readers.h"
 
@@ -88,6 +89,7 @@ void report_pairing(report::Document& document, const Experiment& experiment, co
     const Judgement& primary =
         *std::ranges::find(judgements, pairing.name, [](const Judgement& j) { return j.series.benchmark; });
     say(document, verdict_sentence(primary, experiment.margin));
+    if (!failure_in(experiment, pairing).empty()) return;  // the gap would be that of the work that was not done
     if (gap_is_waiting(experiment, pairing, primary)) {
         say(document,
             fmt::format("CPU time did not grow with it: {} waits more, or does less in parallel.", pairing.b));
@@ -124,7 +126,8 @@ void report_pairing(report::Document& document, const Experiment& experiment, co
 
 }  // namespace
 
-int report_experiment(const Experiment& experiment, const VerdictOptions& options, std::vector<std::string> warnings) {
+int report_experiment(Experiment experiment, const VerdictOptions& options, std::vector<std::string> warnings) {
+    experiment.margin = experiment::margin_under(options.fail_if_worse, experiment.margin);
     check_primary_was_measured(experiment);
     const std::vector<Judgement> judgements = judge(experiment);
     report::Document document{.title = "perfgap compare", .warnings = std::move(warnings)};
@@ -156,9 +159,12 @@ int report_experiment(const Experiment& experiment, const VerdictOptions& option
     }
     std::ranges::move(doubt_warnings(experiment), std::back_inserter(document.warnings));
     std::ranges::copy(recording_warnings, std::back_inserter(document.warnings));
-    const int exit_code = emit_with_gate(document, judgements, options);
+    const std::vector<experiment::Obstacle> obstacles = obstacles_in(experiment);
+    const int exit_code = emit_with_gate(document, judgements, obstacles, standards_of(experiment).alpha,
+                                         experiment.metric_was_named, options);
     const auto has_no_valid_run = [](const Judgement& j) { return j.series.primary && j.change.runs == 0; };
-    return std::ranges::any_of(judgements, has_no_valid_run) ? 1 : exit_code;
+    const bool failed = std::ranges::any_of(obstacles, &experiment::Obstacle::is_failure);
+    return failed || std::ranges::any_of(judgements, has_no_valid_run) ? 1 : exit_code;
 }
 
 }  // namespace perfgap::cli

@@ -21,7 +21,7 @@ void add_report(Command& root) {
         auto experiment = experiment::load_runs({options->directories.begin(), options->directories.end()}, warnings);
         apply(options->verdict, experiment);
         experiment::add_notes(experiment, warnings);
-        return report_experiment(experiment, options->verdict, std::move(warnings));
+        return report_experiment(std::move(experiment), options->verdict, std::move(warnings));
     });
 }
 

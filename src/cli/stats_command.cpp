@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "cli/comparison.h"
 #include "cli/sections/verdicts.h"
+#include "experiment/results/csv_columns.h"
 #include "experiment/results/iterations.h"
 
 namespace perfgap::cli {
@@ -37,19 +38,46 @@ void check_metric(const std::vector<Series>& all_series, const std::string& metr
         throw UsageError("there is no metric '{}'; there are: {}", metric, fmt::join(known, ", "));
 }
 
+// The first that measures speed or, failing that, the only one that is no parameter.
+std::string likely_primary(const std::vector<Series>& all_series, bool for_gate) {
+    std::vector<std::string> measured;
+    for (const Series& series : all_series) {
+        if (series.traits.measures_speed || series.traits.higher_is_better) return series.metric;
+        if (!experiment::csv::names_a_parameter(series.metric) && std::ranges::count(measured, series.metric) == 0) {
+            measured.push_back(series.metric);
+        }
+    }
+    const bool is_alone =
+        std::ranges::count(all_series, all_series[0].metric, &Series::metric) == std::ssize(all_series);
+    if (for_gate && measured.size() != 1 && !is_alone) {
+        throw UsageError("no column is plainly a time or a rate; say with --metric which the gate is for");
+    }
+    return measured.empty() ? all_series[0].metric : measured[0];
+}
+
+void set_direction(Series& series, const StatsOptions& options) {
+    const auto given = options.higher_is_better.find(to_lower(series.metric));
+    if (given != options.higher_is_better.end()) {
+        series.traits.higher_is_better = given->second;
+        series.traits.direction = experiment::Direction::known;
+    }
+    if (series.traits.direction != experiment::Direction::contradictory) return;
+    series.flaw = fmt::format(
+        "the name '{}' could mean that either way is better; give --lower-is-better or --higher-is-better with it",
+        series.metric);
+    if (series.primary) throw UsageError("{}", series.flaw);
+}
+
 void mark_primary_and_directions(std::vector<Series>& all_series, const StatsOptions& options) {
-    const auto speed = std::ranges::find_if(all_series, [](const Series& series) {
-        return series.traits.measures_speed || series.traits.higher_is_better;
-    });
-    const std::string primary =
-        to_lower(options.verdict.metric.value_or((speed == all_series.end() ? all_series[0] : *speed).metric));
     const bool has_scores = !options.verdict.metric && std::ranges::any_of(all_series, &Series::primary);
+    const bool for_gate = options.verdict.fail_if_worse && !has_scores;
+    const std::string primary =
+        to_lower(options.verdict.metric ? *options.verdict.metric : likely_primary(all_series, for_gate));
     check_metric(all_series, primary);
     for (const auto& [metric, higher] : options.higher_is_better) check_metric(all_series, metric);
     for (Series& series : all_series) {
         if (!has_scores) series.primary = to_lower(series.metric) == primary;
-        const auto direction = options.higher_is_better.find(to_lower(series.metric));
-        if (direction != options.higher_is_better.end()) series.traits.higher_is_better = direction->second;
+        set_direction(series, options);
     }
 }
 
@@ -69,7 +97,8 @@ void add_forks_table(report::Document& document, const experiment::Measurements&
     for (const auto& [side, measurements] : {std::pair("A", &a), {"B", &b}}) {
         for (const experiment::Measurement& measurement : measurements->all) {
             const experiment::IterationSpread spread = spread_of(measurement);
-            if (!measurement.is_score || spread.iterations == spread.launches) continue;
+            if ((!measurement.is_score && !measurement.traits.measures_speed) || spread.iterations == spread.launches)
+                continue;
             table.rows.push_back({report::text(measurement.benchmark), report::text(side),
                                   report::count(spread.launches), report::count(spread.iterations),
                                   deviation(spread.between), deviation(spread.within),
@@ -102,11 +131,14 @@ int run_stats(StatsOptions& options) {
     mark_primary_and_directions(all_series, options);
 
     const double confidence = options.verdict.confidence.value_or(0.95);
-    const experiment::Standards standards{options.verdict.margin.value_or(0.01), 1 - confidence, 1 - confidence};
+    const experiment::Standards standards{
+        experiment::margin_under(options.verdict.fail_if_worse, options.verdict.margin.value_or(0.01)), 1 - confidence,
+        1 - confidence};
+    const std::vector<experiment::Obstacle> obstacles = obstacles_in(a, b, all_series);
     const auto judgements = judge(std::move(all_series), standards);
     document.headline = verdict_sentences(judgements, standards.margin);
     const Series& first = judgements.front().series;
-    if (!first.traits.measures_speed) {
+    if (!first.traits.measures_speed && options.higher_is_better.empty()) {
         document.headline.push_back(fmt::format("A {} {} counts as better; --{}-is-better turns that around.",
                                                 first.traits.higher_is_better ? "higher" : "lower", first.metric,
                                                 first.traits.higher_is_better ? "lower" : "higher"));
@@ -114,7 +146,8 @@ int run_stats(StatsOptions& options) {
     document.tables = {metrics_table(judgements, confidence), statistics_table(judgements)};
     add_forks_table(document, a, b);
     document.figures = run_plots(judgements, confidence);
-    return emit_with_gate(document, judgements, options.verdict);
+    return emit_with_gate(document, judgements, obstacles, standards.alpha, options.verdict.metric.has_value(),
+                          options.verdict);
 }
 
 }  // namespace

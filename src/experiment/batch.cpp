@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "experiment/counted_events.h"
+#include "experiment/program_signs.h"
 #include "os/machine.h"
 #include "os/waiting.h"
 #include "profile/load.h"
@@ -22,21 +23,23 @@ struct Run {
 };
 
 // A shell takes half a millisecond to start. Either all commands pay for that or none does.
-bool any_needs_shell(const Stage& stage) {
+os::Shell shell_for_all(const Stage& stage) {
+    os::Shell shell = os::Shell::none;
     for (const Program& variant : stage.plan.variants) {
         for (const OptionSet& set : stage.plan.option_sets) {
-            if (os::needs_shell(stage.context.with(variant, set).expand(variant.command))) return true;
+            shell = std::max(shell, os::shell_for(stage.context.with(variant, set).expand(variant.command)));
         }
     }
-    return false;
+    return shell;
 }
 
 void stop_daemons(Run& run) {
     const auto members = run.job->members();
     if (members.empty()) return;
+    run.scene->launch.doubts.push_back(Doubt::left_running);
     run.scene->launch.notes.push_back(fmt::format(
         "{} left '{}' running; it was stopped after {} idle, which is not counted in the wall time", run.scene->role,
-        run.scene->stage.redactor(members.front().name), format_seconds(daemon_idle_seconds)));
+        run.scene->stage.redactor.output(members.front().name), format_seconds(daemon_idle_seconds)));
     run.job->stop(1);
 }
 
@@ -74,6 +77,10 @@ void measure(Scene& scene, Job& job) {
     const os::TreeState state = job.state();
     const profile::Profile recorded = scene.read_recording();
     Launch& launch = scene.launch;
+    const std::string output = job.output();
+    launch.failure_signs = failure_signs(output, recorded.processes);
+    if (reports_a_rate(output, recorded.processes)) launch.doubts.push_back(Doubt::reports_rate);
+    std::ranges::copy(job.programs(), std::back_inserter(launch.used_paths));
     if (scene.task.profiled) {
         if (!launch.jvms.empty()) launch.profiled = {.recording = scene.task.recording, .cpu_seconds = state.cpu};
         return;
@@ -97,7 +104,7 @@ std::vector<Launch> run_batch(Stage& stage, const std::vector<Task>& tasks) {
     for (const Task& task : tasks) {
         const auto sampling = task.profiled ? os::Sampling::on : os::Sampling::off;
         Scene& scene = *scenes.emplace_back(std::make_unique<Scene>(stage, task, sampling));
-        scene.inner.shell = any_needs_shell(stage);
+        scene.inner.shell = shell_for_all(stage);
         runs.push_back({&scene, std::make_unique<Job>(scene.role, scene.variant.command, scene.inner)});
     }
     stage.observer.activity((tasks.front().profiled ? "profiling " : "timing ") + roles_of(scenes));

@@ -16,7 +16,7 @@ std::string last_lines(const std::string& output, const Redactor& redactor) {
     constexpr size_t most_lines = 15, searched_bytes = 16 << 10;
     // Masking comes before cutting, so that no secret is cut off from what gives it away.
     const size_t cut = output.size() > searched_bytes ? output.size() - searched_bytes : 0;
-    const std::string masked = redactor(std::string_view(output).substr(cut));
+    const std::string masked = redactor.output(std::string_view(output).substr(cut));
     auto lines = split_lines(masked);
     if (cut > 0 && !lines.empty()) lines.erase(lines.begin());
     std::erase_if(lines, [](std::string_view line) { return trim(line).empty() || line.starts_with("Picked up "); });
@@ -74,14 +74,16 @@ Job::Job(std::string role, const std::string& command, const Context& context)
                    .cpus = context.cpus,
                    .shell = context.shell}),
       role_(std::move(role)),
-      command_(context.expand(command)),
+      command_(command),
       redactor_(context.redactor),
       timeout_(context.timeout),
       counters_(os::EventCounters::of_commands(supervisor(), context.counters)) {}
 
-Error Job::failure(std::string_view what_happened) const {
-    return Error("{} {}\nCommand: {}{}", role_, what_happened, (*redactor_)(trim(command_)),
-                 last_lines(output(), *redactor_));
+JobFailure Job::failure(std::string_view what_happened) const {
+    JobFailure failure("{} {}\nCommand: {}{}", role_, what_happened, redactor_->command(trim(command_)),
+                       last_lines(output(), *redactor_));
+    failure.role = role_;
+    return failure;
 }
 
 void Job::check_exit() const {

@@ -19,7 +19,7 @@ struct Context {
     os::Environment environment;
     std::string directory;
     std::vector<int> cpus;
-    bool shell = true;
+    os::Shell shell = os::Shell::plain;
     std::optional<double> timeout;
     std::vector<os::PerfEvent> counters;
 
@@ -29,13 +29,18 @@ struct Context {
     Context with(const Program& program, const OptionSet& option_set = {}) const;
 };
 
+struct JobFailure : Error {
+    using Error::Error;
+    std::string role;
+};
+
 // One of the plan's commands, running or run. Its failures name it and show the end of its output, masked.
 class Job : public os::ProcessTree {
 public:
     // `role` begins a sentence, as in "the setup hook". The job is ready to be started.
     Job(std::string role, const std::string& command, const Context& context);
 
-    Error failure(std::string_view what_happened) const;
+    JobFailure failure(std::string_view what_happened) const;
     // Throws if the command has exited with anything but 0.
     void check_exit() const;
     // Throws once the job has taken too long. `expected_seconds` are allowed on top of the time-out.

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -48,7 +49,17 @@ struct ProfiledPart {
     double cpu_seconds = 0;  // of the whole process tree in the range
 };
 
-enum class Doubt { never_settled, load_generator_saturated, too_many_errors };
+enum class Doubt {
+    never_settled,
+    warm_up_ran_out,  // the same, though the warm-up was left to perfgap
+    load_generator_saturated,
+    unequal_loads,
+    some_errors,
+    too_many_errors,
+    reports_rate,
+    options_unused,
+    left_running,
+};
 
 // One start of one variant. In batch mode it is either timed or profiled. A server is timed, then profiled.
 struct Launch {
@@ -59,10 +70,12 @@ struct Launch {
     Metrics metrics;         // never measured while sampling; empty if the launch was only profiled
     std::optional<ProfiledPart> profiled;
     std::vector<LoadPoint> load;
-    std::vector<Doubt> doubts;       // too_many_errors makes the launch invalid
-    std::vector<std::string> notes;  // anything else that the reader should be warned of
+    std::vector<Doubt> doubts;               // too_many_errors makes the launch invalid
+    std::vector<std::string> notes;          // anything else that the reader should be warned of
+    std::vector<std::string> failure_signs;  // though it exited with 0
     std::vector<Jvm> jvms;
-    double shared_cache_filled = 0;  // the share of what OpenJ9's shared class cache held that this launch added
+    std::vector<std::string> used_paths;  // of code; these go into the experiment's CodeRecord, and are not stored here
+    double shared_cache_filled = 0;       // the share of what OpenJ9's shared class cache held that this launch added
     Machine machine;
     double load_average = 0;  // over the minute before it started
     std::string started;      // ISO 8601, UTC
@@ -75,11 +88,14 @@ struct Experiment {
     std::vector<Variant> variants;
     std::vector<std::string> option_sets{""};
     std::string primary_metric;
+    bool metric_was_named = false;
     double margin = 0.01;
     double confidence = 0.95;
-    bool stopped_by_precision = false;  // the number of blocks depended on their spread
-    int extensions = 0;                 // times that more blocks were added after a verdict had been shown
-    std::vector<Launch> launches;       // of complete blocks only
+    bool stopped_by_precision = false;    // the number of blocks depended on their spread
+    int extensions = 0;                   // times that more blocks were added after a verdict could have been seen
+    std::set<std::string> failed_sides;   // of launches whose blocks were lost
+    std::vector<Launch> launches;         // of complete blocks only
+    std::vector<std::string> shortfalls;  // why these runs are not all, or not of the present code; not stored
 };
 
 }  // namespace perfgap::experiment

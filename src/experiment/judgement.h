@@ -20,8 +20,12 @@ struct Series {
     bool primary = false;
     bool paired = false;  // a[i] and b[i] ran in one block
     std::vector<double> a, b;
-    std::string unit;  // where `traits` do not say
+    std::string unit;                       // where `traits` do not say
+    double rounding_a = 0, rounding_b = 0;  // how far each mean may be off, where the values have few digits
+    std::string flaw;                       // a clause on why the values allow no verdict
 };
+
+stats::Change change_in(const Series& series);
 
 struct Standards {
     double margin = 0.01;
@@ -43,9 +47,8 @@ struct Judgement {
 // for the number of the others.
 std::vector<Judgement> judge(std::vector<Series> all_series, const Standards& standards);
 
-enum class Gate { passed, failed, undecided };
-
-// Passed only if every primary interval rules out a loss above `tolerated`, a fraction.
-Gate check_gate(std::span<const Judgement> judgements, double tolerated);
+inline bool differs(const Judgement& judgement) {
+    return judgement.verdict == Verdict::better || judgement.verdict == Verdict::worse;
+}
 
 }  // namespace perfgap::experiment

@@ -5,27 +5,32 @@
 
 #include <array>
 #include <cstdlib>
-#include <functional>
 #include <random>
 
 #include "base/text.h"
+#include "experiment/code/survey.h"
 
 namespace perfgap::experiment {
 namespace {
 
 using Design = std::map<std::string, std::string>;
 
-// How text and environment values are written down: masked for the store, or as they are for the fingerprint.
+// How commands and environment values are written down: masked for the store, or as they are for the fingerprint.
 struct Wording {
-    std::function<std::string(std::string_view)> text;
-    bool shows_values = false;
+    const Redactor* redactor = nullptr;
 
-    std::string operator()(const os::Environment& env, const std::string& command,
+    std::string text(std::string_view plain) const { return printable(plain, true); }
+    std::string command(std::string_view plain) const {
+        return text(redactor != nullptr ? redactor->command(plain) : plain);
+    }
+    std::string operator()(const os::Environment& env, const std::string& program,
                            const std::string& options = "") const {
         std::string line;
-        for (const auto& [name, value] : env) line += fmt::format("{}={} ", name, shows_values ? value : "***");
-        line += text(trim(command));
-        if (!options.empty()) line += "  # with " + text(options);
+        for (const auto& [name, value] : env) {
+            line += text(fmt::format("{}={} ", name, redactor != nullptr ? redactor->value(name, value) : value));
+        }
+        line += command(trim(program));
+        if (!options.empty()) line += "  # with " + text(redactor != nullptr ? redactor->arguments(options) : options);
         return std::string(trim(line));
     }
 };
@@ -57,11 +62,11 @@ Design describe(const Plan& plan, const Wording& words) {
     for (const Program& variant : plan.variants) add_program(variant.name, variant);
     for (const Program& helper : plan.helpers) add_program("helper " + helper.name, helper);
     for (const OptionSet& set : plan.option_sets) {
-        if (!set.name.empty()) add("option set " + set.name, fmt::format("[{}]", words(set.env, set.options)));
+        if (!set.name.empty()) add("option set " + set.name, fmt::format("[{}]", words(set.env, "", set.options)));
     }
     add("the environment", words(plan.env, ""));
-    add("the setup hook", words.text(plan.hooks.setup));
-    add("the launch_setup hook", words.text(plan.hooks.launch_setup));
+    add("the setup hook", words.command(plan.hooks.setup));
+    add("the launch_setup hook", words.command(plan.hooks.launch_setup));
     if (plan.server()) {
         add_program("the load", {.command = plan.load.command, .cpus = plan.load.cpus});
         add("the phases", describe_phases(plan.load));
@@ -83,7 +88,9 @@ uint16_t fingerprint(const Design& masked, const Design& plain) {
         add(text);
         std::string name;
         for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, variable, &name);) {
-            if (const char* value = std::getenv(name.c_str())) add(value);
+            // Paths and passwords differ between machines that do the same work.
+            const char* value = std::getenv(name.c_str());
+            if (value != nullptr && *value != '/' && !names_a_secret(name)) add(value);
         }
     }
     // Unlike std::hash, seed_seq gives the same result everywhere.
@@ -96,12 +103,12 @@ uint16_t fingerprint(const Design& masked, const Design& plain) {
 
 Manifest manifest_for(const Plan& plan) {
     const Redactor redactor = redactor_for(plan);
-    const Wording masked{[&](std::string_view text) { return printable(redactor(text), true); }};
-    const Wording plain{[](std::string_view text) { return std::string(text); }, true};
+    const Wording masked{&redactor}, plain;
     std::random_device random;
     Manifest manifest{.id = fmt::format("{:08x}{:08x}", random(), random()),
                       .design = describe(plan, masked),
-                      .seed = plan.seed.value_or(random() >> 1)};
+                      .seed = plan.seed.value_or(random() >> 1),
+                      .code = survey_code(plan)};
     manifest.fingerprint = fingerprint(manifest.design, describe(plan, plain));
 
     Experiment& experiment = manifest.experiment;
@@ -113,6 +120,7 @@ Manifest manifest_for(const Plan& plan) {
     experiment.option_sets.clear();
     for (const OptionSet& set : plan.option_sets) experiment.option_sets.push_back(set.name);
     experiment.primary_metric = plan.metric.value_or(plan.server() ? "throughput" : "wall");
+    experiment.metric_was_named = plan.metric.has_value();
     experiment.margin = plan.margin.value_or(experiment.margin);
     return manifest;
 }
@@ -128,7 +136,7 @@ std::string design_difference(const Manifest& first, const Manifest& second) {
             }
         }
     }
-    return {};
+    return first.fingerprint == second.fingerprint ? "" : "a masked value or a variable differs";
 }
 
 }  // namespace perfgap::experiment

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "experiment/code/record.h"
 #include "experiment/experiment.h"
 #include "experiment/plan.h"
 #include "experiment/schedule.h"
@@ -15,13 +16,14 @@ struct Manifest {
     std::string id;  // random, and so the same only in a copy
     // Whatever decides what is measured, by what it is called in messages, with secrets masked.
     std::map<std::string, std::string> design;
-    // Of the design with its secrets. Sixteen bits notice a change but do not give a password away.
+    // Of the design with its masked values. Sixteen bits notice a change but do not give a password away.
     uint16_t fingerprint = 0;
     uint32_t seed = 0;
     Tally tally;
     bool finished = false;   // the stopping rule was reached
     bool automatic = false;  // perfgap chose the directory, and may delete it when it is old
     Experiment experiment;
+    CodeRecord code;
 };
 
 // Of an experiment that has not run yet.

@@ -203,17 +203,25 @@ void complete(Plan& plan) {
 
 Redactor redactor_for(const Plan& plan) {
     Redactor redactor;
-    const auto learn = [&](std::initializer_list<std::string_view> commands, const os::Environment& env) {
-        for (const std::string_view command : commands) redactor.learn_command(command);
-        for (const auto& [name, value] : env) redactor.learn_value(value);
+    const auto learn = [&](std::initializer_list<std::string_view> commands, const os::Environment& env,
+                           std::string_view arguments = "") {
+        for (const auto& [name, value] : env) redactor.learn(private_parts_of_value(name, value));
+        for (const std::string_view command : commands) redactor.learn(private_parts_of_command(command));
+        redactor.learn(private_parts_of_arguments(arguments));
     };
-    for (const auto& [name, value] : os::inherited_environment()) redactor.learn_inherited(name, value);
-    const Hooks& hooks = plan.hooks;
-    learn({plan.load.command, hooks.setup, hooks.teardown, hooks.launch_setup, hooks.launch_teardown}, plan.env);
-    for (const OptionSet& set : plan.option_sets) learn({set.options}, set.env);
+    // The variants come first, so that their masks have the lowest numbers.
     for (const auto* programs : {&plan.variants, &plan.helpers}) {
-        for (const Program& each : *programs) learn({each.command, each.options, each.stop, each.ready.url}, each.env);
+        for (const Program& each : *programs) learn({each.command}, each.env, each.options);
     }
+    for (const OptionSet& set : plan.option_sets) learn({}, set.env, set.options);
+    const Hooks& hooks = plan.hooks;
+    learn({plan.load.command, hooks.setup, hooks.launch_setup}, plan.env);
+    // These may change when an experiment is resumed, which must not renumber the others.
+    learn({hooks.teardown, hooks.launch_teardown}, {});
+    for (const auto* programs : {&plan.variants, &plan.helpers}) {
+        for (const Program& each : *programs) learn({each.stop}, {}, each.ready.url);
+    }
+    for (const auto& [name, value] : os::inherited_environment()) redactor.learn_inherited(name, value);
     return redactor;
 }
 

@@ -10,6 +10,9 @@ void write_manifest(const Path& file, const Manifest& manifest);
 Manifest read_manifest(const Path& file);
 
 // The launch's recording lies beside its file.
+void write_code(const Path& file, const CodeRecord& code);
+CodeRecord read_code(const Path& file);
+
 void write_launch(const Path& file, const Launch& launch);
 Launch read_launch(const Path& file);
 

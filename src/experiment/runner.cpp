@@ -4,6 +4,8 @@
 #include <set>
 
 #include "experiment/batch.h"
+#include "experiment/code/watch.h"
+#include "experiment/evidence.h"
 #include "experiment/server.h"
 #include "experiment/stage.h"
 #include "os/waiting.h"
@@ -15,7 +17,7 @@ namespace {
 class BlockRunner {
 public:
     BlockRunner(const Plan& plan, Store& store, const Executor& execute)
-        : plan_(plan), store_(store), manifest_(store.manifest()), execute_(execute) {
+        : plan_(plan), store_(store), manifest_(store.manifest()), execute_(execute), watch_(manifest_.code) {
         for (const Launch& launch : manifest_.experiment.launches) remember_jvms(launch);
     }
 
@@ -46,17 +48,28 @@ public:
             }
             if (profiled && !plan_.server()) run_round({.option_set = set, .profiled = true});
         }
+        if (watch_.check()) store_.save_code();
         if (timed) {
-            manifest_.experiment.extensions += manifest_.finished ? 1 : 0;
+            // Whoever stopped an experiment may have seen its interval, whether it had finished or not.
+            manifest_.experiment.extensions += first && manifest_.tally.timed_blocks > 1 ? 1 : 0;
             manifest_.experiment.stopped_by_precision |= plan_.stopping.precision.has_value();
             manifest_.finished = false;
         }
         // Leaning to the slow side, so that the last block stays within a budget.
         const double ended = os::now();
         store_.commit_block(ended - began, std::max(ended - warm, (ended - warm + manifest_.tally.block_seconds) / 2));
+        if (std::exchange(saw_failure_sign_, false) && !plan_.server()) stop_if_one_side_failed();
     }
 
 private:
+    // A server's threads may die now and then on either side, so there the report judges all launches together.
+    void stop_if_one_side_failed() const {
+        for (const Pairing& pairing : pairings_of(manifest_.experiment)) {
+            if (const std::string failure = failure_in(manifest_.experiment, pairing); !failure.empty())
+                throw Error("{}", failure);
+        }
+    }
+
     Outlook remaining() const {
         return outlook(plan_, manifest_.tally, standing_, !with_jvms_.empty() || manifest_.tally.blocks == 0);
     }
@@ -120,6 +133,9 @@ private:
             for (Task& task : tasks) task.recording = store_.recording_path(ahead_++);
             for (Launch& launch : execute_(std::exchange(tasks, {}))) {
                 remember_jvms(launch);
+                watch_.add(launch);
+                launch.used_paths.clear();
+                saw_failure_sign_ = saw_failure_sign_ || !launch.failure_signs.empty();
                 take(std::move(launch));
             }
         };
@@ -138,10 +154,12 @@ private:
     Store& store_;
     Manifest& manifest_;
     const Executor& execute_;
+    CodeWatch watch_;
     std::set<std::pair<std::string, std::string>> with_jvms_;  // variant and option set
     std::optional<Standing> standing_;
     int standing_blocks_ = 0;
     bool cold_ = true;
+    bool saw_failure_sign_ = false;
     bool first_round_kept_ = false;
     size_t ahead_ = 0;  // launches that were started and are not yet in the store
 };
@@ -167,7 +185,19 @@ void run_blocks(const Plan& plan, Store& store, const Executor& execute, const O
 void run_experiment(const Plan& plan, Store& store, const Observer& observer) {
     const auto launch = plan.server() ? run_servers : run_batch;
     std::optional<Stage> stage;
-    const auto execute = [&](const std::vector<Task>& tasks) { return launch(*stage, tasks); };
+    const auto execute = [&](const std::vector<Task>& tasks) {
+        try {
+            return launch(*stage, tasks);
+        } catch (const JobFailure& failure) {
+            // Kept, so that resuming until no launch fails does not pass a gate.
+            const auto is_its_task = [&](const Task& task) { return role_of(plan, task) == failure.role; };
+            if (std::ranges::any_of(tasks, is_its_task)) {
+                store.manifest().experiment.failed_sides.insert(failure.role);
+                store.save();
+            }
+            throw;
+        }
+    };
     // Setting up is not part of any block's time, and is left out when a resumed experiment has nothing to do.
     Observer setting_up = observer;
     setting_up.status = [&](const Status& status) {

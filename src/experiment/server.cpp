@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "base/units.h"
 #include "experiment/counted_events.h"
+#include "experiment/program_signs.h"
 #include "experiment/steadiness.h"
 #include "os/waiting.h"
 #include "profile/load.h"
@@ -216,12 +217,15 @@ std::vector<Doubt> doubts_of(const Server& server, const profile::Profile& recor
     const bool trending = slices.size() >= 2 * settling_slices && !throughput_is_level(slices);
     if (waited ? !server.settled : trending || !compiler_was_quiet(recorded, slices)) {
         doubts.push_back(Doubt::never_settled);
+        if (waited) doubts.push_back(Doubt::warm_up_ran_out);
     }
     const size_t load_cpus = load.cpus.empty() ? usable_cpus() : load.cpus.size();
     if (load_generator_is_saturated(total, load_cpus, load.cpus == server.scene->variant.cpus)) {
         doubts.push_back(Doubt::load_generator_saturated);
     }
-    if (has_too_many_errors(total)) {
+    const double error_share = total.errors.value_or(0) / total.operations;
+    if (error_share > negligible_error_share) doubts.push_back(Doubt::some_errors);
+    if (error_share > tolerable_error_share) {
         doubts.push_back(Doubt::too_many_errors);
         // At once, so that nobody waits for the end to learn of a wrong URL.
         server.scene->stage.observer.warn(fmt::format("{} errors in {} requests make this launch of {} invalid",
@@ -235,9 +239,13 @@ Launch collect(Server& server) {
     Scene& scene = *server.scene;
     Launch& launch = scene.launch;
     const bool in_sight = !server.service->out_of_sight();
+    // Before it is stopped, since that interrupts its threads.
+    launch.failure_signs =
+        failure_signs(server.service->job().output(), profile::load_processes(scene.task.recording).processes);
+    std::ranges::copy(server.service->job().programs(), std::back_inserter(launch.used_paths));
     scene.fixture.tear_down();
     const profile::Profile recorded = scene.read_recording();
-    launch.doubts = doubts_of(server, recorded);
+    std::ranges::copy(doubts_of(server, recorded), std::back_inserter(launch.doubts));
     if (!server.measured.empty()) launch.metrics = metrics_of(server, recorded, in_sight);
     if (in_sight && !server.measured.empty()) {
         add_counted_metrics(launch, scene.inner.counters, server.counted, total_of(server.measured).operations);
@@ -259,6 +267,7 @@ void note_unequal_loads(Servers& servers) {
     const auto seconds = [](const Server& server) { return total_of(server.measured).end; };
     const auto [shortest, longest] = std::ranges::minmax_element(servers, {}, seconds);
     if (seconds(*shortest) < 0.9 * seconds(*longest)) {
+        longest->scene->launch.doubts.push_back(Doubt::unequal_loads);
         longest->scene->launch.notes.emplace_back(
             "the loads that ran side by side ended at different times, which shrinks the gap; use {seconds} in the "
             "load");

@@ -74,7 +74,7 @@ std::string Service::awaited() const {
     const Readiness& ready = program_.ready;
     if (!ready.log.empty() && !logged_) return fmt::format("it never logged '{}'", ready.log);
     if (ready.url.empty()) return fmt::format("it never opened port {}", port_);
-    const std::string url = (*context_.redactor)(context_.expand(ready.url));
+    const std::string url = context_.redactor->output(context_.expand(ready.url));
     return last_status_ ? fmt::format("{} answered with status {}", url, *last_status_) : url + " never answered";
 }
 

@@ -22,12 +22,12 @@ std::string port_for(const Program& program) {
     return std::to_string(program.port != 0 ? program.port : os::free_port());
 }
 
+}  // namespace
+
 std::string role_of(const Plan& plan, const Task& task) {
     const std::string& option_set = plan.option_sets[task.option_set].name;
     return plan.variants[task.variant].name + (option_set.empty() ? "" : fmt::format(" ({})", option_set));
 }
-
-}  // namespace
 
 Fixture::~Fixture() {
     while (!undo_.empty()) {
@@ -144,12 +144,13 @@ profile::Profile Scene::read_recording() {
     os::check_room_for(task.recording);
     profile::Profile recorded = profile::load_processes(task.recording);
     for (const profile::Process& process : recorded.processes) {
-        Jvm jvm{stage.redactor(process.name), process.runtime};
+        Jvm jvm{stage.redactor.output(process.name), process.runtime};
         for (auto& [name, value] : jvm.runtime.flags) {
             // Most are numbers and booleans, but some hold a command or a path.
             const bool is_plain = value == "true" || value == "false" || parse_number(value);
-            if (!is_plain && !value.empty()) value = stage.redactor(value);
+            if (!is_plain && !value.empty()) value = stage.redactor.output(value);
         }
+        std::ranges::copy(process.code_paths, std::back_inserter(launch.used_paths));
         const auto same = [&jvm](const Jvm& other) { return other.name == jvm.name && other.runtime == jvm.runtime; };
         if (std::ranges::none_of(launch.jvms, same)) launch.jvms.push_back(std::move(jvm));
     }
@@ -157,6 +158,7 @@ profile::Profile Scene::read_recording() {
     const bool options_by_variable = variant.command.find("{options}") == std::string::npos;
     const bool has_jvm = std::ranges::any_of(launch.jvms, [](const Jvm& jvm) { return !jvm.runtime.is_ruby(); });
     if (!has_jvm && options_by_variable && !plain.placeholders.at("options").empty()) {
+        launch.doubts.push_back(Doubt::options_unused);
         launch.notes.push_back(role + " has options but started no JVM to take them; put {options} in its command");
     }
     return recorded;

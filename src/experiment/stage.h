@@ -71,6 +71,8 @@ struct Scene {
 
 using Scenes = std::vector<std::unique_ptr<Scene>>;
 
+// "B", or "B (option set)".
+std::string role_of(const Plan& plan, const Task& task);
 std::string roles_of(const Scenes& scenes);
 
 }  // namespace perfgap::experiment

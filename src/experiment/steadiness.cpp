@@ -33,8 +33,6 @@ bool load_generator_is_saturated(const Slice& total, size_t load_cpus, bool shar
            (shared && total.load_cpu > total.server_cpu && total.load_cpu + total.server_cpu >= capacity);
 }
 
-bool has_too_many_errors(const Slice& total) { return total.errors.value_or(0) > 0.01 * total.operations; }
-
 Slice total_of(std::span<const Slice> slices) {
     Slice total;
     double loaded_seconds = 0;

@@ -28,8 +28,6 @@ bool compilation_is_quiet(double compile_cpu, double seconds);
 // `load_cpus` are those that the generator may use, and `shared` says whether the server uses the same.
 bool load_generator_is_saturated(const Slice& total, size_t load_cpus, bool shared);
 
-bool has_too_many_errors(const Slice& total);
-
 // As if they were one run without the pauses between them. The 99th percentile is the mean of theirs.
 Slice total_of(std::span<const Slice> slices);
 

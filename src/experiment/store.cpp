@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/chrono.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -20,6 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* manifest_name = "experiment.json";
+constexpr const char* code_name = "code.json";
 constexpr const char* launches_name = "launches";
 constexpr size_t kept_automatic_directories = 20;
 
@@ -44,16 +46,16 @@ Descriptor lock_directory(const Path& directory) {
 }
 
 // Leaves alone what is in use, was named with --out, or cannot be read.
-void remove_if_automatic(const Path& directory) {
+bool remove_if_automatic(const Path& directory) {
     try {
         const Descriptor lock = lock_directory(directory);
-        if (lock && read_manifest(directory / manifest_name).automatic) fs::remove_all(directory);
+        return lock && read_manifest(directory / manifest_name).automatic && fs::remove_all(directory) > 0;
     } catch (const std::exception&) {
-        return;
+        return false;
     }
 }
 
-Path new_automatic_directory(const std::string& id) {
+Path new_automatic_directory(const std::string& id, std::vector<std::string>& notices) {
     const auto state = user_state_folder();
     if (!state) throw Error("neither XDG_STATE_HOME nor HOME is set; give --out DIR");
     const Path root = *state / "runs";
@@ -68,14 +70,20 @@ Path new_automatic_directory(const std::string& id) {
         }
     }
     std::ranges::sort(by_age);
-    for (size_t i = 0; i + kept_automatic_directories <= by_age.size(); ++i) remove_if_automatic(by_age[i].second);
+    for (size_t i = 0; i + kept_automatic_directories <= by_age.size(); ++i) {
+        if (!remove_if_automatic(by_age[i].second)) continue;
+        notices.push_back(
+            fmt::format("Deleted {}: only the newest {} run directories are kept, and those named with --out",
+                        by_age[i].second.string(), kept_automatic_directories));
+    }
     return root / fmt::format("{:%Y%m%d-%H%M%S}-{:.6}", fmt::localtime(std::time(nullptr)), id);
 }
 
 bool holds_other_files(const Path& directory) {
     return std::ranges::any_of(fs::directory_iterator(directory), [](const fs::directory_entry& entry) {
         const std::string name = entry.path().filename();
-        return name != "lost+found" && !(name.starts_with(manifest_name) && name.ends_with(".tmp"));
+        return name != "lost+found" && !name.starts_with("earlier-") &&
+               !(name.starts_with(manifest_name) && name.ends_with(".tmp"));
     });
 }
 
@@ -85,6 +93,7 @@ Manifest load_directory(const Path& directory) {
         throw Error("{} is not a run directory of perfgap compare: it has no {}", directory.string(), manifest_name);
     }
     Manifest manifest = read_manifest(directory / manifest_name);
+    if (fs::exists(directory / code_name)) manifest.code = read_code(directory / code_name);
     Experiment& experiment = manifest.experiment;
     const int count = manifest.tally.launches;
     if (count < 0 || experiment.variants.size() < 2 || experiment.option_sets.empty()) {
@@ -115,13 +124,32 @@ void append(Manifest& merged, Manifest more) {
     merged.tally.blocks += more.tally.blocks;
     experiment.stopped_by_precision |= more.experiment.stopped_by_precision;
     experiment.extensions += more.experiment.extensions;
+    experiment.failed_sides.merge(more.experiment.failed_sides);
+}
+
+std::string runtime_difference(const Experiment& first, const Experiment& second) {
+    const auto versions = [](const Experiment& experiment, const std::string& variant) {
+        std::set<std::string> found;
+        for (const Launch& launch : experiment.launches) {
+            if (launch.variant != variant) continue;
+            for (const Jvm& jvm : launch.jvms) found.insert(jvm.runtime.version);
+        }
+        return found;
+    };
+    for (const Variant& variant : first.variants) {
+        const auto here = versions(first, variant.name), there = versions(second, variant.name);
+        if (here == there || here.empty() || there.empty()) continue;
+        return fmt::format("{} ran on {} in one and on {} in the other", variant.name, fmt::join(here, ", "),
+                           fmt::join(there, ", "));
+    }
+    return {};
 }
 
 }  // namespace
 
 Store::Store(const Path& directory, Manifest fresh) : manifest_(std::move(fresh)) {
     manifest_.automatic = directory.empty();
-    directory_ = fs::absolute(directory.empty() ? new_automatic_directory(manifest_.id) : directory);
+    directory_ = fs::absolute(directory.empty() ? new_automatic_directory(manifest_.id, notices_) : directory);
     if (!directory_.has_filename()) directory_ = directory_.parent_path();
     create_private_directory(directory_);
     lock_ = lock_directory(directory_);
@@ -145,18 +173,34 @@ Store::~Store() {
 
 void Store::resume(Manifest stored) {
     if (stored.tally.blocks == 0) return;  // nothing to lose, as when a mistyped command has been put right
-    std::string difference = design_difference(stored, manifest_);
-    if (difference.empty() && stored.fingerprint != manifest_.fingerprint) {
-        difference = "a password or an environment value has changed";
-    }
+    // Version 1 recorded no code, and masked commands in another way.
+    const std::string difference = stored.code.working_folder.empty() ? "" : design_difference(stored, manifest_);
     if (!difference.empty()) {
         throw Error("{} holds a different experiment: {}; use another --out", directory_.string(), difference);
     }
+    if (const std::string change = change_since(stored.code, manifest_.code); !change.empty()) {
+        set_aside(change);
+        return;
+    }
     stored.automatic = false;
     stored.experiment.primary_metric = manifest_.experiment.primary_metric;
+    stored.experiment.metric_was_named = manifest_.experiment.metric_was_named;
     stored.experiment.margin = manifest_.experiment.margin;
     stored.experiment.confidence = manifest_.experiment.confidence;
     manifest_ = std::move(stored);
+}
+
+void Store::set_aside(const std::string& reason) {
+    Path earlier;
+    for (int number = 1; earlier.empty() || fs::exists(earlier); ++number) {
+        earlier = directory_ / fmt::format("earlier-{}", number);
+    }
+    create_private_directory(earlier);
+    for (const char* name : {launches_name, code_name, manifest_name}) {
+        if (fs::exists(directory_ / name)) fs::rename(directory_ / name, earlier / name);
+    }
+    notices_.push_back(fmt::format("Starting afresh. The stored runs cannot be used, as {}; they are now in {}", reason,
+                                   earlier.string()));
 }
 
 void Store::remove_uncommitted() const {
@@ -205,8 +249,11 @@ void Store::commit_block(double seconds, double next_block_seconds) {
 
 void Store::save() const { write_manifest(directory_ / manifest_name, manifest_); }
 
+void Store::save_code() const { write_code(directory_ / code_name, manifest_.code); }
+
 Experiment load_runs(const std::vector<Path>& directories, std::vector<std::string>& warnings) {
     std::optional<Manifest> merged;
+    std::vector<std::string> shortfalls, unknown_code;
     std::map<std::string, std::string> names_by_id;
     for (const Path& directory : directories) {
         const std::string name = directory.string(), first = directories.front().string();
@@ -215,7 +262,14 @@ Experiment load_runs(const std::vector<Path>& directories, std::vector<std::stri
             throw Error("{} and {} are the same runs, which must not count twice", other->second, name);
         }
         if (!manifest.finished) {
-            warnings.push_back(fmt::format("{} is unfinished; it has {} complete blocks", name, manifest.tally.blocks));
+            shortfalls.push_back(
+                fmt::format("{} is unfinished; it has {} complete blocks", name, manifest.tally.blocks));
+        }
+        if (const std::string change = change_in_own_files(manifest.code); !change.empty()) {
+            shortfalls.push_back(fmt::format("{} since the runs in {} were made", change, name));
+        }
+        if (manifest.code.working_folder.empty()) {
+            unknown_code.push_back(fmt::format("{} is from a release that did not record what code it ran", name));
         }
         if (!merged) {
             merged = std::move(manifest);
@@ -224,15 +278,16 @@ Experiment load_runs(const std::vector<Path>& directories, std::vector<std::stri
         if (const std::string difference = design_difference(*merged, manifest); !difference.empty()) {
             throw Error("{} and {} hold different experiments: {}", first, name, difference);
         }
-        if (manifest.fingerprint != merged->fingerprint) {
-            warnings.push_back(
-                fmt::format("{} and {} differ in a password or an environment value; they can be merged "
-                            "only if that has no bearing on the result",
-                            first, name));
+        for (const std::string& difference : {runtime_difference(merged->experiment, manifest.experiment),
+                                              difference_between(merged->code, manifest.code)}) {
+            if (!difference.empty()) throw Error("{} and {} hold runs of different code: {}", first, name, difference);
         }
         append(*merged, std::move(manifest));
     }
     if (!merged || merged->tally.blocks == 0) throw Error("there is no complete block to report");
+    std::ranges::copy(shortfalls, std::back_inserter(warnings));
+    std::ranges::move(unknown_code, std::back_inserter(shortfalls));
+    merged->experiment.shortfalls = std::move(shortfalls);
     return std::move(merged->experiment);
 }
 

@@ -6,6 +6,9 @@
 #include <cmath>
 #include <set>
 
+#include "experiment/evidence.h"
+#include "stats/rounding.h"
+
 namespace perfgap::experiment {
 namespace {
 
@@ -32,6 +35,12 @@ std::vector<std::string> metrics_of(const Experiment& experiment) {
     return ordered;
 }
 
+// A wall time that grew is a loss in any case, and one that fell by much was not fixed.
+bool may_be_fixed(const stats::Interval& wall) {
+    constexpr double far = 0.1;
+    return !(wall.low > 0 || wall.high < -far);
+}
+
 }  // namespace
 
 std::vector<Pairing> pairings_of(const Experiment& experiment) {
@@ -54,12 +63,18 @@ bool counts(const Launch& launch) {
 Series series_of(const Experiment& experiment, const Pairing& pairing, const std::string& metric) {
     Series series{metric, pairing.name, pairing.a, pairing.b, traits_of(metric), metric == experiment.primary_metric,
                   true};
+    series.traits.direction = Direction::known;  // what perfgap counts is a cost, unless it says otherwise
     const auto of_b = values_by_block(experiment, pairing.b, pairing.option_set, metric);
     for (const auto& [block, a] : values_by_block(experiment, pairing.a, pairing.option_set, metric)) {
         if (const auto b = of_b.find(block); b != of_b.end()) {
             series.a.push_back(a);
             series.b.push_back(b->second);
         }
+    }
+    // These are read from what a load generator printed.
+    if (metric == "throughput" || metric.starts_with("latency")) {
+        series.rounding_a = stats::rounding_error(series.a, stats::decimal_step(series.a));
+        series.rounding_b = stats::rounding_error(series.b, stats::decimal_step(series.b));
     }
     return series;
 }
@@ -76,14 +91,20 @@ Standards standards_of(const Experiment& experiment) {
 
 std::vector<Judgement> judge(const Experiment& experiment) {
     const std::vector<std::string> metrics = metrics_of(experiment);
+    const Standards standards = standards_of(experiment);
     std::vector<Series> all_series;
     for (const Pairing& pairing : pairings_of(experiment)) {
+        const std::string failure = failure_in(experiment, pairing);
+        const bool wall_may_be_fixed =
+            may_be_fixed(change_in(series_of(experiment, pairing, "wall")).interval(standards.alpha));
+        const std::string fixed_time = wall_may_be_fixed ? fixed_time_in(experiment, pairing) : "";
         for (const std::string& metric : metrics) {
             Series series = series_of(experiment, pairing, metric);
+            if (metric != "errors") series.flaw = failure.empty() ? fixed_time : failure;
             if (series.primary || !series.a.empty()) all_series.push_back(std::move(series));
         }
     }
-    return judge(std::move(all_series), standards_of(experiment));
+    return judge(std::move(all_series), standards);
 }
 
 std::optional<Standing> current_standing(const Experiment& experiment, double precision) {
@@ -91,8 +112,7 @@ std::optional<Standing> current_standing(const Experiment& experiment, double pr
     std::optional<Standing> widest;
     int blocks = 0;
     for (const Pairing& pairing : pairings_of(experiment)) {
-        const Series series = series_of(experiment, pairing, experiment.primary_metric);
-        const stats::Change change = stats::paired_change(series.a, series.b);
+        const stats::Change change = change_in(series_of(experiment, pairing, experiment.primary_metric));
         const auto [low, high] = change.interval(alpha);
         if (std::isnan(low)) return std::nullopt;
         if (!widest || high - low > widest->high - widest->low) widest = Standing{change.fraction, low, high};

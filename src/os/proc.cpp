@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <map>
+#include <set>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -24,6 +25,13 @@ std::string read_entry(const std::string& path) {
     std::array<char, 4096> bytes;
     const ssize_t count = file ? read(file.get(), bytes.data(), bytes.size()) : 0;
     return {bytes.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))};
+}
+
+std::optional<uint64_t> bytes_in(pid_t pid, const char* entry, std::string_view label) {
+    const std::string text = read_entry(fmt::format("/proc/{}/{}", pid, entry));
+    const size_t at = text.find(label);
+    if (at == std::string::npos) return std::nullopt;
+    return std::strtoull(&text[at + label.size()], nullptr, 10) * 1024;
 }
 
 std::vector<pid_t> list_ids(const std::string& directory) {
@@ -79,11 +87,38 @@ double busiest_thread_cpu(pid_t pid) {
     return most;
 }
 
-uint64_t rss_high_water_mark(pid_t pid) {
-    constexpr std::string_view label = "\nVmHWM:";
-    const std::string status = read_entry(fmt::format("/proc/{}/status", pid));
-    const size_t at = status.find(label);
-    return at == std::string::npos ? 0 : std::strtoull(&status[at + label.size()], nullptr, 10) * 1024;
+uint64_t rss_high_water_mark(pid_t pid) { return bytes_in(pid, "status", "\nVmHWM:").value_or(0); }
+
+std::optional<uint64_t> resident_together(const std::vector<ProcessStat>& processes) {
+    std::set<pid_t> sharing;
+    for (const ProcessStat& process : processes) {
+        if (process.runs_parents_image) sharing.insert({process.pid, process.parent});
+    }
+    uint64_t sum = 0;
+    for (const ProcessStat& process : processes) {
+        // The kernel walks all page tables for the proportional size, so it is read only where it matters.
+        const bool shares = sharing.contains(process.pid);
+        sum += (shares ? bytes_in(process.pid, "smaps_rollup", "\nPss:") : std::nullopt).value_or(process.rss);
+    }
+    // The others take over the share of one that ends, which would then count twice.
+    const auto has_ended = [&](const ProcessStat& process) {
+        return sharing.contains(process.pid) && process.rss > 0 &&
+               process_stat(process.pid).value_or(ProcessStat{}).rss == 0;
+    };
+    return std::ranges::any_of(processes, has_ended) ? std::nullopt : std::optional(sum);
+}
+
+std::vector<std::string> program_files(pid_t pid) {
+    namespace fs = std::filesystem;
+    const Path entry = fmt::format("/proc/{}", pid);
+    std::error_code gone;
+    const Path folder = fs::read_symlink(entry / "cwd", gone), program = fs::read_symlink(entry / "exe", gone);
+    if (gone) return {};
+    const std::string line = read_entry(entry / "cmdline");
+    const std::vector<std::string_view> words = split(line, '\0');
+    const auto operand = std::find_if(words.begin() + 1, words.end(), [](auto word) { return !word.starts_with('-'); });
+    if (operand == words.end() || !fs::is_regular_file(folder / *operand, gone)) return {program};
+    return {program, folder / *operand};
 }
 
 void Descendants::assume_none() {

@@ -25,6 +25,12 @@ double exact_cpu(const ProcessStat& process);
 double busiest_thread_cpu(pid_t pid);
 uint64_t rss_high_water_mark(pid_t pid);
 
+// With each page that a process shares with its forks counted once. Empty if one of those ended meanwhile.
+std::optional<uint64_t> resident_together(const std::vector<ProcessStat>& processes);
+
+// Its executable, and the file that its first operand names, which for an interpreter is the script.
+std::vector<std::string> program_files(pid_t pid);
+
 // Finds the processes below one. It remembers which are strangers, so a scan reads only members and newcomers.
 class Descendants {
 public:

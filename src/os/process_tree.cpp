@@ -79,6 +79,11 @@ std::string ProcessTree::output() const {
     return output_;
 }
 
+std::set<std::string> ProcessTree::programs() const {
+    const std::lock_guard lock(mutex_);
+    return programs_;
+}
+
 std::vector<ProcessStat> ProcessTree::members() {
     const std::lock_guard lock(mutex_);
     return descendants_.scan();
@@ -116,7 +121,7 @@ void ProcessTree::watch() {
             wake_waiters();
         } else if (now() >= next_poll) {
             const double before = thread_cpu();
-            poll_memory();
+            poll_members();
             next_poll = now() + std::clamp((thread_cpu() - before) * idle_to_busy, shortest_poll, longest_poll);
         }
     }
@@ -140,23 +145,34 @@ ssize_t ProcessTree::receive_output() {
     return count;
 }
 
-void ProcessTree::poll_memory() {
-    uint64_t sum = 0;
+void ProcessTree::poll_members() {
+    std::vector<ProcessStat> processes = members();
     std::vector<pid_t> polled;
-    for (const ProcessStat& process : members()) {
+    std::vector<std::string> programs;
+    for (const ProcessStat& process : processes) {
         polled.push_back(process.pid);
-        // Between fork and exec a child shows its parent's memory as its own.
-        if (!process.runs_parents_image || std::ranges::binary_search(polled_before_, process.pid)) sum += process.rss;
+        if (!process.runs_parents_image && identified_.emplace(process.pid, process.name).second) {
+            std::ranges::move(program_files(process.pid), std::back_inserter(programs));
+        }
     }
+    // Between vfork and exec a child shows its parent's memory as its own.
+    std::erase_if(processes, [this](const ProcessStat& process) {
+        return process.runs_parents_image && !std::ranges::binary_search(polled_before_, process.pid);
+    });
+    const uint64_t resident = resident_together(processes).value_or(0);
     std::ranges::sort(polled);
     polled_before_ = std::move(polled);
     const std::lock_guard lock(mutex_);
-    peak_rss_ = std::max(peak_rss_, sum);
+    peak_rss_ = std::max(peak_rss_, resident);
+    programs_.insert(programs.begin(), programs.end());
 }
 
-bool needs_shell(std::string_view command) {
-    static const RE2 plain_words(R"( *[\w./+-]+( [\w./+=:,@% -]*)?)");
-    return !RE2::FullMatch(re2::StringPiece(command.data(), command.size()), plain_words);
+Shell shell_for(std::string_view command) {
+    static const RE2 plain_words(R"( *[\w./+-]+( [\w./+=:,@% -]*)?)"), quoted(R"('[^']*'|\\.|\|\|)");
+    std::string text(command);
+    if (RE2::FullMatch(text, plain_words)) return Shell::none;
+    RE2::GlobalReplace(&text, quoted, "");
+    return text.find('|') == std::string::npos ? Shell::plain : Shell::watching_pipes;
 }
 
 std::string describe_exit(int wait_status) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -13,7 +14,7 @@ namespace perfgap::os {
 
 struct Usage {
     double cpu = 0;
-    uint64_t peak_rss = 0;  // the peak of the sum over the processes, and at least the high-water mark of each
+    uint64_t peak_rss = 0;  // the peak of what the processes hold together, and at least the high-water mark of each
 };
 
 // A command and all that it starts, daemons included. Nothing of it outlives this object.
@@ -32,27 +33,30 @@ public:
     TreeState state() const;
     Usage usage();  // so far
     std::vector<ProcessStat> members();
-    std::string output() const;  // at least the last MiB
+    std::string output() const;              // at least the last MiB
+    std::set<std::string> programs() const;  // and their scripts, of the processes that lived long enough to be seen
 
 private:
     void watch();
     bool receive_state();
     ssize_t receive_output();
-    void poll_memory();
+    void poll_members();
 
     Descriptor socket_, output_pipe_;
     pid_t supervisor_ = 0;
     std::vector<pid_t> polled_before_;
+    std::set<std::pair<pid_t, std::string>> identified_;  // with the name, which exec changes
     std::thread watcher_;
     mutable std::mutex mutex_;  // guards the rest
     Descendants descendants_{0};
     TreeState state_;
     uint64_t peak_rss_ = 0;
     std::string output_;
+    std::set<std::string> programs_;
 };
 
-// Whether the shell would do more with the command than split it at spaces.
-bool needs_shell(std::string_view command);
+// The least that runs the command as a shell would, and sees all its failures.
+Shell shell_for(std::string_view command);
 
 // "exited with code 3" or "was killed by signal 11 (Segmentation fault)".
 std::string describe_exit(int wait_status);

@@ -31,7 +31,7 @@ constexpr const char* marker_variable = "PERFGAP_SUPERVISOR";
 constexpr int socket_fd = 3;
 constexpr double grace_when_abandoned = 0.2;
 
-// NUL-terminated fields: the command, the directory, the shell flag, the CPUs, and then the environment.
+// NUL-terminated fields: the command, the directory, the shell, the CPUs, and then the environment.
 std::string encode(const Invocation& invocation) {
     std::string cpus;
     for (const int cpu : invocation.cpus) cpus += fmt::format("{} ", cpu);
@@ -41,7 +41,7 @@ std::string encode(const Invocation& invocation) {
         bytes += field + '\0';
     };
     for (const auto& field :
-         {invocation.command, invocation.directory, std::string(invocation.shell ? "sh" : ""), cpus}) {
+         {invocation.command, invocation.directory, std::to_string(static_cast<int>(invocation.shell)), cpus}) {
         add(field);
     }
     for (const auto& [name, value] : invocation.environment) add(fmt::format("{}={}", name, value));
@@ -61,6 +61,16 @@ std::vector<std::string> words_of(std::string_view text) {
     _exit(126);
 }
 
+// Only bash tells how each command of a pipe ended. `pipefail` would change what the command does, and would count a
+// writer that SIGPIPE ended because its reader had enough.
+std::string with_pipes_watched(const char* command) {
+    return fmt::format(
+        R"(perfgap_look() {{ while [ $# -gt 1 ]; do case $1 in 0|141) ;; *) perfgap_pipe=$1;; esac; shift; done; }}; )"
+        R"(trap 'perfgap_look "${{PIPESTATUS[@]}}"' DEBUG; )"
+        R"(trap '[ -z "${{perfgap_pipe-}}" ] || echo "{} with code $perfgap_pipe" >&2' EXIT; {})",
+        failed_pipe_notice, command);
+}
+
 [[noreturn]] void become_command(const std::vector<std::string_view>& request, double& started) {
     const char* command = request[0].data();
     setpgid(0, 0);  // so that a script's `kill 0` spares the supervisor
@@ -77,7 +87,9 @@ std::vector<std::string> words_of(std::string_view text) {
     for (size_t i = 4; i + 1 < request.size(); ++i) variables.push_back(const_cast<char*>(request[i].data()));
     variables.push_back(nullptr);
     environ = variables.data();
-    std::vector<std::string> words = request[2].empty() ? words_of(command) : std::vector<std::string>{};
+    const auto shell = static_cast<Shell>(request[2][0] - '0');
+    const std::string watched = shell == Shell::watching_pipes ? with_pipes_watched(command) : "";
+    std::vector<std::string> words = shell == Shell::none ? words_of(command) : std::vector<std::string>{};
     std::vector<char*> arguments(words.size() + 1);
     for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
     const sigset_t none{};
@@ -86,6 +98,7 @@ std::vector<std::string> words_of(std::string_view text) {
     started = now();
     // If this fails the word may be one of the shell's own, and otherwise the shell says what is wrong.
     if (!words.empty()) execvp(arguments[0], arguments.data());
+    if (!watched.empty()) execl("/bin/bash", "sh", "-O", "xpg_echo", "-c", watched.c_str(), nullptr);
     execl("/bin/sh", "sh", "-c", command, nullptr);
     fail_to_start("/bin/sh");
 }

@@ -15,12 +15,20 @@
 // two messages, each a double: the first starts the command; the second is the seconds between SIGTERM and SIGKILL.
 namespace perfgap::os {
 
+enum class Shell {
+    none,  // the command is split at spaces
+    plain,
+    watching_pipes,  // prints `failed_pipe_notice` at the end, if a pipe has hidden a command's failure
+};
+
+inline constexpr const char* failed_pipe_notice = "perfgap: a command in a pipe failed";
+
 struct Invocation {
     std::string command;
     Environment environment;
     std::string directory;  // empty for the current one
     std::vector<int> cpus;  // empty for all
-    bool shell = true;      // if not, the command is split at spaces
+    Shell shell = Shell::plain;
 };
 
 struct TreeState {

@@ -1,12 +1,21 @@
 #include "base/redact.h"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
+
+#include <random>
 
 namespace perfgap {
 namespace {
 
 using testing::HasSubstr;
 using testing::Not;
+
+std::string redact(const std::string& command) {
+    Redactor redactor;
+    redactor.learn(private_parts_of_command(command));
+    return redactor.command(command);
+}
 
 TEST(Redact, MasksSecretsInCommands) {
     for (const std::string command : {
@@ -38,40 +47,72 @@ TEST(Redact, MasksSecretsInCommands) {
              "sh -c 'lower=hunter2 app --password \"b hunter2\"'",
              "docker run -e ANY=hunter2 --env=lower=hunter2 image",
              "app \\\n  --password \\\n  hunter2",
+             "app hunter2 'u:hunter2@tcp(h:3306)/db' --token-value hunter2 --tokens=hunter2 --passcode hunter2",
+             "java App --session hunter2 --salt hunter2 -p hunter2 --unheard-of hunter2",
+             "java -Dapp.token.id=hunter2 -Dotel.exporter.otlp.headers=x-team=hunter2 -p hunter2 App",
+             "curl https://hooks.example.org/services/T0/B0/hunter2 https://hunter2.example.org "
+             "http://localhost/a/hunter2",
+             "java '-XX:OnError=curl -u hunter2' -agentlib:probe=hunter2 App /hunter2/x",
+             "cat <<END | app\nhunter2\nEND",
+             "JAVA_OPTS='-Xmx1g -Dwho=hunter2' app # hunter2",
          }) {
         EXPECT_THAT(redact(command), Not(HasSubstr("hunter2"))) << command;
     }
 }
 
-TEST(Redact, KeepsOrdinaryArguments) {
+TEST(Redact, MasksWhateverIsRandomWhereverItStands) {
+    std::mt19937 random(1);
+    for (const std::string alphabet : {"0123456789", "abcdefghijklmnopqrstuvwxyz", "abcdefABCDEF0123456789+/_-."}) {
+        for (const char* form : {"app {}", "app -x {}", "app -x{}", "app --x={}", "java -Dx={} App", "java App {}",
+                                 "X={} app", "sh -c 'app {}'", "app http://127.0.0.1:80/a?b={}", "app a:{}@b"}) {
+            for (int i = 0; i < 50; ++i) {
+                std::string secret(1, alphabet[1]);
+                while (secret.size() < 12) secret += alphabet[random() % alphabet.size()];
+                EXPECT_THAT(redact(fmt::format(fmt::runtime(form), secret)), Not(HasSubstr(secret)));
+            }
+        }
+    }
+    EXPECT_EQ(redact("app --pin 1234 -Dotp=4000"), "app --pin ***1 -Dotp=***2");
+}
+
+TEST(Redact, KeepsWhatIsKnownToBeHarmless) {
     for (const std::string command : {
-             "java -Dextra=6000 -Xmx1g -XX:+UseG1GC -XX:TieredStopAtLevel=1 -p mods -cp a.jar:b.jar Ledger 6000",
-             "java -Dkeys=100 -Dkey.count=5 -Dpasses=3 -Dmonkey=1 -Dtokens=7 -Dauthor=me App",
-             "dd if=/dev/zero of=/dev/null count=100",
-             "mkdir -p out && mysql -P3306 -p shop",
-             "wrk -d{seconds}s -H 'Accept: text/html' http://127.0.0.1:{port}/a@b http://127.0.0.1:80/a@b",
-             "echo it's \"done\"",
+             "java -Dextra=6000 -Xmx1g -XX:+UseG1GC -XX:TieredStopAtLevel=1 -cp old:lib/b.jar com.shop.Ledger 6000",
+             "java -Dkeys=100 -Dkey.count=5 -Dpasses=3 -Dmonkey=true -XX:CompileCommand=dontinline,Seal::stamp App",
+             "MALLOC_ARENA_MAX=2 RUBY_GC_HEAP_GROWTH_FACTOR=1.1 LD_PRELOAD=/usr/lib/libjemalloc.so.2 ruby --yjit a.rb",
+             "JAVA_OPTS='-Xmx1g -Dn=1048576' /opt/jdk-17/bin/java -jar app.jar --port {port} --password \"$PASSWORD\"",
+             "cd old && mvn -q clean test >build.log 2>&1 | tail -n 5",
+             "wrk -t2 -c{clients} -d{seconds}s --latency http://127.0.0.1:{port}/orders",
+             R"("$JDK_A/bin/java" $FLAGS_A -cp "$LIBRARIES:$SCRATCH" Shop {port})",
+             "sh -c 'N=30000000 exec ./bench.sh before 0.5'",
          }) {
         EXPECT_EQ(redact(command), command);
     }
 }
 
-TEST(Redact, LeavesTheRestOfTheCommand) {
-    EXPECT_EQ(redact("A=b java -Dx.password=c -Xmx1g App"), "A=*** java -Dx.password=*** -Xmx1g App");
-    EXPECT_EQ(redact("sh -c 'A=b exec app 1'"), "sh -c 'A=*** exec app 1'");
-    EXPECT_EQ(redact("get 'https://me:pw@host/?token=t&page=2'"), "get 'https://me:***@host/?token=***&page=2'");
+TEST(Redact, GivesEachValueAMaskOfItsOwn) {
+    EXPECT_EQ(redact("A=one java -Dx.password=c -Xmx1g App two one"),
+              "A=***1 java -Dx.password=***2 -Xmx1g App ***3 ***1");
+    EXPECT_EQ(redact("get 'https://me:pw@host/?token=t'"), "get 'https://***1'");
 }
 
 TEST(Redactor, MasksWhatItHasLearntWhereverItTurnsUp) {
     Redactor redactor;
-    redactor.learn_command("app --password hunter2");
-    redactor.learn_value("from-the-plan");
+    redactor.learn(private_parts_of_command("app --password hunter2 me:swordfish@db"));
+    redactor.learn(private_parts_of_value("PLANNED", "from-the-plan"));
     redactor.learn_inherited("DEPLOY_TOKEN", "t0ken");
     redactor.learn_inherited("DATABASE", "orders-production");
     redactor.learn_inherited("JAVA_HOME", "/usr");
     redactor.learn_inherited("SHLVL", "1");
-    EXPECT_EQ(redactor("hunter2, from-the-plan, t0ken, orders-production, /usr/bin, 1"),
-              "***, ***, ***, $DATABASE, /usr/bin, 1");
+    EXPECT_EQ(redactor.output("hunter2, swordfish, from-the-plan, t0ken, orders-production, /usr/bin, 1"),
+              "***1, ***2, ***3, ***, $DATABASE, /usr/bin, 1");
+}
+
+TEST(Redactor, MasksWhatLooksLikeASecretInOutput) {
+    for (const char* line : {"url=jdbc:h2:mem:a;PASSWORD=hunter2", R"({"user": "me", "password": "a hunter2"})",
+                             "GET http://me:hunter2@db/", "Authorization: Basic hunter2", "api-key: hunter2=="}) {
+        EXPECT_THAT(Redactor().output(line), Not(HasSubstr("hunter2")));
+    }
 }
 
 }  // namespace

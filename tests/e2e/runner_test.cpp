@@ -149,9 +149,10 @@ TEST_F(Compare, KeepsOnlyTheNewestDirectoriesOfItsOwn) {
     const Outcome outcome = run(R"(
         once() { perfgap compare true true --runs 1 "$@" >/dev/null; }
         once; adopted=$(echo state/perfgap/runs/*); once -o "$adopted"
-        for _ in $(seq 23); do once; done
+        for _ in $(seq 23); do once; done 2>log
+        grep -c '^Deleted .*only the newest 20' log
         test -d "$adopted" && ls state/perfgap/runs | wc -l)");
-    EXPECT_EQ(outcome.out, "21\n");
+    EXPECT_EQ(outcome.out, "3\n21\n");
 }
 
 TEST_F(Compare, StoresAndShowsNoSecret) {
@@ -172,6 +173,33 @@ TEST_F(Compare, StoresAndShowsNoSecret) {
         perfgap compare true 'A=hush-failing sh -c "env; echo \$A \$INHERITED; exit 1"'
         grep -ral hush- out out.html | sed 's/^/hush- in /')");
     EXPECT_THAT(outcome.out + outcome.err, AllOf(Not(HasSubstr("hush-")), HasSubstr("-Dextra=6000")));
+}
+
+TEST_F(Compare, ShowsTheSettingUnderTestAndTellsMaskedSidesApart) {
+    const json sides = run(R"(perfgap compare 'MALLOC_ARENA_MAX=2 true --mode quiet-one' \
+        'MALLOC_ARENA_MAX=8 true --mode quiet-two' --runs 1 --format json)")
+                           .json()["tables"]["variants"];
+    EXPECT_EQ(sides[0]["command"], "MALLOC_ARENA_MAX=2 true --mode ***1");
+    EXPECT_EQ(sides[1]["command"], "MALLOC_ARENA_MAX=8 true --mode ***2");
+}
+
+TEST_F(Compare, CountsPagesThatForkedWorkersShareOnce) {
+    shell.write("workers.rb", R"(
+        def load_data = Array.new(100) { 'x' * (1 << 20) }
+        data = load_data if ARGV[0] == 'before'
+        reader, writer = IO.pipe
+        release, hold = IO.pipe
+        4.times { fork { hold.close; data ||= load_data; writer.putc 1; release.read; exit! } }
+        reader.read(4)
+        sleep 1.5
+        hold.close
+        Process.waitall)");
+    const json peak =
+        metric(run("perfgap compare 'ruby workers.rb after' 'ruby workers.rb before' --runs 1 --discard 0 "
+                   "--no-profile --format json"),
+               "peak_rss");
+    EXPECT_NEAR(peak["a"].get<double>() / (1 << 20), 425, 30);
+    EXPECT_NEAR(peak["b"].get<double>() / (1 << 20), 125, 30);
 }
 
 TEST_F(Compare, RunsAPlanWithHooksHelpersOptionSetsAndPhases) {

@@ -19,7 +19,8 @@ TEST(Stored, Version1OpensWhole) {
     EXPECT_EQ(find_row(live, "rows", "name", "Fixture.keep")["bytes"], 16881164);
 
     const auto report = shell.run("perfgap report runs --format json").json();
-    EXPECT_NEAR(find_row(report, "metrics", "metric", "wall")["change_pct"].get<double>(), 22.077, 0.001);
+    EXPECT_NEAR(find_row(report, "metrics", "metric", "wall")["change_pct"].get<double>(), 21.745,
+                0.001);  // of the means
     EXPECT_EQ(find_row(report, "symbols", "name", "Fixture.compute")["caller"], "Fixture.main");
 }
 
@@ -37,6 +38,16 @@ TEST(Stored, Version2OpensWhole) {
 
     EXPECT_EQ(find_row(read("top ruby.pgr"), "rows", "name", "[GC]")["self"], 8);
     EXPECT_EQ(find_row(read("top -e live ruby.pgr"), "rows", "name", "Object#keep")["bytes"], 8519680);
+}
+
+TEST(Stored, RunDirectoryVersion2OpensWhole) {
+    const Shell shell;
+    ASSERT_EQ(shell.run("tar -xf '" + (source_dir() / "tests/stored/runs-2.tar.zst").string() + "'").exit_code, 0);
+    const auto report = shell.run("perfgap report runs --format json").json();
+    EXPECT_EQ(find_row(report, "metrics", "metric", "wall")["n_b"], 2);
+    EXPECT_EQ(find_row(report, "variants", "name", "B")["command"], "java -cp new Fixture ***1");
+    EXPECT_EQ(find_row(report, "symbols", "name", "Fixture.compute")["caller"], "Fixture.main");
+    EXPECT_TRUE(report["warnings"].empty());
 }
 
 }  // namespace

@@ -199,7 +199,7 @@ TEST(Steadiness, WeighsBurstsByTheirOperations) {
     const Slice total = total_of(bursts);
     EXPECT_EQ(total.throughput, 200);
     EXPECT_THAT(total.latency, Optional(DoubleEq(0.025)));
-    EXPECT_TRUE(has_too_many_errors(total));
+    EXPECT_GT(*total.errors / total.operations, tolerable_error_share);
 }
 
 }  // namespace

@@ -184,11 +184,11 @@ TEST_F(Runner, LosesOnlyTheRunningBlockAndResumesInTheSameOrder) {
     EXPECT_THAT(warnings, testing::ElementsAre(HasSubstr("unfinished")));
 
     const Experiment resumed = run();
-    EXPECT_EQ(resumed.extensions, 0);
+    EXPECT_EQ(resumed.extensions, 1);  // the three blocks gave an interval, which may have been seen
     EXPECT_TRUE(std::ranges::equal(resumed.launches, whole.launches, {}, &Launch::variant, &Launch::variant));
-    EXPECT_EQ(run().extensions, 0);
-    plan.stopping.runs = 14;
     EXPECT_EQ(run().extensions, 1);
+    plan.stopping.runs = 14;
+    EXPECT_EQ(run().extensions, 2);
     EXPECT_EQ(counts(load({"out"}))[0], 14);
 }
 
@@ -199,9 +199,9 @@ TEST_F(Runner, RefusesADirectoryThatHoldsSomethingElse) {
     plan.variants[0].command = "a --password first";
     run();
     plan.variants[0].command = "a --password second";
-    refused("out", "password or an environment value has changed");
+    refused("out", "a masked value or a variable differs");
     plan.variants[0].command = "c";
-    refused("out", "the command of A is 'a --password ***' against 'c'");
+    refused("out", "the command of A is 'a --password ***1' against 'c'");
     refused(".", "not a run directory");
     const Store open(dir / "open", manifest_for(plan));
     refused("open", "another perfgap");
@@ -226,8 +226,8 @@ TEST_F(Runner, MergesMovedDirectoriesButNotCopiesOrStrangers) {
     EXPECT_THAT([&] { load({"one", "other"}); }, ThrowsMessage<Error>(HasSubstr("the mode")));
     dir.write("copy/launches/000001.json", "{");
     EXPECT_THAT([&] { load({"copy"}); }, ThrowsMessage<Error>(HasSubstr("000001.json is damaged")));
-    dir.write("copy/experiment.json", R"({"format": "perfgap-runs", "version": 2})");
-    EXPECT_THAT([&] { load({"copy"}); }, ThrowsMessage<Error>(HasSubstr("format version 2")));
+    dir.write("copy/experiment.json", R"({"format": "perfgap-runs", "version": 3})");
+    EXPECT_THAT([&] { load({"copy"}); }, ThrowsMessage<Error>(HasSubstr("format version 3")));
 }
 
 }  // namespace

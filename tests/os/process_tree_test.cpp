@@ -69,11 +69,13 @@ TEST(ProcessTree, EndsEvenDaemonsThatIgnoreSigterm) {
 }
 
 TEST(ProcessTree, UsesAShellOnlyWhereItMatters) {
-    EXPECT_FALSE(needs_shell("java -Dextra=6000 -cp a.jar:b.jar App"));
+    EXPECT_EQ(shell_for("java -Dextra=6000 -cp a.jar:b.jar App"), Shell::none);
+    EXPECT_EQ(shell_for("a || grep 'b|c'"), Shell::plain);
+    EXPECT_EQ(shell_for("a | b"), Shell::watching_pipes);
     for (const char* command : {"A=1 app", "a | b", "a 'b c'", "a *.txt", "a $B", "a\nb", "a ~/b", "a # b"}) {
-        EXPECT_TRUE(needs_shell(command)) << command;
+        EXPECT_NE(shell_for(command), Shell::none) << command;
     }
-    ProcessTree builtin({.command = "exit 4", .shell = false});
+    ProcessTree builtin({.command = "exit 4", .shell = Shell::none});
     builtin.start();
     ASSERT_TRUE(wait_until([&] { return builtin.state().ended; }, 60));
     EXPECT_EQ(WEXITSTATUS(builtin.state().wait_status), 4);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "stats/multiplicity.h"
+#include "stats/rounding.h"
 
 namespace perfgap::stats {
 
@@ -40,6 +41,32 @@ TEST(Change, ZerosAreComparedByDifference) {
     EXPECT_NEAR(change.interval(0.05).high, 1 + 2.776 * std::sqrt(8.0 / 3) / 2, 1e-3);
     EXPECT_EQ(paired_change(Values{0, 0}, Values{0, 0}).interval(0.05).high, 0);
     EXPECT_TRUE(std::isnan(paired_change(Values{0, 0}, Values{5, 6}).fraction));
+}
+
+TEST(Change, IsTheRatioOfTheMeansAndLeansToALongTail) {
+    Values a, b;
+    for (int i = 0; i < 100; ++i) {
+        a.push_back(1);
+        b.push_back(i % 5 == 0 ? 2.4 : 0.7);
+    }
+    for (const auto change_of : {paired_change, unpaired_change}) {
+        const Change change = change_of(a, b);
+        EXPECT_NEAR(change.fraction, 0.04, 1e-9);
+        // Clopper and Pearson give 12.7% to 29.2% for a share of 20 in 100, so -8.5% to +19.6% for the mean.
+        EXPECT_NEAR(change.interval(0.05).low, -0.085, 0.015);
+        EXPECT_NEAR(change.interval(0.05).high, 0.196, 0.015);
+        EXPECT_NEAR(change.p_value(change.interval(0.05).low), 0.05, 1e-9);
+        EXPECT_NEAR(change.p_value(change.interval(0.01).high), 0.01, 1e-9);
+    }
+}
+
+TEST(Change, AllowsForRounding) {
+    const Values a(3, 0.001), b(3, 0.002);
+    Change change = unpaired_change(a, b);
+    allow_for_rounding(change, rounding_error(a, decimal_step(a)), rounding_error(b, 0.001));
+    EXPECT_NEAR(change.interval(0.05).low, 0, 1e-9);
+    EXPECT_NEAR(change.interval(0.05).high, 4, 1e-9);
+    EXPECT_EQ(rounding_error(Values{10, 12, 15}, 1), 0);
 }
 
 TEST(Change, OneRunHasNoInterval) {

@@ -19,6 +19,7 @@ std::string side_of(const Launch& launch) {
     return launch.option_set.empty() ? launch.variant : fmt::format("{} [{}]", launch.variant, launch.option_set);
 }
 
+// Null for what a note or the verdict says.
 const char* meaning_of(Doubt doubt) {
     switch (doubt) {
         case Doubt::never_settled:
@@ -26,8 +27,10 @@ const char* meaning_of(Doubt doubt) {
         case Doubt::load_generator_saturated:
             return "were limited by the load generator, not by the server, which hides gaps in throughput; give it "
                    "more threads or CPUs, or go by cpu_per_op";
-        default:
+        case Doubt::too_many_errors:
             return "had too many errors to be valid, and their blocks were left out";
+        default:
+            return nullptr;
     }
 }
 
@@ -159,19 +162,21 @@ std::optional<report::Figure> warm_up_figure(const Experiment& experiment) {
 
 std::vector<std::string> doubt_warnings(const Experiment& experiment) {
     std::map<std::string, int> launches, cold;
-    std::map<std::pair<Doubt, std::string>, int> doubted;
+    std::map<std::pair<std::string, std::string>, int> doubted;
     for (const Launch& launch : experiment.launches) {
         if (launch.discarded) continue;
         ++launches[side_of(launch)];
         if (profile::is_cold_start(launch.shared_cache_filled)) ++cold[side_of(launch)];
-        for (const Doubt doubt : std::set(launch.doubts.begin(), launch.doubts.end()))
-            ++doubted[{doubt, side_of(launch)}];
+        for (const Doubt doubt : launch.doubts) {
+            if (const char* meaning = meaning_of(doubt)) ++doubted[{meaning, side_of(launch)}];
+        }
+        for (const std::string& sign : launch.failure_signs) ++doubted[{"ran into " + sign, side_of(launch)}];
     }
     std::vector<std::string> warnings;
     warnings.reserve(doubted.size() + cold.size());
     for (const auto& [key, count] : doubted) {
         warnings.push_back(
-            fmt::format("{} of {} launches of {} {}", count, launches[key.second], key.second, meaning_of(key.first)));
+            fmt::format("{} of {} launches of {} {}", count, launches[key.second], key.second, key.first));
     }
     for (const auto& [side, count] : cold) {
         warnings.push_back(fmt::format("{} of {} launches of {} were cold starts, which filled a shared class cache",

@@ -53,10 +53,6 @@ report::Cell verdict_cell(Verdict verdict) {
     }
 }
 
-bool differs(const Judgement& judgement) {
-    return judgement.verdict == Verdict::better || judgement.verdict == Verdict::worse;
-}
-
 std::string evidence(const Series& series) {
     const std::string runs = series.a.size() == series.b.size()
                                  ? fmt::format("{} run{} each", series.a.size(), series.a.size() == 1 ? "" : "s")
@@ -109,10 +105,15 @@ std::string verdict_sentence(const Judgement& judgement, double margin) {
                            format_percent(margin), signed_range(judgement.interval), evidence(series));
     }
     const std::string opening = fmt::format("{}No verdict on {} against {}", prefix, series.b_name, series.a_name);
+    if (!series.flaw.empty()) return fmt::format("{}: {}.", opening, series.flaw);
     if (judgement.change.runs == 0) return fmt::format("{}: there is no valid pair of runs.", opening);
     if (!judgement.more_runs)
         return fmt::format("{}: {}. An interval needs at least 2 runs each.", opening, evidence(series));
     const std::string range = signed_range(judgement.interval);
+    if (*judgement.more_runs > 10'000 && series.rounding_a + series.rounding_b > 0) {
+        return fmt::format("{} ({}): {}. The numbers are written with too few digits to tell.", opening, range,
+                           evidence(series));
+    }
     return fmt::format("{}{}: {}. It would take about {} more run{} each to decide.", opening,
                        range.empty() ? "" : fmt::format(" ({})", range), evidence(series),
                        more_runs_text(*judgement.more_runs), *judgement.more_runs == 1 ? "" : "s");

@@ -26,7 +26,7 @@ void judge_cells(std::vector<GridCell>& cells, double alpha) {
         for (double& value : logs) value = std::log(value);
         cell.log_seconds = stats::mean_of(logs);
         cell.change = stats::paired_change(baseline->rounds, cell.rounds);
-        p_values.push_back(baseline == &cell ? 1 : cell.change.effect.p_value());
+        p_values.push_back(baseline == &cell ? 1 : cell.change.p_value());
     }
     const std::vector<bool> significant = stats::reject_familywise(p_values, alpha);
     for (size_t i = 0; i < cells.size(); ++i) cells[i].significant = significant[i];

@@ -4,25 +4,20 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "experiment/results/csv_cells.h"
+#include "experiment/results/csv_columns.h"
 
 namespace perfgap::experiment {
 namespace {
 
+using csv::Layout;
 using csv::Row;
 
 bool has_number(const Row& row) { return std::ranges::any_of(row.cells, csv::is_number); }
 
 size_t filled_cells(const Row& row) { return row.cells.size() - std::ranges::count(row.cells, ""); }
-
-const std::string& cell_at(const Row& row, size_t column) {
-    static const std::string empty;
-    return column < row.cells.size() ? row.cells[column] : empty;
-}
 
 bool is_summary(const Row& row) {
     static const RE2 label(
@@ -30,12 +25,6 @@ bool is_summary(const Row& row) {
     const auto first = std::ranges::find_if_not(row.cells, &std::string::empty);
     return RE2::FullMatch(*first, label);
 }
-
-struct Layout {
-    std::vector<std::string> header;  // empty if the file has none
-    std::vector<Row> launches;
-    std::vector<size_t> skipped_lines;
-};
 
 // The header is the fullest row of words above the numbers. Other rows of words are titles, units and notes.
 Layout lay_out(std::vector<Row> rows, const std::string& file) {
@@ -96,31 +85,6 @@ void refuse_summaries(const std::vector<std::string>& header, const std::string&
     }
 }
 
-std::optional<size_t> benchmark_column(const Layout& layout) {
-    static const RE2 certain("(?i)benchmark|test|case|scenario|workload"), possible("(?i)name|label");
-    for (size_t column = 0; column < layout.header.size(); ++column) {
-        if (RE2::FullMatch(layout.header[column], certain)) return column;
-        if (!RE2::FullMatch(layout.header[column], possible)) continue;
-        // Names that never repeat are those of the launches.
-        std::set<std::string_view> names;
-        for (const Row& row : layout.launches) names.insert(cell_at(row, column));
-        if (names.size() > 1 && names.size() < layout.launches.size()) return column;
-    }
-    return std::nullopt;
-}
-
-bool is_metric(const Layout& layout, size_t column) {
-    static const RE2 index(
-        R"((?i)|#|n|no\.?|nr\.?|id|index|date|timestamp|seed|pid|unnamed: \d+|)"
-        R"((run|launch|iter(ation)?|trial|fork|sample|block|round|rep(eat|etition)?)([ _]?(#|no\.?|id|number))?)");
-    if (!layout.header.empty() && RE2::FullMatch(layout.header[column], index)) return false;
-    // A column of "12 ms" is no label: it must be refused, not passed over.
-    static const RE2 with_unit(R"([-+$]?\d[\d.,]* ?[\pL%/]{1,8})");
-    return std::ranges::any_of(layout.launches, [&](const Row& row) {
-        return csv::is_number(cell_at(row, column)) || RE2::FullMatch(cell_at(row, column), with_unit);
-    });
-}
-
 }  // namespace
 
 void read_csv(std::string_view text, const std::string& file, const ReadOptions& options, Measurements& into) {
@@ -136,31 +100,7 @@ void read_csv(std::string_view text, const std::string& file, const ReadOptions&
     }
     const DecimalMark mark =
         options.decimal_mark ? *options.decimal_mark : csv::find_decimal_mark(layout.launches, sheet.separator, file);
-    const std::optional<size_t> benchmarks = benchmark_column(layout);
-
-    static const RE2 no_value("(?i)|-+|n/?a|#n/a|nan|null|none");
-    std::set<std::string> metrics;
-    size_t missing = 0;
-    for (size_t column = 0; column < width; ++column) {
-        if (column == benchmarks || !is_metric(layout, column)) continue;
-        const std::string metric = layout.header.empty() ? "value" : layout.header[column];
-        if (!metrics.insert(metric_key(metric)).second) throw Error("{} has two columns named '{}'", file, metric);
-        MetricTraits traits = traits_of(to_lower(metric));
-        traits.label = metric;
-        traits.unit = Unit::number;  // a column named "wall" may hold any unit
-        for (const Row& row : layout.launches) {
-            const std::string& cell = cell_at(row, column);
-            if (const auto value = csv::parse_cell(cell, mark)) {
-                into.add({benchmarks ? cell_at(row, *benchmarks) : "", metric, traits, {*value}});
-            } else if (RE2::FullMatch(cell, no_value)) {
-                ++missing;
-            } else {
-                throw Error("{}, line {}: '{:.80}' in the column {} is not a number", file, row.line, cell, metric);
-            }
-        }
-    }
-    if (metrics.empty()) throw Error("{} has no column of measurements", file);
-    if (missing > 0) into.warnings.push_back(fmt::format("{}: {} cells have no value", file, missing));
+    csv::read_columns(layout, mark, file, into);
     if (!layout.skipped_lines.empty()) {
         into.warnings.push_back(fmt::format("{}: {} title, note or summary lines were skipped; the first is line {}",
                                             file, layout.skipped_lines.size(), layout.skipped_lines.front()));

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -101,6 +102,18 @@ bool is_number(std::string_view cell) {
 double parse_ungrouped(std::string text) {
     std::ranges::replace(text, ',', '.');
     return parse_number(text).value_or(0);
+}
+
+double step_of(std::string_view number, DecimalMark mark) {
+    const size_t exponent = std::min(number.find_first_of("eE"), number.size());
+    const size_t point = number.find(mark == DecimalMark::point ? '.' : ',');
+    const double decimals = point < exponent ? static_cast<double>(exponent - point - 1) : 0;
+    const double power = exponent < number.size() ? parse_cell(number.substr(exponent + 1), mark).value_or(0) : 0;
+    return std::pow(10, power - decimals);
+}
+
+double ungrouped_step_of(std::string_view number) {
+    return step_of(number, number.find(',') == std::string_view::npos ? DecimalMark::point : DecimalMark::comma);
 }
 
 DecimalMark find_decimal_mark(const std::vector<Row>& rows, char separator, const std::string& file) {

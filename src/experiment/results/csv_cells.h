@@ -30,6 +30,10 @@ bool is_number(std::string_view cell);
 // For the logs of JMH and JMeter, which take the locale's decimal mark but never group digits. 0 if it is no number.
 double parse_ungrouped(std::string text);
 
+// What the last digit of a written number stands for: 0.01 for "1.50", and 100 for "1.2e3".
+double step_of(std::string_view number, DecimalMark mark);
+double ungrouped_step_of(std::string_view number);
+
 // The mark that the sheet's numbers use. Throws where "1,234" could mean either, or where they disagree.
 DecimalMark find_decimal_mark(const std::vector<Row>& rows, char separator, const std::string& file);
 

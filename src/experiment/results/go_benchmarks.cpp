@@ -1,9 +1,11 @@
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "experiment/results/csv_cells.h"
 #include "experiment/results/tools.h"
 
 namespace perfgap::experiment {
@@ -35,16 +37,27 @@ bool read_go_benchmarks(std::string_view text, const std::string& file, Measurem
         ++read;
         for (const auto& [varying, current] : settings) name += fmt::format(" {}={}", varying, current);
         re2::StringPiece rest(measured);
-        std::string unit;
-        for (double number = 0; RE2::Consume(&rest, value_and_unit, &number, &unit);) {
+        for (std::string number, unit; RE2::Consume(&rest, value_and_unit, &number, &unit);) {
             const bool is_time = unit == "ns/op";
             const std::string metric = is_time ? "time" : unit;
             const bool higher = higher_is_better.try_emplace(unit, unit.ends_with("/s")).first->second;
-            into.add({name, metric, {metric, Unit::number, higher, is_time}, {number}, unit, is_time});
+            into.add({name,
+                      metric,
+                      {metric, Unit::number, higher, is_time},
+                      {csv::parse_ungrouped(number)},
+                      unit,
+                      is_time,
+                      {},
+                      csv::ungrouped_step_of(number)});
         }
     }
     if (read > 0 && unread > 0)
         into.warnings.push_back(fmt::format("{}: {} benchmark lines have no readable result", file, unread));
+    const auto is_failure = [](std::string_view line) {
+        return line.starts_with("FAIL") || line.find("--- FAIL") != std::string_view::npos;
+    };
+    if (read > 0 && std::ranges::any_of(lines, is_failure))
+        into.add_failure(fmt::format("a benchmark in {} failed", file));
     return read > 0;
 }
 

@@ -22,7 +22,7 @@ std::optional<double> late_gain(const Measurement& measurement) {
     const stats::Change change =
         (measurement.iterations.size() == 1 ? stats::unpaired_change : stats::paired_change)(early, late);
     const double gain = measurement.traits.higher_is_better ? change.fraction : -change.fraction;
-    return gain > 0.01 && change.effect.p_value() < 0.01 ? std::optional(gain) : std::nullopt;
+    return gain > 0.01 && change.p_value() < 0.01 ? std::optional(gain) : std::nullopt;
 }
 
 }  // namespace

@@ -48,11 +48,13 @@ void add_jmh_measurement(Measurement measurement, Measurements& into) {
     into.add(std::move(measurement));
 }
 
-void add_jmh_summary(JmhBenchmark benchmark, const std::string& unit, double score, Measurements& into) {
+void add_jmh_summary(JmhBenchmark benchmark, const std::string& unit, const std::string& score, Measurements& into) {
     const size_t colon = std::min(benchmark.name.find(':'), benchmark.name.size());
     const std::string secondary = benchmark.name.substr(colon);
     benchmark.name.resize(colon);
-    add_jmh_measurement(jmh_measurement(benchmark, secondary, unit, {{score}}), into);
+    Measurement measurement = jmh_measurement(benchmark, secondary, unit, {{csv::parse_ungrouped(score)}});
+    measurement.step = csv::ungrouped_step_of(score);
+    add_jmh_measurement(std::move(measurement), into);
 }
 
 std::string jmh_summary_warning(const std::string& file) {
@@ -93,7 +95,7 @@ bool read_jmh_csv(std::string_view text, const std::string& file, Measurements& 
             if (to_lower(title).starts_with("param:") && !cells[column].empty())
                 benchmark.parameters[std::string(trim(title.substr(6)))] = cells[column];
         }
-        add_jmh_summary(std::move(benchmark), cells[unit], *value, into);
+        add_jmh_summary(std::move(benchmark), cells[unit], cells[score], into);
     }
     into.warnings.push_back(jmh_summary_warning(file));
     return true;

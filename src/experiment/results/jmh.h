@@ -24,7 +24,7 @@ Measurement jmh_measurement(const JmhBenchmark& benchmark, std::string_view seco
 void add_jmh_measurement(Measurement measurement, Measurements& into);
 
 // Adds one row of JMH's summary, whose name may end in `:secondary`.
-void add_jmh_summary(JmhBenchmark benchmark, const std::string& unit, double score, Measurements& into);
+void add_jmh_summary(JmhBenchmark benchmark, const std::string& unit, const std::string& score, Measurements& into);
 
 std::string jmh_summary_warning(const std::string& file);
 

@@ -36,9 +36,9 @@ public:
         } else if (awaits_score_) {
             read_score(line);
         } else if (measuring_ && RE2::PartialMatch(line, secondary, &name, &value, &unit)) {
-            add(name, unit, csv::parse_ungrouped(value));
+            add(name, unit, value);
         } else if (measuring_ && RE2::PartialMatch(line, tiny_secondary, &name, &unit)) {
-            add(name, unit, 0);
+            add(name, unit, "0.000");
         } else if (line.find("Result \"") != std::string::npos) {
             measuring_ = false;
         }
@@ -47,10 +47,9 @@ public:
     // Returns whether it found any iteration.
     bool finish(const std::string& file) {
         end_benchmark();
-        if (unread_ > 0) {
-            into_.warnings.push_back(
-                fmt::format("{}: {} iterations failed or have no exact score, and were left out", file, unread_));
-        }
+        if (unread_ > 0) into_.add_gap(fmt::format("{} iterations in {} failed or have no exact score", unread_, file));
+        if (cut_short_ > 0)
+            into_.add_gap(fmt::format("{} benchmarks in {} lack some of their forks", cut_short_, file));
         return found_;
     }
 
@@ -58,6 +57,7 @@ private:
     struct Results {
         std::string unit;
         std::vector<std::vector<double>> forks;
+        double step = 0;
     };
 
     void read_setting(const std::string& name, const std::string& value) {
@@ -65,6 +65,7 @@ private:
         measuring_ = false;
         if (name.ends_with("Fork")) {
             in_warm_up_fork_ = name != "Fork";
+            if (!in_warm_up_fork_) RE2::PartialMatch(value, R"(of (\d+))", &planned_forks_);
             fork_ += in_warm_up_fork_ ? 0 : 1;
             return;
         }
@@ -101,27 +102,31 @@ private:
         if (!awaits_score_ || !RE2::PartialMatch(text, score, &value, &unit)) return;
         awaits_score_ = false;
         found_ = true;
-        add("", unit, csv::parse_ungrouped(value));
+        add("", unit, value);
     }
 
-    void add(const std::string& secondary, const std::string& unit, double value) {
+    void add(const std::string& secondary, const std::string& unit, const std::string& value) {
         Results& results = results_[secondary];
         results.unit = unit;
         results.forks.resize(std::max<size_t>(fork_, 1));
-        results.forks.back().push_back(value);
+        results.forks.back().push_back(csv::parse_ungrouped(value));
+        results.step = csv::ungrouped_step_of(value);
     }
 
     void end_benchmark() {
         for (auto& [secondary, results] : std::exchange(results_, {})) {
-            add_jmh_measurement(jmh_measurement(benchmark_, secondary, results.unit, std::move(results.forks)), into_);
+            Measurement measurement = jmh_measurement(benchmark_, secondary, results.unit, std::move(results.forks));
+            measurement.step = results.step;
+            if (secondary.empty() && measurement.values.size() < planned_forks_) ++cut_short_;
+            add_jmh_measurement(std::move(measurement), into_);
         }
-        fork_ = 0;
+        fork_ = planned_forks_ = 0;
     }
 
     Measurements& into_;
     JmhBenchmark benchmark_;
     std::map<std::string, Results> results_;  // by secondary name
-    size_t fork_ = 0, unread_ = 0;
+    size_t fork_ = 0, planned_forks_ = 0, unread_ = 0, cut_short_ = 0;
     bool in_warm_up_fork_ = false, measuring_ = false, awaits_score_ = false, found_ = false;
 };
 
@@ -132,6 +137,7 @@ bool read_jmh_table(const std::vector<std::string_view>& lines, const std::strin
         R"((?:\[[^\]]*\])?\s*(\S+)\s+(.*?)\b(thrpt|avgt|sample|ss)\s+(?:\d+\s+)?(\d+[.,]\d+)\s(?:.*\s)?(\S+)\s*)",
         RE2::Latin1);
     static const RE2 any_row(R"(\s(thrpt|avgt|sample|ss)\s)", RE2::Latin1), word(R"(\s*\(?([^\s()]+)\)?)");
+    static const RE2 of_a_profiler(R"(\w:\S+\s)", RE2::Latin1);
     std::optional<std::string> parameter_names;
     size_t read = 0, unread = 0;
     for (const std::string_view view : lines) {
@@ -149,15 +155,14 @@ bool read_jmh_table(const std::vector<std::string_view>& lines, const std::strin
                     value = std::string(trim(value.append(values.data(), values.size())));
                 if (value != "N/A") benchmark.parameters[key] = value;
             }
-            add_jmh_summary(std::move(benchmark), unit, csv::parse_ungrouped(score), into);
+            add_jmh_summary(std::move(benchmark), unit, score, into);
             ++read;
-        } else if (parameter_names && RE2::PartialMatch(line, any_row)) {
+        } else if (parameter_names && RE2::PartialMatch(line, any_row) && !RE2::PartialMatch(line, of_a_profiler)) {
             ++unread;
         }
     }
     if (read > 0) into.warnings.push_back(jmh_summary_warning(file));
-    if (unread > 0)
-        into.warnings.push_back(fmt::format("{}: {} rows have no exact score, and were left out", file, unread));
+    if (unread > 0) into.add_gap(fmt::format("{} rows in {} have no exact score", unread, file));
     return read > 0;
 }
 
@@ -167,6 +172,9 @@ bool read_jmh_log(std::string_view text, const std::string& file, Measurements& 
     if (text.find("Benchmark") == std::string_view::npos) return false;
     const std::vector<std::string_view> lines = split_lines(text);
     if (text.find("# Benchmark: ") == std::string_view::npos) return read_jmh_table(lines, file, into);
+    if (text.find("<failure>") != std::string_view::npos || text.find("<forked VM failed") != std::string_view::npos) {
+        into.add_failure(fmt::format("a benchmark in {} failed", file));
+    }
     JmhLog log(into);
     for (const std::string_view line : lines) log.read(std::string(line));
     if (log.finish(file) || read_jmh_table(lines, file, into)) return true;

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "base/redact.h"
 #include "base/text.h"
 #include "experiment/results/jmh.h"
 #include "experiment/results/tools.h"
@@ -51,6 +50,12 @@ void read_jmh_json(const nlohmann::json& results, const std::string& file, Measu
                     fmt::format("{}: the score of {} is not the mean of its rawData, which is what counts here", file,
                                 measurement.benchmark));
             }
+            // JMH leaves out a fork that failed, and still exits with 0.
+            if (const size_t forks = result.value("forks", 0U);
+                secondary.empty() && measurement.values.size() < forks) {
+                into.add_failure(fmt::format("{} has only {} of the {} forks of {}", file, measurement.values.size(),
+                                             forks, measurement.benchmark));
+            }
             add_jmh_measurement(std::move(measurement), into);
         };
         add("", result.at("primaryMetric"));
@@ -65,7 +70,9 @@ void read_hyperfine(const nlohmann::json& results, const std::string& file, Meas
     std::map<std::string, int> uses;
     for (const auto& result : results) {
         // A file of one command is compared with the other side's, whatever that is.
-        std::string command = results.size() == 1 ? "" : redact(result.at("command").get<std::string>());
+        std::string command = results.size() == 1 ? "" : result.at("command").get<std::string>();
+        into.redactor->learn(private_parts_of_command(command));
+        command = into.redactor->command(command);
         if (const int use = ++uses[command]; use > 1) command += fmt::format(" ({})", use);
         Measurement wall{.benchmark = command, .metric = "wall", .traits = traits_of("wall"), .is_score = true};
         const auto& times = result.at("times");
@@ -73,9 +80,9 @@ void read_hyperfine(const nlohmann::json& results, const std::string& file, Meas
         for (size_t run = 0; run < times.size(); ++run) {
             if (run >= exit_codes.size() || exit_codes[run] == 0) wall.values.push_back(times.at(run));
         }
-        if (const size_t failed = times.size() - wall.values.size(); failed > 0) {
-            into.warnings.push_back(fmt::format("{}: {} runs failed, and were left out", file, failed));
-        }
+        wall.failed = times.size() - wall.values.size();
+        if (wall.failed > 0)
+            into.add_failure(fmt::format("{} of the {} runs in {} failed", wall.failed, times.size(), file));
         into.add(std::move(wall));
     }
 }

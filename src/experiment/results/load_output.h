@@ -6,6 +6,9 @@
 // What load generators print.
 namespace perfgap::experiment {
 
+// Above the first share of failed requests a gate does not pass, and above the second a launch is invalid.
+inline constexpr double negligible_error_share = 0.001, tolerable_error_share = 0.01;
+
 struct LoadResult {
     double throughput = 0;
     std::optional<double> operations;  // attempted, so including errors

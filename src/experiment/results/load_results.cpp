@@ -8,6 +8,7 @@
 #include "experiment/results/csv_cells.h"
 #include "experiment/results/load_output.h"
 #include "experiment/results/tools.h"
+#include "stats/rounding.h"
 
 // A load generator's file is one launch, however many requests it lists.
 namespace perfgap::experiment {
@@ -18,12 +19,19 @@ void add_load_result(const LoadResult& result, const std::string& file, Measurem
                                         {"latency", result.latency},
                                         {"latency_p99", result.latency_p99},
                                         {"errors", result.errors}}) {
-        if (value) into.add({.metric = metric, .traits = traits_of(metric), .values = {*value}});
+        if (!value) continue;
+        into.add({.metric = metric,
+                  .traits = traits_of(metric),
+                  .values = {*value},
+                  .step = stats::decimal_step({&*value, 1})});
     }
-    if (result.operations && result.errors.value_or(0) > 0.01 * *result.operations) {
-        into.warnings.push_back(
-            fmt::format("{}: {} of the requests failed, so its throughput and latency may mean little", file,
-                        format_percent(*result.errors / *result.operations)));
+    const double share = result.operations.value_or(0) > 0 ? result.errors.value_or(0) / *result.operations : 0;
+    into.worst_error_share = std::max(into.worst_error_share, share);
+    const std::string failed = fmt::format("{} of the requests in {} failed", format_percent(share), file);
+    if (share > tolerable_error_share) {
+        into.add_failure(failed);
+    } else if (share > negligible_error_share) {
+        into.add_gap(failed);
     }
 }
 

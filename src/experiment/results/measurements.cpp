@@ -1,16 +1,21 @@
 #include "experiment/results/measurements.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "base/error.h"
 #include "base/input.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "experiment/results/csv.h"
+#include "experiment/results/load_output.h"
 #include "experiment/results/tools.h"
+#include "stats/rounding.h"
 
 namespace perfgap::experiment {
 namespace {
@@ -49,20 +54,58 @@ Measurement in_unit_of(const Measurement& model, Measurement measurement) {
     for (auto& launch : measurement.iterations) {
         for (double& value : launch) value *= *from / *to;
     }
+    measurement.step *= *from / *to;
     measurement.unit = model.unit;
     return measurement;
 }
 
-Series series_between(const Measurement& a, const Measurement& b) {
+double rounding_of(const Measurement& measurement) {
+    // Whole numbers that are no times or rates were counted, not rounded.
+    const MetricTraits& traits = measurement.traits;
+    if (measurement.step >= 1 && !traits.measures_speed && !traits.higher_is_better) return 0;
+    std::vector<double> written;
+    for (const std::vector<double>& launch : measurement.iterations)
+        std::ranges::copy(launch, std::back_inserter(written));
+    return stats::rounding_error(written.empty() ? measurement.values : written, measurement.step);
+}
+
+std::string failed_runs(const Measurement& measurement, const std::string& side) {
+    if (measurement.failed == 0) return {};
+    return fmt::format("{} of {} runs of {} failed", measurement.failed, measurement.failed + measurement.values.size(),
+                       side);
+}
+
+Series series_between(const Measurement& a, const Measurement& of_b, const std::string& a_name,
+                      const std::string& b_name) {
+    const Measurement b = in_unit_of(a, of_b);
     return {.metric = a.metric,
             .benchmark = a.benchmark,
-            .a_name = "A",
-            .b_name = "B",
+            .a_name = a_name,
+            .b_name = b_name,
             .traits = a.traits,
             .primary = a.is_score,
             .a = a.values,
-            .b = in_unit_of(a, b).values,
-            .unit = a.unit};
+            .b = b.values,
+            .unit = a.unit,
+            .rounding_a = rounding_of(a),
+            .rounding_b = rounding_of(b),
+            .flaw = b.failed > 0 ? failed_runs(b, b_name) : failed_runs(a, a_name)};
+}
+
+// A request that fails is often quick. Where both sides have the same share, the figures still compare.
+std::string unequal_errors(const Measurements& a, const Measurements& b) {
+    if (std::abs(a.worst_error_share - b.worst_error_share) <= tolerable_error_share) return {};
+    return fmt::format("up to {} of the requests to B failed, and {} of those to A",
+                       format_percent(b.worst_error_share), format_percent(a.worst_error_share));
+}
+
+// Two launches may well give the same few digits, but not the same page of them.
+std::string identity_of(const std::string& file, std::string_view text) {
+    constexpr ptrdiff_t beyond_chance = 20;
+    const auto digits = std::ranges::count_if(text.substr(0, 1 << 16), [](char c) { return c >= '0' && c <= '9'; });
+    if (digits >= beyond_chance) return fmt::format("content {}", std::hash<std::string_view>()(text));
+    struct stat status{};
+    return stat(file.c_str(), &status) == 0 ? fmt::format("file {} {}", status.st_dev, status.st_ino) : file;
 }
 
 }  // namespace
@@ -81,16 +124,37 @@ void Measurements::add(Measurement measurement) {
     } else {
         Measurement& earlier = all[place->second];
         measurement = in_unit_of(earlier, std::move(measurement));
+        if (!measurement.values.empty()) {
+            earlier.step = earlier.values.empty() ? measurement.step : std::min(earlier.step, measurement.step);
+        }
+        earlier.missing += measurement.missing;
+        earlier.failed += measurement.failed;
         std::ranges::copy(measurement.values, std::back_inserter(earlier.values));
         std::ranges::move(measurement.iterations, std::back_inserter(earlier.iterations));
     }
 }
 
+void Measurements::add_failure(const std::string& clause) {
+    warnings.push_back(clause);
+    obstacles.push_back({clause, true});
+}
+
+void Measurements::add_gap(const std::string& clause) {
+    warnings.push_back(clause);
+    obstacles.push_back({clause});
+}
+
 Measurements read_measurements(const std::vector<std::string>& files, const ReadOptions& options) {
-    Measurements measurements;
+    Measurements measurements{.redactor = options.redactor};
+    std::map<std::string, std::string> names_by_identity;
     for (const std::string& file : files) {
         const Input input(file, largest_file);
         if (input.cut_short()) throw Error("{} is cut short", input.name());
+        if (const auto [first, is_new] = names_by_identity.emplace(identity_of(file, input.bytes()), file); !is_new) {
+            measurements.warnings.push_back(
+                fmt::format("{} holds the same results as {}; they count once", file, first->second));
+            continue;
+        }
         const auto reads = [&](auto reader) { return reader(input.bytes(), input.name(), measurements); };
         if (!std::ranges::any_of(std::array{read_json_results, read_jmh_csv, read_jmeter_samples, read_jmh_log,
                                             read_go_benchmarks, read_load_results},
@@ -104,9 +168,8 @@ Measurements read_measurements(const std::vector<std::string>& files, const Read
 std::vector<Series> match_commands(const Measurements& measurements) {
     std::vector<Series> matched;
     for (size_t i = 1; i < measurements.all.size(); ++i) {
-        Series& series = matched.emplace_back(series_between(measurements.all[0], measurements.all[i]));
-        series.a_name = measurements.all[0].benchmark;
-        series.b_name = measurements.all[i].benchmark;
+        const Measurement &a = measurements.all[0], &b = measurements.all[i];
+        Series& series = matched.emplace_back(series_between(a, b, a.benchmark, b.benchmark));
         series.benchmark = measurements.all.size() > 2 ? series.b_name : "";
     }
     return matched;
@@ -118,7 +181,8 @@ std::vector<Series> match_measurements(const Measurements& a, const Measurements
     for (const Measurement& of_a : a.all) {
         const auto place = b.places.find({of_a.benchmark, metric_key(of_a.metric)});
         if (place == b.places.end()) continue;
-        matched.push_back(series_between(of_a, b.all[place->second]));
+        Series& series = matched.emplace_back(series_between(of_a, b.all[place->second], "A", "B"));
+        if (series.flaw.empty() && !series.traits.counts_failures) series.flaw = unequal_errors(a, b);
     }
     const auto only_in = [](const Measurements& side, const Measurements& other) {
         std::vector<std::string> labels;
@@ -133,6 +197,29 @@ std::vector<Series> match_measurements(const Measurements& a, const Measurements
     if (!only_a.empty()) warnings.push_back("only in A, so not compared: " + only_a);
     if (!only_b.empty()) warnings.push_back("only in B, so not compared: " + only_b);
     return matched;
+}
+
+std::vector<Obstacle> obstacles_in(const Measurements& a, const Measurements& b, std::span<const Series> matched) {
+    std::vector<Obstacle> obstacles = b.obstacles;
+    std::ranges::copy(a.obstacles, std::back_inserter(obstacles));
+    std::set<std::string> gated;
+    bool on_scores = false;
+    for (const Series& series : matched) {
+        if (series.primary) gated.insert(metric_key(series.metric));
+        const auto place = a.places.find({series.benchmark, metric_key(series.metric)});
+        on_scores = on_scores || (series.primary && place != a.places.end() && a.all[place->second].is_score);
+    }
+    for (const Measurement& of_a : a.all) {
+        const std::string key = metric_key(of_a.metric);
+        if (b.all.empty() || (!gated.contains(key) && !(on_scores && of_a.is_score))) continue;
+        const auto place = b.places.find({of_a.benchmark, key});
+        if (place == b.places.end()) {
+            obstacles.push_back({label_of(of_a) + " is missing from B"});
+        } else if (const size_t missing = b.all[place->second].missing; missing > of_a.missing) {
+            obstacles.push_back({fmt::format("{} launches of B have no value for {}", missing, label_of(of_a))});
+        }
+    }
+    return obstacles;
 }
 
 }  // namespace perfgap::experiment

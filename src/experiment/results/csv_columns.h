@@ -1,0 +1,19 @@
+#pragma once
+
+#include "experiment/results/csv_cells.h"
+
+// What the columns of a table mean: measurements, the benchmark, the launch, or whether that failed.
+namespace perfgap::experiment::csv {
+
+struct Layout {
+    std::vector<std::string> header;  // empty if the file has none
+    std::vector<Row> launches;
+    std::vector<size_t> skipped_lines;
+};
+
+// Such as `threads` or `size`, which more often say what was run than what came of it.
+bool names_a_parameter(const std::string& column);
+
+void read_columns(const Layout& layout, DecimalMark mark, const std::string& file, Measurements& into);
+
+}  // namespace perfgap::experiment::csv
