@@ -12,7 +12,7 @@ include(cmake/targets.cmake)
 
 find_package(Threads REQUIRED)
 find_package(tsl-robin-map REQUIRED)
-foreach(folder recording sampler jvm_agent ruby_agent)
+foreach(folder recording sampler jvm_agent ruby_agent loader)
     add_subdirectory(src/${folder})
 endforeach()
 install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} DESTINATION lib COMPONENT agents)

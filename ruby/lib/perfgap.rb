@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# Under `perfgap record`, the agent is there already.
+# Under `perfgap record`, the agent may be there already.
 require_relative 'perfgap/session' unless defined?(Perfgap::Session)
 
 # Records this process for the `perfgap` command to read.
@@ -31,7 +31,7 @@ module Perfgap
 
     # Ends this process's recording with a last snapshot, and returns when all is written.
     def stop
-      Session.stop if recording?
+      Agent.stop if recording?
     end
 
     # Writes a snapshot of the live heap now. It forces no collection.

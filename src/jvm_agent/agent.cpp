@@ -9,6 +9,8 @@
 #include "jvm_agent/hotspot/switch_reports.h"
 #include "jvm_agent/hotspot/uncaught.h"
 #include "jvm_agent/jvm_events.h"
+#include "jvm_agent/launcher.h"
+#include "jvm_agent/native_hooks.h"
 #include "sampler/process_facts.h"
 #include "sampler/recorder.h"
 #include "sampler/runtime_calls.h"
@@ -24,6 +26,9 @@ JvmEvents* events = nullptr;
 sampler::Recorder* recorder = nullptr;
 bool only_counts = false;  // the JVM was started with the agent and without sampling
 
+// How the agent came into the JVM.
+enum class Arrival { with_jvm, before_program, attached };
+
 void on_native_thread_begin() {
     runtime->compiler_time().on_thread_begin();
     if (sampler::CpuSampler* cpu = recorder->cpu_sampler()) cpu->add_current_thread();
@@ -34,15 +39,20 @@ void on_native_thread_end() {
     runtime->compiler_time().on_thread_end();
 }
 
+// On the JVM's main thread.
+void before_program(JNIEnv& jni) {
+    watch_for_uncaught(*main_jvmti, jni, runtime->structs(), runtime->jdk_release());
+    events->use_up_allocation_buffer(jni);
+}
+
 jvmtiEventCallbacks callbacks() {
     jvmtiEventCallbacks on{};
     // Before any Java agent runs.
     on.VMStart = [](jvmtiEnv*, JNIEnv*) { follow_code_sources(); };
-    on.VMInit = [](jvmtiEnv* jvmti, JNIEnv* jni, jthread thread) {
-        watch_for_uncaught(*jvmti, *jni, runtime->structs(), runtime->jdk_release());
+    on.VMInit = [](jvmtiEnv*, JNIEnv* jni, jthread thread) {
         runtime->on_initialised(*jni, thread);
         events->on_initialised(*jni);
-        events->use_up_allocation_buffer(*jni);
+        before_program(*jni);
     };
     on.VMDeath = [](jvmtiEnv*, JNIEnv*) {
         note_open_jars();
@@ -139,7 +149,7 @@ void follow_threads(const JavaVM& vm, bool late) {
     sampler::hook_current_thread();
 }
 
-void catch_up_with_running_jvm(JavaVM& vm) {
+void catch_up_with_running_jvm(JavaVM& vm, Arrival arrival) {
     JNIEnv* jni = nullptr;
     jthread thread = nullptr;
     if (vm.GetEnv(reinterpret_cast<void**>(&jni), JNI_VERSION_1_6) != JNI_OK || jni->PushLocalFrame(64) != JNI_OK)
@@ -147,11 +157,16 @@ void catch_up_with_running_jvm(JavaVM& vm) {
     main_jvmti->GetCurrentThread(&thread);
     runtime->on_initialised(*jni, thread);
     events->on_initialised(*jni);
+    if (arrival == Arrival::before_program) {
+        follow_code_sources();
+        before_program(*jni);
+    }
     jni->PopLocalFrame(nullptr);
 }
 
-recording::AttachResult start(JavaVM& vm, std::string_view option, bool late) {
+recording::AttachResult start(JavaVM& vm, std::string_view option, Arrival arrival) {
     using enum recording::AttachResult;
+    const bool late = arrival != Arrival::with_jvm;
     if (recorder != nullptr && recorder->is_recording()) return busy;
     if (option.empty()) {
         sampler::complain("the agent was given no recording; start the program with `perfgap record`");
@@ -173,14 +188,20 @@ recording::AttachResult start(JavaVM& vm, std::string_view option, bool late) {
     const auto interval = static_cast<int64_t>(file->header().interval_ns);
     const bool is_timed = file->header().mode == recording::Mode::paused;
     sampler::ProcessFacts::get().rewind();
-    recorder->open(std::move(*file), late);
+    recorder->open(std::move(*file), arrival == Arrival::attached);
     if (first) follow_threads(vm, late);
     if (recorder->takes_samples()) {
         using Needs = JvmRuntime::Needs;
         runtime->prepare(settings.samples_by_signal() ? Needs::cpu_stacks : Needs::method_names);
         if (settings.has_more_than_cpu()) events->prepare(*recorder, settings, interval, is_timed);
+        if (!late && settings.has(recording::Event::lock)) hook_parks();
     }
-    if (late) catch_up_with_running_jvm(vm);
+    if (late) catch_up_with_running_jvm(vm, arrival);
+    if (arrival == Arrival::before_program && recorder->takes_samples()) {
+        recorder->warn(
+            "the JVM's own start has no samples, because one that may write a class archive takes no agent before");
+        recorder->hurry();  // to find the threads that it has started
+    }
     recorder->start();
     return started;
 }
@@ -191,10 +212,20 @@ recording::AttachResult start(JavaVM& vm, std::string_view option, bool late) {
 // Always succeeds: a recording that cannot be made is no reason to keep the program from running. Build tools hand
 // their own options to the JVMs that they start, which then get the agent twice; the second finds it busy.
 extern "C" JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* vm, char* options, void* /*reserved*/) {
-    perfgap::jvm::start(*vm, options != nullptr ? options : "", false);
+    perfgap::jvm::restore_option_variables();
+    perfgap::jvm::start(*vm, options != nullptr ? options : "", perfgap::jvm::Arrival::with_jvm);
     return JNI_OK;
 }
 
 extern "C" JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM* vm, char* options, void* /*reserved*/) {
-    return static_cast<jint>(perfgap::jvm::start(*vm, options != nullptr ? options : "", true));
+    return static_cast<jint>(
+        perfgap::jvm::start(*vm, options != nullptr ? options : "", perfgap::jvm::Arrival::attached));
+}
+
+// Called by the loader, in the `java` launcher.
+extern "C" JNIEXPORT void perfgap_before_main() {
+    using namespace perfgap::jvm;
+    hook_launcher({.before_jvm = hook_parks, .after_jvm = [](JavaVM& vm, std::string_view option) {
+                       start(vm, option, Arrival::before_program);
+                   }});
 }

@@ -46,7 +46,7 @@ jvmtiEventCallbacks JvmEvents::callbacks() {
     return on;
 }
 
-void JvmEvents::set_up(const recording::EventSettings& settings) {
+void JvmEvents::set_up() {
     if (vm_.GetEnv(reinterpret_cast<void**>(&jvmti_), JVMTI_VERSION_1_0) != JNI_OK) return;
     stacks_.emplace(runtime_.frame_reader(), runtime_.threads());
     OpenJ9* openj9 = runtime_.openj9();
@@ -56,20 +56,7 @@ void JvmEvents::set_up(const recording::EventSettings& settings) {
         heap_sampler_ =
             &hotspot_sampler_.emplace(*jvmti_, runtime_.structs(), runtime_.threads(), runtime_.jdk_release());
     }
-    HookHandlers handlers;
-    if (settings.has(Event::lock) && runtime_.jdk_release() >= 11) {
-        handlers.on_lock_wait_ended = [](JNIEnv& jni, jclass lock, int64_t since) {
-            the_events->on_wait_ended(jni, lock, since);
-        };
-    }
-    if (settings.has(Event::exception) && (settings.events & recording::exceptions_as_made) != 0) {
-        handlers.on_exception_made = [](JNIEnv& jni, jobject exception) { the_events->on_throw(jni, exception); };
-    }
-    jvmtiEventCallbacks on = callbacks();
-    // OpenJ9 has those methods built in, and binds nothing.
-    if (openj9 == nullptr && (handlers.on_lock_wait_ended != nullptr || handlers.on_exception_made != nullptr))
-        on.NativeMethodBind = prepare_hooks(*jvmti_, handlers);
-    hooks_exceptions_ = on.NativeMethodBind != nullptr && handlers.on_exception_made != nullptr;
+    const jvmtiEventCallbacks on = callbacks();
     jvmti_->SetEventCallbacks(&on, sizeof on);
 }
 
@@ -77,7 +64,7 @@ void JvmEvents::prepare(sampler::Recorder& recorder, const recording::EventSetti
                         bool is_timed) {
     the_events = this;
     recorder_ = &recorder;
-    if (jvmti_ == nullptr) set_up(settings);
+    if (jvmti_ == nullptr) set_up();
     if (jvmti_ == nullptr) return;
     settings_ = settings;
     interval_ = interval_ns;
@@ -88,9 +75,11 @@ void JvmEvents::prepare(sampler::Recorder& recorder, const recording::EventSetti
             "live is not recorded, because this JVM does not report its collections");
     require(bit_of(Event::lock), {.can_generate_monitor_events = 1},
             "lock is not recorded, because this JVM does not report contention");
+    hooks_exceptions_ = (settings_.events & recording::exceptions_as_made) != 0;
     if (hooks_exceptions_) return;  // this capability alone makes every throw slower
     require(bit_of(Event::exception), {.can_generate_exception_events = 1},
-            "exception is not recorded, because a JVM reports exceptions only to an agent that it starts with");
+            "exception is not recorded, because a JVM reports exceptions only to an agent that it starts with; "
+            "--exceptions-as-made needs no such report");
 }
 
 // Merely being able to see these events changes what its JIT does, from start to end.
@@ -140,16 +129,27 @@ void JvmEvents::begin_following_objects() {
     }
 }
 
+void JvmEvents::begin_following_waits(JNIEnv& jni) {
+    blockers_.initialise(jni);
+    if (runtime_.openj9() == nullptr) {
+        virtual_switches_.prepare(
+            *jvmti_, [](jvmtiEnv*, JNIEnv* env, jthread thread) { the_events->on_unmount(*env, thread); },
+            [](jvmtiEnv*, JNIEnv* env, jthread thread) { the_events->on_mount(*env, thread); });
+    }
+    if (!settings_.has(Event::lock) || parks_are_hooked()) return;
+    unwritten_problems_.emplace_back(
+        runtime_.openj9() != nullptr
+            ? "on OpenJ9, lock misses the waits for the locks of java.util.concurrent"
+            : "platform threads' waits for the locks of java.util.concurrent are missing; they need an agent that the "
+              "JVM starts with");
+}
+
 void JvmEvents::on_initialised(JNIEnv& jni) {
     if (settings_.events == 0 && unwritten_problems_.empty()) return;
     if (settings_.has(Event::live)) begin_following_objects();
-    if (settings_.has(Event::lock) && runtime_.openj9() != nullptr) {
-        unwritten_problems_.emplace_back("on OpenJ9, lock misses the waits for the locks of java.util.concurrent");
-    } else if (settings_.has(Event::lock) && !can_see_parks(jni)) {
-        unwritten_problems_.emplace_back(
-            "waits for the locks of java.util.concurrent are missing; they need JDK 11 or later, and an agent that the "
-            "JVM starts with");
-    }
+    if (settings_.has(Event::lock) || settings_.has(Event::wall)) begin_following_waits(jni);
+    if (settings_.has(Event::exception) && hooks_exceptions_ && !hook_exceptions())
+        leave_out(bit_of(Event::exception), "exception is not recorded, because perfgap does not know this JDK");
     if (settings_.has(Event::live)) follow_collections(JVMTI_ENABLE);
     if (settings_.has(Event::live)) collections_.take(jni);  // so that even the first cycle finds a canary
     switch_sampling(recorder_->queue().is_open());
@@ -188,7 +188,15 @@ void JvmEvents::switch_sampling(bool on) {
     }
     if (allocations && !on) heap_sampler_->end(*jvmti_);
     if (on) began_ = sampler::now();
-    switch_hooks(on);
+    if (settings_.has(Event::lock) || settings_.has(Event::wall))
+        virtual_switches_.set_mode(*jvmti_, on ? JVMTI_ENABLE : JVMTI_DISABLE);
+    static constexpr HookHandlers handlers{
+        .on_park_ended = [](JNIEnv& jni, int64_t since) { the_events->on_park_ended(jni, since); },
+        .on_exception_made =
+            [](JNIEnv& jni, jobject exception) {
+                if (the_events->hooks_exceptions_) the_events->on_throw(jni, exception);
+            }};
+    set_hook_handlers(on ? &handlers : nullptr);
 }
 
 void JvmEvents::rest() {
@@ -214,21 +222,49 @@ void JvmEvents::on_allocation(JNIEnv& jni, jobject object, jclass type, uint64_t
 }
 
 // JVMTI's storage follows a virtual thread that gets the lock on another carrier.
-void JvmEvents::on_lock_wanted() { jvmti_->SetThreadLocalStorage(nullptr, reinterpret_cast<void*>(sampler::now())); }
+void JvmEvents::store_wait(int64_t since) { jvmti_->SetThreadLocalStorage(nullptr, reinterpret_cast<void*>(since)); }
 
-void JvmEvents::on_lock_taken(JNIEnv& jni, jobject lock) {
+int64_t JvmEvents::stored_wait() {
     void* since = nullptr;
-    if (jvmti_->GetThreadLocalStorage(nullptr, &since) != JVMTI_ERROR_NONE) return;
-    jvmti_->SetThreadLocalStorage(nullptr, nullptr);
-    on_wait_ended(jni, jni.GetObjectClass(lock), reinterpret_cast<int64_t>(since));
+    jvmti_->GetThreadLocalStorage(nullptr, &since);
+    return reinterpret_cast<int64_t>(since);
 }
 
-void JvmEvents::on_wait_ended(JNIEnv& jni, jclass lock, int64_t since) {
-    if (since < began_ || !settings_.has(Event::lock)) return;  // unknown, or left over from an earlier recording
+void JvmEvents::on_lock_wanted() { store_wait(sampler::now()); }
+
+void JvmEvents::on_lock_taken(JNIEnv& jni, jobject lock) {
+    const int64_t since = stored_wait();
+    store_wait(0);
+    on_wait_ended(Event::lock, jni, jni.GetObjectClass(lock), since);
+}
+
+void JvmEvents::on_park_ended(JNIEnv& jni, int64_t since) {
+    jthread thread = nullptr;
+    if (!settings_.has(Event::lock) || jvmti_->GetCurrentThread(&thread) != JVMTI_ERROR_NONE) return;
+    if (jclass lock = blockers_.lock_of(*jvmti_, jni, thread)) on_wait_ended(Event::lock, jni, lock, since);
+}
+
+// The time is stored with a minus, unless the thread leaves to wait for a monitor, whose time is there already.
+void JvmEvents::on_unmount(JNIEnv& jni, jthread thread) {
+    const bool is_wanted = settings_.has(Event::wall) || blockers_.lock_of(*jvmti_, jni, thread) != nullptr;
+    if (is_wanted && stored_wait() < began_) store_wait(-sampler::now());
+}
+
+void JvmEvents::on_mount(JNIEnv& jni, jthread thread) {
+    const int64_t stored = stored_wait();
+    if (stored == 0) return;
+    if (settings_.has(Event::wall)) on_wait_ended(Event::wall, jni, nullptr, std::abs(stored));
+    if (stored > 0) return;
+    store_wait(0);
+    if (jclass lock = blockers_.lock_of(*jvmti_, jni, thread)) on_wait_ended(Event::lock, jni, lock, -stored);
+}
+
+void JvmEvents::on_wait_ended(Event event, JNIEnv& jni, jclass lock, int64_t since) {
+    if (since < began_ || !settings_.has(event)) return;  // unknown, or left over from an earlier recording
     const int64_t time = sampler::now(), waited = time - since;
     const double by_length = std::min(1.0, static_cast<double>(waited) / static_cast<double>(interval_));
     const double chance = std::max(lock_limit_.chance_at(time), by_length);
-    if (random_.happens(chance)) take_sample(Event::lock, waited, chance, jni, lock);
+    if (random_.happens(chance)) take_sample(event, waited, chance, jni, lock);
 }
 
 void JvmEvents::on_throw(JNIEnv& jni, jobject exception) {
@@ -243,7 +279,7 @@ void JvmEvents::take_sample(Event event, uint64_t amount, double chance, JNIEnv&
     const auto room = std::make_unique_for_overwrite<JavaFrames>();
     const std::span<sampler::RawFrame> frames = stacks_->of_current_thread(*jvmti_, *room);
     runtime_.adopt_frames(frames);
-    const std::string type_name = name_of_class(*jvmti_, type);
+    const std::string type_name = type != nullptr ? name_of_class(*jvmti_, type) : "";
     sampler::RawSample sample{.weight = amount, .chance = chance, .tid = cached_tid, .event = event};
     // The object is born last, because no collection could free it while this event holds it.
     jweak reference = followed != nullptr ? jni.NewWeakGlobalRef(followed) : nullptr;

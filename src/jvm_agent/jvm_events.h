@@ -5,7 +5,9 @@
 #include "jvm_agent/collections.h"
 #include "jvm_agent/event_stacks.h"
 #include "jvm_agent/hotspot/heap_sampler.h"
+#include "jvm_agent/hotspot/virtual_switches.h"
 #include "jvm_agent/jvm_runtime.h"
+#include "jvm_agent/lock_blockers.h"
 #include "sampler/chances.h"
 #include "sampler/recorder.h"
 
@@ -36,19 +38,25 @@ public:
 
 private:
     static jvmtiEventCallbacks callbacks();
-    void set_up(const recording::EventSettings& settings);
+    void set_up();
     void leave_out_for_openj9(const OpenJ9& openj9, bool is_timed);
     void leave_out(uint32_t events, const std::string& why);
     void prepare_allocation();
     void require(uint32_t events, const jvmtiCapabilities& capabilities, const std::string& otherwise);
     void begin_following_objects();
+    void begin_following_waits(JNIEnv& jni);
     void follow_collections(jvmtiEventMode mode);
     void switch_sampling(bool on);
 
     void on_allocation(JNIEnv& jni, jobject object, jclass type, uint64_t bytes);
+    void store_wait(int64_t since);
+    int64_t stored_wait();
     void on_lock_wanted();
     void on_lock_taken(JNIEnv& jni, jobject lock);
-    void on_wait_ended(JNIEnv& jni, jclass lock, int64_t since);
+    void on_park_ended(JNIEnv& jni, int64_t since);
+    void on_unmount(JNIEnv& jni, jthread thread);
+    void on_mount(JNIEnv& jni, jthread thread);
+    void on_wait_ended(sampler::Event event, JNIEnv& jni, jclass lock, int64_t since);
     void on_throw(JNIEnv& jni, jobject exception);
     void take_sample(sampler::Event event, uint64_t amount, double chance, JNIEnv& jni, jclass type,
                      jobject followed = nullptr);
@@ -61,6 +69,8 @@ private:
     std::optional<HeapSampler> hotspot_sampler_;
     AllocationSampler* heap_sampler_ = nullptr;
     Collections collections_;
+    LockBlockers blockers_;
+    VirtualSwitches virtual_switches_;
     sampler::Random random_{static_cast<uint64_t>(sampler::now())};
     sampler::RateLimit lock_limit_{100}, throw_limit_{100};
 

@@ -4,25 +4,26 @@
 
 #include <cstdint>
 
-// Wrappers around two native methods of the JDK. They can be bound only while the JVM starts, and stay for good.
-//
-// The locks of java.util.concurrent wait in Unsafe.park, of which JVMTI tells nothing. And an exception that is made
-// calls Throwable.fillInStackTrace, where it can be seen without the JVM's leaving compiled code.
+// What JVMTI's ordinary events do not tell, or only at a high price: the waits for the locks of java.util.concurrent,
+// and exceptions as they are made. The wrappers around the JDK's native methods stay for good. They are put in place
+// without JVMTI, whose capabilities for that make a JVM drop its AOT cache.
 namespace perfgap::jvm {
 
-// Each runs on the thread in question. A method without a handler is left alone.
+// Each runs on the thread in question.
 struct HookHandlers {
-    void (*on_lock_wait_ended)(JNIEnv& jni, jclass lock, int64_t since) = nullptr;
+    void (*on_park_ended)(JNIEnv& jni, int64_t since) = nullptr;
     void (*on_exception_made)(JNIEnv& jni, jobject exception) = nullptr;
 };
 
-// Returns the callback for NativeMethodBind, or null if it is too late.
-jvmtiEventNativeMethodBind prepare_hooks(jvmtiEnv& jvmti, const HookHandlers& handlers);
+// Wraps Unsafe.park, in which platform threads wait. It has an effect only between the loading of HotSpot's library
+// and the start of the JVM.
+void hook_parks();
+bool parks_are_hooked();
 
-// Once the JVM has initialised. False if Unsafe.park was not bound.
-bool can_see_parks(JNIEnv& jni);
+// Wraps Throwable.fillInStackTrace, once the JVM has initialised.
+bool hook_exceptions();
 
-// While they are off, as at first, the wrappers only pass the call on.
-void switch_hooks(bool on);
+// Without handlers, as at first, the wrappers only pass the call on.
+void set_hook_handlers(const HookHandlers* handlers);
 
 }  // namespace perfgap::jvm

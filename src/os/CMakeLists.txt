@@ -1,2 +1,2 @@
 perfgap_library(os perfgap_base perfgap_recording perf_event_names)
-add_dependencies(perfgap_os perfgap_jvm perfgap_ruby)
+add_dependencies(perfgap_os perfgap_jvm perfgap_ruby perfgap_loader)

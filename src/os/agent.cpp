@@ -20,13 +20,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* options_variable = "JAVA_TOOL_OPTIONS";
-
 // A JVM ends the library's path at the first '=', and knows no escape for it.
 bool jvm_can_load(const Path& library) { return library.native().find_first_of("=\"") == std::string::npos; }
 
 // Ruby splits its options at white space, and knows no quotes.
 bool ruby_can_load(const Path& script) { return script.native().find_first_of(" \t\n\v\f\r") == std::string::npos; }
+
+// The dynamic loader splits its list at these, and expands what follows a dollar sign.
+bool can_preload(const Path& library) { return library.native().find_first_of(" :$") == std::string::npos; }
 
 Path link_in_cache(const Path& library, bool (*can_load)(const Path&), std::string_view who,
                    std::string_view obstacle) {
@@ -57,6 +58,38 @@ std::string without_agent(std::string options) {
         RE2::Latin1);
     RE2::GlobalReplace(&options, entry, "");
     return options;
+}
+
+// JDK 8 ignores a variable that is longer than this, and with it the user's own options.
+void inject_jvm_agent(const std::string& option, Environment& environment) {
+    constexpr size_t longest_for_jdk_8 = 1023;
+    for (const char* name : recording::jvm_option_variables) {
+        const auto variable = environment.find(name);
+        if (variable == environment.end() || variable->second.empty()) continue;
+        variable->second = without_agent(variable->second);
+        if (variable->second.empty()) environment.erase(variable);
+    }
+    const auto [usual, spare] = recording::jvm_option_variables;
+    const size_t taken = environment.contains(usual) ? environment.at(usual).size() + 1 : 0;
+    std::string& options = environment[taken > 0 && taken + option.size() > longest_for_jdk_8 ? spare : usual];
+    options += options.empty() ? option : ' ' + option;
+}
+
+// It finds the agents beside itself.
+void inject_loader(Environment& environment) {
+    Path folder = installed_agent().parent_path();
+    if (!can_preload(folder)) folder = link_in_cache(folder, can_preload, "the dynamic loader", "spaces, : or $");
+    const Path loader = folder / "libperfgap_loader.so";
+    if (access(loader.c_str(), R_OK) != 0) throw_errno("cannot read the agents' loader {}", loader.string());
+    static const RE2 earlier(R"((^|[ :])[^ :]*/libperfgap_loader\.so)", RE2::Latin1);
+    std::string& libraries = environment["LD_PRELOAD"];
+    RE2::GlobalReplace(&libraries, earlier, "");
+    libraries += (libraries.empty() ? "" : ":") + loader.string();
+
+    // A program built with AddressSanitizer refuses to run behind any preloaded library.
+    constexpr std::string_view allowance = "verify_asan_link_order=0";
+    std::string& sanitizer = environment["ASAN_OPTIONS"];
+    if (!sanitizer.starts_with(allowance)) sanitizer.insert(0, std::string(allowance) + (sanitizer.empty() ? "" : ":"));
 }
 
 // The script loads the agent only into a Ruby that it fits.
@@ -149,9 +182,8 @@ void inject_agent(const AgentSettings& settings, Environment& environment) {
     const Path path = fs::weakly_canonical(fs::absolute(settings.recording));
     const std::string option = agent_option(path);
     create_recording(path, recording_header(settings));
-    std::string& options = environment[options_variable];
-    options = without_agent(options);
-    options += options.empty() ? option : ' ' + option;
+    inject_jvm_agent(option, environment);
+    inject_loader(environment);
     inject_ruby_agent(path, environment);
 }
 

@@ -14,6 +14,8 @@ static_assert(std::endian::native == std::endian::little, "headers are written a
 inline constexpr std::array<char, 8> file_magic{'P', 'E', 'R', 'F', 'G', 'A', 'P', '\x1a'};
 inline constexpr uint32_t format_version = 2;
 inline constexpr std::string_view jvm_agent_file = "libperfgap_jvm.so";
+// One of these names the JVM agent.
+inline constexpr std::array<const char*, 2> jvm_option_variables{"JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"};
 
 enum class Mode : uint8_t { off, paused, on, ended };
 

@@ -46,18 +46,22 @@ bool Agent::hook_into_process() {
                                },
                            .in_forked_children = true});
     hook_forks([] { get().before_fork(); }, [] { get().after_fork(false); }, [] { get().after_fork(true); });
-    hook_leaving({[] { return get().before_leaving(); }, [] { get().start(get().path_, get().keeps_hook_on_); }});
+    hook_leaving({[] { return get().before_leaving(); }, [] { get().start(get().path_); }});
+    identity_.describe_settings();
     follow_loaded_files();
+    // The last to be set runs first.
+    rb.set_end_proc([](Value) { get().stop(); }, nil());
     watch_for_uncaught();
     return hooked_into_process_ = true;
 }
 
-bool Agent::start(const std::string& path, bool keeps_hook_on) {
+bool Agent::start(const std::string& path) {
     if (!hooked_into_process_ && !hook_into_process()) return false;
     const auto file = sampler::OutputFile::open(path);
     if (!file) return false;
     path_ = path;
-    keeps_hook_on_ = keeps_hook_on;
+    // A launch that is timed counts its objects and collections from Ruby's start, however the agent came in.
+    if (file->header().mode == recording::Mode::on) runtime_.read_counters();
     sampler::ProcessFacts::get().rewind();
     begin(*file);
     return true;
@@ -69,12 +73,15 @@ void Agent::begin(const sampler::OutputFile& file) {
     sampler::Recorder& recorder = *recorder_;
     file_ = file;
     pid_ = getpid();
+    first_thread_ = pthread_self();
+    describe();
     runtime_.set_wants_ticks(file.header().mode != recording::Mode::off && RubyEvents::are_wanted(file.settings()));
     recorder.open(file, true);
     sampler::CpuSampler* cpu = recorder.cpu_sampler();
     if (recorder.takes_samples() && !sampler::faults_are_guarded()) sampler::guard_against_faults();
     if (recorder.takes_samples() && file.settings().has_more_than_cpu()) {
-        events_.begin(recorder, file.settings(), keeps_hook_on_);
+        if (RubyEvents::are_wanted(file.settings())) watch_ractors();
+        events_.begin(recorder, file.settings());
         if (has_ractors_) events_.give_up(because_of_ractors);
     }
     runtime_.begin(cpu != nullptr ? &cpu->buffers() : nullptr);
@@ -98,9 +105,31 @@ void Agent::snapshot() {
 void Agent::stop() {
     if (!is_recording()) return;
     note_failed_threads();
+    describe();
     settle(true);
     recorder_.load()->end();
     events_.end();
+}
+
+// The method is written in C, so that the Ractor still learns where the program made it.
+void Agent::watch_ractors() {
+    if (std::exchange(watches_ractors_, true)) return;
+    const auto make_ractor = +[](int count, const Value* arguments, Value) {
+        const int has_keywords = rb.keyword_given_p();
+        get().before_ractor();
+        return rb.call_super_kw(count, arguments, has_keywords);
+    };
+    const Value watch = rb.module_new();
+    rb.ext_ractor_safe(true);
+    rb.define_method(watch, "new", reinterpret_cast<void*>(make_ractor), -1);
+    rb.prepend_module(rb.singleton_class(*rb.cRactor), watch);
+}
+
+void Agent::describe() {
+    if (pthread_self() != first_thread_) return;
+    identity_.describe_program();
+    // Ruby 3.1 may throw away all compiled code whenever a hook is added or removed.
+    if (version() == 301 && identity_.compiler() == "YJIT") events_.keep_hook_on();
 }
 
 void Agent::before_ractor() {
@@ -113,8 +142,10 @@ void Agent::before_ractor() {
 void Agent::on_safe_point() {
     if (has_just_forked_.exchange(false)) {
         events_.end();
+        runtime_.read_counters();
         begin(*file_);
     } else if (recorder_ != nullptr) {
+        describe();
         settle(false);
     } else {
         events_.end();

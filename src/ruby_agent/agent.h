@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "ruby_agent/identity.h"
 #include "ruby_agent/ruby_events.h"
 #include "ruby_agent/ruby_runtime.h"
 
@@ -16,7 +17,7 @@ public:
     static Agent& get();
 
     // False, with a message on standard error, if the file cannot be used.
-    bool start(const std::string& path, bool keeps_hook_on);
+    bool start(const std::string& path);
     void snapshot();
     void stop();
     bool is_recording();
@@ -24,13 +25,13 @@ public:
     // Ruby's hooks crash or fall silent once there is a second Ractor.
     void before_ractor();
 
-    RubyRuntime& runtime() { return runtime_; }
-
 private:
     Agent() = default;
 
     bool hook_into_process();
     void begin(const sampler::OutputFile& file);
+    void watch_ractors();
+    void describe();
     void on_safe_point();
     void settle(bool for_snapshot);
     void on_marking();
@@ -41,12 +42,14 @@ private:
 
     Methods methods_;
     RubyRuntime runtime_{methods_};
+    Identity identity_{runtime_};
     RubyEvents events_{methods_};
     std::atomic<sampler::Recorder*> recorder_ = nullptr;  // a child makes its own
     std::optional<sampler::OutputFile> file_;
     std::string path_;
     pid_t pid_ = 0;
-    bool hooked_into_process_ = false, keeps_hook_on_ = false, has_ractors_ = false;
+    pthread_t first_thread_{};  // which belongs to the main Ractor
+    bool hooked_into_process_ = false, watches_ractors_ = false, has_ractors_ = false;
     bool was_recording_at_fork_ = false;
     std::atomic<bool> has_just_forked_ = false;
     std::atomic<bool> settling_ = false;  // Ractors come to safe points at the same time

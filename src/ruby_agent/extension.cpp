@@ -1,16 +1,19 @@
 // The module Perfgap::Agent, which the files in ruby/lib build on. Ruby raises errors by a long jump, so arguments
 // are converted before anything is made that has a destructor.
 
+#include <dlfcn.h>
+
 #include "ruby_agent/agent.h"
+#include "ruby_agent/early_start.h"
 
 namespace perfgap::ruby {
 namespace {
 
 Value truth(bool is_true) { return is_true ? true_value : false_value; }
 
-Value start_recording(Value, Value path, Value keeps_hook_on) {
+Value start_recording(Value, Value path) {
     const char* text = rb.string_value_cstr(&path);
-    return truth(Agent::get().start(text, keeps_hook_on == true_value));
+    return truth(Agent::get().start(text));
 }
 
 template <void (Agent::*Method)()>
@@ -21,12 +24,6 @@ Value call_agent(Value) {
 
 Value is_recording(Value) { return truth(Agent::get().is_recording()); }
 
-template <void (RubyRuntime::*Set)(std::string, std::string)>
-Value set_text(Value, Value name, Value value) {
-    (Agent::get().runtime().*Set)(std::string(text_of(name)), std::string(text_of(value)));
-    return nil();
-}
-
 Value make_header(Value, Value events, Value interval_ns, Value alloc_interval, Value min_age) {
     const struct {
         recording::FileHeader header;
@@ -36,13 +33,6 @@ Value make_header(Value, Value events, Value interval_ns, Value alloc_interval, 
             .min_age = static_cast<uint32_t>(rb.num2ull(min_age)),
             .alloc_interval = rb.num2ull(alloc_interval)}};
     return rb.str_new(reinterpret_cast<const char*>(&both), sizeof both);
-}
-
-// Written in C, so that the Ractor still learns where the program made it.
-Value new_ractor(int count, const Value* arguments, Value) {
-    const int has_keywords = rb.keyword_given_p();
-    Agent::get().before_ractor();
-    return rb.call_super_kw(count, arguments, has_keywords);
 }
 
 template <typename... Arguments>
@@ -57,11 +47,7 @@ void define_agent() {
     define_function(agent, "stop", call_agent<&Agent::stop>);
     define_function(agent, "recording?", is_recording);
     define_function(agent, "note_ractors", call_agent<&Agent::before_ractor>);
-    define_function(agent, "set_property", set_text<&RubyRuntime::set_property>);
-    define_function(agent, "set_flag", set_text<&RubyRuntime::set_flag>);
     define_function(agent, "header", make_header);
-    rb.ext_ractor_safe(true);
-    rb.define_method(rb.define_module_under(agent, "RactorWatch"), "new", reinterpret_cast<void*>(new_ractor), -1);
 }
 
 }  // namespace
@@ -69,8 +55,16 @@ void define_agent() {
 
 // In a Ruby that does not fit, it says why and defines nothing.
 extern "C" [[gnu::visibility("default")]] void Init_perfgap_ruby() {
+    // The gem's copy of the agent gives way to the one that perfgap has loaded.
+    void* first = dlsym(RTLD_DEFAULT, "Init_perfgap_ruby");
+    const auto own = perfgap::sampler::library_at(reinterpret_cast<uintptr_t>(perfgap::ruby::define_agent));
+    if (first != nullptr && !own->holds(reinterpret_cast<uintptr_t>(first)))
+        return reinterpret_cast<void (*)()>(first)();
     if (const std::string misfit = perfgap::ruby::bind_to_ruby(); !misfit.empty()) {
         return perfgap::sampler::complain("this Ruby cannot be recorded: " + misfit);
     }
     perfgap::ruby::define_agent();
 }
+
+// Called by the loader.
+extern "C" [[gnu::visibility("default")]] void perfgap_before_main() { perfgap::ruby::hook_reading_of_options(); }

@@ -18,13 +18,9 @@ namespace {
 // Libraries read these and pass them to `eval`.
 constexpr std::array<std::string_view, 4> evaluated_endings{".rb", ".ru", ".erb", "/Gemfile"};
 
-// The agent lies in `perfgap/`, beside `perfgap.rb`.
 bool is_own_file(std::string_view path) {
-    static const auto* const folder = [] {
-        const std::string library = sampler::library_at(reinterpret_cast<uintptr_t>(is_own_file))->path;
-        return new std::string(library.substr(0, library.rfind('/')));
-    }();
-    return path.starts_with(*folder) && (path.substr(folder->size()) == ".rb" || path[folder->size()] == '/');
+    const std::string& folder = agent_folder();
+    return path.starts_with(folder + '/') || path == folder + ".rb";
 }
 
 void note_file(std::string_view path) {
@@ -52,13 +48,20 @@ int open_file(const char* path, int flags, mode_t mode) {
 
 }  // namespace
 
+const std::string& agent_folder() {
+    static const auto* const folder = [] {
+        const std::string library = sampler::library_at(reinterpret_cast<uintptr_t>(is_own_file))->path;
+        return new std::string(library.substr(0, library.rfind('/')));
+    }();
+    return *folder;
+}
+
 void follow_loaded_files() {
     std::string interpreter(PATH_MAX, '\0');
     interpreter.resize(std::max<ssize_t>(readlink("/proc/self/exe", interpreter.data(), interpreter.size()), 0));
     note_file(interpreter);
     const sampler::LoadedLibrary library = ruby_library();
     note_file(library.path);
-    note_file(text_of(rb.gv_get("$0")));
     const Value features = rb.gv_get("$\"");
     for (long i = 0; rb.ary_entry(features, i) != nil(); ++i) {
         // Those that are built in have no folder.

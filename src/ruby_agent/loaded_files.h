@@ -1,8 +1,13 @@
 #pragma once
 
+#include <string>
+
 namespace perfgap::ruby {
 
-// Tells the ProcessFacts of the interpreter, the main script and the files that Ruby has loaded, and from now on of
+// It is called `perfgap`, holds the scripts too, and lies beside `perfgap.rb`.
+const std::string& agent_folder();
+
+// Tells the ProcessFacts of the interpreter and the files that Ruby has loaded, and from now on of
 // each that it loads. That makes no Ruby object. It needs the VM lock.
 void follow_loaded_files();
 

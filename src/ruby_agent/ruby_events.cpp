@@ -38,11 +38,10 @@ bool RubyEvents::are_wanted(const recording::EventSettings& settings) {
     return settings.has(Event::alloc) || settings.has(Event::live);
 }
 
-void RubyEvents::begin(sampler::Recorder& recorder, const recording::EventSettings& settings, bool keeps_hook_on) {
+void RubyEvents::begin(sampler::Recorder& recorder, const recording::EventSettings& settings) {
     end();
     recorder_ = &recorder;
     settings_ = settings;
-    keeps_hook_on_ = keeps_hook_on;
     chance_ = std::min(1.0, nominal_bytes / std::max(static_cast<double>(settings.alloc_interval), 1.0));
     objects_before_ = allocated_objects();
     unseen_ = unseen_in_all_ = 0;
@@ -58,6 +57,7 @@ void RubyEvents::begin(sampler::Recorder& recorder, const recording::EventSettin
     }
     if (const std::lock_guard lock(mutex_); !granted.empty()) unwritten_events_ = granted.substr(0, granted.size() - 1);
     if (!are_wanted(settings)) return;
+    prepare_to_watch_collections();
     if (version() != 302) add_hook(Hook::gc_step, on_gc_step);
     add_hook(Hook::end_of_marking, on_end_of_marking);
     reopen_fast_path();

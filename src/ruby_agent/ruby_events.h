@@ -22,7 +22,8 @@ public:
 
     static bool are_wanted(const recording::EventSettings& settings);
     // `keeps_hook_on` is for a Ruby in which changing it is costly.
-    void begin(sampler::Recorder& recorder, const recording::EventSettings& settings, bool keeps_hook_on);
+    void begin(sampler::Recorder& recorder, const recording::EventSettings& settings);
+    void keep_hook_on() { keeps_hook_on_ = true; }
     // Lets go of the hooks and the objects.
     void end();
     // The same, and tells the user why.

@@ -21,7 +21,6 @@ static_assert(native_frames_walked + room_for_ruby_frames <= sampler::max_stack_
 void RubyRuntime::begin(sampler::SampleBuffers* buffers) {
     buffers_ = buffers;
     if (buffers != nullptr && !std::exchange(is_prepared_, true)) prepare_for_signals();
-    read_counters();
     const std::lock_guard lock(mutex_);
     began_ = sampler::now();
     identity_is_written_ = false;

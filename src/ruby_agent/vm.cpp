@@ -34,6 +34,7 @@ struct Symbols {
     Id marked;
 } symbols;
 
+Value symbol(const char* name) { return rb.id2sym(rb.intern(name)); }
 Value flags_of(Value object) { return sampler::load<Value>(object); }
 Type type_of(Value object) { return static_cast<Type>(flags_of(object) & 0x1f); }
 bool is_on_heap(Value value) { return value > nil() && value % sizeof(Value) == 0; }
@@ -72,6 +73,8 @@ std::string find_functions() {
     PERFGAP_NEED(funcallv), PERFGAP_NEED(errinfo), PERFGAP_NEED(obj_is_kind_of), PERFGAP_NEED(gv_get);
     PERFGAP_NEED(ary_entry), PERFGAP_NEED(thread_current), PERFGAP_NEED(thread_main), PERFGAP_NEED(set_end_proc);
     PERFGAP_NEED(eException), PERFGAP_NEED(eSystemExit), PERFGAP_NEED(eSignal), PERFGAP_NEED(tracearg_self);
+    PERFGAP_NEED(const_defined), PERFGAP_NEED(const_get), PERFGAP_NEED(module_new), PERFGAP_NEED(prepend_module);
+    PERFGAP_NEED(singleton_class), PERFGAP_NEED(cObject), PERFGAP_NEED(cRactor);
     PERFGAP_NEED(during_gc), PERFGAP_MAYBE(gc_obj_slot_size);
     finder.need(rb.native_thread_p, "ruby_native_thread_p");
     finder.need(rb.thread_has_gvl_p, "ruby_thread_has_gvl_p");
@@ -96,19 +99,20 @@ std::string bind_to_ruby() {
     if (found_version < oldest_version || found_version > newest_version) return "it is not CRuby 3.1 to 4.0";
     if (const std::string missing = find_functions(); !missing.empty()) return "it lacks " + missing;
 
-    const auto symbol = [](const char* name) { return rb.id2sym(rb.intern(name)); };
-    symbols = {symbol("total_allocated_objects"),
-               symbol("major_gc_count"),
-               symbol("time"),
-               symbol("state"),
-               symbol("none"),
-               symbol("marking"),
-               rb.intern("marked")};
-    // These make symbols when they are first called, which they must not do within a collection.
-    read_gc_totals();
+    symbols.total_allocated_objects = symbol("total_allocated_objects");
+    symbols.major_gc_count = symbol("major_gc_count");
+    symbols.time = symbol("time");
+    read_gc_totals();  // Ruby makes symbols at the first call, which it must not do within a collection
+    return {};
+}
+
+void prepare_to_watch_collections() {
+    symbols.state = symbol("state");
+    symbols.none = symbol("none");
+    symbols.marking = symbol("marking");
+    symbols.marked = rb.intern("marked");
     gc_phase();
     is_marked(rb.str_new("", 0));
-    return {};
 }
 
 int version() { return found_version; }

@@ -69,7 +69,12 @@ struct Functions {
     Value (*thread_current)();
     Value (*thread_main)();
     void (*set_end_proc)(void (*)(Value), Value);
-    const Value *eException, *eSystemExit, *eSignal;
+    int (*const_defined)(Value, Id);
+    Value (*const_get)(Value, Id);
+    Value (*module_new)();
+    void (*prepend_module)(Value, Value);
+    Value (*singleton_class)(Value);
+    const Value *cObject, *cRactor, *eException, *eSystemExit, *eSignal;
 
     int (*profile_frames)(int, int, Value*, int*);
     Value (*profile_frame_path)(Value);
@@ -136,6 +141,9 @@ uint64_t major_collections();
 // From 3.4 Ruby counts each object that it moves as allocated. These two keep those out of `allocated_objects`.
 void note_marking();
 void note_compaction();
+
+// Before `gc_phase` and `is_marked` are called within a collection.
+void prepare_to_watch_collections();
 
 enum class GcPhase { none, marking, sweeping };
 GcPhase gc_phase();

@@ -52,6 +52,12 @@ void EventWriter::write_one(const RawSample& sample, std::span<const RawFrame> f
         if (sample.object.handle != 0) source_.release(sample.object.handle);
         return;
     }
+    if (sample.event == Event::wall) {  // a virtual thread's wait, which no look at the threads finds
+        const auto weight = static_cast<uint64_t>(static_cast<double>(sample.weight) / sample.chance);
+        const uint32_t thread = writer_.thread(0, "(virtual threads)", ThreadRole::application);
+        return writer_.sample(name_of(Event::wall),
+                              {.time = sample.time, .thread = thread, .node = stacks_.write(frames), .weight = weight});
+    }
     const recording::Pick pick{.time = sample.time,
                                .thread = stacks_.write_thread(sample),
                                .node = stacks_.write(frames),

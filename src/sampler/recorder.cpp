@@ -117,6 +117,11 @@ void Recorder::start() {
     has_thread_ = true;
 }
 
+void Recorder::warn(std::string_view text) {
+    const std::lock_guard lock(mutex_);
+    if (session_ != nullptr) session_->writer.warning(text);
+}
+
 // It never ends: the runtime may know this thread by now, and must not find it gone.
 void Recorder::run() {
     pthread_setname_np(pthread_self(), own_thread_name);
@@ -311,7 +316,8 @@ void Recorder::account_for_cpu() {
     if (cpu_ == nullptr) return;
     session.unsampled.read(process - own_cpu_ - cpu_sampler()->sampled_cpu(), session.samples_cpu);
     if (const uint32_t count = session.samples_cpu ? session.own_account.advance(own_cpu_ - own_before) : 0)
-        write_row("[perfgap]", writer.thread(own_tid_, own_thread_name, ThreadRole::profiler), count * session.interval);
+        write_row("[perfgap]", writer.thread(own_tid_, own_thread_name, ThreadRole::profiler),
+                  count * session.interval);
 }
 
 // Ruby's samples wait for a safe point, which may not come before the end.

@@ -29,6 +29,7 @@ public:
     // The runtime is set up between these two. `late` says that the process has been running for a while.
     void open(OutputFile file, bool late);
     void start();
+    void warn(std::string_view text);
     // For when the process exits.
     void finish();
     // For a program that controls its own recording. Both return when the chunk is written.

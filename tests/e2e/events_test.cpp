@@ -2,7 +2,9 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
-#include "support/shell.h"
+#include <sstream>
+
+#include "e2e/runtimes.h"
 
 namespace perfgap::events_test {
 namespace {
@@ -19,8 +21,8 @@ struct Recording {
     Shell shell;
     Outcome outcome;
 
-    Recording(const std::string& options, const std::string& java)
-        : outcome(shell.run("perfgap record " + options + " -o out.pgr -- java " + java)) {
+    Recording(const std::string& options, const std::string& arguments, const std::string& java = "java")
+        : outcome(shell.run("perfgap record " + options + " -o out.pgr -- " + java + ' ' + arguments)) {
         EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
     }
     json view(const std::string& command) const {
@@ -136,6 +138,30 @@ TEST(Waits, IncludeThoseForAReentrantLockButNotIdleParks) {
     expect_near(row(top, "Events.acquire")["total_seconds"], std::stod(run.outcome.out), 0.25);
     EXPECT_FALSE(has_row(top, "java.util.concurrent.CountDownLatch.await"));
     EXPECT_TRUE(has_row(run.top("--by class"), "java.util.concurrent.locks.ReentrantLock$NonfairSync"));
+}
+
+class JdkEvents : public test::OnEachJdk {};
+INSTANTIATE_TEST_SUITE_P(Each, JdkEvents, test::each_jdk(), test::jdk_name);
+
+TEST_P(JdkEvents, CountSmallObjectsBesideLargeOnes) {
+    const json top = Recording("-e alloc --alloc-interval 1m", "-Xmx256m Events beside", java).top("");
+    // About 1,100 samples, so 15% is five standard errors.
+    expect_near(row(top, "Events.crumbs")["objects"], 12e6, 0.15);
+}
+
+TEST_P(JdkEvents, IncludeTheWaitsOfVirtualThreads) {
+    if (release < 21) GTEST_SKIP() << "needs JDK 21";
+    const Recording run("-e lock,wall", "VirtualWaits", java);
+    double locked = 0, idled = 0, whole = 0;
+    std::istringstream(run.outcome.out) >> locked >> idled >> whole;
+    // A thread shows as waiting a moment before it has left its carrier.
+    const auto between = [](double least, double most) {
+        return testing::AllOf(testing::Ge(least / 2), testing::Le(most));
+    };
+    const json locks = run.top("-e lock"), wall = run.top("-e wall --thread virtual");
+    EXPECT_THAT(row(locks, "VirtualWaits.acquire")["total_seconds"].get<double>(), between(locked, whole - idled));
+    EXPECT_FALSE(has_row(locks, "VirtualWaits.idle"));
+    EXPECT_THAT(row(wall, "VirtualWaits.idle")["total_seconds"].get<double>(), between(idled, whole - locked));
 }
 
 TEST(AllEvents, SurviveChurnAndClassUnloading) {

@@ -6,7 +6,8 @@
 #include <sstream>
 
 #include "base/text.h"
-#include "support/shell.h"
+#include "e2e/runtimes.h"
+#include "profile/load.h"
 
 namespace perfgap::test {
 namespace {
@@ -164,6 +165,32 @@ TEST_P(RubyAgent, SurvivesAShortSoakWithCompactionForksThreadsAndAnonymousClasse
     EXPECT_TRUE(has_ruby_row(report, "rows", "#<Class>#make"));
 }
 
+// A few hundred objects more can change how often Ruby collects for the rest of its life.
+TEST_P(RubyAgent, LeavesTheHeapAndItsCollectionsAsTheyAreWhileIdle) {
+    shell.write("heap.rb", R"(
+        at_start = GC.stat
+        kept = Array.new(300_000) { |i| i.to_s.then { |text| text if (i % 10).zero? } }
+        at_end = GC.stat
+        printf('{"objects":%d,"pages":%d,"minor":%d,"major":%d,"perfgap":%s}', at_start[:total_allocated_objects],
+               at_start[:heap_allocated_pages], at_end[:minor_gc_count], at_end[:major_gc_count], !!defined?(Perfgap)))");
+    const std::string command = GetParam() + " heap.rb";
+    const json alone = shell.run(command).json(), idle = run_with_idle_agents(shell, command).json();
+    EXPECT_EQ(idle["perfgap"], false);
+    EXPECT_NEAR(idle["objects"].get<int>(), alone["objects"].get<int>(), 20);
+    // Where its pages happen to lie moves these by one even alone.
+    for (const char* count : {"pages", "minor", "major"})
+        EXPECT_NEAR(idle[count].get<int>(), alone[count].get<int>(), 1) << count;
+    EXPECT_EQ(profile::load_processes(shell / "idle.pgr").processes.at(0).name, "heap.rb");
+}
+
+TEST_P(RubyAgent, FollowsForksAndAnswersTheApiWhenItStartedIdle) {
+    const std::string library = build_dir() / "lib/perfgap/ruby";
+    const Outcome outcome = run_with_idle_agents(
+        shell, GetParam() + " -I'" + library + "' -rperfgap -e 'Process.wait(fork { print Perfgap.recording? })'");
+    EXPECT_EQ(outcome.out, "true") << outcome.err;
+    EXPECT_EQ(profile::load_processes(shell / "idle.pgr").processes.size(), 2);
+}
+
 void expect_ruby_api_works(const RubyShell& shell, const std::string& command) {
     EXPECT_THAT(shell.succeed(command + " $programs/api.rb").out,
                 testing::MatchesRegex("Perfgap::Error: this process is not being recorded\n"
@@ -189,6 +216,7 @@ TEST(RubyGem, BuildsWithGemInstall) {
         "$programs/../../scripts/gem perfgap.gem\n"
         "CXX='ccache g++' CXXFLAGS=-O0 gem install --local --no-document --install-dir gems perfgap.gem");
     expect_ruby_api_works(shell, "GEM_HOME=gems ruby");
+    EXPECT_EQ(run_with_idle_agents(shell, "GEM_HOME=gems ruby -rperfgap -e 'print Perfgap.recording?'").out, "true");
 }
 
 TEST(RubyRecording, WorksUnderBundlerThroughAWrapperAndKeepsOtherOptions) {

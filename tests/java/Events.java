@@ -50,6 +50,17 @@ public final class Events {
         }
     }
 
+    static void crumbs() {
+        recent[0] = new byte[96 - HEADER];
+    }
+
+    static void beside() {
+        for (int round = 0; round < 12_000_000; round++) {
+            crumbs();
+            recent[1] = new byte[2048 - HEADER];
+        }
+    }
+
     static void mix() {
         for (int round = 0; round < 2000; round++) {
             points(20_000);

@@ -44,15 +44,14 @@ HeapSampler::HeapSampler(jvmtiEnv& jvmti, const VmStructs& structs, const HotSpo
 // not report, which is when the steering needs to take over.
 void HeapSampler::begin(jvmtiEnv& jvmti, uint64_t interval) {
     interval_ = interval;
-    unsteered_interval_ =
-        jdk_release_ < first_exact_release ? std::min(interval, longest_unsteered_interval) : interval;
+    unsteered_interval_ = std::min(interval, longest_unsteered_interval);
     jvmti.SetHeapSamplingInterval(steers_ ? 0 : static_cast<jint>(unsteered_interval_));
 }
 
 void HeapSampler::end(jvmtiEnv& jvmti) { jvmti.SetHeapSamplingInterval(recording::default_alloc_interval); }
 
 double HeapSampler::on_report(JNIEnv& /*jni*/, jobject object, uint64_t bytes) {
-    const uintptr_t thread = knows_buffer_ && jdk_release_ < first_exact_release ? threads_.current() : 0;
+    const uintptr_t thread = knows_buffer_ ? threads_.current() : 0;
     const bool may_steer = thread != 0 && interval_ != 0;
     if (thread != 0 && jdk_release_ < first_release_to_keep_mark) mark_if_outside_buffer(thread, object, bytes);
     if (may_steer && steers_) return steer(thread, bytes) ? sampler::chance_of_object(bytes, interval_) : 0;
@@ -79,6 +78,10 @@ void HeapSampler::watch_countdown(uintptr_t thread, uint64_t bytes) {
 bool HeapSampler::steer(uintptr_t thread, uint64_t bytes) {
     const uint64_t position = threads_.allocated_by(thread);
     const bool is_sample = allocation_points.holds_point(position - bytes, position, interval_, random_);
+    if (jdk_release_ >= first_exact_release) {
+        *thread_word(thread + countdown_at_) = allocation_points.countdown(position, {.rest = 0});
+        return is_sample;
+    }
     const uintptr_t top = read_thread_word(thread + top_at_), end = read_thread_word(thread + end_at_);
     const bool steady = top != 0 && end > top && top == read_thread_word(thread + top_at_);
     const sampler::AllocationBuffer buffer{.rest = steady ? end - top : 0,
