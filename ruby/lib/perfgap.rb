@@ -13,10 +13,11 @@ module Perfgap
   # In the order of their bits in a recording's header.
   EVENTS = %i[cpu alloc live].freeze
   LIMITS = { interval: 0.0001..60, alloc_interval: 0..(1 << 30), min_age: 0..(1 << 30) }.freeze
-  private_constant :LIMITS
+  MAGIC_BYTES = 8
+  private_constant :LIMITS, :MAGIC_BYTES
 
   class << self
-    # Begins a recording, in place of any file of that name. It ends with `stop` or with the process.
+    # Begins a recording, in place of an earlier one of that name. It ends with `stop` or with the process.
     # `interval` is in seconds; the settings mean what the options of `perfgap record` do.
     def start(path, events: EVENTS, interval: 0.01, alloc_interval: 512 << 10, min_age: 1)
       raise Error, Session.misfit if Session.misfit
@@ -76,8 +77,22 @@ module Perfgap
     def create(path, header)
       raise Error, "cannot record to #{path}: it is not a regular file" if File.exist?(path) && !File.file?(path)
 
-      File.unlink(path) if File.file?(path)
-      File.open(path, File::WRONLY | File::CREAT | File::EXCL, 0o600, binmode: true) { |file| file.write(header) }
+      if File.size?(path) && File.binread(path, MAGIC_BYTES) != header[0, MAGIC_BYTES]
+        raise Error, "cannot record to #{path}: it exists and is not a recording"
+      end
+
+      replace(path, header)
+    end
+
+    def replace(path, content)
+      temporary = "#{path}.#{Process.pid}.tmp"
+      File.open(temporary, File::WRONLY | File::CREAT | File::EXCL, 0o600, binmode: true) do |file|
+        file.syswrite(content)
+        File.rename(temporary, path)
+      rescue SystemCallError
+        File.unlink(temporary)
+        raise
+      end
     end
   end
 end

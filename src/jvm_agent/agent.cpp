@@ -175,7 +175,8 @@ recording::AttachResult start(JavaVM& vm, std::string_view option, Arrival arriv
     auto file = sampler::OutputFile::open(recording::unescape_path(option));
     if (!file) return bad_file;
     const bool first = recorder == nullptr;
-    if (std::exchange(only_counts, first && !late && file->header().mode == recording::Mode::off)) {
+    if (std::exchange(only_counts,
+                      first && arrival != Arrival::attached && file->header().mode == recording::Mode::off)) {
         void* unused = nullptr;
         vm.GetEnv(&unused, JVMTI_VERSION_1_0);  // turns on what get_jvmti_without_switch_reports left off
     }

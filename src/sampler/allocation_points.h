@@ -5,7 +5,8 @@
 
 #include "sampler/random.h"
 
-// Exact allocation sampling on top of a runtime whose own sampler miscounts, as HotSpot's does before JDK 25.
+// Exact allocation sampling on top of a runtime whose own sampler miscounts, as HotSpot's does before JDK 25. One that
+// counts right has an empty AllocationBuffer.
 //
 // That sampler counts down the bytes until its next report, and ends the thread's allocation buffer early to notice
 // when they are used up. Of an object that does not fit the buffer it counts the size alone, and the bytes that the

@@ -197,6 +197,7 @@ void expect_ruby_api_works(const RubyShell& shell, const std::string& command) {
                                       "ArgumentError: cannot record :lock.*\n"
                                       "ArgumentError: interval must be between.*\n"
                                       "Perfgap::Error: .* not a regular file\n"
+                                      "Perfgap::Error: .* exists and is not a recording\nprecious\n"
                                       "Perfgap::Error: this process is being recorded already\n4\nfalse\n"));
     // A few objects are the array and the caches of its calls.
     const auto live = [&](const char* file, const char* method) {

@@ -18,6 +18,10 @@ attempt { Perfgap.snapshot }
 attempt { Perfgap.start('bad.pgr', events: [:lock]) }
 attempt { Perfgap.start('bad.pgr', interval: 0) }
 attempt { Perfgap.start('.') }
+File.write('notes.txt', 'precious')
+attempt { Perfgap.start('notes.txt') }
+puts File.read('notes.txt')
+Perfgap.record('first.pgr') { :replaced_below }
 
 Perfgap.start('first.pgr', alloc_interval: 0)
 attempt { Perfgap.start('bad.pgr') }

@@ -79,7 +79,7 @@ bool HeapSampler::steer(uintptr_t thread, uint64_t bytes) {
     const uint64_t position = threads_.allocated_by(thread);
     const bool is_sample = allocation_points.holds_point(position - bytes, position, interval_, random_);
     if (jdk_release_ >= first_exact_release) {
-        *thread_word(thread + countdown_at_) = allocation_points.countdown(position, {.rest = 0});
+        *thread_word(thread + countdown_at_) = allocation_points.countdown(position, {});
         return is_sample;
     }
     const uintptr_t top = read_thread_word(thread + top_at_), end = read_thread_word(thread + end_at_);

@@ -12,10 +12,12 @@ namespace perfgap::jvm {
 
 // Turns the objects that HotSpot's allocation sampler reports into samples of a known chance.
 //
-// From JDK 25 they are that already. Earlier samplers are steered as sampler/allocation_points.h describes, by setting
-// each thread's countdown. That is a plain number, which only its thread uses and of which any value is valid. Its
-// place is not published, so it is only read until it has foretold a series of reports. Until then, and for good on a
-// JVM where it never does, the JVM is asked for many more reports than are kept, which keeps its error small.
+// Before JDK 25 that sampler miscounts. And all releases draw its gaps from a coarse table of logarithms, so that a
+// small object right after a sampled one is hardly ever taken. So it is steered as sampler/allocation_points.h
+// describes, by setting each thread's countdown. That is a plain number, which only its thread uses and of which any
+// value is valid. Its place is not published, so it is only read until it has foretold a series of reports. Until then,
+// and for good on a JVM where it never does, the JVM is asked for many more reports than are kept, which keeps its
+// error small.
 class HeapSampler final : public AllocationSampler {
 public:
     HeapSampler(jvmtiEnv& jvmti, const VmStructs& structs, const HotSpotThreads& threads, int jdk_release);

@@ -6,8 +6,8 @@
 // an environment. That doubles the cost of a switch, and would weigh on a verdict.
 namespace perfgap::jvm {
 
-// Gets an environment while the JVM starts, and leaves those reports off if they were. Its events and calls must not
-// concern virtual threads until the next environment is asked for, by any agent, which turns the reports on.
+// Gets an environment before the program starts, and leaves those reports off if they were. Its events and calls must
+// not concern virtual threads until the next environment is asked for, by any agent, which turns the reports on.
 // `library` is a handle from dlopen. If the JVM has no symbol table, this is a plain GetEnv.
 jint get_jvmti_without_switch_reports(JavaVM& vm, void* library, jvmtiEnv*& jvmti);
 
