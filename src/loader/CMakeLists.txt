@@ -2,5 +2,5 @@
 add_library(perfgap_loader MODULE loader.cpp)
 perfgap_in_process(perfgap_loader)
 target_link_libraries(perfgap_loader PRIVATE perfgap_recording)
-target_compile_options(perfgap_loader PRIVATE -fno-sanitize=all -fno-stack-protector -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS)
+target_compile_options(perfgap_loader PRIVATE -fno-builtin -fno-sanitize=all -fno-stack-protector -U_GLIBCXX_ASSERTIONS)
 target_link_options(perfgap_loader PRIVATE -fno-sanitize=all -nostdlib)

@@ -4,7 +4,6 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <array>
 #include <climits>
 
@@ -23,13 +22,20 @@ extern "C" {
 namespace perfgap::loader {
 namespace {
 
+constexpr std::string_view ruby_agent_file = "ruby/perfgap/perfgap_ruby.so";
+
+// `file` is beside this library. The loops stand in for functions of the C library.
 void enter_agent(std::string_view file) {
     Dl_info own{};
     if (dladdr == nullptr || dladdr(reinterpret_cast<void*>(enter_agent), &own) == 0) return;
-    const std::string_view own_path = own.dli_fname, folder(own.dli_fname, own_path.rfind('/') + 1);
-    std::array<char, PATH_MAX> path;
-    if (folder.size() + file.size() >= path.size()) return;
-    *std::ranges::copy(file, std::ranges::copy(folder, path.data()).out).out = '\0';
+    std::array<char, PATH_MAX + 64> path;
+    size_t folder_size = 0;
+    for (size_t i = 0; i < PATH_MAX && own.dli_fname[i] != '\0'; ++i) {
+        path[i] = own.dli_fname[i];
+        if (path[i] == '/') folder_size = i + 1;
+    }
+    for (const char letter : file) path[folder_size++] = letter;
+    path[folder_size] = '\0';
     void* agent = dlopen(path.data(), RTLD_NOW | RTLD_GLOBAL);
     if (void* enter = agent != nullptr ? dlsym(agent, "perfgap_before_main") : nullptr)
         reinterpret_cast<void (*)()>(enter)();
@@ -39,7 +45,7 @@ void enter_agent(std::string_view file) {
     if (JLI_Launch != nullptr) {
         enter_agent(recording::jvm_agent_file);
     } else if (ruby_options != nullptr) {
-        enter_agent("ruby/perfgap/perfgap_ruby.so");
+        enter_agent(ruby_agent_file);
     }
 }
 
