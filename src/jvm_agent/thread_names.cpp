@@ -28,6 +28,7 @@ void ThreadNames::adopt_threads(JNIEnv& jni, const std::function<pid_t(jthread)>
     jvmti_.GetAllThreads(&count, threads.out());
     for (jthread thread : std::span(threads.get(), count)) {
         if (const pid_t tid = tid_of(thread)) tell({{tid, sampler::now(), jni.NewWeakGlobalRef(thread)}});
+        jni.DeleteLocalRef(thread);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <memory>
+#include <new>
 #include <vector>
 
 namespace perfgap::recording {
@@ -19,9 +20,13 @@ struct PageAllocator {
 
     static T* allocate(size_t count) {
         if (!is_large(count)) return std::allocator<T>().allocate(count);
-        void* pages = mmap(nullptr, count * sizeof(T), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (pages == MAP_FAILED) std::__throw_bad_alloc();  // as `new` would; the agents cannot say `throw`
-        return static_cast<T*>(pages);
+        while (true) {
+            void* pages = mmap(nullptr, count * sizeof(T), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            if (pages != MAP_FAILED) return static_cast<T*>(pages);
+            // As `new` would; the agents cannot say `throw`.
+            if (std::get_new_handler() == nullptr) std::__throw_bad_alloc();
+            std::get_new_handler()();
+        }
     }
 
     static void deallocate(T* start, size_t count) {

@@ -1,9 +1,12 @@
 # perfgap_in_process(TARGET) sets how code is compiled that runs inside the profiled program. It is optimised in every
 # build: it runs in a signal handler, and the start of each thread relies on a tail call to leave no frame behind.
-# Its line tables let a test check each call that a handler can make.
 function(perfgap_in_process target)
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
-    target_compile_options(${target} PRIVATE -O2 -g1 -fno-exceptions -ffunction-sections -fdata-sections)
+    target_compile_options(${target} PRIVATE -O2 -fno-exceptions -ffunction-sections -fdata-sections)
+    # Line tables let a test check each call that a handler can make.
+    if(PERFGAP_TESTS AND NOT PERFGAP_ONLY_AGENTS)
+        target_compile_options(${target} PRIVATE -g1)
+    endif()
 endfunction()
 
 # perfgap_agent(TARGET) makes a module an agent, which exports what exports.map in the current folder lists. It is never

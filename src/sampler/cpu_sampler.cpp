@@ -173,7 +173,7 @@ CpuSampler::Slot* CpuSampler::add(pid_t tid, StackBounds stack) {
     remove(tid);
     if (free_slots_.empty()) free_slots_.push_back(&slots_.emplace_back());
     Slot* slot = free_slots_.back();
-    if (!slots_by_tid_.has_room_for(tid) || !slot->spare_stack.reserve({this, slot})) {
+    if (!ThreadTable<Slot>::has_room_for(tid) || !slot->spare_stack.reserve({this, slot})) {
         ++unsampled_threads_;
         return nullptr;
     }

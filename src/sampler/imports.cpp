@@ -36,7 +36,8 @@ public:
         for (const auto& [table, size] : {std::pair{DT_JMPREL, DT_PLTRELSZ}, std::pair{DT_RELA, DT_RELASZ}}) {
             const std::span relocations(reinterpret_cast<const Elf64_Rela*>(dynamic_value(library_, table)),
                                         dynamic_value(library_, size, false) / sizeof(Elf64_Rela));
-            for (const Elf64_Rela& relocation : relocations) {
+            const size_t nameless = table == DT_RELA ? dynamic_value(library_, DT_RELACOUNT, false) : 0;
+            for (const Elf64_Rela& relocation : relocations.subspan(nameless)) {
                 const size_t symbol = ELF64_R_SYM(relocation.r_info);
                 if (symbol != 0) visit(names_ + symbols_[symbol].st_name, library_.base + relocation.r_offset);
             }

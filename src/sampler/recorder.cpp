@@ -9,6 +9,7 @@
 
 #include "recording/kernel.h"
 #include "sampler/process_facts.h"
+#include "sampler/address_space.h"
 #include "sampler/unwind.h"
 
 namespace perfgap::sampler {
@@ -66,6 +67,7 @@ bool Recorder::is_recording() {
 
 void Recorder::open(OutputFile file, bool late) {
     const std::lock_guard lock(mutex_);
+    prepare_for_limited_memory();
     session_ = new Session(std::move(file), runtime_, late);
     Session& session = *session_;
     const recording::FileHeader& header = session.file.header();
@@ -158,7 +160,9 @@ int64_t Recorder::serve(bool chunk_is_due) {
 
     const Mode mode = takes_samples_ ? session.file.current_mode() : Mode::off;
     const auto elapsed = static_cast<uint64_t>(now() - session.started);
-    const bool last = mode == Mode::ended || (settings.duration_ns > 0 && elapsed >= settings.duration_ns);
+    const bool lacks_memory = has_run_out_of_memory();
+    if (lacks_memory) session.writer.warning("its recording ends early, because the process ran out of memory");
+    const bool last = lacks_memory || mode == Mode::ended || (settings.duration_ns > 0 && elapsed >= settings.duration_ns);
     if (last) stop_sampling();
     const uint32_t part = session.writer.part() != 0 ? session.file.current_series().part : 0;
     if (!write_chunk(last || part != session.writer.part()) || last || (part != 0 && !continue_series(part))) {

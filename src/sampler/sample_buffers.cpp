@@ -1,7 +1,10 @@
 #include "sampler/sample_buffers.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
+
+#include "sampler/address_space.h"
 
 namespace perfgap::sampler {
 namespace {
@@ -9,6 +12,21 @@ namespace {
 constexpr size_t scratch_bytes = max_stack_frames * sizeof(RawFrame);
 
 size_t padded(size_t size) { return (size + alignof(RawSample) - 1) & ~(alignof(RawSample) - 1); }
+
+// Under a limit they take about a hundredth of the address space.
+size_t affordable_bytes() { return address_space_limit().value_or(SIZE_MAX) / 100; }
+
+constexpr size_t least_buffer_bytes = 128 << 10, most_buffer_bytes = 2 << 20;
+
+size_t lanes_for_this_process() {
+    const size_t wanted = 2 * sysconf(_SC_NPROCESSORS_ONLN);
+    return std::clamp<size_t>(std::min(wanted, affordable_bytes() / (2 * most_buffer_bytes)), 8, 128);
+}
+
+size_t buffer_bytes_for_this_process() {
+    const size_t share = affordable_bytes() / (2 * lanes_for_this_process());
+    return std::clamp(std::bit_floor(share), least_buffer_bytes, most_buffer_bytes);
+}
 
 }  // namespace
 
@@ -40,8 +58,7 @@ std::string_view Runtime::thread_name(const RawSample& sample) { return sample.t
 
 void Runtime::drain(SampleBuffers& buffers, const SampleVisitor& visit) { buffers.drain(visit); }
 
-SampleBuffers::SampleBuffers()
-    : SampleBuffers(std::clamp<size_t>(2 * sysconf(_SC_NPROCESSORS_ONLN), 8, 128), 2 << 20) {}
+SampleBuffers::SampleBuffers() : SampleBuffers(lanes_for_this_process(), buffer_bytes_for_this_process()) {}
 
 SampleBuffers::SampleBuffers(size_t lanes, size_t bytes_per_buffer)
     : size_(lanes * (scratch_bytes + 2 * bytes_per_buffer)),

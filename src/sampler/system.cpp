@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "sampler/address_space.h"
 #include "sampler/signals.h"
 
 namespace perfgap::sampler {
@@ -21,8 +22,16 @@ ThreadName current_thread_name() {
 std::string kernel_name_of(pid_t tid) { return first_line("/proc/self/task/" + std::to_string(tid) + "/comm"); }
 
 int start_own_thread(pthread_t& thread, void* (*body)(void*), void* argument) {
-    const ScopedSignalMask inherited(asynchronous_signals());
-    return pthread_create(&thread, nullptr, body, argument);
+    sigset_t blocked = asynchronous_signals(), public_signals;
+    sigfillset(&public_signals);  // without those that the C library sends to each thread, as for setuid
+    sigandset(&blocked, &blocked, &public_signals);
+    const ScopedSignalMask inherited(blocked);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    if (address_space_limit()) pthread_attr_setstacksize(&attributes, 1 << 20);
+    const int error = pthread_create(&thread, &attributes, body, argument);
+    pthread_attr_destroy(&attributes);
+    return error;
 }
 
 std::vector<pid_t> all_threads() {

@@ -1,53 +1,51 @@
 #pragma once
 
-#include <sys/mman.h>
-#include <unistd.h>
+#include <sys/types.h>
 
-#include <algorithm>
+#include <array>
 #include <atomic>
-#include <set>
-#include <span>
-
-#include "sampler/system.h"
+#include <deque>
+#include <vector>
 
 namespace perfgap::sampler {
 
-// From the kernel's id of a thread to a pointer. Only the pages of the ids in use take memory. `find` is safe in a
-// signal handler; the rest is for one thread at a time.
+// From the kernel's id of a thread to a pointer. The kernel counts up through all ids, so the pages of those that are
+// out of use go to others. `find` is safe in a signal handler; the rest is for one thread at a time.
 template <typename Value>
 class ThreadTable {
 public:
-    ThreadTable() = default;
-    ThreadTable(const ThreadTable&) = delete;
-    ~ThreadTable() {
-        if (entries_ != nullptr) munmap(entries_, id_limit * sizeof(Entry));
-    }
+    static bool has_room_for(pid_t tid) { return tid < id_limit; }
 
-    bool has_room_for(pid_t tid) const { return entries_ != nullptr && tid < id_limit; }
-    Value* find(pid_t tid) const { return has_room_for(tid) ? entries_[tid].load(std::memory_order_acquire) : nullptr; }
+    Value* find(pid_t tid) const {
+        const Page* page = has_room_for(tid) ? in_use_[tid / page_entries].load() : nullptr;
+        Value* value = page != nullptr ? page->entries[tid % page_entries].load() : nullptr;
+        return value != nullptr && in_use_[tid / page_entries] == page ? value : nullptr;
+    }
 
     void set(pid_t tid, Value* value) {
-        entries_[tid].store(value, std::memory_order_release);
-        if (touched_pages_.insert(tid / entries_per_page_).second) release_empty_pages();
+        std::atomic<Page*>& place = in_use_[tid / page_entries];
+        if (place == nullptr) {
+            if (unused_.empty()) unused_.push_back(&pages_.emplace_back());
+            place = unused_.back();
+            unused_.pop_back();
+        }
+        Page& page = *place;
+        page.filled += int{value != nullptr} - int{page.entries[tid % page_entries].exchange(value) != nullptr};
+        if (page.filled == 0) unused_.push_back(place.exchange(nullptr));
     }
-    size_t pages() const { return touched_pages_.size(); }
+    size_t pages() const { return pages_.size(); }
 
 private:
-    using Entry = std::atomic<Value*>;
     static constexpr pid_t id_limit = 1 << 22;  // the kernel's PID_MAX_LIMIT
+    static constexpr pid_t page_entries = 1024;
+    struct Page {
+        std::array<std::atomic<Value*>, page_entries> entries{};
+        int filled = 0;
+    };
 
-    // The kernel counts up through all ids, so a program that keeps starting threads would touch 32 MiB in time.
-    void release_empty_pages() {
-        std::erase_if(touched_pages_, [&](size_t number) {
-            const std::span page(entries_ + number * entries_per_page_, entries_per_page_);
-            return std::ranges::all_of(page, [](const Entry& entry) { return entry == nullptr; }) &&
-                   madvise(page.data(), page.size_bytes(), MADV_DONTNEED) == 0;
-        });
-    }
-
-    Entry* entries_ = static_cast<Entry*>(reserve_memory(id_limit * sizeof(Entry)));
-    size_t entries_per_page_ = getpagesize() / sizeof(Entry);
-    std::set<size_t> touched_pages_;
+    std::array<std::atomic<Page*>, id_limit / page_entries> in_use_{};
+    std::deque<Page> pages_;
+    std::vector<Page*> unused_;
 };
 
 }  // namespace perfgap::sampler

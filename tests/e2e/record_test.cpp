@@ -100,8 +100,16 @@ Recorded record_without_perf_events(const std::string& command) {
 void expect_weights_add_up(const Recorded& run, double tolerance) {
     const double program = run.counter("cpu") - run.counter("profiler_cpu");
     const double sampled = run.seconds_where(
-        [&](const Sample& sample) { return run.profile.thread(sample.thread).role != ThreadRole::profiler; });
+        [&](const Sample& sample) {
+            return run.profile.thread(sample.thread).role != ThreadRole::profiler &&
+                   run.find_frame(sample, "[unsampled]") == nullptr;
+        });
     EXPECT_NEAR(sampled, program, tolerance * program);
+}
+
+// Each running thread may be ahead of its samples, or behind, by an interval and a tick.
+void expect_total_is_the_process_time(const Recorded& run) {
+    EXPECT_NEAR(run.seconds(), run.counter("cpu"), 0.05 + 0.05 * run.counter("cpu"));
 }
 
 void expect_kernel_time_is_kept(const Recorded& run) {
@@ -190,6 +198,14 @@ TEST(Record, SamplesThreadsThatLiveShorterThanTheInterval) {
     // About 120 samples are expected, and a busy scheduler can keep short threads away from the ticks.
     EXPECT_GT(named, 0.25 * run.truth("compute"));
     EXPECT_LT(named, 2 * run.truth("compute"));
+}
+
+TEST(Record, CoversAllTimeOfNativeThreadsThatAreShortOrBlockSignals) {
+    const std::string habits = "java Habits '" + (test::build_dir() / "tests/libhabits.so").string() + "' ";
+    const Recorded brief = record(habits + "short-threads");
+    expect_total_is_the_process_time(brief);
+    EXPECT_GT(brief.seconds({"(anonymous namespace)::compute", "(anonymous namespace)::spin"}), 0.1);
+    expect_total_is_the_process_time(record_without_perf_events(habits + "spin block spin"));
 }
 
 TEST(Record, KeepsKernelTime) { expect_kernel_time_is_kept(record("java Sampled kernel")); }

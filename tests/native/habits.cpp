@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -190,11 +191,29 @@ void load_libraries_and_allocate() {
     close(original);
 }
 
-void make_timers() {
-    sigevent quiet{.sigev_signo = SIGURG, .sigev_notify = SIGEV_SIGNAL};
-    std::array<timer_t, 4> timers{};
-    for (timer_t& timer : timers) require(timer_create(CLOCK_MONOTONIC, &quiet, &timer) == 0, "no timer was left");
-    for (timer_t timer : timers) timer_delete(timer);
+// As a runtime with no C library would. The agent finds out within a moment, and the handler hands signals on.
+void install_by_system_call() {
+    struct KernelAction {
+        void (*handler)(int, siginfo_t*, void*);
+        std::array<uint64_t, 3> rest;
+    };
+    static KernelAction before;
+    const auto change = [](const KernelAction* action, KernelAction* earlier) {
+        syscall(SYS_rt_sigaction, SIGURG, action, earlier, sizeof(uint64_t));
+    };
+    change(nullptr, &before);
+    KernelAction own = before, present{};
+    own.handler = [](int number, siginfo_t* info, void* context) {
+        ++received;
+        before.handler(number, info, context);
+    };
+    change(&own, nullptr);
+    for (int i = 0; i < 6000 && present.handler != before.handler; ++i) usleep(10'000), change(nullptr, &present);
+    received = 0;
+    spin();
+    raise(SIGURG);
+    require(received.exchange(0) == 1, "the handler did not get just its own signal");
+    install_handlers();
 }
 
 void become_another_program() {
@@ -211,7 +230,7 @@ extern "C" void run_habit(const char* name) {
         {"once", handle_once},                 {"block", block_signals},
         {"vfork", reset_in_child},             {"small-thread", fill_small_thread},
         {"coroutine", run_coroutine},          {"short-threads", start_short_threads},
-        {"timers", make_timers},               {"libraries", load_libraries_and_allocate},
+        {"system-call", install_by_system_call},               {"libraries", load_libraries_and_allocate},
         {"exec", become_another_program}};
     habits.at(name)();
 }

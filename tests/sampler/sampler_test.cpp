@@ -1,6 +1,8 @@
+#include <dlfcn.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -35,6 +37,21 @@ TEST(CpuAccount, CarriesTheRemainderAndTakesOutTheProfilersTime) {
     EXPECT_EQ(account.net_weight(10), 0);
     EXPECT_EQ(account.net_weight(10), 7);
     EXPECT_EQ(account.net_weight(10), 10);
+}
+
+TEST(UnsampledAccount, ReportsALastingGapAndNotOneThatSamplesAreAboutToFill) {
+    constexpr int64_t ms = 1'000'000;
+    UnsampledAccount account(10 * ms, true);
+    account.read(900 * ms, true);
+    account.read(930 * ms, true);
+    EXPECT_EQ(account.take(false), 0);
+    account.read(895 * ms, true);
+    account.read(1000 * ms, true);
+    EXPECT_EQ(account.take(false), 100 * ms);
+    account.read(5000 * ms, false);
+    account.read(5012 * ms, true);
+    EXPECT_EQ(account.take(false), 0);
+    EXPECT_EQ(account.take(true), 12 * ms);
 }
 
 TEST(SampleBuffers, GiveBackThePagesOfABurst) {
@@ -141,6 +158,7 @@ TEST(Unwind, StopsAtRegistersThatPointAnywhere) {
 struct NoRuntime final : Runtime {
     Walk walk_stack(const ucontext_t&, StackBounds, std::span<RawFrame, max_stack_frames>) override {
         for (const int64_t end = thread_cpu() + walk_cpu; thread_cpu() < end;) continue;
+        if (const volatile char* volatile nowhere = nullptr; faults) _exit(*nowhere);
         return {};
     }
     ThreadRole role_of_current_thread(std::string_view) override { return ThreadRole::application; }
@@ -148,6 +166,7 @@ struct NoRuntime final : Runtime {
     uint32_t write_frame(const RawFrame&, recording::Writer&) override { return 0; }
 
     int64_t walk_cpu = 0;
+    bool faults = false;
 } runtime;
 
 void spin(int64_t cpu) {
@@ -193,6 +212,46 @@ TEST(Signals, ContainsFaultsWithinAGuardAndPassesOnOthers) {
         fault();
     };
     EXPECT_EXIT(faults(), ExitedWithCode(42), "");
+}
+
+// The agent's own calls, which here are also the test's, are never replaced.
+template <typename Function>
+Function* as_a_library_sees(const char* name) {
+    return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
+}
+
+TEST(Signals, KeepsGuardedFaultsFromAHandlerThatComesLater) {
+    const auto faults = [] {
+        static volatile sig_atomic_t is_programs_turn = 0;
+        guard_against_faults();
+        as_a_library_sees<sighandler_t(int, sighandler_t)>("signal")(SIGSEGV, [](int) { _exit(41 + is_programs_turn); });
+        volatile char* volatile nowhere = nullptr;
+        is_programs_turn = run_guarded([&] { _exit(*nowhere); }) ? 0 : 1;
+        _exit(*nowhere);
+    };
+    EXPECT_EXIT(faults(), ExitedWithCode(42), "");
+}
+
+TEST(Signals, LeaveTheProgramToDieOfItsOwnTrap) {
+    EXPECT_EXIT((setrlimit(RLIMIT_CORE, std::array<rlimit, 1>().data()), start_sampling(), raise(SIGTRAP)),
+                testing::KilledBySignal(SIGTRAP), "");
+}
+
+TEST(CpuSampler, ContainsAFaultWithoutHarmToTheProgramsSignalStack) {
+    expect_in_child([] {
+        static std::array<char, 32 << 10> memory;
+        stack_t own{.ss_sp = memory.data(), .ss_size = memory.size()}, after{};
+        sigaltstack(&own, nullptr);
+        struct sigaction crash{};
+        crash.sa_handler = [](int) { _exit(1); };
+        crash.sa_flags = SA_ONSTACK;
+        sigaction(SIGSEGV, &crash, nullptr);
+        guard_against_faults();
+        runtime.faults = true;
+        EXPECT_GT(drain_weight(start_sampling()), 0);
+        sigaltstack(nullptr, &after);
+        EXPECT_EQ(after.ss_sp, own.ss_sp);
+    });
 }
 
 TEST(CpuSampler, LeavesItsOwnTimeOutOfTheWeights) {

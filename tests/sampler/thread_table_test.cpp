@@ -9,7 +9,7 @@ TEST(ThreadTable, KeepsOnlyThePagesOfLivingThreads) {
     ThreadTable<int> table;
     int lasting = 0, brief = 0;
     table.set(7, &lasting);
-    for (pid_t tid = 100; table.has_room_for(tid); tid += 199) {
+    for (pid_t tid = 100; ThreadTable<int>::has_room_for(tid); tid += 199) {
         table.set(tid, &brief);
         ASSERT_EQ(table.find(tid), &brief);
         table.set(tid, nullptr);

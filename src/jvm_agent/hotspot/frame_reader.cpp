@@ -164,7 +164,8 @@ bool FrameReader::step_over_stub(const Blob& blob, Cursor& cursor) const {
     const bool called_java = cursor.left == Cursor::Left::by_java_call;
     const char* name = load<const char*>(blob.header + at_.blob_name);
     if (std::strstr(name, "continuation") != nullptr) return add_parked_frames(cursor);
-    if (!cursor.has_frame_pointer() || (called_java && strcasestr(name, "upcall") == nullptr)) return false;
+    const bool is_upcall = std::strstr(name, "upcall") != nullptr || std::strstr(name, "Upcall") != nullptr;
+    if (!cursor.has_frame_pointer() || (called_java && !is_upcall)) return false;
     cursor.return_through_fp(slot_at(cursor.fp, 2));
     cursor.left = Cursor::Left::by_other_call;
     if (!called_java) return true;
