@@ -57,7 +57,8 @@ std::string count_processes(const profile::Profile& recorded) {
 void warn_of_empty_recording(const std::string& consequence) {
     warn(fmt::format(
         "no JVM was recorded and no Ruby, so {}. The command must start one that inherits JAVA_TOOL_OPTIONS or RUBYOPT "
-        "and can write to that file; sudo, containers and daemons that already run do not",
+        "and can write to that file; sudo, containers and daemons that already run do not. A JVM that only writes a "
+        "class archive, as under -Xshare:dump, runs no program and is not recorded",
         consequence));
 }
 

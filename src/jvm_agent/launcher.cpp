@@ -67,10 +67,9 @@ bool orders_archive(std::string_view options, bool follows_files = true) {
         const size_t at = follows_files ? options.find(option) : options.npos;
         if (at == options.npos) continue;
         // On the command line a path may hold spaces, and in a variable they end it.
-        const std::string_view rest = options.substr(at + option.size());
-        const std::string_view path =
-            at == 0 && access(rest.data(), R_OK) == 0 ? rest : rest.substr(0, rest.find_first_of(white_space));
-        const std::string_view file = sampler::map_file(std::string(path));
+        std::string path(options.substr(at + option.size()));
+        if (access(path.c_str(), R_OK) != 0) path.resize(std::min(path.find_first_of(white_space), path.size()));
+        const std::string_view file = sampler::map_file(path);
         const bool orders = orders_archive(file, false);
         if (!file.empty()) munmap(const_cast<char*>(file.data()), file.size());
         if (orders) return true;

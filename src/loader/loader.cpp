@@ -15,7 +15,7 @@
 #pragma weak dlsym
 
 extern "C" {
-[[gnu::weak, gnu::visibility("default")]] void JLI_Launch();
+[[gnu::weak, gnu::visibility("default")]] void JLI_Launch();  // NOLINT(readability-identifier-naming)
 [[gnu::weak, gnu::visibility("default")]] void ruby_options();
 }
 

@@ -45,7 +45,8 @@ void on_raise(Value, TraceArgument* argument) {
     if (current != rb.thread_main()) threads.emplace(current, false);
 }
 
-// Lets go of threads that were killed. An interrupt that comes here ends the new thread, as it would a moment later.
+// Lets go of threads that have ended otherwise. An interrupt that comes here ends the new thread, as it would a moment
+// later.
 void on_thread_begin(Value, TraceArgument*) {
     WatchedThreads& threads = watched();
     if (threads.is_taken.size() < threads.next_pruning) return;
@@ -69,7 +70,9 @@ void note_error(Value error) {
 void watch_for_uncaught() {
     add_hook(Hook::raise, on_raise);
     add_hook(Hook::thread_begin, on_thread_begin);
-    add_hook(Hook::thread_end, [](Value, TraceArgument*) { watched().is_taken.erase(rb.thread_current()); });
+    // Later versions also call this for a thread that failed.
+    if (version() == 301)
+        add_hook(Hook::thread_end, [](Value, TraceArgument*) { watched().is_taken.erase(rb.thread_current()); });
     rb.set_end_proc([](Value) { note_error(rb.errinfo()); }, nil());
 }
 

@@ -3,8 +3,8 @@
 // Tells the ProcessFacts of exceptions that end a thread or the program. A thread's does not count if it has
 // `report_on_exception` off and the program takes the exception by `join` or `value`. All need the VM lock.
 //
-// Ruby has no event for such an end. So a thread is watched from its first `raise` until it ends in good order, and
-// those that are left are asked how they fared.
+// Ruby has no event for such an end. So a thread is watched from its first `raise`, and asked how it fared some
+// time after it has ended.
 namespace perfgap::ruby {
 
 void watch_for_uncaught();

@@ -54,7 +54,10 @@ TEST_P(JvmFacts, NameExceptionsThatNoHandlerTook) {
     EXPECT_THAT(only_process(shell, java + " Uncaught handled").uncaught, IsEmpty());
 }
 
-TEST(RubyFacts, NameWhatWasRequiredLoadedOrEvaluatedUntilASignalCame) {
+class RubyFacts : public testing::TestWithParam<std::string> {};
+INSTANTIATE_TEST_SUITE_P(Each, RubyFacts, test::each_ruby(), test::ruby_name);
+
+TEST_P(RubyFacts, NameWhatWasRequiredLoadedOrEvaluatedUntilASignalCame) {
     const test::Shell shell;
     for (const char* name : {"early.rb", "library.rb", "tool", "config.ru", "unused.rb", "data.txt"})
         shell.write(name, "");
@@ -66,7 +69,7 @@ TEST(RubyFacts, NameWhatWasRequiredLoadedOrEvaluatedUntilASignalCame) {
         File.read('data.txt')
         Process.kill(:TERM, $$)
         sleep)");
-    const profile::Process process = only_process(shell, "ruby -r./early main.rb");
+    const profile::Process process = only_process(shell, GetParam() + " -r./early main.rb");
     EXPECT_THAT(process.code_paths, IsSupersetOf({shell / "main.rb", shell / "early.rb", shell / "library.rb",
                                                   shell / "tool", shell / "config.ru"}));
     for (const char* part : {"/bin/ruby", "/zlib.so", "/rubygems.rb"})
@@ -76,19 +79,19 @@ TEST(RubyFacts, NameWhatWasRequiredLoadedOrEvaluatedUntilASignalCame) {
     EXPECT_THAT(process.uncaught, IsEmpty());
 }
 
-TEST(RubyFacts, NameExceptionsThatTheProgramDidNotTake) {
+TEST_P(RubyFacts, NameExceptionsThatTheProgramDidNotTake) {
     const test::Shell shell;
     const auto uncaught = [&](const std::string& program) {
         shell.write("main.rb", "def finish(thread) = (Thread.pass while thread.alive?)\n" + program);
-        return only_process(shell, "ruby main.rb 2>/dev/null").uncaught;
+        return only_process(shell, GetParam() + " main.rb 2>/dev/null").uncaught;
     };
     EXPECT_THAT(uncaught("raise IOError"), ElementsAre("IOError"));
-    EXPECT_THAT(uncaught("Thread.new { raise KeyError }.join rescue nil"), ElementsAre("KeyError"));
-    EXPECT_THAT(uncaught("finish Thread.new { raise KeyError }; exit!(0)"), ElementsAre("KeyError"));
+    EXPECT_THAT(uncaught("Thread.new { raise IndexError }.join rescue nil"), ElementsAre("IndexError"));
+    EXPECT_THAT(uncaught("finish Thread.new { raise IndexError }; exit!(0)"), ElementsAre("IndexError"));
     EXPECT_THAT(uncaught(R"(
         Thread.report_on_exception = false
         finish Thread.new { raise RangeError }
-        300.times { Thread.new { raise KeyError }.value rescue nil }
+        300.times { Thread.new { raise IndexError }.value rescue nil }
         300.times do
           thread = Thread.new { Integer('x') rescue sleep }
           Thread.pass until thread.stop?

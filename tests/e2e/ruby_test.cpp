@@ -2,10 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include <cstdlib>
 #include <sstream>
 
-#include "base/text.h"
 #include "e2e/runtimes.h"
 #include "profile/load.h"
 
@@ -15,15 +13,6 @@ namespace {
 using nlohmann::json;
 using testing::HasSubstr;
 using testing::Not;
-
-std::vector<std::string> rubies_to_test() {
-    std::vector<std::string> rubies{"ruby"};
-    const char* others = std::getenv("PERFGAP_RUBIES");
-    for (const std::string_view path : split(others != nullptr ? others : "", ':')) {
-        if (!path.empty()) rubies.emplace_back(path);
-    }
-    return rubies;
-}
 
 // Commands see the Ruby as $ruby, and the folder of the programs as $programs.
 class RubyShell : public Shell {
@@ -53,8 +42,7 @@ protected:
     RubyShell shell{GetParam()};
 };
 
-INSTANTIATE_TEST_SUITE_P(Each, RubyAgent, testing::ValuesIn(rubies_to_test()),
-                         [](const auto& ruby) { return std::to_string(ruby.index); });
+INSTANTIATE_TEST_SUITE_P(Each, RubyAgent, each_ruby(), ruby_name);
 
 json ruby_row(const json& report, const std::string& name) { return find_row(report, "rows", "name", name); }
 

@@ -12,6 +12,24 @@
 
 namespace perfgap::test {
 
+// Those that the variable names, with colons between.
+inline std::vector<std::string> paths_in(const char* variable) {
+    std::vector<std::string> paths;
+    const char* list = std::getenv(variable);
+    for (const std::string_view path : split(list != nullptr ? list : "", ':')) {
+        if (!path.empty()) paths.emplace_back(path);
+    }
+    return paths;
+}
+
+inline auto each_ruby() {
+    std::vector<std::string> rubies = paths_in("PERFGAP_RUBIES");
+    rubies.insert(rubies.begin(), "ruby");
+    return testing::ValuesIn(rubies);
+}
+
+inline std::string ruby_name(const testing::TestParamInfo<std::string>& info) { return std::to_string(info.index); }
+
 struct Jdk {
     std::string java;
     int release = 0;
@@ -22,15 +40,13 @@ inline void PrintTo(const Jdk& jdk, std::ostream* out) { *out << jdk.java; }
 // One HotSpot of each release from 17 on, among the folders of /usr/lib/jvm and those that PERFGAP_JDKS names, with
 // colons between.
 inline auto each_jdk() {
-    std::vector<Path> homes;
-    const char* named = std::getenv("PERFGAP_JDKS");
-    for (const std::string_view home : split(named != nullptr ? named : "", ':')) homes.emplace_back(home);
+    std::vector<std::string> homes = paths_in("PERFGAP_JDKS");
     std::error_code absent;
-    for (const auto& entry : std::filesystem::directory_iterator("/usr/lib/jvm", absent)) homes.push_back(entry);
+    for (const auto& entry : std::filesystem::directory_iterator("/usr/lib/jvm", absent)) homes.push_back(entry.path());
 
     std::vector<Jdk> jdks;
     std::set<int> releases;
-    for (const Path& home : homes) {
+    for (const Path home : homes) {
         if (!exists(home / "release") || !exists(home / "lib/server/classes.jsa")) continue;
         const std::string facts = read_file(home / "release"), key = "JAVA_VERSION=\"";
         const int release = std::stoi(facts.substr(facts.find(key) + key.size()));

@@ -1,6 +1,6 @@
 #include "jvm_agent/hotspot/virtual_switches.h"
 
-#include <cstring>
+#include <bit>
 #include <span>
 #include <string_view>
 
@@ -14,9 +14,7 @@ jvmtiCapabilities virtual_threads_capability() {
     constexpr size_t bit = 44;
     std::array<uint8_t, sizeof(jvmtiCapabilities)> bytes{};
     bytes[bit / 8] = 1 << bit % 8;
-    jvmtiCapabilities capabilities;
-    std::memcpy(&capabilities, bytes.data(), bytes.size());
-    return capabilities;
+    return std::bit_cast<jvmtiCapabilities>(bytes);
 }
 
 // 0 if there is none.
@@ -43,11 +41,8 @@ void VirtualSwitches::prepare(jvmtiEnv& jvmti, Handler before_unmount, Handler a
     if (unmount == 0 || mount == 0 || jvmti.AddCapabilities(&capability) != JVMTI_ERROR_NONE) return;
     events_ = {unmount, mount};
     // HotSpot calls them through a variadic type, which on Linux passes pointers in the same way.
-    const auto erased = [](Handler handler) {
-        return reinterpret_cast<jvmtiExtensionEvent>(reinterpret_cast<void*>(handler));
-    };
-    jvmti.SetExtensionEventCallback(unmount, erased(before_unmount));
-    jvmti.SetExtensionEventCallback(mount, erased(after_mount));
+    jvmti.SetExtensionEventCallback(unmount, std::bit_cast<jvmtiExtensionEvent>(before_unmount));
+    jvmti.SetExtensionEventCallback(mount, std::bit_cast<jvmtiExtensionEvent>(after_mount));
     set_mode(jvmti, JVMTI_DISABLE);
 }
 
