@@ -13,7 +13,7 @@ extern "C" [[gnu::weak]] int set_allocator_option(int option, int value) asm("ma
 namespace perfgap::sampler {
 namespace {
 
-constexpr size_t put_by_bytes = 2 << 20;
+size_t put_by_bytes = 0;
 std::atomic<void*> put_by = nullptr;
 std::atomic<bool> has_run_out = false;
 
@@ -35,16 +35,18 @@ std::optional<size_t> address_space_limit() {
     return lower != RLIM_INFINITY ? std::optional<size_t>(lower) : std::nullopt;
 }
 
+bool is_short_of_address_space() { return address_space_limit().value_or(SIZE_MAX) < size_t{1} << 30; }
+
 void prepare_for_limited_memory() {
     const auto limit = address_space_limit();
     if (!limit || put_by != nullptr) return;
+    put_by_bytes = std::clamp<size_t>(*limit / 50, 2 << 20, 32 << 20);
     put_by = reserve_memory(put_by_bytes);
     has_run_out = false;
     std::set_new_handler(on_failed_allocation);
     // glibc would set 64 MiB aside for the agent's thread. A program with one thread has only one arena anyway.
     constexpr int most_arenas = -8;  // M_ARENA_MAX
-    constexpr size_t ample = size_t{2} << 30;
-    if (set_allocator_option != nullptr && *limit < ample && all_threads().size() == 1)
+    if (set_allocator_option != nullptr && is_short_of_address_space() && all_threads().size() == 1)
         set_allocator_option(most_arenas, 1);
 }
 

@@ -9,6 +9,9 @@ namespace perfgap::sampler {
 // The lower of the two limits, in bytes.
 std::optional<size_t> address_space_limit();
 
+// Whether the limit is so low that the agent should do without what is large and not needed.
+bool is_short_of_address_space();
+
 // To be called before the agent starts a thread. Does nothing without a limit.
 void prepare_for_limited_memory();
 

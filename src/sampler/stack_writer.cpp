@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "sampler/address_space.h"
 #include "sampler/sample_buffers.h"
 
 namespace perfgap::sampler {
@@ -74,8 +75,8 @@ uint32_t StackWriter::native_frame(uintptr_t address) {
 }
 
 uint32_t StackWriter::kernel_frame(uintptr_t address) {
-    if (address != 0 && !kernel_) kernel_.emplace();
-    const std::string_view symbol = address != 0 ? kernel_->find(address) : "";
+    if (address != 0 && !kernel_ && !is_short_of_address_space()) kernel_.emplace();
+    const std::string_view symbol = address != 0 && kernel_ ? kernel_->find(address) : "";
     return writer_.frame({.symbol = symbol.empty() ? "[kernel]" : symbol, .kind = FrameKind::kernel});
 }
 

@@ -144,6 +144,20 @@ TEST(HostJvm, KeepsHalfOfItsPendingSignals) {
     EXPECT_THAT(outcome.err, HasSubstr("ulimit -i"));
 }
 
+TEST(HostRuby, RecoversFromRunningOutOfMemory) {
+    const HostShell shell;
+    shell.write("exhaust.rb", R"(
+        kept = Array.new(10_000)
+        begin
+          kept.each_index { |i| kept[i] = 'x' * 100_000 }
+        rescue NoMemoryError
+          kept.fill(nil, 0, 20)
+          GC.start
+        end
+        File.open('/dev/zero') { |zeros| buffer = +''; 200_000.times { zeros.sysread(4096, buffer) } })");
+    shell.succeed("perfgap record --interval 1ms -o out.pgr -- sh -c 'ulimit -v 200000; ruby exhaust.rb'");
+}
+
 TEST(HostRuby, FitsUnderALimitOfAddressSpaceThatLeavesLittleRoom) {
     const HostShell shell;
     shell.write("fill.rb", R"(Array.new(200) { 'x' * 1_000_000 }; puts File.read('/proc/self/status')[/VmPeak:\s*(\d+)/, 1])");

@@ -1,7 +1,10 @@
 # frozen_string_literal: true
 
 # Compacts, forks, evaluates code, and makes anonymous classes, threads and fibers, keeping none of it.
-# Usage: soak.rb SECONDS. Prints its resident memory in KiB after each tenth of the time.
+# Usage: soak.rb SECONDS [LIBRARY]. Prints its resident memory in KiB after each tenth of the time. With the library of
+# tests/native/habits.cpp, it also installs signal handlers and loads libraries.
+require 'fiddle' if ARGV[1]
+
 MAKE = 'def make(size) = Array.new(300) { |i| [self.class.new, i.to_s * size] }'
 
 def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
@@ -29,9 +32,15 @@ def use_fork(number)
   abort 'a child failed' unless Process.wait2(child).last.success?
 end
 
+def use_habits
+  @habit ||= Fiddle::Function.new(Fiddle.dlopen(ARGV[1])['run_habit'], [Fiddle::TYPE_VOIDP], Fiddle::TYPE_VOID)
+  %w[handlers reset once libraries].each { |name| @habit.call(name) }
+end
+
 def round(number, recent)
   recent[number % recent.size] = [use_anonymous_class(number), use_threads(number)]
   GC.compact if (number % 37).zero?
+  use_habits if ARGV[1] && (number % 211).zero?
   use_fork(number) if (number % 101).zero?
 end
 
