@@ -13,7 +13,8 @@ import java.util.function.IntToLongFunction;
 
 /**
  * Does all that is hard on a profiler at once, for the seconds given. The second argument is the library of
- * tests/native/habits.cpp. It exits with 1 if an activity fails or stalls, or if the process keeps growing. It is written in Java 8.
+ * tests/native/habits.cpp. It exits with 1 if an activity fails or stalls, or if the process keeps growing. It is
+ * written in Java 8.
  */
 public final class Soak {
     private static final long LONGEST_ROUND = TimeUnit.MINUTES.toNanos(1);

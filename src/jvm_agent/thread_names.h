@@ -36,9 +36,9 @@ private:
     struct Life {
         pid_t tid = 0;
         int64_t began = 0;
-        jweak thread = nullptr;          // null before the JVM has started
-        std::vector<std::string> names{};  // the present one first
-        std::string last_kernel_name{};   // once it has ended
+        jweak thread = nullptr;               // null before the JVM has started
+        std::vector<std::string> names{};     // the present one first
+        std::string last_kernel_name{};       // once it has ended
         uint64_t asked_in = 0, ended_in = 0;  // chunks
     };
     struct News {
@@ -60,7 +60,7 @@ private:
 
     JNIEnv* jni_ = nullptr;
     uint64_t chunk_ = 1;
-    std::unordered_map<pid_t, std::vector<Life>> lives_;  // in order of time
+    std::unordered_map<pid_t, std::vector<Life>> lives_;   // in order of time
     std::unordered_map<pid_t, std::string> kernel_names_;  // as read for this chunk
 };
 

@@ -28,7 +28,8 @@ void NativeFrames::simplify(Stack& stack) {
         return std::find_if(first, end, [&](const RawFrame& frame) { return holds(frame.address); });
     };
     const auto replace_by = [&](Label label) { stack.insert(stack.erase(first, end), frame_of(label)); };
-    const auto in_ruby = find([&](uintptr_t address) { return ruby_.holds(address) || sampler::stands_in_for_loader(address); });
+    const auto in_ruby =
+        find([&](uintptr_t address) { return ruby_.holds(address) || sampler::stands_in_for_loader(address); });
 
     if (end != stack.end() && in_ruby != first && first->address != 0 && !sampler::library_at(first->address)) {
         if (!symbols_) symbols_.emplace(ruby_);

@@ -66,8 +66,9 @@ void CpuSampler::on_signal(int signal, siginfo_t* info, void* context) {
     const SpareStack::Label label = SpareStack::label_in(interrupted);
     Slot* slot = label.sampler == &sampler ? static_cast<Slot*>(label.thread) : own_slot();
     // After a recording only one can still be on its way.
-    const bool from_poll = info->si_code == POLL_IN && slot != nullptr &&
-                           (sampler.stopped_ ? slot->may_get_poll_signal.exchange(false) : slot->may_get_poll_signal.load());
+    const bool from_poll =
+        info->si_code == POLL_IN && slot != nullptr &&
+        (sampler.stopped_ ? slot->may_get_poll_signal.exchange(false) : slot->may_get_poll_signal.load());
     const bool from_perf = signal == SIGTRAP ? is_perf_trap(*info) : from_poll;
     if (!from_perf && (info->si_code != SI_TIMER || info->si_value.sival_ptr != &sampler))
         return pass_on(signal, info, context);

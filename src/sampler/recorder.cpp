@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "recording/kernel.h"
-#include "sampler/process_facts.h"
 #include "sampler/address_space.h"
+#include "sampler/process_facts.h"
 #include "sampler/unwind.h"
 
 namespace perfgap::sampler {
@@ -162,7 +162,8 @@ int64_t Recorder::serve(bool chunk_is_due) {
     const auto elapsed = static_cast<uint64_t>(now() - session.started);
     const bool lacks_memory = has_run_out_of_memory();
     if (lacks_memory) session.writer.warning("its recording ends early, because the process ran out of memory");
-    const bool last = lacks_memory || mode == Mode::ended || (settings.duration_ns > 0 && elapsed >= settings.duration_ns);
+    const bool last =
+        lacks_memory || mode == Mode::ended || (settings.duration_ns > 0 && elapsed >= settings.duration_ns);
     if (last) stop_sampling();
     const uint32_t part = session.writer.part() != 0 ? session.file.current_series().part : 0;
     if (!write_chunk(last || part != session.writer.part()) || last || (part != 0 && !continue_series(part))) {

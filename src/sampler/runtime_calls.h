@@ -19,7 +19,8 @@ bool make_thread_variables_safe(const LoadedLibrary& library);
 // Whether it is the agent's code that does the loader's work for such a library, and so a part of the program's.
 bool stands_in_for_loader(uintptr_t pc);
 
-// Where the library's variables are not safe, a handler may call the library only if the thread was not in the allocator.
+// Where the library's variables are not safe, a handler may call the library only if the thread was not in the
+// allocator.
 class AllocatorCode {
 public:
     AllocatorCode();

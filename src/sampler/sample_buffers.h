@@ -26,11 +26,11 @@ struct RawSample {
     pid_t tid = 0;
     Event event = Event::cpu;
     ThreadRole role = ThreadRole::application;
-    uint8_t counter = 0;  // which of the recording's perf events it is of, from 1
+    uint8_t counter = 0;       // which of the recording's perf events it is of, from 1
     ThreadName thread_name{};  // the kernel's; may be empty if the runtime knows its threads
-    uint32_t stratum = 0;    // see AllocationWindows
-    uint32_t frames = 0;     // so many RawFrames follow it in the buffer
-    uint32_t type_size = 0;  // and then so many bytes that name a type
+    uint32_t stratum = 0;      // see AllocationWindows
+    uint32_t frames = 0;       // so many RawFrames follow it in the buffer
+    uint32_t type_size = 0;    // and then so many bytes that name a type
 };
 
 // Of a sample that `drain` is visiting.

@@ -20,8 +20,10 @@ using testing::IsEmpty;
 using Names = std::vector<std::string>;
 
 // The program's own handlers may call the functions that the agent replaces.
-const Names entry_points{"CpuSampler::on_signal(",   "::on_fault(",           "::programs_sigaction(", "::programs_signal(",
-                         "CpuSampler::change_mask(", "CpuSampler::begin_pause(", "CpuSampler::end_pause("};
+const Names entry_points{"CpuSampler::on_signal(",   "::on_fault(",
+                         "::programs_sigaction(",    "::programs_signal(",
+                         "CpuSampler::change_mask(", "CpuSampler::begin_pause(",
+                         "CpuSampler::end_pause("};
 
 const std::set<std::string> safe_imports{
     // POSIX says that these are safe in a signal handler.
@@ -120,7 +122,8 @@ private:
         if (branches && holds_any(instruction, {"*"})) {
             function.indirect_calls.push_back(leading_hex(line));
         } else if (line.ends_with('>')) {
-            (branches ? function.jumps : function.mentions).push_back(leading_hex(instruction.substr(instruction.rfind(' '))));
+            (branches ? function.jumps : function.mentions)
+                .push_back(leading_hex(instruction.substr(instruction.rfind(' '))));
         }
     }
 

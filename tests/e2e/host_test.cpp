@@ -17,9 +17,10 @@ using testing::HasSubstr;
 class HostShell : public test::Shell {
 public:
     Outcome succeed(const std::string& script) const {
-        const Outcome outcome = run(fmt::format(
-            "set -e; habits='{0}/tests/libhabits.so' tripwire='{0}/tests/libtripwire.so' programs='{1}/tests/ruby'\n{2}",
-            test::build_dir().string(), test::source_dir().string(), script));
+        const Outcome outcome =
+            run(fmt::format("set -e; habits='{0}/tests/libhabits.so' tripwire='{0}/tests/libtripwire.so' "
+                            "programs='{1}/tests/ruby'\n{2}",
+                            test::build_dir().string(), test::source_dir().string(), script));
         EXPECT_EQ(outcome.exit_code, 0) << script << '\n' << outcome.out << outcome.err;
         return outcome;
     }
@@ -36,16 +37,19 @@ public:
             is_ready() { [[ $(grep -cs ready log) == $1 ]]; }
             has_begun() { perfgap top "$1" 2>/dev/null | grep -q "$2"; }
             await is_ready 1
-            )sh" + steps + "\nwait $jvm");
+            )sh" +
+                steps + "\nwait $jvm");
     }
 };
 
 // With the program that runs the habits.
 class Host : public testing::TestWithParam<std::string> {
 protected:
-    Outcome record(const std::string& steps, const std::string& before = "", const std::string& interval = "1ms") const {
-        const Outcome outcome = shell.succeed("perfgap record --interval " + interval + " -o out.pgr -- timeout -s KILL 100 env " +
-                                              before + ' ' + GetParam() + " \"$habits\" " + steps);
+    Outcome record(const std::string& steps, const std::string& before = "",
+                   const std::string& interval = "1ms") const {
+        const Outcome outcome =
+            shell.succeed("perfgap record --interval " + interval + " -o out.pgr -- timeout -s KILL 100 env " + before +
+                          ' ' + GetParam() + " \"$habits\" " + steps);
         EXPECT_EQ(outcome.out, "done\n");
         return outcome;
     }
@@ -56,7 +60,9 @@ protected:
 INSTANTIATE_TEST_SUITE_P(Each, Host, testing::Values("java Habits", "ruby \"$programs/habits.rb\""),
                          [](const auto& program) { return program.param.substr(0, 4); });
 
-double cpu_of(const json& report, const std::string& name) { return find_row(report, "rows", "name", name)["self_seconds"]; }
+double cpu_of(const json& report, const std::string& name) {
+    return find_row(report, "rows", "name", name)["self_seconds"];
+}
 
 TEST_P(Host, KeepsTheHandlersThatItInstallsAndResets) {
     record("spin handlers reset once vfork handlers");
@@ -160,7 +166,8 @@ TEST(HostRuby, RecoversFromRunningOutOfMemory) {
 
 TEST(HostRuby, FitsUnderALimitOfAddressSpaceThatLeavesLittleRoom) {
     const HostShell shell;
-    shell.write("fill.rb", R"(Array.new(200) { 'x' * 1_000_000 }; puts File.read('/proc/self/status')[/VmPeak:\s*(\d+)/, 1])");
+    shell.write("fill.rb",
+                R"(Array.new(200) { 'x' * 1_000_000 }; puts File.read('/proc/self/status')[/VmPeak:\s*(\d+)/, 1])");
     shell.succeed(R"sh(limit=$(($(ruby fill.rb) + 30000))
         perfgap record -e cpu,alloc -o out.pgr -- sh -c "ulimit -v $limit; ruby fill.rb")sh");
     EXPECT_GT(shell.top()["summary"]["samples"], 0);

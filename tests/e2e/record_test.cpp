@@ -99,11 +99,10 @@ Recorded record_without_perf_events(const std::string& command) {
 
 void expect_weights_add_up(const Recorded& run, double tolerance) {
     const double program = run.counter("cpu") - run.counter("profiler_cpu");
-    const double sampled = run.seconds_where(
-        [&](const Sample& sample) {
-            return run.profile.thread(sample.thread).role != ThreadRole::profiler &&
-                   run.find_frame(sample, "[unsampled]") == nullptr;
-        });
+    const double sampled = run.seconds_where([&](const Sample& sample) {
+        return run.profile.thread(sample.thread).role != ThreadRole::profiler &&
+               run.find_frame(sample, "[unsampled]") == nullptr;
+    });
     EXPECT_NEAR(sampled, program, tolerance * program);
 }
 

@@ -225,13 +225,17 @@ void become_another_program() {
 }  // namespace
 
 extern "C" void run_habit(const char* name) {
-    const std::map<std::string, void (*)()> habits{
-        {"handlers", expect_only_own_signals}, {"reset", reset_handlers},
-        {"once", handle_once},                 {"block", block_signals},
-        {"vfork", reset_in_child},             {"small-thread", fill_small_thread},
-        {"coroutine", run_coroutine},          {"short-threads", start_short_threads},
-        {"system-call", install_by_system_call},               {"libraries", load_libraries_and_allocate},
-        {"exec", become_another_program}};
+    const std::map<std::string, void (*)()> habits{{"handlers", expect_only_own_signals},
+                                                   {"reset", reset_handlers},
+                                                   {"once", handle_once},
+                                                   {"block", block_signals},
+                                                   {"vfork", reset_in_child},
+                                                   {"small-thread", fill_small_thread},
+                                                   {"coroutine", run_coroutine},
+                                                   {"short-threads", start_short_threads},
+                                                   {"system-call", install_by_system_call},
+                                                   {"libraries", load_libraries_and_allocate},
+                                                   {"exec", become_another_program}};
     habits.at(name)();
 }
 

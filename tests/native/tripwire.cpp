@@ -24,14 +24,14 @@ void trip_in_handler(const char* name) {
 }  // namespace
 
 // NOLINTBEGIN: the names are the C library's, and the symbols take the place of its declarations.
-#define WATCH(name, original)                                     \
-    void* watched_##name(void*, void*, void*) asm(#name);         \
+#define WATCH(name, original)                                      \
+    void* watched_##name(void*, void*, void*) asm(#name);          \
     void* watched_##name(void* first, void* second, void* third) { \
-        using Function = void*(void*, void*, void*);              \
-        static Function* next = nullptr;                          \
-        trip_in_handler(#name);                                   \
-        if (next == nullptr) next = (Function*)(original);        \
-        return next(first, second, third);                        \
+        using Function = void*(void*, void*, void*);               \
+        static Function* next = nullptr;                           \
+        trip_in_handler(#name);                                    \
+        if (next == nullptr) next = (Function*)(original);         \
+        return next(first, second, third);                         \
     }
 
 // Looking these up by name could allocate.

@@ -224,7 +224,8 @@ TEST(Signals, KeepsGuardedFaultsFromAHandlerThatComesLater) {
     const auto faults = [] {
         static volatile sig_atomic_t is_programs_turn = 0;
         guard_against_faults();
-        as_a_library_sees<sighandler_t(int, sighandler_t)>("signal")(SIGSEGV, [](int) { _exit(41 + is_programs_turn); });
+        as_a_library_sees<sighandler_t(int, sighandler_t)>("signal")(SIGSEGV,
+                                                                     [](int) { _exit(41 + is_programs_turn); });
         volatile char* volatile nowhere = nullptr;
         is_programs_turn = run_guarded([&] { _exit(*nowhere); }) ? 0 : 1;
         _exit(*nowhere);

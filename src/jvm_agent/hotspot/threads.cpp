@@ -87,7 +87,9 @@ pid_t HotSpotThreads::tid_of(JNIEnv& jni, jthread thread) const {
     const auto address = static_cast<uintptr_t>(jni.GetLongField(thread, address_field_));
     const std::lock_guard lock(mutex_);
     pid_t tid = 0;
-    const auto read = [&] { tid = sampler::load<pid_t>(sampler::load<uintptr_t>(address + system_thread_at_) + tid_at_); };
+    const auto read = [&] {
+        tid = sampler::load<pid_t>(sampler::load<uintptr_t>(address + system_thread_at_) + tid_at_);
+    };
     if (living_.contains(address) && !has_ended(address)) sampler::run_guarded(read);
     return tid;
 }
