@@ -1,1 +1,1 @@
-perfgap_library(base formatting Boost::headers Threads::Threads PkgConfig::re2 PkgConfig::compression tsl::robin_map)
+perfgap_library(base formatting Boost::headers Threads::Threads PkgConfig::re2 PkgConfig::compression archives tsl::robin_map)

@@ -7,7 +7,9 @@
 #include <memory>
 #include <vector>
 
+#include "base/archive.h"
 #include "base/error.h"
+#include "base/other_formats.h"
 #include "base/parallel.h"
 #include "base/units.h"
 
@@ -118,11 +120,42 @@ size_t decompress_small_members(std::string_view input, const Consumer& consume)
     return at;
 }
 
+// pzstd begins with a skippable frame.
+bool is_zstd(std::string_view start) {
+    return start.starts_with(zstd_magic) ||
+           (start.size() > 4 && (start[0] & 0xF0) == 0x50 && start.substr(1, 3) == "\x2a\x4d\x18");
+}
+
+// Of gzip and zstd, which are read here since that is several times as fast as libarchive.
+std::string stream_start(std::string_view input) {
+    std::vector<char> output(1 << 16);
+    input = input.substr(0, block_bytes);
+    Zstd zstd;
+    Step step = is_zstd(input) ? zstd(input, output) : Gzip()(input, output);
+    if (is_zstd(input) && step.ends_member && step.produced == 0) step = zstd(input.substr(step.consumed), output);
+    return {output.data(), step.damage == nullptr ? step.produced : 0};
+}
+
+bool is_stream(std::string_view start) { return start.starts_with(gzip_magic) || is_zstd(start); }
+
+bool unpack_archive(std::string_view input, const Path& name, const Unpacker& unpacker) {
+    refuse_by_name(input.substr(0, 64), name);  // office documents are zip files too
+    ArchiveReader reader(input, name);
+    while (reader.next_file()) {
+        std::string_view block = reader.next_block();
+        if (block.empty() || !unpacker.wants(reader.file_name(), block)) continue;
+        for (; !block.empty(); block = reader.next_block()) unpacker.consume(block, reader.input_read());
+    }
+    return !reader.cut_short();
+}
+
 }  // namespace
 
-bool is_compressed(std::string_view start) { return start.starts_with(gzip_magic) || start.starts_with(zstd_magic); }
+bool is_compressed(std::string_view start) { return is_stream(start) || is_archive(start); }
 
-bool decompress(std::string_view input, const Path& name, uint64_t max_bytes, const Consumer& consume) {
+bool may_hold_several(std::string_view input) { return is_archive(is_stream(input) ? stream_start(input) : input); }
+
+bool unpack(std::string_view input, const Path& name, uint64_t max_bytes, const Unpacker& unpacker) {
     uint64_t total = 0;
     const Consumer limited = [&](std::string_view bytes, size_t input_read) {
         total += bytes.size();
@@ -130,18 +163,16 @@ bool decompress(std::string_view input, const Path& name, uint64_t max_bytes, co
             throw Error("{} expands to more than the limit of {}; if that is right, decompress it first", name.string(),
                         format_bytes(max_bytes));
         }
-        consume(bytes, input_read);
+        unpacker.consume(bytes, input_read);
     };
-    if (input.starts_with(zstd_magic)) return decompress_stream<Zstd>(input, 0, name, limited);
+    if (may_hold_several(input)) return unpack_archive(input, name, {unpacker.wants, limited});
+    if (!unpacker.wants("", stream_start(input))) return true;
+    if (is_zstd(input)) return decompress_stream<Zstd>(input, 0, name, limited);
     return decompress_stream<Gzip>(input, decompress_small_members(input, limited), name, limited);
 }
 
 std::string plain_start(std::string_view input) {
-    std::vector<char> output(1 << 16);
-    if (!is_compressed(input)) return std::string(input.substr(0, output.size()));
-    input = input.substr(0, block_bytes);
-    const Step step = input.starts_with(zstd_magic) ? Zstd()(input, output) : Gzip()(input, output);
-    return {output.data(), step.damage == nullptr ? step.produced : 0};
+    return is_stream(input) ? stream_start(input) : std::string(input.substr(0, 1 << 16));
 }
 
 std::string gzip(std::string_view bytes) {

@@ -1,14 +1,16 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/file.h"
 
 namespace perfgap {
 
-// The content of a file, a pipe or standard input ("-"), decompressed if need be. Text that starts with a byte-order
-// mark becomes plain UTF-8.
+// The content of a file, a pipe or standard input ("-"), unpacked if need be. Text that starts with a byte-order mark
+// becomes plain UTF-8. One of several files in an archive is named like `results.zip/a.json`.
 class Input {
 public:
     Input(const Path& path, uint64_t max_bytes);
@@ -26,7 +28,7 @@ public:
 
 private:
     void hold(std::string content);
-    void decode(uint64_t max_bytes);
+    void decode(uint64_t max_bytes, std::string wanted = "");
 
     std::string name_;
     std::optional<MappedFile> mapped_;
@@ -35,5 +37,11 @@ private:
     bool cut_short_ = false;
     mutable size_t released_ = 0;
 };
+
+// Visits the file or, if it is an archive, each file in it.
+void for_each_input(const Path& path, uint64_t max_bytes, const std::function<void(const Input&)>& visit);
+
+// The same names, with those of its files in place of each archive that has several.
+std::vector<std::string> with_archives_listed(const std::vector<std::string>& paths);
 
 }  // namespace perfgap

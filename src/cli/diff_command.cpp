@@ -50,6 +50,7 @@ void check_sides(DiffOptions& options) {
     if (options.a.work.empty() != options.b.work.empty())
         throw UsageError("give both --work-a and --work-b, or neither");
     for (DiffSide* side : {&options.a, &options.b}) {
+        side->files = with_archives_listed(side->files);
         if (side->work.size() == 1) side->work.resize(side->files.size(), side->work[0]);
         if (!side->work.empty() && side->work.size() != side->files.size())
             throw UsageError("give one amount of work for a side, or one for each of its files");

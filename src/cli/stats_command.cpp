@@ -125,7 +125,7 @@ int run_stats(StatsOptions& options) {
     if (options.a.empty() || (options.b.empty() && !one_file_holds_both))
         throw UsageError("give two files, or A's files, then --vs and B's files");
     report::Document document{.title = "perfgap stats", .warnings = a.warnings};
-    std::ranges::copy(b.warnings, std::back_inserter(document.warnings));
+    if (b.warnings != a.warnings) std::ranges::copy(b.warnings, std::back_inserter(document.warnings));
     std::vector<Series> all_series =
         options.b.empty() ? match_commands(a) : match_measurements(a, b, document.warnings);
     mark_primary_and_directions(all_series, options);
@@ -158,7 +158,7 @@ void add_stats(Command& root) {
         return [options, higher](const std::string& metric) { options->higher_is_better[to_lower(metric)] = higher; };
     };
     Command command = root.subcommand("stats", "Give the verdict of compare for results that were measured elsewhere");
-    command.arguments("FILES", options->a, "A's results, from JMH, hyperfine, wrk, ab, hey, JMeter or Go, or as CSV")
+    command.arguments("FILES", options->a, "A's results, from a benchmark harness or a load generator, or as a table")
         .list("--vs", "FILES", "B's results; not needed with one file a side", options->b)
         .option("--higher-is-better", "METRIC", "For a column whose name does not say so", direction(true))
         .option("--lower-is-better", "METRIC", "The opposite", direction(false))

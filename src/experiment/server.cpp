@@ -69,17 +69,21 @@ public:
     }
 
     Slice result(bool must_serve) {
-        if (job_.state().wait_status != 0) {
+        // Locust exits with 1 after a single failed request. Those are judged by their share.
+        const auto summary = read_load_output(job_.output());
+        if (job_.state().wait_status != 0 && !(summary && summary->errors > 0)) {
             // When a server dies, its load often notices first.
             constexpr double dying_seconds = 0.3;
             os::wait_until([this] { return server_.service->job().state().ended; }, dying_seconds);
             server_.scene->check_alive();
             job_.check_exit();
         }
+        server_.scene->check_alive();
         const auto read = read_load_output(job_.output(), load_.patterns);
         if (!read) {
             throw job_.failure(load_.patterns.throughput.empty()
-                                   ? "printed no result of wrk, ab, hey or JMeter; for others give --throughput-pattern"
+                                   ? "printed no result of wrk, ab, hey, oha, k6, Locust or JMeter; for others give "
+                                     "--throughput-pattern"
                                    : "printed nothing that the throughput pattern matches");
         }
         if (must_serve && read->throughput <= 0) throw job_.failure("completed no request");

@@ -52,17 +52,30 @@ DumpFile made_plain(DumpFile dump, const std::function<Descriptor()>& new_copy, 
     if (!is_compressed(mapped.bytes())) return dump;
     // Heaps shrink 4 to 20 times, and ones full of empty arrays far more.
     const uint64_t limit = std::max<uint64_t>(dump.size * 200, uint64_t{2} << 30);
-    DumpFile file{dump.name, new_copy()};
+    DumpFile file{dump.name};
     const std::string name = copy_name();
+    std::string chosen, first_start;
+    bool is_packed_again = false;
+    // An archive may also hold the logs that came with the dump.
+    const auto wants = [&](const std::string& inner, std::string_view start) {
+        if (first_start.empty()) first_start = start;
+        if (!is_dump(start) && (!inner.empty() || start.size() >= format_bytes_needed)) return false;
+        if (file.plain) throw Error("{} holds several dumps, {} and {}; unpack one", dump.name.string(), chosen, inner);
+        chosen = inner;
+        is_packed_again = !inner.empty() && is_compressed(start);
+        file.plain = is_packed_again ? unnamed_copy() : new_copy();
+        return true;
+    };
     size_t released = 0;
-    decompress(mapped.bytes(), dump.name, limit, [&](std::string_view bytes, size_t input_read) {
-        if (file.size == 0 && bytes.size() >= format_bytes_needed) check_format(bytes, dump.name);
+    const auto consume = [&](std::string_view bytes, size_t input_read) {
         write_all(file.plain.get(), bytes, name);
         file.size += bytes.size();
-        mapped.release(std::exchange(released, input_read), input_read);
+        if (input_read > released) mapped.release(std::exchange(released, input_read), input_read);
         progress("decompressing", static_cast<double>(input_read) / static_cast<double>(mapped.bytes().size()));
-    });
-    return file;
+    };
+    unpack(mapped.bytes(), dump.name, limit, {wants, consume});
+    if (!file.plain) check_format(first_start, dump.name);
+    return is_packed_again ? made_plain(std::move(file), new_copy, progress) : std::move(file);
 }
 
 // False if there is no index, or it is damaged.

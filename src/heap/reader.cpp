@@ -2,6 +2,7 @@
 
 #include "base/compression.h"
 #include "base/error.h"
+#include "base/other_formats.h"
 #include "heap/formats/classic_reader.h"
 #include "heap/formats/core/core_reader.h"
 #include "heap/formats/cursor.h"
@@ -26,10 +27,10 @@ Opener find_opener(std::string_view start) {
 
 Opener opener_for(std::string_view start, const Path& name) {
     if (const Opener opener = find_opener(start)) return opener;
+    refuse_by_name(start, name);
     throw Error(
         "{} is not a heap dump that perfgap knows: expected HPROF, PHD, a classic OpenJ9 dump, a core of OpenJ9 or the "
-        "output of "
-        "Ruby's ObjectSpace.dump_all, plain or compressed with gzip or zstd",
+        "output of Ruby's ObjectSpace.dump_all, plain, compressed or in an archive",
         name.string());
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/other_formats.h"
 #include "base/parallel.h"
 #include "jit/combine.h"
 #include "jit/formats/readers.h"
@@ -27,6 +28,7 @@ Run read_any_run(const Input& input) {
         if (is_openj9_compilation(line)) return read_openj9_log(bytes);
         rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     }
+    refuse_by_name(bytes, input.name());
     throw Error(
         "{} tells of no compilation; give a perfgap recording, JFR, or the output of -XX:+PrintCompilation, "
         "-Xlog:jit+compilation=debug or OpenJ9's -Xjit:verbose",
@@ -59,7 +61,8 @@ Run load_run(const Path& path) {
     return with_file_name(std::move(run), input.name());
 }
 
-std::vector<Run> load_runs(const std::vector<std::string>& files) {
+std::vector<Run> load_runs(const std::vector<std::string>& paths) {
+    const std::vector<std::string> files = with_archives_listed(paths);
     const std::vector<std::vector<size_t>> groups = profile::group_by_launch(files);
     std::vector<Run> runs(groups.size());
     parallel_for(groups.size(), [&](size_t i) { runs[i] = load_group(files, groups[i]); });

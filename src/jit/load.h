@@ -12,6 +12,6 @@ namespace perfgap::jit {
 Run load_run(const Path& path);
 
 // A run for each file, except that those about the same launch become one.
-std::vector<Run> load_runs(const std::vector<std::string>& files);
+std::vector<Run> load_runs(const std::vector<std::string>& paths);
 
 }  // namespace perfgap::jit

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/lines.h"
+#include "base/other_formats.h"
 #include "base/text.h"
 #include "profile/formats/foreign.h"
 #include "profile/formats/recording.h"
@@ -18,8 +19,6 @@ Profile read_any(const Input& input, RecordingParts parts, Lines source_lines) {
     const std::string_view start = input.bytes().substr(0, 1 << 18);
     if (is_recording(start)) return read_recording(input.bytes(), input.name(), parts);
     if (is_jfr(start)) return read_jfr(input, source_lines);
-    if (start.starts_with("PERFILE2"))
-        throw Error("{} is perf's own data; give the output of `perf script` instead", input.name());
     if (is_pprof(start)) return read_pprof(input, source_lines);
     std::string lines;
     for_each_line(start, [&](std::string_view line, size_t) { lines.append(line).push_back('\n'); });
@@ -27,9 +26,10 @@ Profile read_any(const Input& input, RecordingParts parts, Lines source_lines) {
     if (is_perf_script(lines)) return read_perf_script(input);
     if (is_perf_report(lines)) return read_perf_report(input);
     if (is_collapsed(lines)) return read_collapsed(input);
+    refuse_by_name(start, input.name());
     throw Error(
         "{} is not a perfgap recording, nor JFR, pprof, collapsed stacks, perf script, perf report or tprof "
-        "(unknown content at offset 0)",
+        "(unknown content at offset 0; a format must show in the first 256 KiB)",
         input.name());
 }
 

@@ -16,7 +16,8 @@ constexpr uint64_t largest_recording = uint64_t{16} << 30;
 
 }  // namespace
 
-Profile load_profiles(const std::vector<std::string>& files, Lines lines) {
+Profile load_profiles(const std::vector<std::string>& paths, Lines lines) {
+    const std::vector<std::string> files = with_archives_listed(paths);
     if (files.size() == 1) return load_profile(files.front(), lines);
     std::deque<Input> inputs;
     std::vector<RecordingFile> recordings;
@@ -42,7 +43,8 @@ std::vector<std::vector<size_t>> group_by_launch(const std::vector<std::string>&
     std::map<uint64_t, size_t> group_of_series;
     for (size_t i = 0; i < files.size(); ++i) {
         // A pipe can be read only once.
-        const bool may_belong = files.size() > 1 && std::filesystem::is_regular_file(files[i]);
+        const bool may_belong =
+            files.size() > 1 && files[i] != "-" && !std::filesystem::is_other(std::filesystem::status(files[i]));
         const uint64_t series = may_belong ? series_of(Input(files[i], largest_recording).bytes()) : 0;
         const size_t group =
             series != 0 ? group_of_series.try_emplace(series, groups.size()).first->second : groups.size();

@@ -9,7 +9,7 @@
 namespace perfgap::profile {
 
 // One file of any format, or several recordings. Those are added up, and the files of a continuous one are joined.
-Profile load_profiles(const std::vector<std::string>& files, Lines lines = Lines::wanted);
+Profile load_profiles(const std::vector<std::string>& paths, Lines lines = Lines::wanted);
 
 // Puts the files of each continuous recording together, and leaves any other alone. Gives indexes into `files`.
 std::vector<std::vector<size_t>> group_by_launch(const std::vector<std::string>& files);

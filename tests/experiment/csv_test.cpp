@@ -14,7 +14,7 @@ using testing::ThrowsMessage;
 
 Measurements read(std::string_view text, ReadOptions options = {}) {
     Measurements measurements;
-    read_csv(text, "x.csv", options, measurements);
+    read_csv({text, "x.csv"}, options, measurements);
     return measurements;
 }
 
@@ -38,6 +38,32 @@ TEST(Csv, ReadsTheSameValuesHoweverTheyWereSaved) {
         ASSERT_EQ(measurements.all.size(), 1U) << text;
         EXPECT_THAT(measurements.all[0].values, ElementsAre(1234.5, 7.25)) << text;
     }
+}
+
+TEST(Csv, AFirstCellWithoutAValueIsNoHeader) {
+    const Measurements measurements = read("n/a\n12\n13\n");
+    EXPECT_EQ(measurements.all.at(0).metric, "value");
+    EXPECT_EQ(measurements.all.at(0).missing, 1U);
+}
+
+TEST(Csv, ReadsRowsBeyondThoseThatDecideTheColumns) {
+    std::string text = "fork;time\n";
+    for (int row = 0; row < 30'000; ++row) text += std::to_string(row / 15'000) + (row < 15'000 ? ";2\n" : ";4,5\n");
+    EXPECT_THAT(read(text).all.at(0).values, ElementsAre(2, 4.5));
+}
+
+TEST(Csv, RefusesALogOfRequestsOrEventsAndComparesNoTimeStamps) {
+    std::string ticks = "when,used_mb\n";
+    for (int second = 0; second < 9; ++second) ticks += std::to_string(1798884000 + second) + ",51\n";
+    for (const std::string& log :
+         {ticks, std::string("url,ms\n/a,3\n/b,4\n"), std::string("status_code,latency\n200,3\n200,4\n"),
+          std::string("ts,event,ms\n2027-01-02 10:00:00,gc,3\n2027-01-02 10:05:00,gc,4\n")}) {
+        EXPECT_THAT([&] { read(log); }, ThrowsMessage<Error>(HasSubstr("log of requests or events"))) << log;
+    }
+    const Measurements nightly = read("started_at,ms\n1798884000,30\n1798970400,31\n");
+    ASSERT_EQ(nightly.all.size(), 1U);
+    EXPECT_THAT(nightly.all[0].values, ElementsAre(30, 31));
+    EXPECT_THAT(read("run,url,ms\n1,/a,3\n1,/b,5\n2,/a,7\n").all.at(0).values, ElementsAre(4, 7));
 }
 
 TEST(Csv, NamesWhatIsWrongOrAmbiguous) {

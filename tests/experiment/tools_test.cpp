@@ -67,6 +67,26 @@ TEST(Tools, AJmhGroupMayRunInTwoModes) {
     EXPECT_THAT(read.all[1].values, testing::ElementsAre(0.25, 0.25));
 }
 
+TEST(Tools, JmhsIterationsWithoutACollectionTakeNoCollectorTime) {
+    const Measurements read = read_results({
+        R"([{"benchmark": "B.m", "mode": "avgt", "primaryMetric": {"score": 1, "scoreUnit": "s/op", "rawData": [[1, 1], [1, 1]]},
+            "secondaryMetrics": {"gc.count": {"score": 1, "scoreUnit": "counts", "rawData": [[1, 0], [0, 0]]},
+                                 "gc.time": {"score": 20, "scoreUnit": "ms", "rawData": [[20], []]}}}])",
+        "# Benchmark mode: Average time, time/op\n# Benchmark: B.m\n# Fork: 1 of 1\n"
+        "Iteration   1: 1.000 s/op\n      gc.count: 1.000 counts\n      gc.time: 8.000 ms\n"
+        "Iteration   2: 1.000 s/op\n      gc.count: ≈ 0 counts\n"});
+    EXPECT_THAT(read.all.at(read.places.at({"B.m", "gc.time"})).values, testing::ElementsAre(10, 0, 4));
+}
+
+TEST(Tools, JmhsScoreStandsInForMissingIterations) {
+    const Measurements read = read_results({R"([{"benchmark": "B.m", "mode": "avgt", "forks": 3,
+        "primaryMetric": {"score": 10, "scoreUnit": "ns/op", "rawData": []},
+        "secondaryMetrics": {"instructions": {"score": 40, "scoreUnit": "#/op", "rawData": [[], [], []]}}}])"});
+    EXPECT_THAT(read.all.at(0).values, testing::ElementsAre(10));
+    EXPECT_THAT(read.all.at(1).values, testing::ElementsAre(40));
+    EXPECT_TRUE(read.obstacles.empty());
+}
+
 TEST(Tools, SpreadIsSplitBetweenAndWithinForks) {
     const IterationSpread spread = spread_of(read_results({jmh_json}).all[0]);
     EXPECT_NEAR(spread.within, std::sqrt(2) / 3.5, 1e-9);

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "base/compression.h"
+#include "base/input.h"
 #include "base/text.h"
 #include "heap/class_names.h"
 #include "heap/queries/class_set.h"
@@ -107,9 +107,7 @@ TEST(ClassicDump, AgreesWithThePhdAndWithOpenJ9) {
         expected[source_name(cells[2])].second += std::stoull(std::string(cells[1]));
     }
     const test::TempDir folder, phd_index, classic_index;
-    std::string text;
-    decompress(read_file(*corpus / "openj9/shape.classic.txt.gz"), "shape", 1 << 30,
-               [&](std::string_view bytes, size_t) { text += bytes; });
+    const std::string text(Input(*corpus / "openj9/shape.classic.txt.gz", 1 << 30).bytes());
     folder.write("shape.javacore.txt", read_file(*corpus / "openj9/shape.javacore.txt"));
     const Graph classic = index_beside(folder.write("shape.classic.txt", text), classic_index);
     const Graph phd = index_beside(*corpus / "openj9/shape.phd", phd_index);

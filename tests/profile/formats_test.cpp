@@ -147,9 +147,7 @@ TEST(Formats, SourceLinesAreKeptOnlyIfWanted) {
 
 TEST(Formats, DamagedBinaryFilesGiveDataOrAnError) {
     std::vector<std::string> warnings;
-    std::string pprof;
-    decompress(write_pprof(random_profile(1), "cpu"), "pprof", 1 << 20,
-               [&](std::string_view part, size_t) { pprof += part; });
+    const std::string packed = write_pprof(random_profile(1), "cpu"), pprof(Input("pprof", packed, 1 << 20).bytes());
     std::mt19937_64 random(3);
     for (const std::string& whole : {pprof, write_jfr(random_profile(1), warnings)}) {
         int refused = 0, read = 0;

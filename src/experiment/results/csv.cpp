@@ -23,61 +23,71 @@ bool is_summary(const Row& row) {
     static const RE2 label(
         R"((?i)(grand |sub)?(totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|s\.?d\.?|st(d\.? ?)?dev):?)");
     const auto first = std::ranges::find_if_not(row.cells, &std::string::empty);
-    return RE2::FullMatch(*first, label);
+    return std::isalpha(static_cast<unsigned char>(first->front())) != 0 && RE2::FullMatch(*first, label);
 }
 
-// The header is the fullest row of words above the numbers. Other rows of words are titles, units and notes.
-Layout lay_out(std::vector<Row> rows, const std::string& file) {
-    std::map<size_t, size_t> rows_by_width;
-    for (const Row& row : rows) rows_by_width[row.cells.size()] += has_number(row) ? 1 : 0;
-    const auto usual = std::ranges::max_element(rows_by_width, {},
-                                                [](const auto& entry) { return std::pair(entry.second, entry.first); });
-    if (usual == rows_by_width.end() || usual->second == 0) {
-        throw Error("{} has no numbers; expected a table with one row per launch, or one number per line", file);
+// Tells the rows of launches from the header, which is the fullest row of words above them, and from titles and notes.
+class RowSorter {
+public:
+    RowSorter(const csv::Sheet& sheet, const ReadOptions& options) {
+        const std::vector<Row>& rows = sheet.first_rows;
+        std::map<size_t, size_t> rows_by_width;
+        for (const Row& row : rows) rows_by_width[row.cells.size()] += has_number(row) ? 1 : 0;
+        const auto usual = std::ranges::max_element(
+            rows_by_width, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); });
+        if (usual == rows_by_width.end() || usual->second == 0) {
+            throw Error("{} has no numbers; expected a table with one row per launch, or one number per line",
+                        sheet.file);
+        }
+        width_ = usual->first;
+        const auto first_data = std::ranges::find_if(rows, [this](const Row& row) {
+            return (has_number(row) && (row.cells.size() >= width_ || csv::is_number(row.cells[0]))) ||
+                   (row.cells.size() == 1 && row.cells[0].size() > 2 && row.cells[0][0] != '-' &&
+                    csv::is_no_value(row.cells[0]));
+        });
+        first_line_ = first_data->line;
+        for (auto row = rows.begin(); row != first_data; ++row) {
+            const bool fits =
+                width_ == 1 ? row->cells.size() == 1 : row->cells.size() >= std::max<size_t>(width_ - 1, 2);
+            if (fits && (filled_cells(*row) > filled_cells(header) || width_ == 1)) header = *row;
+        }
+        if (sheet.separator == ',' && header.cells.empty()) find_decimal_commas(sheet, first_data, options);
     }
-    const auto is_data = [&](const Row& row) {
-        return has_number(row) && (row.cells.size() >= usual->first || csv::is_number(row.cells[0]));
-    };
-    const auto first_data = std::ranges::find_if(rows, is_data);
-    auto header = rows.end();
-    for (auto row = rows.begin(); row != first_data; ++row) {
-        const bool fits =
-            usual->first == 1 ? row->cells.size() == 1 : row->cells.size() >= usual->first - 1 && row->cells.size() > 1;
-        if (fits && (header == rows.end() || filled_cells(*row) > filled_cells(*header) || usual->first == 1))
-            header = row;
-    }
-    Layout layout;
-    if (header != rows.end()) layout.header = header->cells;
-    for (auto row = rows.begin(); row != rows.end(); ++row) {
-        if (row == header || row->cells == layout.header) continue;
+
+    Row header;
+
+    bool is_header(const Row& row) const { return row.line == header.line || row.cells == header.cells; }
+
+    bool is_launch(const Row& row) const {
         const bool is_note =
-            row->cells[0].starts_with('#') || (!has_number(*row) && filled_cells(*row) == 1 && usual->first > 1);
-        if (row < first_data || is_note || is_summary(*row)) {
-            layout.skipped_lines.push_back(row->line);
-        } else {
-            layout.launches.push_back(std::move(*row));
+            row.cells[0].starts_with('#') || (width_ > 1 && filled_cells(row) == 1 && !has_number(row));
+        return row.line >= first_line_ && !is_header(row) && !is_note && !is_summary(row);
+    }
+
+    void visit_if_launch(const Row& row, const csv::RowVisitor& visit) const {
+        if (is_launch(row)) is_one_column_ ? visit({row.line, {joined(row)}}) : visit(row);
+    }
+
+private:
+    static std::string joined(const Row& row) { return fmt::format("{}", fmt::join(row.cells, ",")); }
+
+    // In a single column, decimal commas look like separators.
+    void find_decimal_commas(const csv::Sheet& sheet, std::vector<Row>::const_iterator first,
+                             const ReadOptions& options) {
+        is_one_column_ = std::ranges::all_of(
+            sheet.first_rows, [this](const Row& row) { return !is_launch(row) || csv::is_number(joined(row)); });
+        if (!is_one_column_) return;
+        if (first != sheet.first_rows.begin()) {
+            header = {std::prev(first)->line, {joined(*std::prev(first))}};
+        } else if (!options.decimal_mark) {
+            throw Error("{}, line {}: '{}' could be one number or two; add a header row, or say --decimal comma",
+                        sheet.file, first->line, joined(*first));
         }
     }
-    return layout;
-}
 
-// In a single column, decimal commas look like separators.
-void rejoin_decimal_commas(Layout& layout, const std::vector<Row>& rows, const ReadOptions& options,
-                           const std::string& file) {
-    const auto joined = [](const Row& row) { return fmt::format("{}", fmt::join(row.cells, ",")); };
-    const auto is_one_number = [&](const Row& row) { return csv::is_number(joined(row)); };
-    if (!layout.header.empty() || layout.launches.empty() || !std::ranges::all_of(layout.launches, is_one_number))
-        return;
-    const auto first = std::ranges::find(rows, layout.launches.front().line, &Row::line);
-    if (first != rows.begin()) {
-        layout.header = {joined(*std::prev(first))};
-        std::erase(layout.skipped_lines, std::prev(first)->line);
-    } else if (!options.decimal_mark) {
-        throw Error("{}, line {}: '{}' could be one number or two; add a header row, or say --decimal comma", file,
-                    first->line, joined(*first));
-    }
-    for (Row& row : layout.launches) row.cells = {joined(row)};
-}
+    size_t width_ = 0, first_line_ = 0;
+    bool is_one_column_ = false;
+};
 
 void refuse_summaries(const std::vector<std::string>& header, const std::string& file) {
     if (to_lower(fmt::format("{}", fmt::join(header, ","))).starts_with("command,mean,stddev")) {
@@ -87,23 +97,35 @@ void refuse_summaries(const std::vector<std::string>& header, const std::string&
 
 }  // namespace
 
-void read_csv(std::string_view text, const std::string& file, const ReadOptions& options, Measurements& into) {
-    const csv::Sheet sheet = csv::split_sheet(text, file);
-    Layout layout = lay_out(sheet.rows, file);
-    if (sheet.separator == ',') rejoin_decimal_commas(layout, sheet.rows, options, file);
+void read_csv(const csv::Sheet& sheet, const ReadOptions& options, Measurements& into) {
+    const std::string& file = sheet.file;
+    const RowSorter sorter(sheet, options);
+    Layout layout{sorter.header.cells};
     refuse_summaries(layout.header, file);
-    const size_t width = std::max<size_t>(layout.header.size(), 1);
-    for (const Row& row : layout.launches) {
-        if (row.cells.size() <= width) continue;
-        throw Error("{}, line {} has {} cells, but {}", file, row.line, row.cells.size(),
-                    layout.header.empty() ? "no header row names them" : fmt::format("the header has {}", width));
-    }
-    const DecimalMark mark =
-        options.decimal_mark ? *options.decimal_mark : csv::find_decimal_mark(layout.launches, sheet.separator, file);
-    csv::read_columns(layout, mark, file, into);
-    if (!layout.skipped_lines.empty()) {
+    for (const Row& row : sheet.first_rows)
+        sorter.visit_if_launch(row, [&](const Row& launch) { layout.launches.push_back(launch); });
+    size_t skipped = 0, first_skipped = 0;
+    layout.for_each_launch = [&](const csv::RowVisitor& visit) {
+        const size_t width = std::max<size_t>(layout.header.size(), 1);
+        skipped = 0;
+        sheet.for_each_row([&](const Row& row) {
+            if (!sorter.is_launch(row) && !sorter.is_header(row) && skipped++ == 0) first_skipped = row.line;
+            sorter.visit_if_launch(row, [&](const Row& launch) {
+                if (launch.cells.size() > width) {
+                    throw Error(
+                        "{}, line {} has {} cells, but {}", file, launch.line, launch.cells.size(),
+                        layout.header.empty() ? "no header row names them" : fmt::format("the header has {}", width));
+                }
+                visit(launch);
+            });
+        });
+    };
+    csv::read_columns(
+        layout, options.decimal_mark ? *options.decimal_mark : csv::find_decimal_mark(layout.for_each_launch, sheet),
+        file, into);
+    if (skipped > 0) {
         into.warnings.push_back(fmt::format("{}: {} title, note or summary lines were skipped; the first is line {}",
-                                            file, layout.skipped_lines.size(), layout.skipped_lines.front()));
+                                            file, skipped, first_skipped));
     }
 }
 

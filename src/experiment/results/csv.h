@@ -1,10 +1,10 @@
 #pragma once
 
-#include "experiment/results/measurements.h"
+#include "experiment/results/csv_cells.h"
 
 namespace perfgap::experiment {
 
 // A table with one row per launch and one column per metric, or one number per line.
-void read_csv(std::string_view text, const std::string& file, const ReadOptions& options, Measurements& into);
+void read_csv(const csv::Sheet& sheet, const ReadOptions& options, Measurements& into);
 
 }  // namespace perfgap::experiment

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -12,30 +13,51 @@
 namespace perfgap::experiment::csv {
 namespace {
 
-// Takes one row off `text`. A quoted cell may hold separators and line ends. Empty if a quote is never closed.
-std::optional<std::vector<std::string>> take_row(std::string_view& text, char separator, size_t& line) {
-    std::vector<std::string> cells(1);
+// Takes one row off `text`. A quoted cell may hold separators and line ends. False if a quote is never closed.
+bool take_row(std::string_view& text, char separator, size_t& line, std::vector<std::string>& cells) {
+    size_t count = 1;
+    const auto begin_cell = [&] {
+        if (cells.size() < count) cells.emplace_back();
+        cells[count - 1].clear();
+    };
+    begin_cell();
     bool quoted = false;
     size_t at = 0;
     for (; at < text.size() && (quoted || (text[at] != '\n' && text[at] != '\r')); ++at) {
         const char c = text[at];
-        std::string& cell = cells.back();
+        std::string& cell = cells[count - 1];
         if (c == '"' && quoted && text.substr(at, 2) == "\"\"") {
             cell += text[++at];
         } else if (c == '"' && (quoted || trim(cell).empty())) {
             quoted = !quoted;
         } else if (c == separator && !quoted) {
-            if (separator != ' ' || !cell.empty()) cells.emplace_back();
+            count += separator != ' ' || !cell.empty() ? 1 : 0;
+            begin_cell();
         } else {
             cell += c;
             line += c == '\n' ? 1 : 0;
         }
     }
     text.remove_prefix(std::min(text.size(), at + (text.substr(at, 2) == "\r\n" ? 2 : 1)));
-    if (quoted) return std::nullopt;
-    for (std::string& cell : cells) cell = std::string(trim(cell));
+    cells.resize(count);
+    for (std::string& cell : cells) {
+        if (const std::string_view kept = trim(cell); kept.size() != cell.size()) cell = std::string(kept);
+    }
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
-    return cells;
+    return !quoted;
+}
+
+// Until `visit` returns false.
+template <typename Visit>
+void visit_rows(const Sheet& sheet, Visit visit) {
+    Row row;
+    std::string_view rest = sheet.text;
+    for (size_t line = 1; !rest.empty(); ++line) {
+        row.line = line;
+        if (!take_row(rest, sheet.separator, line, row.cells))
+            throw Error("{}, line {}: a quotation mark is never closed", sheet.file, row.line);
+        if (!row.cells.empty() && !visit(row)) return;
+    }
 }
 
 // A separator is right if most lines with a digit fall into several cells, of which one is a number.
@@ -44,33 +66,72 @@ bool separates(std::string_view text, char separator) {
     int with_digits = 0, separated = 0;
     for (size_t line = 0; !text.empty() && with_digits < lines_to_look_at;) {
         const std::string_view before = text;
-        const auto cells = take_row(text, separator, line);
+        std::vector<std::string> cells;
+        const bool is_whole = take_row(text, separator, line, cells);
         const std::string_view raw = trim(before.substr(0, before.size() - text.size()));
-        if (!cells || raw.starts_with('#') || raw.find_first_of("0123456789") == std::string_view::npos) continue;
+        if (!is_whole || raw.starts_with('#') || raw.find_first_of("0123456789") == std::string_view::npos) continue;
         ++with_digits;
-        if (raw.find(separator) != std::string_view::npos && std::ranges::any_of(*cells, is_number) && !is_number(raw))
+        if (raw.find(separator) != std::string_view::npos && std::ranges::any_of(cells, is_number) && !is_number(raw))
             ++separated;
         // "12,5" is two cells only where some line, such as the header, says so; read_csv decides.
-        if (separator == ',' && cells->size() > 1 && is_number(raw)) ++separated;
+        if (separator == ',' && cells.size() > 1 && is_number(raw)) ++separated;
     }
     return separated > 0 && 2 * separated >= with_digits;
 }
 
 }  // namespace
 
-Sheet split_sheet(std::string_view text, const std::string& file) {
+Sheet::Sheet(std::string_view content, std::string name) : text(content), file(std::move(name)) {
     if (text.find('\0') != std::string_view::npos)
         throw Error("{} is not text, nor any kind of results that perfgap knows", file);
     constexpr std::string_view separators = "\t;|, ";
-    const auto* found = std::ranges::find_if(separators, [&](char separator) { return separates(text, separator); });
-    Sheet sheet{found == separators.end() ? '\t' : *found};
-    for (size_t line = 1; !text.empty(); ++line) {
-        const size_t first_line = line;
-        auto cells = take_row(text, sheet.separator, line);
-        if (!cells) throw Error("{}, line {}: a quotation mark is never closed", file, first_line);
-        if (!cells->empty()) sheet.rows.push_back({first_line, std::move(*cells)});
+    const auto* found = std::ranges::find_if(separators, [&](char each) { return separates(text, each); });
+    if (found != separators.end()) separator = *found;
+    constexpr size_t most_kept = 10'000;
+    visit_rows(*this, [this](const Row& row) {
+        first_rows.push_back(row);
+        return first_rows.size() < most_kept;
+    });
+}
+
+void Sheet::for_each_row(const RowVisitor& visit) const {
+    visit_rows(*this, [&](const Row& row) {
+        visit(row);
+        return true;
+    });
+}
+
+const std::string& NamedRow::operator[](std::string_view column) const {
+    const auto found = header.columns_.find(column);
+    return row.at(found == header.columns_.end() ? row.cells.size() : found->second);
+}
+
+double NamedRow::number(std::string_view column) const {
+    const std::string& cell = (*this)[column];
+    const auto value = parse_cell(cell, cell.find(',') == std::string::npos ? DecimalMark::point : DecimalMark::comma);
+    if (!value) throw Error("{}, line {}: '{:.80}' in the column {} is not a number", file, row.line, cell, column);
+    return *value;
+}
+
+Header::Header(Row titles) : titles_(std::move(titles)) {
+    for (size_t column = 0; column < titles_.cells.size(); ++column)
+        columns_.emplace(metric_key(titles_.cells[column]), column);
+}
+
+void Header::for_each_row(const Sheet& sheet, const std::function<void(const NamedRow&)>& visit) const {
+    sheet.for_each_row([&](const Row& row) {
+        const bool is_note = row.cells.size() == 1 || row.cells[0].starts_with('#');
+        if (row.line > titles_.line && !is_note && row.cells != titles_.cells) visit({*this, row, sheet.file});
+    });
+}
+
+std::optional<Header> find_header(const Sheet& sheet, std::initializer_list<const char*> columns) {
+    constexpr size_t most_title_lines = 50;
+    for (const Row& row : sheet.first_rows | std::views::take(most_title_lines)) {
+        Header header(row);
+        if (std::ranges::all_of(columns, [&](const char* column) { return header.has(column); })) return header;
     }
-    return sheet;
+    return std::nullopt;
 }
 
 std::optional<double> parse_cell(std::string_view cell, DecimalMark mark) {
@@ -116,10 +177,13 @@ double ungrouped_step_of(std::string_view number) {
     return step_of(number, number.find(',') == std::string_view::npos ? DecimalMark::point : DecimalMark::comma);
 }
 
-DecimalMark find_decimal_mark(const std::vector<Row>& rows, char separator, const std::string& file) {
+DecimalMark find_decimal_mark(const std::function<void(const RowVisitor&)>& for_each_row, const Sheet& sheet) {
+    const char separator = sheet.separator;
+    const std::string& file = sheet.file;
     std::optional<DecimalMark> mark;
     std::optional<std::pair<size_t, std::string>> ambiguous;
-    for (const Row& row : rows) {
+    for_each_row([&](const Row& row) {
+        if (mark && row.line > sheet.first_rows.back().line) return;
         for (const std::string& cell : row.cells) {
             if (cell.find_first_of(".,") == std::string::npos) continue;
             const bool point = parse_cell(cell, DecimalMark::point).has_value();
@@ -135,7 +199,7 @@ DecimalMark find_decimal_mark(const std::vector<Row>& rows, char separator, cons
             }
             mark = shown;
         }
-    }
+    });
     if (!mark && ambiguous) {
         throw Error(
             "{}, line {}: '{}' could be a decimal or a number in thousands; say which with --decimal point or "

@@ -7,18 +7,14 @@
 #include <set>
 
 #include "base/error.h"
+#include "experiment/results/request_log.h"
 
 namespace perfgap::experiment::csv {
 namespace {
 
-const std::string& cell_at(const Row& row, size_t column) {
-    static const std::string empty;
-    return column < row.cells.size() ? row.cells[column] : empty;
-}
-
 size_t distinct_values(const Layout& layout, size_t column) {
     std::set<std::string_view> values;
-    for (const Row& row : layout.launches) values.insert(cell_at(row, column));
+    for (const Row& row : layout.launches) values.insert(row.at(column));
     return values.size();
 }
 
@@ -29,6 +25,45 @@ std::optional<size_t> column_named(const Layout& layout, const RE2& pattern) {
 }
 
 const std::string numbered = R"((?:[ _-]?(?:#|no\.?|nr\.?|id|idx|index|num(?:ber)?))?)";
+
+bool holds_time_stamps(const Layout& layout, size_t column) {
+    static const RE2 name(
+        "(?i)(unix|epoch)?[ _-]?(time[ _-]?stamp|ts|epoch|date([ _-]?time)?)([ _-]?[mun]?s)?|"
+        "(start|end|finish|creat|sent)(ed)?[ _-]?(at|ts)|(end|started)[ _-]?time");
+    // Durations in nanoseconds can be as large, but do not creep upwards.
+    constexpr double year_2001 = 1e9, a_year = 3.2e7;
+    std::vector<double> times;
+    for (const Row& row : layout.launches) {
+        const auto instant = parse_instant(row.at(column).substr(0, row.at(column).find('.')));
+        if (!instant || instant->seconds < year_2001) return RE2::FullMatch(layout.header[column], name);
+        times.push_back(instant->seconds);
+    }
+    return RE2::FullMatch(layout.header[column], name) ||
+           (times.size() > 4 && std::ranges::is_sorted(times) && times.back() - times.front() < a_year / 100);
+}
+
+// Its rows would pass for launches, and a thousand requests for a thousand times the evidence.
+std::string sign_of_log(const Layout& layout) {
+    static const RE2 of_request(
+        "(?i)ur[li]|path|endpoint|route|(http[ _-]?)?method|(status|response|http)[ _-]?(code|status)|"
+        "(request|trace|span)[ _-]?id|event([ _-]?(name|type))?|thread[ _-]?name");
+    std::string sign;
+    for (size_t column = 0; column < layout.header.size(); ++column) {
+        if (!holds_time_stamps(layout, column) || layout.launches.size() < 2) continue;
+        const auto time_of = [&](const Row& row) {
+            return parse_instant(row.at(column).substr(0, row.at(column).find('.')));
+        };
+        const auto first = time_of(layout.launches.front()), last = time_of(layout.launches.back());
+        const auto rows = static_cast<double>(layout.launches.size());
+        if (first && last && rows >= 5 && std::abs(last->seconds - first->seconds) < rows)
+            sign = "time stamps a second apart or less";
+        if (const auto named = column_named(layout, of_request))
+            sign = "time stamps and a column " + layout.header[*named];
+    }
+    static const RE2 of_response("(?i)ur[li]|(status|response|http)[ _-]?(code|status)|(request|trace|span)[ _-]?id");
+    if (const auto named = column_named(layout, of_response)) sign = "a column " + layout.header[*named];
+    return sign;
+}
 
 class Columns {
 public:
@@ -52,22 +87,22 @@ public:
     std::vector<size_t> metrics;
 
     std::string benchmark_of(const Row& row) const {
+        if (parameters_.empty()) return benchmark_ ? row.at(*benchmark_) : "";
         std::vector<std::string> settings;
         settings.reserve(parameters_.size());
         for (const size_t column : parameters_)
-            settings.push_back(metric_key(layout_.header[column]) + '=' + cell_at(row, column));
-        const std::string name = benchmark_ ? cell_at(row, *benchmark_) : "";
-        if (settings.empty()) return name;
+            settings.push_back(metric_key(layout_.header[column]) + '=' + row.at(column));
+        const std::string name = benchmark_ ? row.at(*benchmark_) : "";
         return fmt::format(fmt::runtime(name.empty() ? "{1}" : "{0} ({1})"), name, fmt::join(settings, ", "));
     }
 
-    // Rows with the same answer are iterations of one launch.
-    std::string launch_of(const Row& row) const { return launch_ ? cell_at(row, *launch_) : std::to_string(row.line); }
+    // Rows with the same value in it are iterations of one launch.
+    std::optional<size_t> launch_column() const { return launch_; }
 
     bool failed(const Row& row) const {
         static const RE2 is_true("(?i)success|ok|passed"), bad(R"((?i)false|no|fail\w*|error|crash\w*|time\w*|killed)");
         if (!outcome_) return false;
-        const std::string& cell = cell_at(row, *outcome_);
+        const std::string& cell = row.at(*outcome_);
         if (!is_number(cell)) return RE2::FullMatch(cell, bad);
         return RE2::FullMatch(layout_.header[*outcome_], is_true) == (cell == "0") && cell != "200";
     }
@@ -83,7 +118,7 @@ private:
         static const RE2 has_codes("(?i)exit.*|status|rc|return.*");
         return RE2::FullMatch(layout_.header[column], has_codes) ||
                std::ranges::all_of(layout_.launches, [&](const Row& row) {
-                   const std::string& cell = cell_at(row, column);
+                   const std::string& cell = row.at(column);
                    return cell == "0" || cell == "1" || !is_number(cell);
                });
     }
@@ -92,11 +127,13 @@ private:
         static const RE2 index(R"((?i)|#|n|no\.?|nr\.?|i|id|index|date|timestamp|seed|pid|unnamed: \d+|)"
                                "(run|launch|iter(ation)?|trial|fork|jvm|process|sample|block|round|rep(eat|etition)?)" +
                                numbered);
-        if (!layout_.header.empty() && RE2::FullMatch(layout_.header[column], index)) return false;
+        if (!layout_.header.empty() &&
+            (RE2::FullMatch(layout_.header[column], index) || holds_time_stamps(layout_, column)))
+            return false;
         // A column of "12 ms" is no label: it must be refused, not passed over.
         static const RE2 with_unit(R"([-+$]?\d[\d.,]* ?[\pL%/]{1,8})");
         return std::ranges::any_of(layout_.launches, [&](const Row& row) {
-            return is_number(cell_at(row, column)) || RE2::FullMatch(cell_at(row, column), with_unit);
+            return is_number(row.at(column)) || RE2::FullMatch(row.at(column), with_unit);
         });
     }
 
@@ -104,7 +141,7 @@ private:
     void find_parameters() {
         static const RE2 chosen(R"([1-9]\d?5?0*|128|256|512|1024|2048|4096|8192|16384|32768|65536|\D.*|\d+[a-zA-Z]+)");
         for (size_t column = 0; column < layout_.header.size(); ++column) {
-            const auto is_chosen = [&](const Row& row) { return RE2::FullMatch(cell_at(row, column), chosen); };
+            const auto is_chosen = [&](const Row& row) { return RE2::FullMatch(row.at(column), chosen); };
             const bool is_only_metric = metrics.size() == 1 && metrics[0] == column;
             if (!names_a_parameter(layout_.header[column]) || is_only_metric || distinct_values(layout_, column) < 2)
                 continue;
@@ -122,10 +159,11 @@ private:
         static const RE2 iteration("(?i)(iter(ation)?|sample)" + numbered);
         launch_ = column_named(layout_, certain);
         // Such a column may also name the JVM's version, or a whole night's run.
-        const auto is_numbered = [&](const Row& row) { return is_number(cell_at(row, *launch_)); };
+        const auto is_numbered = [&](const Row& row) { return is_number(row.at(*launch_)); };
         if (launch_ && !repeats(*launch_) && !std::ranges::all_of(layout_.launches, is_numbered)) launch_.reset();
         const auto runs = column_named(layout_, possible);
-        if (!launch_ && runs && (repeats(*runs) || column_named(layout_, iteration))) launch_ = runs;
+        if (!launch_ && runs && (repeats(*runs) || column_named(layout_, iteration) || !sign_of_log(layout_).empty()))
+            launch_ = runs;
     }
 
     const Layout& layout_;
@@ -133,43 +171,49 @@ private:
     std::vector<size_t> parameters_;
 };
 
-// Returns the number of cells without a value.
-size_t read_column(const Layout& layout, const Columns& columns, size_t column, DecimalMark mark,
-                   const std::string& file, Measurements& into) {
-    static const RE2 no_value("(?i)|-+|n/?a|#n/a|nan|null|none");
-    const std::string metric = layout.header.empty() ? "value" : layout.header[column];
-    MetricTraits traits = traits_of(metric);
-    traits.label = metric;
-    traits.unit = Unit::number;  // a column named "wall" may hold any unit
-    std::vector<Measurement> launches;
-    std::map<std::pair<std::string, std::string>, size_t> places;
-    for (const Row& row : layout.launches) {
-        const std::string benchmark = columns.benchmark_of(row);
-        const auto [place, is_new] = places.try_emplace({benchmark, columns.launch_of(row)}, launches.size());
-        if (is_new) launches.push_back({.benchmark = benchmark, .iterations = {{}}, .step = stats::infinity});
-        Measurement& launch = launches[place->second];
-        const std::string& cell = cell_at(row, column);
-        if (columns.failed(row)) {
-            launch.failed = 1;
-        } else if (const auto value = parse_cell(cell, mark)) {
-            launch.iterations[0].push_back(*value);
-            launch.step = std::min(launch.step, step_of(cell, mark));
-        } else if (RE2::FullMatch(cell, no_value)) {
-            ++launch.missing;
-        } else {
-            throw Error("{}, line {}: '{:.80}' in the column {} is not a number", file, row.line, cell, metric);
+// The values of one benchmark, by column.
+class BenchmarkRows {
+public:
+    BenchmarkRows(const std::vector<Measurement>& blanks, const std::string& benchmark) : measurements_(blanks) {
+        for (Measurement& measurement : measurements_) measurement.benchmark = benchmark;
+    }
+
+    Measurement& column(size_t index) { return measurements_[index]; }
+    size_t launch_number(const std::string& name) {
+        return launches_.try_emplace(name, launches_.size()).first->second;
+    }
+    void fail(size_t launch) { failed_.insert(launch); }
+
+    Measurement take(size_t index) {
+        Measurement measurement = std::move(measurements_[index]);
+        for (const size_t launch : failed_) {
+            if (launch < measurement.iterations.size()) measurement.iterations[launch].clear();
         }
+        std::erase_if(measurement.iterations, [](const auto& values) { return values.empty(); });
+        for (const auto& values : measurement.iterations) measurement.values.push_back(stats::summarize(values).mean);
+        measurement.failed = failed_.size();
+        return measurement;
     }
-    size_t missing = 0;
-    for (Measurement& launch : launches) {
-        launch.metric = metric;
-        launch.traits = traits;
-        missing += launch.missing;
-        if (launch.failed > 0 || launch.iterations[0].empty()) launch.iterations.clear();
-        if (!launch.iterations.empty()) launch.values = {stats::summarize(launch.iterations[0]).mean};
-        into.add(std::move(launch));
+
+private:
+    std::vector<Measurement> measurements_;
+    std::map<std::string, size_t> launches_;
+    std::set<size_t> failed_;
+};
+
+std::vector<Measurement> blank_measurements(const Layout& layout, const Columns& columns, const std::string& file) {
+    if (columns.metrics.empty()) throw Error("{} has no column of measurements", file);
+    std::vector<Measurement> blanks;
+    std::set<std::string> names;
+    for (const size_t column : columns.metrics) {
+        const std::string metric = layout.header.empty() ? "value" : layout.header[column];
+        if (!names.insert(metric_key(metric)).second) throw Error("{} has two columns named '{}'", file, metric);
+        MetricTraits traits = traits_of(metric);
+        traits.label = metric;
+        traits.unit = Unit::number;  // a column named "wall" may hold any unit
+        blanks.push_back({.metric = metric, .traits = traits, .step = stats::infinity});
     }
-    return missing;
+    return blanks;
 }
 
 }  // namespace
@@ -182,21 +226,56 @@ bool names_a_parameter(const std::string& column) {
     return RE2::FullMatch(column, parameter);
 }
 
+bool is_no_value(const std::string& cell) {
+    static const RE2 no_value("(?i)|-+|n/?a|#n/a|nan|null|none");
+    return RE2::FullMatch(cell, no_value);
+}
+
 void read_columns(const Layout& layout, DecimalMark mark, const std::string& file, Measurements& into) {
     const Columns columns(layout);
-    if (columns.metrics.empty()) throw Error("{} has no column of measurements", file);
-    std::set<std::string> names;
-    size_t missing = 0;
-    for (const size_t column : columns.metrics) {
-        if (!layout.header.empty() && !names.insert(metric_key(layout.header[column])).second) {
-            throw Error("{} has two columns named '{}'", file, layout.header[column]);
+    const std::optional<size_t> launch_column = columns.launch_column();
+    if (const std::string sign = sign_of_log(layout); !sign.empty() && !launch_column) {
+        throw Error(
+            "{} looks like a log of requests or events, as it has {}. Its rows are not launches; give each launch "
+            "one row, or number the launches in a column `run`",
+            file, sign);
+    }
+    const std::vector<Measurement> blanks = blank_measurements(layout, columns, file);
+    std::vector<BenchmarkRows> benchmarks;
+    std::map<std::string, size_t> places;
+    size_t rows = 0, failed = 0, missing = 0;
+    layout.for_each_launch([&](const Row& row) {
+        const auto [place, is_new] = places.try_emplace(columns.benchmark_of(row), benchmarks.size());
+        if (is_new) benchmarks.emplace_back(blanks, place->first);
+        BenchmarkRows& benchmark = benchmarks[place->second];
+        const size_t launch = launch_column ? benchmark.launch_number(row.at(*launch_column)) : rows;
+        ++rows;
+        if (columns.failed(row)) {
+            benchmark.fail(launch);
+            ++failed;
+            return;
         }
-        missing += read_column(layout, columns, column, mark, file, into);
+        for (size_t index = 0; index < blanks.size(); ++index) {
+            Measurement& measurement = benchmark.column(index);
+            const std::string& cell = row.at(columns.metrics[index]);
+            if (const auto value = parse_cell(cell, mark)) {
+                if (launch_column && measurement.iterations.size() <= launch) measurement.iterations.resize(launch + 1);
+                (launch_column ? measurement.iterations[launch] : measurement.values).push_back(*value);
+                measurement.step = std::min(measurement.step, step_of(cell, mark));
+            } else if (is_no_value(cell)) {
+                ++measurement.missing;
+                ++missing;
+            } else {
+                throw Error("{}, line {}: '{:.80}' in the column {} is not a number", file, row.line, cell,
+                            measurement.metric);
+            }
+        }
+    });
+    for (size_t index = 0; index < blanks.size(); ++index) {
+        for (BenchmarkRows& benchmark : benchmarks) into.add(benchmark.take(index));
     }
     if (missing > 0) into.warnings.push_back(fmt::format("{}: {} cells have no value", file, missing));
-    const auto failed = std::ranges::count_if(layout.launches, [&](const Row& row) { return columns.failed(row); });
-    if (failed > 0)
-        into.add_failure(fmt::format("{} of the {} runs in {} failed", failed, layout.launches.size(), file));
+    if (failed > 0) into.add_failure(fmt::format("{} of the {} runs in {} failed", failed, rows, file));
 }
 
 }  // namespace perfgap::experiment::csv

@@ -7,9 +7,12 @@ namespace perfgap::experiment::csv {
 
 struct Layout {
     std::vector<std::string> header;  // empty if the file has none
-    std::vector<Row> launches;
-    std::vector<size_t> skipped_lines;
+    std::vector<Row> launches;        // the first ones
+    std::function<void(const RowVisitor&)> for_each_launch;
 };
+
+// Such as "n/a".
+bool is_no_value(const std::string& cell);
 
 // Such as `threads` or `size`, which more often say what was run than what came of it.
 bool names_a_parameter(const std::string& column);

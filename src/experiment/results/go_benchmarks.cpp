@@ -14,7 +14,8 @@ bool read_go_benchmarks(std::string_view text, const std::string& file, Measurem
     static const RE2 result(R"(Benchmark([^\sa-z]\S*)?\s+\d+((?:\s+[-+]?[\d.]+(?:e[-+]?\d+)?\s+\S+)+)\s*)");
     static const RE2 setting(R"(([a-z][^\s:A-Z]*):\s+(.*?)\s*)"), value_and_unit(R"(\s+(\S+)\s+(\S+))");
     static const RE2 direction(R"(Unit\s+(\S+)\s+(?:.*\s)?better=(higher|lower)(?:\s.*)?)");
-    if (text.find("Benchmark") == std::string_view::npos) return false;
+    static const RE2 mark(R"(Benchmark\S*[ \t]+\d+[ \t]+[-+\d.])", RE2::Latin1);
+    if (!RE2::PartialMatch({text.data(), text.size()}, mark)) return false;
     const std::vector<std::string_view> lines = split_lines(text);
     std::string key, value, name, measured;
 

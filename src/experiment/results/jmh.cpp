@@ -12,49 +12,78 @@
 
 namespace perfgap::experiment {
 
-Measurement jmh_measurement(const JmhBenchmark& benchmark, std::string_view secondary, const std::string& unit,
-                            std::vector<std::vector<double>> forks) {
+namespace {
+
+Measurement jmh_measurement(const JmhBenchmark& benchmark, const std::string& secondary, JmhResults results) {
+    const bool is_rate = benchmark.mode == "thrpt";
+    const std::string score = is_rate ? "throughput" : (benchmark.mode == "avgt" ? "time" : benchmark.mode + "_time");
+    const std::string metric =
+        secondary.empty() ? score : secondary + (is_rate || benchmark.mode == "avgt" ? "" : "_" + benchmark.mode);
+    Measurement measurement{
+        .benchmark = jmh_label(benchmark),
+        .metric = metric,
+        .traits = {metric, Unit::number, results.unit.starts_with("ops/") || secondary == "IPC", secondary.empty()},
+        .unit = results.unit,
+        .is_score = secondary.empty(),
+        .step = results.step};
+    std::erase_if(results.forks, [](const auto& iterations) { return iterations.empty(); });
+    for (const auto& iterations : results.forks) measurement.values.push_back(stats::summarize(iterations).mean);
+    measurement.iterations = std::move(results.forks);
+    return measurement;
+}
+
+// The GC profiler gives no time and no churn for an iteration without a collection.
+void fill_in_idle_collector(std::map<std::string, JmhResults>& results) {
+    const auto counts = results.find("gc.count");
+    if (counts == results.end()) return;
+    const auto is_idle = [](const std::vector<double>& fork) { return stats::summarize(fork).max == 0; };
+    if (results.contains("") && std::ranges::all_of(counts->second.forks, is_idle))
+        results.try_emplace("gc.time", JmhResults{"ms"});
+    for (auto& [name, of_name] : results) {
+        if (name != "gc.time" && !name.starts_with("gc.churn")) continue;
+        const auto& whole = counts->second.forks;
+        of_name.forks.resize(std::max(of_name.forks.size(), whole.size()));
+        for (size_t fork = 0; fork < whole.size(); ++fork)
+            of_name.forks[fork].resize(std::max(of_name.forks[fork].size(), whole[fork].size()));
+    }
+}
+
+}  // namespace
+
+std::string jmh_label(const JmhBenchmark& benchmark) {
     std::vector<std::string> settings;
     settings.reserve(benchmark.parameters.size() + 1);
     for (const auto& [name, value] : benchmark.parameters) settings.push_back(fmt::format("{}={}", name, value));
     if (benchmark.threads != 1) settings.push_back(fmt::format("threads={}", benchmark.threads));
-
-    // Older versions put a middle dot before a profiler's results, which logs often mangle.
-    while (!secondary.empty() && std::isalnum(static_cast<unsigned char>(secondary[0])) == 0)
-        secondary.remove_prefix(1);
-    const bool is_rate = benchmark.mode == "thrpt";
-    const std::string score = is_rate ? "throughput" : (benchmark.mode == "avgt" ? "time" : benchmark.mode + "_time");
-    const std::string metric =
-        secondary.empty() ? score
-                          : std::string(secondary) + (is_rate || benchmark.mode == "avgt" ? "" : "_" + benchmark.mode);
-    Measurement measurement{.benchmark = settings.empty()
-                                             ? benchmark.name
-                                             : fmt::format("{} ({})", benchmark.name, fmt::join(settings, ", ")),
-                            .metric = metric,
-                            .traits = {metric, Unit::number, unit.starts_with("ops/"), secondary.empty()},
-                            .unit = unit,
-                            .is_score = secondary.empty()};
-    std::erase_if(forks, [](const auto& iterations) { return iterations.empty(); });
-    for (const auto& iterations : forks) measurement.values.push_back(stats::summarize(iterations).mean);
-    measurement.iterations = std::move(forks);
-    return measurement;
+    return settings.empty() ? benchmark.name : fmt::format("{} ({})", benchmark.name, fmt::join(settings, ", "));
 }
 
-void add_jmh_measurement(Measurement measurement, Measurements& into) {
-    const auto earlier = into.places.find({measurement.benchmark, metric_key(measurement.metric)});
-    const bool is_rate = measurement.unit.starts_with("ops/");
-    if (earlier != into.places.end() && into.all[earlier->second].unit.starts_with("ops/") != is_rate)
-        measurement.traits.label = measurement.metric += is_rate ? "_thrpt" : "_avgt";
-    into.add(std::move(measurement));
+void add_jmh_results(const JmhBenchmark& benchmark, std::map<std::string, JmhResults> results, Measurements& into) {
+    // Older versions put a middle dot before a profiler's results, which logs often mangle.
+    std::map<std::string, JmhResults> named;
+    for (auto& [name, of_name] : results) {
+        const auto start = std::ranges::find_if(name, [](unsigned char c) { return std::isalnum(c) != 0; });
+        named[{start, name.end()}] = std::move(of_name);
+    }
+    fill_in_idle_collector(named);
+    for (auto& [name, of_name] : named) {
+        Measurement measurement = jmh_measurement(benchmark, name, std::move(of_name));
+        // A benchmark that ran in two modes has results of one name as a rate and as a time. The later gets its mode's
+        // name too.
+        const auto earlier = into.places.find({measurement.benchmark, metric_key(measurement.metric)});
+        const bool is_rate = measurement.unit.starts_with("ops/");
+        if (earlier != into.places.end() && into.all[earlier->second].unit.starts_with("ops/") != is_rate)
+            measurement.traits.label = measurement.metric += is_rate ? "_thrpt" : "_avgt";
+        into.add(std::move(measurement));
+    }
 }
 
 void add_jmh_summary(JmhBenchmark benchmark, const std::string& unit, const std::string& score, Measurements& into) {
     const size_t colon = std::min(benchmark.name.find(':'), benchmark.name.size());
     const std::string secondary = benchmark.name.substr(colon);
     benchmark.name.resize(colon);
-    Measurement measurement = jmh_measurement(benchmark, secondary, unit, {{csv::parse_ungrouped(score)}});
-    measurement.step = csv::ungrouped_step_of(score);
-    add_jmh_measurement(std::move(measurement), into);
+    add_jmh_results(benchmark, {{secondary, {unit, {{csv::parse_ungrouped(score)}}, csv::ungrouped_step_of(score)}}},
+                    into);
 }
 
 std::string jmh_summary_warning(const std::string& file) {
@@ -64,40 +93,21 @@ std::string jmh_summary_warning(const std::string& file) {
         file);
 }
 
-bool read_jmh_csv(std::string_view text, const std::string& file, Measurements& into) {
-    if (to_lower(text.substr(0, 4096)).find("score error") == std::string::npos) return false;
-    const csv::Sheet sheet = csv::split_sheet(text, file);
-    const auto is_header = [](const csv::Row& row) {
-        return std::ranges::count(row.cells, "benchmark", to_lower) > 0 && row.cells.size() >= 7;
-    };
-    const auto header = std::ranges::find_if(sheet.rows, is_header);
-    if (sheet.separator == ' ' || header == sheet.rows.end()) return false;
-    const auto column_of = [&](const char* title) {
-        const auto column = std::ranges::find(header->cells, title, to_lower);
-        if (column == header->cells.end())
-            throw Error("{}, line {}: JMH's column '{}' is missing", file, header->line, title);
-        return static_cast<size_t>(column - header->cells.begin());
-    };
-    const size_t name = column_of("benchmark"), mode = column_of("mode"), threads = column_of("threads"),
-                 score = column_of("score"), unit = column_of("unit");
-    for (auto row = header + 1; row != sheet.rows.end(); ++row) {
-        if (is_header(*row)) continue;
-        std::vector<std::string> cells = row->cells;
-        cells.resize(std::max(cells.size(), header->cells.size()));
-        // JMH follows the locale, but never groups digits.
-        const auto value = csv::parse_cell(
-            cells[score], cells[score].find(',') == std::string::npos ? DecimalMark::point : DecimalMark::comma);
-        if (!value) throw Error("{}, line {}: the score '{:.80}' is not a number", file, row->line, cells[score]);
-        JmhBenchmark benchmark{cells[name], cells[mode],
-                               static_cast<int>(std::clamp(parse_number(cells[threads]).value_or(1), 1.0, 1e6))};
-        for (size_t column = 0; column < header->cells.size(); ++column) {
-            const std::string& title = header->cells[column];
-            if (to_lower(title).starts_with("param:") && !cells[column].empty())
-                benchmark.parameters[std::string(trim(title.substr(6)))] = cells[column];
+bool read_jmh_csv(const csv::Sheet& sheet, Measurements& into) {
+    const auto header = csv::find_header(sheet, {"benchmark", "mode", "threads", "samples", "score", "unit"});
+    if (!header || sheet.separator == ' ') return false;
+    header->for_each_row(sheet, [&](const csv::NamedRow& row) {
+        row.number("score");  // or it throws
+        JmhBenchmark benchmark{row["benchmark"], row["mode"],
+                               static_cast<int>(std::clamp(row.number("threads"), 1.0, 1e6))};
+        const std::vector<std::string>& titles = header->titles().cells;
+        for (size_t column = 0; column < titles.size(); ++column) {
+            if (to_lower(titles[column]).starts_with("param:") && !row.row.at(column).empty())
+                benchmark.parameters[std::string(trim(titles[column].substr(6)))] = row.row.at(column);
         }
-        add_jmh_summary(std::move(benchmark), cells[unit], cells[score], into);
-    }
-    into.warnings.push_back(jmh_summary_warning(file));
+        add_jmh_summary(std::move(benchmark), row["unit"], row["score"], into);
+    });
+    into.warnings.push_back(jmh_summary_warning(sheet.file));
     return true;
 }
 

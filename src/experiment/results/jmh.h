@@ -14,14 +14,16 @@ struct JmhBenchmark {
     std::map<std::string, std::string> parameters;
 };
 
-// `secondary` is empty for the score, or names a profiler's result such as gc.alloc.rate.norm.
-// `forks` holds each fork's iterations.
-Measurement jmh_measurement(const JmhBenchmark& benchmark, std::string_view secondary, const std::string& unit,
-                            std::vector<std::vector<double>> forks);
+struct JmhResults {
+    std::string unit;
+    std::vector<std::vector<double>> forks;  // with their iterations
+    double step = 0;
+};
 
-// A benchmark that ran in two modes has results of one name as a rate and as a time. The later gets its mode's name
-// too.
-void add_jmh_measurement(Measurement measurement, Measurements& into);
+// The key is empty for the score, or names a profiler's result such as gc.alloc.rate.norm.
+void add_jmh_results(const JmhBenchmark& benchmark, std::map<std::string, JmhResults> results, Measurements& into);
+
+std::string jmh_label(const JmhBenchmark& benchmark);
 
 // Adds one row of JMH's summary, whose name may end in `:secondary`.
 void add_jmh_summary(JmhBenchmark benchmark, const std::string& unit, const std::string& score, Measurements& into);

@@ -54,12 +54,6 @@ public:
     }
 
 private:
-    struct Results {
-        std::string unit;
-        std::vector<std::vector<double>> forks;
-        double step = 0;
-    };
-
     void read_setting(const std::string& name, const std::string& value) {
         unread_ += std::exchange(awaits_score_, false) ? 1 : 0;
         measuring_ = false;
@@ -106,7 +100,7 @@ private:
     }
 
     void add(const std::string& secondary, const std::string& unit, const std::string& value) {
-        Results& results = results_[secondary];
+        JmhResults& results = results_[secondary];
         results.unit = unit;
         results.forks.resize(std::max<size_t>(fork_, 1));
         results.forks.back().push_back(csv::parse_ungrouped(value));
@@ -114,18 +108,17 @@ private:
     }
 
     void end_benchmark() {
-        for (auto& [secondary, results] : std::exchange(results_, {})) {
-            Measurement measurement = jmh_measurement(benchmark_, secondary, results.unit, std::move(results.forks));
-            measurement.step = results.step;
-            if (secondary.empty() && measurement.values.size() < planned_forks_) ++cut_short_;
-            add_jmh_measurement(std::move(measurement), into_);
-        }
+        const auto is_measured = [](const std::vector<double>& fork) { return !fork.empty(); };
+        if (results_.contains("") &&
+            std::cmp_less(std::ranges::count_if(results_[""].forks, is_measured), planned_forks_))
+            ++cut_short_;
+        add_jmh_results(benchmark_, std::exchange(results_, {}), into_);
         fork_ = planned_forks_ = 0;
     }
 
     Measurements& into_;
     JmhBenchmark benchmark_;
-    std::map<std::string, Results> results_;  // by secondary name
+    std::map<std::string, JmhResults> results_;  // by secondary name
     size_t fork_ = 0, planned_forks_ = 0, unread_ = 0, cut_short_ = 0;
     bool in_warm_up_fork_ = false, measuring_ = false, awaits_score_ = false, found_ = false;
 };
@@ -169,7 +162,8 @@ bool read_jmh_table(const std::vector<std::string_view>& lines, const std::strin
 }  // namespace
 
 bool read_jmh_log(std::string_view text, const std::string& file, Measurements& into) {
-    if (text.find("Benchmark") == std::string_view::npos) return false;
+    static const RE2 mark(R"(# Benchmark: |Benchmark [^\n]*Mode +(Cnt|Samples) +Score)", RE2::Latin1);
+    if (!RE2::PartialMatch({text.data(), text.size()}, mark)) return false;
     const std::vector<std::string_view> lines = split_lines(text);
     if (text.find("# Benchmark: ") == std::string_view::npos) return read_jmh_table(lines, file, into);
     if (text.find("<failure>") != std::string_view::npos || text.find("<forked VM failed") != std::string_view::npos) {

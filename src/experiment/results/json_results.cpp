@@ -4,8 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/other_formats.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "experiment/results/jmh.h"
+#include "experiment/results/request_log.h"
 #include "experiment/results/tools.h"
 
 namespace perfgap::experiment {
@@ -15,7 +18,7 @@ namespace {
 std::vector<std::vector<double>> forks_of(const nlohmann::json& metric, size_t& left_out) {
     std::vector<std::vector<double>> forks;
     const bool has_histograms = metric.contains("rawDataHistogram");
-    for (const auto& fork : metric.at(has_histograms ? "rawDataHistogram" : "rawData")) {
+    for (const auto& fork : metric.value(has_histograms ? "rawDataHistogram" : "rawData", nlohmann::json::array())) {
         std::vector<double>& iterations = forks.emplace_back();
         for (const auto& iteration : fork) {
             double sum = 0, count = 0;
@@ -31,37 +34,54 @@ std::vector<std::vector<double>> forks_of(const nlohmann::json& metric, size_t& 
     return forks;
 }
 
+// There are no iterations if JMH was told to leave them out, nor for a profiler that reports once for a fork.
+void fall_back_on_score(const nlohmann::json& metric, JmhResults& results) {
+    const bool has_none = std::ranges::all_of(results.forks, &std::vector<double>::empty);
+    if (has_none && metric.at("score").is_number()) results.forks = {{metric["score"].get<double>()}};
+}
+
+void check_forks(const nlohmann::json& result, const JmhBenchmark& benchmark, const JmhResults& score,
+                 const std::string& file, Measurements& into) {
+    std::vector<double> means;
+    for (const std::vector<double>& fork : score.forks) {
+        if (!fork.empty()) means.push_back(stats::summarize(fork).mean);
+    }
+    // In sample mode the score weighs iterations by their calls, so there it may differ.
+    const auto& stated = result["primaryMetric"].at("score");
+    if (benchmark.mode != "sample" && stated.is_number() &&
+        std::abs(stated.get<double>() / stats::summarize(means).mean - 1) > 0.005) {
+        into.warnings.push_back(
+            fmt::format("{}: the score of {} is not the mean of its rawData, which is what counts here", file,
+                        jmh_label(benchmark)));
+    }
+    // JMH leaves out a fork that failed, and still exits with 0.
+    if (const size_t forks = result.value("forks", 0U); means.size() < forks) {
+        into.add_failure(
+            fmt::format("{} has only {} of the {} forks of {}", file, means.size(), forks, jmh_label(benchmark)));
+    }
+}
+
 void read_jmh_json(const nlohmann::json& results, const std::string& file, Measurements& into) {
+    bool has_only_scores = false;
     size_t left_out = 0;
     for (const auto& result : results) {
         JmhBenchmark benchmark{result.at("benchmark"), result.at("mode"), result.value("threads", 1)};
         const nlohmann::json parameters = result.value("params", nlohmann::json::object());
         for (const auto& [name, value] : parameters.items())
             benchmark.parameters[name] = value.is_string() ? value.get<std::string>() : value.dump();
-        const auto add = [&](const std::string& secondary, const nlohmann::json& metric) {
-            Measurement measurement =
-                jmh_measurement(benchmark, secondary, metric.at("scoreUnit"), forks_of(metric, left_out));
-            // In sample mode the score weighs iterations by their calls, so there it may differ.
-            const bool has_plain_score =
-                secondary.empty() && benchmark.mode != "sample" && metric.at("score").is_number();
-            if (has_plain_score &&
-                std::abs(metric.at("score").get<double>() / stats::summarize(measurement.values).mean - 1) > 0.005) {
-                into.warnings.push_back(
-                    fmt::format("{}: the score of {} is not the mean of its rawData, which is what counts here", file,
-                                measurement.benchmark));
-            }
-            // JMH leaves out a fork that failed, and still exits with 0.
-            if (const size_t forks = result.value("forks", 0U);
-                secondary.empty() && measurement.values.size() < forks) {
-                into.add_failure(fmt::format("{} has only {} of the {} forks of {}", file, measurement.values.size(),
-                                             forks, measurement.benchmark));
-            }
-            add_jmh_measurement(std::move(measurement), into);
-        };
-        add("", result.at("primaryMetric"));
+        const auto& primary = result.at("primaryMetric");
+        std::map<std::string, JmhResults> all{{"", {primary.at("scoreUnit"), forks_of(primary, left_out)}}};
+        if (!all[""].forks.empty()) check_forks(result, benchmark, all[""], file, into);
+        has_only_scores = has_only_scores || all[""].forks.empty();
+        fall_back_on_score(primary, all[""]);
         const nlohmann::json secondaries = result.value("secondaryMetrics", nlohmann::json::object());
-        for (const auto& [name, metric] : secondaries.items()) add(name, metric);
+        for (const auto& [name, metric] : secondaries.items()) {
+            all[name] = {metric.at("scoreUnit"), forks_of(metric, left_out)};
+            fall_back_on_score(metric, all[name]);
+        }
+        add_jmh_results(benchmark, std::move(all), into);
     }
+    if (has_only_scores) into.warnings.push_back(jmh_summary_warning(file));
     if (left_out > 0) into.warnings.push_back(fmt::format("{}: {} iterations have no value", file, left_out));
 }
 
@@ -89,23 +109,33 @@ void read_hyperfine(const nlohmann::json& results, const std::string& file, Meas
 
 }  // namespace
 
+nlohmann::json parse_json(std::string_view text, const std::string& file) {
+    constexpr size_t largest = size_t{256} << 20;
+    if (text.size() > largest) throw Error("{} is larger than the limit of {} for JSON", file, format_bytes(largest));
+    // Copying a value recurses, so depth is limited.
+    return nlohmann::json::parse(text, [&](int depth, auto, auto&) {
+        if (depth > 100) throw Error("{} is nested more than 100 deep", file);
+        return true;
+    });
+}
+
 bool read_json_results(std::string_view text, const std::string& file, Measurements& into) {
     static const RE2 opening(R"(\s*(\[\s*[{\]]|\{\s*["}]))");
     if (re2::StringPiece start(text.data(), text.size()); !RE2::Consume(&start, opening)) return false;
     try {
-        // Copying a value recurses, so depth is limited.
-        const auto document = nlohmann::json::parse(text, [&](int depth, auto, auto&) {
-            if (depth > 100) throw Error("{} is nested more than 100 deep", file);
-            return true;
-        });
-        if (document.is_array()) {
-            read_jmh_json(document, file, into);
-        } else {
+        const auto document = parse_json(text, file);
+        if (const auto load = read_load_json(document)) {
+            add_load_result(*load, file, into);
+        } else if (!document.is_array()) {
             read_hyperfine(document.at("results"), file, into);
+        } else if (!read_ips_json(document, into)) {
+            read_jmh_json(document, file, into);
         }
     } catch (const nlohmann::json::exception& error) {
+        refuse_by_name(text, file);
         const std::string_view cause = error.what();
-        throw Error("{} is not JMH's or hyperfine's JSON: {}", file, cause.substr(cause.find("] ") + 2));
+        throw Error("{} is not the JSON of JMH, hyperfine, benchmark-ips, k6 or oha: {}", file,
+                    cause.substr(cause.find("] ") + 2));
     }
     return true;
 }

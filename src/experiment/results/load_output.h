@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 
@@ -14,6 +15,7 @@ struct LoadResult {
     std::optional<double> operations;  // attempted, so including errors
     std::optional<double> errors;
     std::optional<double> latency, latency_p99;  // in seconds; `latency` is the mean
+    double throughput_step = 0;                  // how coarse it is, where times were written in whole seconds
 };
 
 // RE2 patterns whose first group is a number. The last match counts. A latency is in milliseconds unless the group
@@ -22,9 +24,11 @@ struct LoadPatterns {
     std::string throughput, operations, errors, latency, latency_p99;
 };
 
-// Reads wrk, ab, hey or JMeter's summariser; the patterns that are given take precedence. Empty if no throughput is
-// found. Throws if a pattern matches something that is not a number.
+// Reads wrk, ab, hey, oha, k6, Locust or JMeter's summariser; the patterns that are given take precedence. Empty if no
+// throughput is found. Throws if a pattern matches something that is not a number.
 std::optional<LoadResult> read_load_output(const std::string& text, const LoadPatterns& patterns = {});
+
+std::optional<LoadResult> read_load_json(const nlohmann::json& report);  // of k6 or oha
 
 // Returns the pattern, or throws a UsageError if it is invalid or has fewer groups.
 std::string checked_pattern(const std::string& pattern, int groups);

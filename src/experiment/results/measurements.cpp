@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/input.h"
+#include "base/other_formats.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "experiment/results/csv.h"
@@ -20,7 +21,7 @@
 namespace perfgap::experiment {
 namespace {
 
-constexpr size_t largest_file = size_t{256} << 20;
+constexpr size_t largest_file = size_t{1} << 30;
 
 std::string label_of(const Measurement& measurement) {
     return measurement.benchmark.empty() ? measurement.metric
@@ -108,6 +109,20 @@ std::string identity_of(const std::string& file, std::string_view text) {
     return stat(file.c_str(), &status) == 0 ? fmt::format("file {} {}", status.st_dev, status.st_ino) : file;
 }
 
+void read_any_results(std::string_view text, const std::string& file, const ReadOptions& options, Measurements& into) {
+    // A benchmark's output may have a GC log among its lines, so formats that are not read are named last.
+    for (const auto read : {read_k6_points, read_json_results, read_jmeter_xml, read_jmh_log, read_go_benchmarks,
+                            read_ips_text, read_ruby_benchmark, read_load_summary}) {
+        if (read(text, file, into)) return;
+    }
+    refuse_by_name(text, file);
+    const csv::Sheet sheet(text, file);
+    for (const auto read : {read_jmh_csv, read_jmeter_csv, read_load_table}) {
+        if (read(sheet, into)) return;
+    }
+    read_csv(sheet, options, into);
+}
+
 }  // namespace
 
 std::string metric_key(std::string_view metric) {
@@ -148,19 +163,17 @@ Measurements read_measurements(const std::vector<std::string>& files, const Read
     Measurements measurements{.redactor = options.redactor};
     std::map<std::string, std::string> names_by_identity;
     for (const std::string& file : files) {
-        const Input input(file, largest_file);
-        if (input.cut_short()) throw Error("{} is cut short", input.name());
-        if (const auto [first, is_new] = names_by_identity.emplace(identity_of(file, input.bytes()), file); !is_new) {
-            measurements.warnings.push_back(
-                fmt::format("{} holds the same results as {}; they count once", file, first->second));
-            continue;
-        }
-        const auto reads = [&](auto reader) { return reader(input.bytes(), input.name(), measurements); };
-        if (!std::ranges::any_of(std::array{read_json_results, read_jmh_csv, read_jmeter_samples, read_jmh_log,
-                                            read_go_benchmarks, read_load_results},
-                                 reads)) {
-            read_csv(input.bytes(), input.name(), options, measurements);
-        }
+        for_each_input(file, largest_file, [&](const Input& input) {
+            if (input.cut_short()) throw Error("{} is cut short", input.name());
+            const auto [first, is_new] =
+                names_by_identity.emplace(identity_of(input.name(), input.bytes()), input.name());
+            if (is_new) {
+                read_any_results(input.bytes(), input.name(), options, measurements);
+            } else {
+                measurements.warnings.push_back(
+                    fmt::format("{} holds the same results as {}; they count once", input.name(), first->second));
+            }
+        });
     }
     return measurements;
 }
