@@ -5,7 +5,7 @@
 #include "cli/filter_options.h"
 #include "cli/output.h"
 #include "profile/formats/writers.h"
-#include "profile/load.h"
+#include "profile/series.h"
 
 namespace perfgap::cli {
 namespace {
@@ -32,6 +32,18 @@ std::string target_format(const ConvertOptions& options) {
         "or speedscope");
 }
 
+// Returns the main one. pprof could hold all, but has one period, and servers file the whole under one event's name.
+std::string keep_events(profile::Profile& profile, const ConvertOptions& options, const std::string& format) {
+    const bool wants_all = to_lower(options.event) == "all", named = !options.event.empty() && !wants_all;
+    std::string event = choose_event(profile, named ? options.event : "", describe_files(options.files));
+    if (!named && (format == "jfr" || (format == "pprof" && wants_all))) return event;
+    if (std::erase_if(profile.samples, [&](const auto& entry) { return entry.first != event; }) > 0 && !named) {
+        profile.warnings.push_back(fmt::format("only '{}' is written; -e chooses another event{}", event,
+                                               format == "pprof" ? ", and -e all writes every one" : ""));
+    }
+    return event;
+}
+
 int run_convert(const ConvertOptions& options) {
     if (options.output.empty()) throw UsageError("name the file to write, as in -o profile.pb.gz");
     const std::string format = target_format(options);
@@ -39,14 +51,11 @@ int run_convert(const ConvertOptions& options) {
         refuse_to_overwrite({file == "-" ? "/dev/stdin" : file}, options.output);
     const Destination destination(options.output, converted_kind(format, options.output));
     profile::Profile profile = load_filtered(options.files, options.filter, profile::Lines::wanted);
-    const std::string event = choose_event(profile, options.event, describe_files(options.files));
-    if (!options.event.empty()) std::erase_if(profile.samples, [&](const auto& entry) { return entry.first != event; });
-    if (profile.samples.size() > 1 && (format == "collapsed" || format == "speedscope")) {
-        profile.warnings.push_back(
-            fmt::format("this format holds one event, so only '{}' is written; -e chooses another", event));
-    }
-    const std::string bytes = format == "pprof"       ? write_pprof(profile, event)
-                              : format == "jfr"       ? write_jfr(profile, profile.warnings)
+    const std::string event = keep_events(profile, options, format);
+    if (!profile.epoch) profile.epoch = profile::epoch_of_files(options.files, time_span(profile));
+    const profile::TimeRange span = filtered_span(options.filter, profile);
+    const std::string bytes = format == "pprof"       ? write_pprof(profile, event, span)
+                              : format == "jfr"       ? write_jfr(profile, profile.warnings, span)
                               : format == "collapsed" ? write_collapsed(profile, event)
                                                       : write_speedscope(profile, event);
     destination.write(bytes);
@@ -63,7 +72,7 @@ void add_convert(Command& root) {
         .option("-o,--output", "FILE",
                 "OUT.pb.gz, OUT.jfr, OUT.collapsed, OUT.speedscope.json, or - for standard output", options->output)
         .option("--as", "pprof|jfr|collapsed|speedscope", "The format, where the name does not say", options->format)
-        .option("-e,--event", "EVENT", "Write only these samples", options->event);
+        .option("-e,--event", "EVENT", "The samples to write; all for every event, in pprof or JFR", options->event);
     add_filter_options(command, options->filter);
     command.action([options] { return run_convert(*options); });
 }

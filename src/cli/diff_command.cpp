@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -83,6 +84,7 @@ struct DiffInputs {
     profile::EventTallies others;
     std::string event;
     std::optional<profile::WeightUnit> unit;
+    bool counts_samples = true;  // and not periods or bytes
     std::vector<double> totals;  // per operation
     std::vector<std::string> warnings;
 
@@ -91,7 +93,9 @@ struct DiffInputs {
         const std::string file = describe_files(files);
         event = choose_event(profile, event, file);
         for (const std::string& warning : profile.warnings) warnings.push_back(fmt::format("{}: {}", file, warning));
-        const double total = profile::tally_of(profile.samples[event]).weight;
+        const profile::Tally whole = profile::tally_of(profile.samples[event]);
+        const double total = whole.weight;
+        counts_samples = counts_samples && std::abs(total - static_cast<double>(whole.samples)) < 0.01 * total;
         if (total <= 0) throw Error("{} has no '{}' samples to compare", file, event);
         if (work && unit.value_or(unit_of(profile, event)) != unit_of(profile, event)) {
             throw Error(
@@ -140,8 +144,8 @@ int run_diff(DiffOptions& options) {
     constexpr std::array units{report::Unit::seconds, report::Unit::bytes,
                                report::Unit::number};  // in the order of WeightUnit
     const std::string measure = inputs.event == profile::events::cpu ? "CPU" : fmt::format("'{}'", inputs.event);
-    const std::string subject =
-        measure + (inputs.unit == profile::WeightUnit::count ? " (samples)" : "") + (has_work ? " per operation" : "");
+    const bool in_samples = inputs.unit == profile::WeightUnit::count && inputs.counts_samples;
+    const std::string subject = measure + (in_samples ? " (samples)" : "") + (has_work ? " per operation" : "");
     const AttributionView view{inputs.costs, attribution, total_change,
                                subject,      "A",         "B",
                                "",           alpha,       units[static_cast<size_t>(*inputs.unit)]};

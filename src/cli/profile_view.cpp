@@ -118,10 +118,7 @@ std::string ProfileView::weight_title() const {
 }
 
 std::vector<profile::FlatRow> ProfileView::rows(profile::Grouping grouping) const {
-    std::vector<profile::FlatRow> found = profile::flat_table(profile_, samples_, grouping);
-    if (event_ == profile::events::cpu) return found;
-    std::ranges::stable_sort(found, std::greater(), [](const profile::FlatRow& row) { return row.self.weight; });
-    return found;
+    return profile::flat_table(profile_, samples_, grouping);
 }
 
 report::Document ProfileView::new_document(std::string_view command) const {

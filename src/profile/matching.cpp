@@ -40,9 +40,11 @@ private:
 std::string stable_symbol(std::string_view name) {
     static const Rules rules{
         {R"([/.+_]0x[0-9a-f]{6,})", ""},
-        {R"((\$\$Lambda)(\$\d+)?([/.][0-9a-f]*\d[0-9a-f]*\b)?)", R"(\1)"},
+        {R"((\$\$Lambda)(\$[\w$-]*|_\d*)?([/.][0-9a-f]*\d[0-9a-f]*\b)?)", R"(\1)"},
         {R"((LambdaForm\$[A-Z]+)\d*([/.]\d+)?)", R"(\1)"},
         {R"((lambda\$[^.]*?)(\$[0-9a-f]{7,8})?\$\d+)", R"(\1)"},
+        {R"((\$lambda)[$-]\d+)", R"(\1)"},                // Kotlin
+        {R"((\$\w*?[A-Za-z_]__|\$eval)\d+\b)", R"(\1)"},  // Clojure
         {R"((\bjdk\.proxy|\$Proxy|Generated[A-Za-z]*Accessor)\d+)", R"(\1)"},
         {R"((CGLIB\$\$|ByGuice\$\$|\$(?:ByteBuddy|HibernateProxy|MockitoMock|auxiliary)\$|_\$\$_jvst)\w+)", R"(\1)"},
         {R"( \[clone [^\]]*\])", ""},

@@ -165,6 +165,13 @@ constexpr std::string_view module_of_ruby(const Frame& frame) {
 
 enum class WeightUnit : uint8_t { seconds, bytes, count };
 
+struct TimeRange {
+    int64_t begin = std::numeric_limits<int64_t>::min();
+    int64_t end = std::numeric_limits<int64_t>::max();
+
+    bool contains(int64_t time) const { return time >= begin && time < end; }
+};
+
 struct Profile {
     Names names;
     std::vector<Frame> frames;
@@ -184,6 +191,8 @@ struct Profile {
     // The modules whose list of symbols was cut off, each with the most weight that a symbol left out can have.
     // What the list leaves of the module is a sample of the symbol `unlisted`.
     std::map<NameId, double> cut_lists;
+    std::optional<TimeRange> span;  // from the recording's start to its end, where the file states them
+    std::optional<int64_t> epoch;   // added to a time, gives nanoseconds since 1970
 
     const StackNode& node(StackId id) const { return stacks[index_of(id)]; }
     const Frame& frame(FrameId id) const { return frames[index_of(id)]; }
@@ -197,12 +206,5 @@ inline WeightUnit unit_of(const Profile& profile, std::string_view event) {
     return weighs_bytes(event) ? WeightUnit::bytes
                                : (event == events::exception ? WeightUnit::count : WeightUnit::seconds);
 }
-
-struct TimeRange {
-    int64_t begin = std::numeric_limits<int64_t>::min();
-    int64_t end = std::numeric_limits<int64_t>::max();
-
-    bool contains(int64_t time) const { return time >= begin && time < end; }
-};
 
 }  // namespace perfgap::profile

@@ -1,6 +1,10 @@
 #include "profile/series.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
+#include <chrono>
+#include <ctime>
 #include <deque>
 
 #include "base/error.h"
@@ -13,6 +17,25 @@ namespace perfgap::profile {
 namespace {
 
 constexpr uint64_t largest_recording = uint64_t{16} << 30;
+
+std::optional<int64_t> time_in_name(const Path& file) {
+    static const RE2 rotated(R"((20\d{6}T\d{6})Z-\d{6,}\b)");
+    std::string text;
+    std::tm time{};
+    if (!RE2::PartialMatch(file.filename().string(), rotated, &text) ||
+        strptime(text.c_str(), "%Y%m%dT%H%M%S", &time) == nullptr) {
+        return std::nullopt;
+    }
+    return timegm(&time) * 1'000'000'000;
+}
+
+int64_t time_of_last_write(const std::string& file) {
+    using namespace std::chrono;
+    const auto time = std::filesystem::is_regular_file(file)
+                          ? file_clock::to_sys(std::filesystem::last_write_time(file))
+                          : system_clock::now();
+    return nanoseconds(time.time_since_epoch()).count();
+}
 
 }  // namespace
 
@@ -36,6 +59,16 @@ Profile load_profiles(const std::vector<std::string>& paths, Lines lines) {
         if (input.cut_short()) profile.warnings.push_back(input.name() + " is cut short; this is what could be read");
     }
     return profile;
+}
+
+int64_t epoch_of_files(const std::vector<std::string>& files, TimeRange span) {
+    std::optional<int64_t> begin;
+    int64_t end = 0;
+    for (const std::string& file : files) {
+        if (const auto named = time_in_name(file)) begin = std::min(*named, begin.value_or(*named));
+        end = std::max(end, time_of_last_write(file));
+    }
+    return begin ? *begin - span.begin : end - span.end;
 }
 
 std::vector<std::vector<size_t>> group_by_launch(const std::vector<std::string>& files) {

@@ -11,6 +11,10 @@ namespace perfgap::profile {
 // One file of any format, or several recordings. Those are added up, and the files of a continuous one are joined.
 Profile load_profiles(const std::vector<std::string>& paths, Lines lines = Lines::wanted);
 
+// A profile's `epoch`, where it states none: from the time in the names of rotated files, or else from when the files
+// were last written.
+int64_t epoch_of_files(const std::vector<std::string>& files, TimeRange span);
+
 // Puts the files of each continuous recording together, and leaves any other alone. Gives indexes into `files`.
 std::vector<std::vector<size_t>> group_by_launch(const std::vector<std::string>& files);
 

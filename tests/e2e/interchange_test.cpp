@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "support/shell.h"
+#include <ctime>
+
+#include "e2e/runtimes.h"
 
 namespace perfgap::test {
 
@@ -18,6 +20,73 @@ TEST(Interchange, JfrCountsAgreeWithTheJdkInBothDirections) {
     shell.run("perfgap record -o own.pgr -- java Kitchen 50000 && perfgap convert own.pgr -o own.jfr");
     EXPECT_EQ(shell.run("perfgap top own.pgr --format json").json()["summary"]["samples"], executions("own.jfr"));
     EXPECT_THAT(shell.run("jfr print --events ExecutionSample own.jfr").out, testing::HasSubstr("Kitchen.stir()"));
+}
+
+class FlightRecordings : public OnEachJdk {
+protected:
+    nlohmann::json top(const std::string& arguments) const {
+        return shell.run("perfgap top --limit 0 --format json " + arguments).json();
+    }
+};
+INSTANTIATE_TEST_SUITE_P(Jdks, FlightRecordings, each_jdk(), jdk_name);
+
+TEST_P(FlightRecordings, HoldNothingThatWasAllocatedBeforeThem) {
+    for (const std::string scene : {"allocate", "allocate-with-defaults"}) {
+        shell.run(java + " -Xmx64m Flights " + scene);
+        const double bytes = find_row(top(scene + ".jfr -e alloc"), "rows", "name", "Flights.allocate")["bytes"];
+        EXPECT_NEAR(bytes, 200'000 * 1024, 10e6) << scene;
+        EXPECT_LT(top(scene + ".jfr -e alloc")["summary"]["bytes"].get<double>(), 300e6) << scene;
+    }
+}
+
+TEST_P(FlightRecordings, BeginAtTheirStartAndCountAnErrorOnce) {
+    shell.run(java + " Flights wait");
+    const double seconds = std::stod(shell.run("jfr summary wait.jfr | awk '/Duration/ {print $2}'").out) + 1;
+    const auto errors = top(fmt::format("wait.jfr -e exception --by class --to {}", seconds));
+    EXPECT_EQ(find_row(errors, "rows", "name", "java.lang.AssertionError")["self"], 1);
+    EXPECT_GT(top("wait.jfr -e park --to 1ms --include parkUntilInterrupted")["summary"]["seconds"].get<double>(), 0);
+}
+
+TEST_P(FlightRecordings, CountTheExceptionsThatHaveNoEvent) {
+    shell.run(java +
+              " -XX:StartFlightRecording:filename=a.jfr,jdk.JavaExceptionThrow#enabled=true,"
+              "jdk.ExceptionStatistics#period=endChunk 'Flights$Thrower'");
+    EXPECT_NEAR(top("a.jfr -e exception")["summary"]["weight"].get<double>(), 100'000, 1000);
+    shell.run("perfgap convert a.jfr -o b.jfr");
+    EXPECT_NEAR(top("b.jfr -e exception")["summary"]["weight"].get<double>(), 100'000, 1000);
+}
+
+TEST(Interchange, PeriodsInCollapsedStacksAreNoEvidence) {
+    const Shell shell;
+    shell.write("a", "main;parse 505050500\nmain;price 303030300\nmain;render 202020200\n");
+    shell.write("b", "main;parse 484848480\nmain;price 313131310\nmain;render 212121210\n");
+    const auto rows = shell.run("perfgap diff a b --format json").json()["tables"]["symbols"];
+    EXPECT_GE(rows.size(), 3U);
+    for (const auto& row : rows) EXPECT_EQ(row["significant"], false) << row;
+}
+
+// Here `curl` only keeps what it was to send.
+TEST(Interchange, TheManualsCommandsSendOneDatedEvent) {
+    const Shell shell;
+    shell.write("manual", read_file(source_dir() / "docs/other-profiles.md"));
+    const Outcome outcome = shell.run(R"sh(set -e -o pipefail
+        perfgap record -e cpu,alloc --interval 1ms --rotate 1h -o app.pgr -- ruby -e '500_000.times { |i| i.to_s }'
+        file=$(echo app-*.pgr) PYROSCOPE=pyroscope PARCA=parca
+        curl() { local url=${*: -1}; cat >"${url%%/*}"; }
+        eval "$(sed -n '/^```shell/,/^```$/{/^```/!p}' manual)"
+        jq -r '.series[0].samples[0].rawProfile' parca | base64 -d | cmp - pyroscope
+        perfgap convert "$file" -e all -o all.pb.gz
+        perfgap convert pyroscope -o dated.jfr
+        date -u +%s -d "$(jfr summary dated.jfr | sed -n 's/ Start: //p')")sh");
+    ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
+    EXPECT_NEAR(std::stod(outcome.out), static_cast<double>(std::time(nullptr)), 300);
+    const auto total = [&](const std::string& arguments, const char* unit) {
+        return shell.run("perfgap top --format json " + arguments).json()["summary"][unit].get<double>();
+    };
+    EXPECT_EQ(total("pyroscope", "samples"), total("app-*.pgr", "samples"));
+    EXPECT_NEAR(total("all.pb.gz -e alloc", "bytes"), total("app-*.pgr -e alloc", "bytes"), 1000);
+    EXPECT_THAT(shell.run("perfgap top pyroscope -e alloc").err, testing::HasSubstr("has no 'alloc' samples"));
+    EXPECT_THAT(shell.run("perfgap top pyroscope --by module").out, testing::HasSubstr("Ruby VM"));
 }
 
 TEST(Interchange, TheSameWorkMovedOrRepeatedShowsNoChange) {

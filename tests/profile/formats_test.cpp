@@ -15,6 +15,7 @@
 #include "profile/formats/pprof_schema.h"
 #include "profile/formats/writers.h"
 #include "profile/load.h"
+#include "profile/profile_bytes.h"
 #include "profile/views/filter.h"
 #include "profile/views/flat.h"
 #include "profile/views/tally.h"
@@ -22,15 +23,6 @@
 
 namespace perfgap::profile {
 namespace {
-
-Profile load_bytes(std::string_view content) { return read_profile(Input("profile", content, 1 << 30)); }
-
-std::string as_collapsed(const Profile& profile, const std::string& event = "cpu") {
-    const std::string text = write_collapsed(profile, event);
-    std::vector<std::string_view> lines = split_lines(text);
-    std::ranges::sort(lines);
-    return fmt::format("{}", fmt::join(lines, "|"));
-}
 
 Profile random_profile(uint64_t seed, int samples = 60) {
     std::mt19937_64 random(seed);

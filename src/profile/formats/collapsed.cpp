@@ -11,6 +11,8 @@
 #include "base/units.h"
 #include "profile/formats/builder.h"
 #include "profile/formats/foreign.h"
+#include "profile/formats/frame_names.h"
+#include "profile/formats/sample_counts.h"
 
 namespace perfgap::profile {
 namespace {
@@ -38,10 +40,22 @@ std::optional<CollapsedLine> parse_collapsed_line(std::string_view line) {
     return CollapsedLine{trim(line.substr(0, blank)), *count};
 }
 
+// difffolded.pl writes "STACK BEFORE AFTER". Where frames themselves end in numbers, so do their callers.
+bool has_two_counts(std::string_view start) {
+    static const RE2 numbered_caller(R"(\s\d+;)");
+    size_t with_two = 0, with_one = 0;
+    for_each_line(start, [&](std::string_view line, size_t) {
+        const auto parsed = parse_collapsed_line(line);
+        if (parsed) ++(parse_collapsed_line(parsed->stack) ? with_two : with_one);
+    });
+    return with_two > 10 * with_one && !RE2::PartialMatch({start.data(), start.size()}, numbered_caller);
+}
+
 // Aligned so that the threads do not write to one cache line.
 class alignas(64) CollapsedReader {
 public:
     Builder builder{"profile"};
+    bool of_jvm = false;
     // Lines are numbered from the start of this reader's share.
     size_t lines = 0, skipped = 0, first_skipped = 0, first_too_large = 0;
 
@@ -81,11 +95,8 @@ private:
         }
         previous_ = line.stack;
         if (line.count == 0 || path_.empty()) return;
-        // A count can be a number of bytes or nanoseconds, and then past what one sample holds.
-        for (double left = line.count; left > 0; left -= UINT32_MAX) {
-            const double part = std::min<double>(left, UINT32_MAX);
-            builder.add_merged(events::cpu, {.weight = part, .thread = thread_, .stack = path_.back().stack}, part);
-        }
+        builder.add_merged(events::cpu, {.weight = line.count, .thread = thread_, .stack = path_.back().stack},
+                           line.count);
     }
 
     struct Step {
@@ -103,7 +114,7 @@ private:
     }
 
     bool take_thread(std::string_view text) {
-        static const RE2 thread(R"(\[(.*) tid=(\d+)\])");
+        static const RE2 thread(R"(\[(?:(.*) )?tid=(\d+)\])");
         std::string name;
         int64_t tid = 0;
         if (!text.starts_with('[') || !RE2::FullMatch(std::string(text), thread, &name, &tid)) return false;
@@ -120,10 +131,10 @@ private:
         const bool has_mark = text.size() > 4 && text.substr(text.size() - 4, 2) == "_[" && text.ends_with(']');
         const size_t mark = has_mark ? marks.find(text[text.size() - 2]) : std::string_view::npos;
         if (mark != std::string_view::npos) text.remove_suffix(4);
-        const std::string java = has_java_class(text) ? java_method_name(text) : "";
-        const FrameKind kind =
-            mark != std::string_view::npos ? kinds[mark] : (java.empty() ? FrameKind::native : FrameKind::java);
-        return frames_.emplace_back(builder.frame(java.empty() ? text : java, kind));
+        const bool is_marked = mark != std::string_view::npos;
+        Frame frame = frame_spelled(text, is_marked ? is_java(kinds[mark]) : of_jvm, builder);
+        if (is_marked) frame.kind = kinds[mark];
+        return frames_.emplace_back(builder.frame(frame));
     }
 
     Names spellings_;
@@ -148,10 +159,18 @@ bool is_collapsed(std::string_view start) {
 
 Profile read_collapsed(const Input& input) {
     std::string_view rest = input.bytes();
+    const std::string_view start = rest.substr(0, 1 << 18);
+    if (has_two_counts(start.substr(0, start.size() < rest.size() ? start.rfind('\n') : start.size()))) {
+        throw Error(
+            "{} has two counts on each line, as difffolded.pl writes them; give `perfgap diff` the two files that it "
+            "was made from",
+            input.name());
+    }
     // Each share needs a tree of its own, so there are only a few.
     std::vector<std::string_view> shares(std::min({rest.size() / (1 << 20) + 1, usable_cpus(), size_t{4}}));
     for (std::string_view& share : shares) share = take_lines(rest, input.bytes().size() / shares.size());
     std::vector<CollapsedReader> readers(shares.size());
+    for (CollapsedReader& reader : readers) reader.of_jvm = shows_jvm(start);
     parallel_for(shares.size(), [&](size_t i) { readers[i].read(shares[i], input); });
 
     Builder& builder = readers.front().builder;
@@ -166,6 +185,7 @@ Profile read_collapsed(const Input& input) {
         lines_before += reader.lines;
     }
     builder.profile.units.emplace(events::cpu, WeightUnit::count);
+    recount_samples(builder.profile, std::string(events::cpu));
     return builder.finish();
 }
 

@@ -9,7 +9,7 @@
 #include "base/parallel.h"
 #include "profile/formats/foreign.h"
 #include "profile/formats/jfr_constants.h"
-#include "profile/formats/jfr_weights.h"
+#include "profile/formats/jfr_totals.h"
 
 namespace perfgap::profile {
 namespace {
@@ -66,7 +66,12 @@ private:
             {"JavaMonitorEnter", &EventReader::monitor},
             {"ThreadPark", &EventReader::park},
             {"JavaExceptionThrow", &EventReader::exception},
-            {"ExceptionSample", &EventReader::exception},
+            {"ExceptionStatistics", &EventReader::exception_total},
+            {"ExceptionSample", &EventReader::datadog_exception},
+            {"ExceptionCount", &EventReader::datadog_exception_total},
+            {"ThreadAllocationStatistics", &EventReader::allocation_total},
+            {"ThreadStart", &EventReader::thread_start},
+            {"ActiveRecording", &EventReader::recording},
             {"Malloc", &EventReader::native_allocation},
             {"Compilation", &EventReader::compilation},
             {"ActiveSetting", &EventReader::setting},
@@ -78,8 +83,12 @@ private:
         return is_known_maker && found != handlers.end() ? found->second : nullptr;
     }
 
+    // A wait may have begun before the recording.
+    int64_t time_of(const jfr::Record& event) const {
+        return std::max(chunk_.nanoseconds(event.at(current_->time).number()), builder_.profile.span->begin);
+    }
     Sample sample_of(const jfr::Record& event, double weight, std::string_view class_field = {}) {
-        return {.time = chunk_.nanoseconds(event.at(current_->time).number()),
+        return {.time = time_of(event),
                 .weight = std::isfinite(weight) ? std::max(weight, 0.0) : 0,
                 .thread = constants_.thread(event.at(current_->thread)),
                 .stack = constants_.stack(event.at(current_->stack)),
@@ -137,6 +146,15 @@ private:
     void allocation_sample(const jfr::Record& event) {
         append_large(findings_.allocation_samples, object_of(event, event.real("weight"), 0));
     }
+    void allocation_total(const jfr::Record& event) {
+        const jfr::Record thread = event.record("thread");
+        const auto tid = static_cast<int64_t>(thread.number("osThreadId"));
+        findings_.allocated[time_of(event)][tid] = event.real("allocated");
+        if (thread.record("group").text("name") == "CarrierThreads") findings_.carrier_threads.insert(tid);
+    }
+    void thread_start(const jfr::Record& event) {
+        findings_.started_threads.insert(static_cast<int64_t>(event.record("thread").number("osThreadId")));
+    }
     // Datadog's weight is the number of objects.
     void weighted_object(const jfr::Record& event) {
         const Sample sample = object_of(event, event.real("size") * event.real("weight"), event.real("size"));
@@ -161,11 +179,26 @@ private:
             blocker.find("Lock") != std::string::npos || blocker.starts_with("java.util.concurrent.Semaphore");
         add(is_lock ? events::lock : "park", sample);
     }
+    // Only perfgap's have a weight.
     void exception(const jfr::Record& event) {
-        Sample sample = sample_of(event, 1, "thrownClass");
-        if (!event.has("thrownClass")) sample.type = builder_.name(event.text("type"));
-        sample.objects = 1;
-        add(events::exception, sample);
+        Sample sample = sample_of(event, current_->has_weight ? event.real("weight") : 1, "thrownClass");
+        sample.objects = sample.weight;
+        append_large(findings_.exceptions, sample);
+    }
+    void exception_total(const jfr::Record& event) { findings_.throwables[time_of(event)] = event.real("throwables"); }
+    // The JVM begins to count exceptions with its first recording.
+    void recording(const jfr::Record& event) {
+        const int64_t begin = builder_.profile.span->begin;
+        if (event.number("id") == 1 && event.real("recordingStart") * 1e6 > static_cast<double>(begin) - 1e9)
+            findings_.throwables.try_emplace(begin - 1, 0);
+    }
+    void datadog_exception(const jfr::Record& event) {
+        Sample sample = sample_of(event, 1);
+        sample.type = builder_.name(event.text("type"));
+        append_large(findings_.datadog_exceptions, sample);
+    }
+    void datadog_exception_total(const jfr::Record& event) {
+        findings_.datadog_thrown[builder_.name(event.text("type"))] += event.real("count");
     }
     void compilation(const jfr::Record& event) {
         Sample sample = wait_of(event, {});
@@ -177,12 +210,14 @@ private:
     void setting(const jfr::Record& event) {
         const jfr::Type* subject = chunk_.type(event.number("id"));
         const std::string name = event.text("name"), value = event.text("value");
-        if (name != "period") {
+        if (name == "throttle" && subject != nullptr && value != "off") {
+            findings_.settings.try_emplace(fmt::format("{}#throttle", short_name(subject->name)), value);
+        } else if (name != "period") {
             findings_.settings.try_emplace(name, value);
         } else if (subject != nullptr && value.find_first_of("123456789") != std::string::npos) {
             const std::string key = fmt::format("{}#period", short_name(subject->name));
             findings_.settings.try_emplace(key, value);
-            findings_.periods[key].try_emplace(chunk_.nanoseconds(event.at(current_->time).number()), value);
+            findings_.periods[key].try_emplace(time_of(event), value);
         }
     }
     void datadog_settings(const jfr::Record& event) {
@@ -220,6 +255,9 @@ public:
     std::vector<std::string>& warnings() { return events_.profile.warnings; }
 
     void read(const jfr::Chunk& chunk) {
+        const TimeRange before = events_.profile.span.value_or(TimeRange{chunk.start(), chunk.end()});
+        events_.profile.span = {std::min(before.begin, chunk.start()), std::max(before.end, chunk.end())};
+        events_.profile.epoch = 0;
         const std::vector<StackBatch> batches = jfr::read_traces(chunk, input_, lines_);
         jfr::Constants constants(chunk, events_, stack_by_ticket_.size());
         std::vector<StackId> traces;
@@ -255,6 +293,7 @@ public:
         // It has no frames of its own, so these keep their ids.
         events_.absorb_frames(stacks_.profile);
         profile.stacks = std::move(stacks_.profile.stacks);
+        jfr::drop_repeated_errors(profile);
         return events_.finish();
     }
 

@@ -164,12 +164,13 @@ Chunk::Chunk(std::string_view bytes) : bytes_(bytes) {
     fixed_number(header, 8);
     const uint64_t metadata_offset = fixed_number(header, 8);
     start_nanoseconds_ = fixed_number(header, 8);
-    fixed_number(header, 8);
+    duration_ = fixed_number(header, 8);
     start_ticks_ = fixed_number(header, 8);
     ticks_per_second_ = std::max(1.0, static_cast<double>(fixed_number(header, 8)));
     // A writer that died has left the size at a placeholder, or at what it last flushed.
     complete_ = size > header_bytes && size <= bytes.size();
     if (complete_) bytes_ = bytes.substr(0, size);
+    if (!complete_) duration_ = 0;
     find_events_end();
 
     Stream metadata;

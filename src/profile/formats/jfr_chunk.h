@@ -114,6 +114,9 @@ public:
     size_t size() const { return bytes_.size(); }
     bool complete() const { return complete_; }
 
+    // These count from 1970.
+    int64_t start() const { return nanoseconds(start_ticks_); }
+    int64_t end() const { return start() + static_cast<int64_t>(duration_ % (uint64_t{1} << 56)); }
     int64_t nanoseconds(uint64_t ticks) const;
     double seconds(uint64_t duration) const {
         return static_cast<double>(static_cast<int64_t>(duration)) / ticks_per_second_;
@@ -146,7 +149,7 @@ private:
     std::string_view bytes_;
     const char* events_end_ = nullptr;
     bool complete_ = true;
-    uint64_t start_nanoseconds_ = 0, start_ticks_ = 0;
+    uint64_t start_nanoseconds_ = 0, duration_ = 0, start_ticks_ = 0;
     double ticks_per_second_ = 1e9;
     std::deque<Type> types_;
     std::map<uint64_t, Type*> types_by_id_;

@@ -1,8 +1,10 @@
 #include "profile/formats/jfr_output.h"
 
+#include <bit>
 #include <vector>
 
 #include "base/names.h"
+#include "base/text.h"
 
 namespace perfgap::profile::jfr {
 namespace {
@@ -26,6 +28,8 @@ std::vector<Declaration> declarations() {
     return {
         {long_type, "long"},
         {int_type, "int"},
+        {short_type, "short"},  // unused, but Pyroscope refuses a file without it
+        {float_type, "float"},
         {boolean_type, "boolean"},
         {string_type, "java.lang.String"},
         {timestamp_annotation, "jdk.jfr.Timestamp", {{"value", string_type}}},
@@ -60,7 +64,10 @@ std::vector<Declaration> declarations() {
          "jdk.ObjectAllocationSample",
          {start, thread, trace, {"objectClass", class_type}, {"weight", long_type, data_amount_annotation}}},
         {monitor_event, "jdk.JavaMonitorEnter", {start, duration, thread, trace, {"monitorClass", class_type}}},
-        {exception_event, "jdk.JavaExceptionThrow", {start, thread, trace, {"thrownClass", class_type}}},
+        {exception_event,
+         "jdk.JavaExceptionThrow",
+         {start, thread, trace, {"thrownClass", class_type}, {"weight", float_type}}},
+        {exception_total_event, "jdk.ExceptionStatistics", {start, {"throwables", long_type}}},
         {setting_event, "jdk.ActiveSetting", {start, {"id", long_type}, {"name", string_type}, {"value", string_type}}},
     };
 }
@@ -130,9 +137,15 @@ Output& Output::byte(uint8_t value) {
     return *this;
 }
 
+Output& Output::real(float value) {
+    for (int shift = 24; shift >= 0; shift -= 8) byte(std::bit_cast<uint32_t>(value) >> shift);
+    return *this;
+}
+
 Output& Output::text(std::string_view value) {
     constexpr uint8_t utf8 = 3;
-    byte(utf8).number(value.size()).bytes += value;
+    const std::string valid = printable(value);
+    byte(utf8).number(valid.size()).bytes += valid;
     return *this;
 }
 

@@ -12,6 +12,7 @@ struct Output {
 
     Output& number(uint64_t value);
     Output& byte(uint8_t value);
+    Output& real(float value);
     Output& text(std::string_view value);
     Output& event(const Output& body);  // with its size in front
 };
@@ -20,6 +21,8 @@ struct Output {
 enum TypeId : uint8_t {
     long_type = 2,
     int_type,
+    short_type,
+    float_type,
     boolean_type,
     string_type,
     timestamp_annotation,
@@ -40,6 +43,7 @@ enum TypeId : uint8_t {
     allocation_event,
     monitor_event,
     exception_event,
+    exception_total_event,
     setting_event,
 };
 

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "base/java_names.h"
 #include "base/parallel.h"
+#include "profile/formats/frame_names.h"
 
 namespace perfgap::profile::jfr {
 namespace {
@@ -134,6 +135,8 @@ const Type* type_of_traces(const Chunk& chunk) {
 Frame frame_of(const Record& method, const std::string& frame_type, Builder& builder) {
     const std::string owner = method.record("type").text("name"), name = method ? method.text("name") : "[unknown]";
     if (frame_type == "Kernel") return {builder.name(name), {}, FrameKind::kernel};
+    if (const auto ruby = ruby_frame_of_module(frame_type, {}, {}))
+        return {builder.name(name), builder.name(owner), ruby->kind, ruby->tier};
     const bool in_library = owner.ends_with(".so") || owner.ends_with(".dylib") ||
                             owner.find(".so.") != std::string::npos || owner.starts_with("[v") ||
                             owner.starts_with('/');

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/units.h"
+#include "profile/formats/jfr_totals.h"
 
 namespace perfgap::profile::jfr {
 namespace {
@@ -19,19 +20,14 @@ std::optional<double> parse_period(const std::string& text) {
     return value * parse_seconds("1" + (unit.empty() ? "ns" : unit));
 }
 
-// The first of these settings that is a period.
-std::optional<double> period_from(const Findings& findings, std::initializer_list<const char*> names) {
-    for (const char* name : names) {
-        const auto setting = findings.settings.find(name);
-        if (setting == findings.settings.end()) continue;
-        if (const auto period = parse_period(setting->second)) return period;
-    }
-    return std::nullopt;
+std::optional<double> period_from(const Findings& findings, const char* name) {
+    const auto setting = findings.settings.find(name);
+    return setting == findings.settings.end() ? std::nullopt : parse_period(setting->second);
 }
 
 // Scales each sample from the setting's first value to the one in force at its time.
 void follow_period(const Findings& findings, const char* name, std::vector<Sample>& samples) {
-    const auto first = period_from(findings, {name});
+    const auto first = period_from(findings, name);
     const auto changes = findings.periods.find(name);
     if (!first || changes == findings.periods.end()) return;
     std::map<int64_t, double> scales;
@@ -65,9 +61,13 @@ void settle_time(Findings& findings, Profile& profile) {
     const auto or_default = [&](std::optional<double> period, double usual) {
         return period || !from_async_profiler ? period : usual;
     };
-    const auto cpu_period =
-        timed ? or_default(period_from(findings, {"interval", "ExecutionSample#period"}), 0.01) : std::nullopt;
-    const auto wall_period = or_default(period_from(findings, {"wall", "wallInterval", "interval"}), 0.05);
+    // To async-profiler, 0 means the default, whatever the other periods in the file are.
+    const auto first_given = [&](const char* name, const char* otherwise) {
+        return period_from(findings, findings.settings.contains(name) ? name : otherwise);
+    };
+    const auto cpu_period = timed ? or_default(first_given("interval", "ExecutionSample#period"), 0.01) : std::nullopt;
+    const auto wall_period =
+        or_default(first_given("wall", findings.settings.contains("wallInterval") ? "wallInterval" : "interval"), 0.05);
 
     if (!from_async_profiler) follow_period(findings, "ExecutionSample#period", findings.runnable);
     const bool by_wall_clock = engine == "wall" || !findings.asleep.empty();
@@ -86,7 +86,7 @@ void settle_time(Findings& findings, Profile& profile) {
     set_event(profile, events::wall, std::move(findings.wall_runnable), wall_period);
     if (const auto native = profile.samples.find("native"); native != profile.samples.end()) {
         follow_period(findings, "NativeMethodSample#period", native->second);
-        set_event(profile, "native", std::move(native->second), period_from(findings, {"NativeMethodSample#period"}));
+        set_event(profile, "native", std::move(native->second), period_from(findings, "NativeMethodSample#period"));
     }
 }
 
@@ -112,6 +112,7 @@ void weigh_objects(std::vector<Sample>& samples, std::optional<double> interval)
 }
 
 void settle_memory(Findings& findings, Profile& profile) {
+    if (findings.settings["writer"] != "perfgap") drop_earlier_allocation(findings, profile);
     const std::optional<double> interval = jvmti_interval(findings);
     if (interval && !findings.in_new_tlab.empty()) {
         profile.warnings.emplace_back(
@@ -144,9 +145,10 @@ void settle_datadog(Findings& findings, Profile& profile) {
         }
         set_event(profile, name, std::move(samples), period);
     };
-    add(events::cpu, std::move(findings.datadog_cpu), period_from(findings, {"cpuInterval"}));
+    add(events::cpu, std::move(findings.datadog_cpu), period_from(findings, "cpuInterval"));
     add(events::alloc, std::move(findings.datadog_alloc), 1);
     add(events::live, std::move(findings.datadog_live), 1);
+    add(events::exception, std::move(findings.datadog_exceptions), std::nullopt);
 }
 
 }  // namespace
@@ -154,7 +156,11 @@ void settle_datadog(Findings& findings, Profile& profile) {
 void settle_weights(Findings findings, Profile& profile) {
     settle_time(findings, profile);
     settle_memory(findings, profile);
+    scale_throttled_exceptions(findings, profile);
+    set_event(profile, events::exception, std::move(findings.exceptions), 1);
     settle_datadog(findings, profile);
+    if (findings.settings.contains("ratelimit"))
+        profile.warnings.emplace_back("async-profiler ran with a rate limit, so totals may be too low");
     if (profile.samples.contains("malloc")) profile.units.emplace("malloc", WeightUnit::bytes);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "profile/profile.h"
 
 // What a JFR file's events stand for. That depends on who wrote the file and how it was set up, so it is settled
@@ -21,8 +23,16 @@ struct Findings {
     std::vector<Sample> in_new_tlab, outside_tlab, live;
     std::vector<Sample> allocation_samples;
 
+    // By time and thread id: the bytes that each thread had allocated since it started.
+    std::map<int64_t, std::map<int64_t, double>> allocated;
+    std::set<int64_t> started_threads, carrier_threads;
+
+    std::vector<Sample> exceptions;
+    std::map<int64_t, double> throwables;  // by time, how many the JVM had made
+
     // Datadog's own samplers may run beside the JDK's.
-    std::vector<Sample> datadog_cpu, datadog_alloc, datadog_live;
+    std::vector<Sample> datadog_cpu, datadog_alloc, datadog_live, datadog_exceptions;
+    std::map<NameId, double> datadog_thrown;  // by class
 };
 
 void settle_weights(Findings findings, Profile& profile);

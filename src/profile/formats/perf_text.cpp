@@ -145,7 +145,8 @@ public:
         if (line.starts_with('#')) return;
         static const RE2 source_line(R"(  \S+(:\d+|\[[0-9a-f]+\])( \(inlined\))?)");
         if (line.starts_with("  ") && RE2::FullMatch(piece_of(line), source_line)) return;
-        const bool is_frame = samples_ != nullptr && line.starts_with('\t');
+        // An editor or a web page turns the tabs before frames into blanks.
+        const bool is_frame = samples_ != nullptr && (line.starts_with('\t') || (has_stack_ && line.starts_with(' ')));
         if (!is_frame && start_sample(line)) return;
         if (samples_ == nullptr || !add_frames(line, frames_)) builder_.skip_line(number);
     }
@@ -180,7 +181,7 @@ private:
             {.time = integer(time, 1e9),
              .weight = parse_number(view(period)).value_or(1) * (in_seconds ? 1e-9 : 1),
              .thread = builder_.thread(view(command), integer(tid), builder_.process(view(command), integer(pid)))});
-        add_frames(view(rest), own_place_);
+        has_stack_ = !add_frames(view(rest), own_place_) && !line.starts_with(' ');
         return true;
     }
 
@@ -236,6 +237,7 @@ private:
     std::vector<Place> places_by_line_ = std::vector<Place>(1);
     std::vector<Sample>* samples_ = nullptr;  // whose last is being read
     std::vector<FrameId> frames_, own_place_;
+    bool has_stack_ = false;  // perf indents only the samples that have none
     std::optional<uint64_t> last_address_;
     size_t inlined_ = 0;  // of the last frames, those that wait for their object
 };
@@ -246,11 +248,113 @@ const RE2& report_row() {
     return row;
 }
 
+class ReportReader {
+public:
+    explicit ReportReader(const Input& input) : input_(input), symbols_(builder_, input) {}
+
+    void read(std::string_view line, size_t number) {
+        static const RE2 titles(R"(#\s*(Overhead|Children)\s.*)"), call_graph(R"(\s*(#.*|[|-].*)?|\s{10,}\S.*)");
+        if (RE2::FullMatch(piece_of(line), titles)) {
+            has_periods_ = line.find(" Period ") != std::string_view::npos;
+            has_only_periods_ = has_periods_ && line.find(" Samples ") == std::string_view::npos;
+        } else if (!start_event(line) && !add_row(line) && !RE2::FullMatch(piece_of(line), call_graph)) {
+            builder_.skip_line(number);
+        }
+    }
+
+    Profile finish() {
+        end_event();
+        if (estimated_)
+            builder_.profile.warnings.emplace_back(
+                "sample counts are estimated from rounded percentages; perf report -n gives exact ones");
+        return builder_.finish();
+    }
+
+private:
+    struct Row {
+        Sample sample;
+        double percent = 0, count = 0;
+        std::optional<double> period;
+    };
+
+    bool start_event(std::string_view line) {
+        static const RE2 totals(R"(#?\s*Samples: (\d+)([KMG]?)\s+of events? '([^']*)'.*)");
+        std::string samples, scale, name;
+        if (!RE2::FullMatch(piece_of(line), totals, &samples, &scale, &name)) return false;
+        end_event();
+        total_ = parse_number(samples).value_or(0) * (scale.empty()  ? 1
+                                                      : scale == "K" ? 1e3
+                                                      : scale == "M" ? 1e6
+                                                                     : 1e9);
+        const auto [known, is_new] = events_.try_emplace(on_any_core(name));
+        if (is_new) known->second = perf_event_of(known->first, builder_.profile);
+        event_ = known->second;
+        return true;
+    }
+
+    bool add_row(std::string_view line) {
+        static const RE2 period_first(R"((\d+)\s+(.*))"), command_and_object(R"((?:(.*?)\s+)??(\[JIT\] tid \d+|\S+))");
+        std::string percent, samples, period, place, level, symbol, command, object;
+        if (!RE2::FullMatch(piece_of(line), report_row(), &percent, &samples, &place, &level, &symbol)) return false;
+        if (has_only_periods_) {
+            std::swap(samples, period);
+        } else if (has_periods_) {
+            RE2::FullMatch(std::string(place), period_first, &period, &place);
+        }
+        if (samples.empty() && !total_) {
+            throw Error(
+                "{} gives percentages but no number of samples; keep its '# Samples' line, or use perf report -n",
+                input_.name());
+        }
+        std::ranges::replace(percent, ',', '.');
+        estimated_ = estimated_ || samples.empty();
+        Row row{.percent = parse_number(percent).value_or(0), .period = parse_number(period)};
+        row.count = parse_number(samples).value_or(row.percent / 100 * total_.value_or(0));
+        RE2::FullMatch(place, command_and_object, &command, &object);
+        const auto address = symbol.starts_with("0x") ? parse_hexadecimal(symbol) : std::nullopt;
+        for (const FrameId frame : symbols_.frames(address, address ? "[unknown]" : symbol, object, level == "k"))
+            row.sample.stack = builder_.call(row.sample.stack, frame);
+        if (!command.empty()) row.sample.thread = builder_.thread(command);
+        builder_.profile.units[event_.name] = WeightUnit::count;
+        if (row.count > 0) rows_.push_back(row);
+        return true;
+    }
+
+    // The percentages are of periods, which vary unless the event is a clock. A weight is the row's samples, as far as
+    // its percentage allows.
+    void end_event() {
+        constexpr double rounding = 0.005;
+        double count = 0, percent = 0;
+        for (const Row& row : rows_) {
+            count += row.count;
+            percent += row.percent;
+        }
+        for (Row& row : rows_) {
+            const double by_share = event_.is_clock || percent <= 0
+                                        ? row.count
+                                        : std::clamp(row.count, (row.percent - rounding) * count / percent,
+                                                     (row.percent + rounding) * count / percent);
+            row.sample.weight = row.period.value_or(by_share);
+            builder_.add_merged(event_.name, row.sample, row.count);
+        }
+        rows_.clear();
+    }
+
+    const Input& input_;
+    Builder builder_{"perf"};
+    PerfSymbols symbols_;
+    std::map<std::string, PerfEvent> events_;  // by perf's name
+    PerfEvent event_{std::string(events::cpu)};
+    std::vector<Row> rows_;
+    std::optional<double> total_;
+    bool estimated_ = false, has_periods_ = false, has_only_periods_ = false;
+};
+
 }  // namespace
 
 bool is_perf_script(std::string_view start) {
     static const RE2 with_time(R"((?m)^[^#\n].*\s\d+\s+(\[\d+\]\s+)?([KUHGg]\s+)?\d+\.\d+:\s+(\d+\s+)?\S+:(\s|$))");
-    static const RE2 with_stack(R"((?m)^\S.*\s\d+\s+\S+:\s*\n\t\s*[0-9a-f]+ )");
+    static const RE2 with_stack(R"((?m)^[^#\n].*[\s/]\d+\s+(\[\d+\]\s+)?\S+:\s*\n[ \t]+[0-9a-f]+ )");
     static const RE2 with_ids(R"((?m)^[^#\n].*\s\d+/\d+\s+(\[\d+\]\s+)?([KUHGg]\s+)?\d+\.\d+:\s)");
     return RE2::PartialMatch(piece_of(start), with_time) || RE2::PartialMatch(piece_of(start), with_stack) ||
            RE2::PartialMatch(piece_of(start), with_ids);
@@ -268,54 +372,9 @@ Profile read_perf_script(const Input& input) {
 bool is_perf_report(std::string_view start) { return RE2::PartialMatch(piece_of(start), report_row()); }
 
 Profile read_perf_report(const Input& input) {
-    static const RE2 totals(R"(#?\s*Samples: (\d+)([KMG]?)\s+of events? '([^']*)'.*)"),
-        call_graph(R"(\s*(#.*|[|-].*)?|\s{10,}\S.*)");
-    static const RE2 command_and_object(R"((?:(.*?)\s+)??(\[JIT\] tid \d+|\S+))");
-    Builder builder("perf");
-    PerfSymbols symbols(builder, input);
-    std::string event(events::cpu);
-    std::map<std::string, std::string> names;  // of events, by perf's
-    std::optional<double> total;
-    bool estimated = false;
-    for_each_line(input.bytes(), [&](std::string_view line, size_t number) {
-        std::string percent, samples, place, level, symbol, scale, command, object;
-        if (RE2::FullMatch(piece_of(line), totals, &samples, &scale, &symbol)) {
-            total = parse_number(samples).value_or(0) * (scale.empty()  ? 1
-                                                         : scale == "K" ? 1e3
-                                                         : scale == "M" ? 1e6
-                                                                        : 1e9);
-            const auto [known, is_new] = names.try_emplace(on_any_core(symbol));
-            if (is_new) known->second = perf_event_of(known->first, builder.profile).name;
-            event = known->second;
-        } else if (RE2::FullMatch(piece_of(line), report_row(), &percent, &samples, &place, &level, &symbol)) {
-            if (samples.empty() && !total) {
-                throw Error(
-                    "{} gives percentages but no number of samples; keep its '# Samples' line, or use perf report -n",
-                    input.name());
-            }
-            std::ranges::replace(percent, ',', '.');
-            estimated = estimated || samples.empty();
-            const double count =
-                samples.empty() ? parse_number(percent).value_or(0) / 100 * *total : parse_number(samples).value_or(0);
-            RE2::FullMatch(place, command_and_object, &command, &object);
-            const auto address = symbol.starts_with("0x") ? parse_hexadecimal(symbol) : std::nullopt;
-            StackId stack = StackId::empty;
-            for (const FrameId frame : symbols.frames(address, address ? "[unknown]" : symbol, object, level == "k"))
-                stack = builder.call(stack, frame);
-            if (count > 0)
-                builder.add_merged(
-                    event,
-                    {.weight = count, .thread = command.empty() ? ThreadId{} : builder.thread(command), .stack = stack},
-                    count);
-            builder.profile.units[event] = WeightUnit::count;
-        } else if (!RE2::FullMatch(piece_of(line), call_graph)) {
-            builder.skip_line(number);
-        }
-    });
-    if (estimated)
-        builder.profile.warnings.emplace_back(
-            "sample counts are estimated from rounded percentages; perf report -n gives exact ones");
-    return builder.finish();
+    ReportReader reader(input);
+    for_each_line(input.bytes(), [&](std::string_view line, size_t number) { reader.read(line, number); });
+    return reader.finish();
 }
 
 }  // namespace perfgap::profile

@@ -8,7 +8,9 @@
 #include "base/error.h"
 #include "profile/formats/builder.h"
 #include "profile/formats/foreign.h"
+#include "profile/formats/frame_names.h"
 #include "profile/formats/pprof_schema.h"
+#include "profile/formats/sample_counts.h"
 
 namespace perfgap::profile {
 namespace {
@@ -64,12 +66,16 @@ public:
     Profile read() {
         using namespace pprof;
         whole_.parts(in_profile::string, [&](auto text) { strings_.emplace_back(text.data(), text.size()); });
+        read_times();
         find_series();
         read_locations();
         whole_.parts(in_profile::sample, [&](auto bytes) {
             read_sample(Message(bytes));
             input_.done_before({bytes.data(), bytes.size()});
         });
+        for (const Series& series : series_) {
+            if (series.count_column == series.column) recount_samples(builder_.profile, series.event);
+        }
         if (negative_ > 0)
             builder_.profile.warnings.push_back(
                 fmt::format("{} values are negative, as in a difference of two profiles", negative_));
@@ -88,7 +94,22 @@ private:
         return {text(message.number(pprof::in_value_type::type)), text(message.number(pprof::in_value_type::unit))};
     }
 
-    static std::string event_of(std::string_view type) {
+    // Samples have no times of their own.
+    void read_times() {
+        const uint64_t time = whole_.number(pprof::in_profile::time),
+                       duration = whole_.number(pprof::in_profile::duration);
+        if (time > 0 && time >> 62 == 0) builder_.profile.epoch = static_cast<int64_t>(time);
+        if (duration >> 61 == 0) builder_.profile.span = {0, static_cast<int64_t>(duration)};
+    }
+
+    std::string event_of(std::string_view type) const {
+        std::string own;
+        whole_.numbers(pprof::in_profile::comment, [&](uint64_t index) {
+            if (index >= strings_.size() || !strings_[index].starts_with(pprof::event_comment)) return;
+            const std::string event(strings_[index].substr(pprof::event_comment.size(), 200));
+            if (pprof::sample_type_of(event) == type) own = event;
+        });
+        if (!own.empty()) return own;
         static const std::map<std::string_view, std::string_view> known{
             {"cpu-time", events::cpu},        {"samples", events::cpu},       {"wall-time", events::wall},
             {"time", events::wall},           {"alloc_space", events::alloc}, {"alloc-size", events::alloc},
@@ -121,9 +142,13 @@ private:
                 series.objects_column = column_of({"alloc_objects", "alloc-samples", "objects"});
             if (series.event == events::live) series.objects_column = column_of({"inuse_objects", "heap-live-samples"});
             if (series.event == events::lock) series.objects_column = column_of({"contentions"});
-            // `cpu` may count cycles or the like, and then still has its samples beside it.
-            if (unit == "count" && !(type == events::cpu && series.count_column)) series.count_column = column;
-            if (const auto own = column_of({std::string(type) + "_samples"})) series.count_column = own;
+            // A count may be of cycles or the like. Then it has a period, or its samples beside it.
+            const bool has_period = type == period_type.first && series.period > 1 && type != "samples";
+            if (unit == "count" && !(type == events::cpu && series.count_column))
+                series.count_column = has_period ? std::nullopt : std::optional(column);
+            // perf_to_profile writes "cycles_sample" and "cycles_event".
+            const std::string stem(type.ends_with("_event") ? type.substr(0, type.rfind('_')) : type);
+            if (const auto own = column_of({stem + "_samples", stem + "_sample"})) series.count_column = own;
             series_.push_back(std::move(series));
         }
         const std::vector<Series> all = series_;
@@ -158,6 +183,32 @@ private:
         stack_.erase(stack_.begin(), std::find_if(first_kept, stack_.rend(), is_dropped).base());
     }
 
+    struct Function {
+        std::string_view name, source;
+        Frame likely;
+    };
+
+    Frame likely_frame(std::string_view name, std::string_view source, bool of_jvm) {
+        if (name.starts_with("_Z")) return {builder_.name(foreign_function_name(name)), {}, FrameKind::native};
+        if (source.ends_with(".rb") || name.ends_with("[c function]"))
+            return ruby_frame_in_file(name, source, builder_);
+        return frame_spelled(name, of_jvm, builder_);
+    }
+
+    Frame frame_in_mapping(const Function& function, std::string_view mapping) {
+        Frame frame = function.likely;
+        if (mapping.starts_with('[')) {
+            const NameId name = builder_.name(function.name);
+            if (mapping == pprof::java_mapping) return {name, {}, FrameKind::java};
+            if (mapping == pprof::stub_mapping) return {name, {}, FrameKind::stub};
+            const std::string_view module = mapping.substr(1, mapping.size() - 2);
+            if (const auto ruby = ruby_frame_of_module(module, name, builder_.name(function.source))) return *ruby;
+            if (mapping.starts_with("[kernel")) frame.kind = FrameKind::kernel;
+        }
+        if (frame.kind == FrameKind::native) frame.library = builder_.name(mapping);
+        return frame;
+    }
+
     void read_locations() {
         using namespace pprof;
         std::map<uint64_t, std::string_view> files;
@@ -166,18 +217,15 @@ private:
             files[Message(bytes).number(in_mapping::id)] = path.substr(path.rfind('/') + 1);
         });
         const RE2 drop = pattern(in_profile::drop_frames), keep = pattern(in_profile::keep_frames);
-        tsl::robin_pg_map<uint64_t, Frame> functions;
+        const bool of_jvm = std::ranges::any_of(strings_, shows_jvm);
+        tsl::robin_pg_map<uint64_t, Function> functions;
         whole_.parts(in_profile::function, [&](auto bytes) {
             const Message function(bytes);
             std::string_view name = text(function.number(in_function::name));
             if (name.empty()) name = text(function.number(in_function::system_name));
-            const std::string java = has_java_class(name) ? java_method_name(name) : "";
-            const Frame& frame = functions[function.number(in_function::id)] = {
-                builder_.name(!java.empty()            ? java
-                              : name.starts_with("_Z") ? foreign_function_name(name)
-                                                       : std::string(name)),
-                {},
-                java.empty() ? FrameKind::native : FrameKind::java};
+            const std::string_view source = text(function.number(in_function::file));
+            const Frame frame = likely_frame(name, source, of_jvm);
+            functions[function.number(in_function::id)] = {name, source, frame};
             const re2::StringPiece given(name.data(), name.size());
             if (!name.empty() && RE2::FullMatch(given, drop) && !RE2::FullMatch(given, keep))
                 dropped_.insert(frame.symbol);
@@ -187,11 +235,10 @@ private:
             const std::string_view file = files[location.number(in_location::mapping)];
             const auto first = static_cast<uint32_t>(location_frames_.size());
             location.parts(in_location::line, [&](auto line) {
-                Frame frame = functions[Message(line).number(in_line::function)];
-                if (frame.symbol == NameId::empty) return;
-                if (lines_ == Lines::wanted) frame.line = static_cast<uint32_t>(Message(line).number(in_line::number));
-                if (file.starts_with("[kernel")) frame.kind = FrameKind::kernel;
-                if (frame.kind == FrameKind::native) frame.library = builder_.name(file);
+                const Function& function = functions[Message(line).number(in_line::function)];
+                if (function.name.empty()) return;
+                Frame frame = frame_in_mapping(function, file);
+                frame.line = lines_ == Lines::wanted ? static_cast<uint32_t>(Message(line).number(in_line::number)) : 0;
                 location_frames_.push_back(builder_.frame(frame));
             });
             if (location_frames_.size() == first) {

@@ -34,9 +34,11 @@ void sift_stacks(const Profile& profile, const std::string& pattern, bool wanted
     }
 }
 
-}  // namespace
+void widen(std::optional<TimeRange>& span, int64_t first, int64_t last) {
+    span = TimeRange{span ? std::min(span->begin, first) : first, span ? std::max(span->end, last + 1) : last + 1};
+}
 
-TimeRange time_span(const Profile& profile) {
+std::optional<TimeRange> span_of_samples(const Profile& profile) {
     std::optional<TimeRange> span;
     // Live objects may be much older than the file.
     const bool has_others = std::ranges::any_of(
@@ -44,21 +46,41 @@ TimeRange time_span(const Profile& profile) {
     for (const auto& [event, samples] : profile.samples) {
         if (samples.empty() || (has_others && event == events::live)) continue;
         const auto [first, last] = std::ranges::minmax_element(samples, {}, &Sample::time);
-        span = TimeRange{std::min(first->time, span ? span->begin : first->time),
-                         std::max(last->time + 1, span ? span->end : first->time)};
+        widen(span, first->time, last->time);
     }
-    return span.value_or(TimeRange{0, 1});
+    return span;
+}
+
+}  // namespace
+
+TimeRange time_span(const Profile& profile) {
+    std::optional<TimeRange> stated = profile.span;
+    for (const Process& process : profile.processes) {
+        if (!process.counters.empty()) widen(stated, process.counters.front().time, process.counters.back().time);
+    }
+    const std::optional<TimeRange> sampled = span_of_samples(profile);
+    if (stated && sampled) stated->end = std::max(stated->end, sampled->end);
+    return stated.value_or(sampled.value_or(TimeRange{0, 1}));
+}
+
+TimeRange filtered_span(const Filter& filter, const Profile& profile) {
+    const TimeRange span = time_span(profile);
+    const auto at = [&](double seconds) {
+        return span.begin + static_cast<int64_t>(std::min(seconds * 1e9, static_cast<double>(span.end - span.begin)));
+    };
+    return {at(filter.from.value_or(0)), filter.to ? at(*filter.to) : span.end};
 }
 
 void apply_filter(const Filter& filter, Profile& profile) {
     if (!filter.thread && !filter.from && !filter.to && filter.include.empty() && filter.exclude.empty()) return;
-    const TimeRange span = time_span(profile);
-    if ((filter.from || filter.to) && span.begin == 0 && span.end == 1)
+    if ((filter.from || filter.to) && span_of_samples(profile).value_or(TimeRange{}).end == 1)
         throw Error("this profile has no times, so --from and --to cannot apply");
-    TimeRange range;
-    if (filter.from) range.begin = span.begin + static_cast<int64_t>(*filter.from * 1e9);
-    if (filter.to) range.end = span.begin + static_cast<int64_t>(*filter.to * 1e9);
-    if (range.begin >= range.end) throw UsageError("--from must come before --to");
+    if (filter.to && filter.from.value_or(0) >= *filter.to) throw UsageError("--from must come before --to");
+    profile.span = time_span(profile);
+    TimeRange range = filtered_span(filter, profile);
+    // A wait or an object may be older than the recording, and then belongs to its start.
+    if (filter.from.value_or(0) == 0) range.begin = TimeRange().begin;
+    if (!filter.to) range.end = TimeRange().end;
 
     std::vector<bool> stack_passes(profile.stacks.size(), true);
     for (const std::string& pattern : filter.include) sift_stacks(profile, pattern, true, stack_passes);

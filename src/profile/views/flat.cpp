@@ -52,7 +52,7 @@ std::string group_of(const Profile& profile, const Frame& frame, Grouping groupi
     std::string type = symbol.substr(0, symbol.rfind('.'));
     if (grouping == Grouping::type) return type;
     // The name of a hidden class ends in an address, which may follow a dot.
-    const size_t package_end = type.rfind('.', type.find("$$"));
+    const size_t package_end = type.rfind('.', std::min(type.find('$'), type.find(".0x")));
     return package_end == std::string::npos ? "[default package]" : type.substr(0, package_end);
 }
 

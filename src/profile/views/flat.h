@@ -23,7 +23,7 @@ struct FlatRow {
 // For each stack node, the innermost method on its stack that is not the JDK's; the empty name if there is none.
 std::vector<NameId> own_methods(const Profile& profile);
 
-// The groups that have samples, by falling self and then total.
+// The groups that have samples, by falling weight: self, and then total.
 std::vector<FlatRow> flat_table(const Profile& profile, Samples samples, Grouping grouping);
 
 }  // namespace perfgap::profile

@@ -4,6 +4,7 @@
 #include <limits>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "profile/profile.h"
@@ -28,7 +29,12 @@ struct Tally {
         return *this;
     }
     bool empty() const { return samples == 0 && weight == 0; }
-    auto operator<=>(const Tally&) const = default;
+    bool operator==(const Tally&) const = default;
+    // By weight, without the last digits, which depend on the order of adding.
+    auto operator<=>(const Tally& other) const {
+        return std::pair(static_cast<float>(weight), samples) <=>
+               std::pair(static_cast<float>(other.weight), other.samples);
+    }
 };
 
 inline Tally tally_of(const Sample& sample) {
