@@ -1,7 +1,6 @@
 #include "sampler/runtime_calls.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
 #include <algorithm>
 
@@ -15,12 +14,6 @@ extern "C" [[gnu::weak, gnu::visibility("hidden")]] const char stand_ins_begin a
 
 namespace perfgap::sampler {
 namespace {
-
-// Only the first call leaves the key half set for a moment.
-int set_key_twice(pthread_key_t key, const void* value) {
-    const int error = pthread_setspecific(key, value);
-    return error != 0 ? error : pthread_setspecific(key, value);
-}
 
 #if defined(__x86_64__)
 // From the ELF ABI for thread-local storage.
@@ -47,8 +40,14 @@ void* measure_distance(void*) {
 
 }  // namespace
 
+// Only the first call leaves the key half set for a moment.
+int set_key_safely(pthread_key_t key, const void* value) {
+    const int error = pthread_setspecific(key, value);
+    return error != 0 ? error : pthread_setspecific(key, value);
+}
+
 void make_keys_safe(const LoadedLibrary& library) {
-    redirect_import(library, "pthread_setspecific", reinterpret_cast<void*>(set_key_twice));
+    redirect_import(library, "pthread_setspecific", reinterpret_cast<void*>(set_key_safely));
 }
 
 bool make_thread_variables_safe([[maybe_unused]] const LoadedLibrary& library) {

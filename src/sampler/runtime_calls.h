@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pthread.h>
 #include <ucontext.h>
 
 #include "sampler/loaded_library.h"
@@ -11,6 +12,8 @@ namespace perfgap::sampler {
 // Keeps a handler that reads one of the library's keys from erasing it, which glibc does if the thread is just setting
 // it for the first time.
 void make_keys_safe(const LoadedLibrary& library);
+// What the library then calls in place of pthread_setspecific.
+int set_key_safely(pthread_key_t key, const void* value);
 
 // The loader's look-up of a thread-local variable allocates after any dlopen, so this has the library find its own
 // without it. For one library in a process. False if that cannot be done, because it was itself loaded by dlopen.
