@@ -6,16 +6,15 @@
 #include <csignal>
 
 #include "ruby_agent/native_frames.h"
-#include "sampler/exec_hooks.h"
 #include "sampler/imports.h"
 
 namespace perfgap::ruby {
 namespace {
 
-ProcessHooks process_hooks;
+bool (*before_exit)() = nullptr;
 
 [[noreturn]] void exit_now(int code) {
-    process_hooks.before_leaving();
+    before_exit();
     _exit(code);
 }
 
@@ -27,10 +26,10 @@ int set_first_signal_stack(const stack_t* stack, stack_t* before) {
 
 }  // namespace
 
-void hook_leaving(ProcessHooks hooks) {
-    process_hooks = hooks;
+void hook_leaving(sampler::ExecHooks hooks) {
+    before_exit = hooks.before;
     sampler::redirect_import(ruby_library(), "_exit", reinterpret_cast<void*>(exit_now));
-    sampler::hook_exec({hooks.before_leaving, hooks.after_failed_exec});
+    sampler::hook_exec(hooks);
 }
 
 void keep_signal_stacks() {

@@ -1,17 +1,11 @@
 #pragma once
 
+#include "sampler/exec_hooks.h"
+
 namespace perfgap::ruby {
 
-// Ruby runs no exit handlers in `exit!`, `exec` and `Process.daemon`.
-struct ProcessHooks {
-    // Also called in a child of vfork, where it must do nothing and return false.
-    bool (*before_leaving)();
-    // If `before_leaving` returned true.
-    void (*after_failed_exec)();
-};
-
-// Redirects Ruby's calls of _exit, and all of the exec functions.
-void hook_leaving(ProcessHooks hooks);
+// Ruby runs no exit handlers in `exit!`, `exec` and `Process.daemon`. This calls the hooks for its _exit too.
+void hook_leaving(sampler::ExecHooks hooks);
 
 // Ruby frees the signal stack of a thread that may still get a sample, so a thread that has the sampler's keeps that.
 void keep_signal_stacks();

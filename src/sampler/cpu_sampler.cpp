@@ -184,7 +184,7 @@ CpuSampler::Slot* CpuSampler::add(pid_t tid, StackBounds stack) {
     if (timer < 0 && is_alive(tid)) ++unsampled_threads_;
     {
         const std::lock_guard lock(slot->lock);
-        slot->state = {.tid = tid, .timer = timer, .stack = stack, .paused_at = thread_cpu(tid), .reviewed_at = -1};
+        slot->state = {.tid = tid, .timer = timer, .stack = stack, .changed_at = thread_cpu(tid), .reviewed_at = -1};
         slot->paused = true;
         slot->pauses_begun = slot->pauses_ended = 0;
         apply_mode(*slot);
@@ -217,6 +217,7 @@ void CpuSampler::apply_mode(Slot& slot) {
 
 void CpuSampler::restart_ticks(Slot& slot) const {
     ThreadState& thread = slot.state;
+    thread.changed_at = thread_cpu(thread.tid);
     thread.ticks = read_clock(thread_clock(thread.tid, ThreadClock::ticks));
     thread.user_ticks = read_clock(thread_clock(thread.tid, ThreadClock::user_ticks));
     arm_timer(slot);
@@ -326,16 +327,19 @@ void CpuSampler::maintain() {
     review_pauses();
     std::vector<std::pair<pid_t, int64_t>> busy;
     bool has_counters = false;
+    const bool asks_clocks = misses_time_.exchange(false);
     if (const std::lock_guard lock(mutex_); sampling_ && perf_scope_ != PerfScope::none) {
         has_counters = counter_count_ > 0;
         busy.reserve(slots_.size());
         for (Slot& slot : slots_) {
             const std::lock_guard slot_lock(slot.lock);
-            const bool has_earned_one = slot.state.tick_samples >= samples_before_perf && !slot.paused;
-            if (slot.state.perf.scope() != PerfScope::none || !has_earned_one) continue;
+            const ThreadState& thread = slot.state;
+            if (thread.tid == 0 || slot.paused || thread.perf.scope() != PerfScope::none) continue;
+            const int64_t used = asks_clocks ? thread_cpu(thread.tid) - thread.changed_at : 0;
+            if (std::max<int64_t>(thread.tick_samples, used / interval_) < samples_before_perf) continue;
             // Off by 0.5 to 1.5%, so that it keeps step with no program that has a period of its own.
             const int64_t offset = interval_ / 200 + random_.below(interval_ / 100);
-            busy.emplace_back(slot.state.tid, random_.below(2) == 0 ? interval_ + offset : interval_ - offset);
+            busy.emplace_back(thread.tid, random_.below(2) == 0 ? interval_ + offset : interval_ - offset);
         }
     }
     for (const auto& [tid, period] : busy) give_perf_event(tid, period, has_counters);

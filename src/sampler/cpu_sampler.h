@@ -41,6 +41,8 @@ public:
     // To be called now and then by the profiler's own thread: finds the threads that did not announce themselves, and
     // gives perf events to busy ones.
     void maintain();
+    // Has the next `maintain` ask each thread's clock, to find those that are busy between the ticks.
+    void look_for_missed_threads() { misses_time_ = true; }
 
     SampleBuffers& buffers() { return buffers_; }
     int64_t handler_cpu() const { return handler_cpu_; }
@@ -72,7 +74,8 @@ private:
         uint32_t tick_samples = 0;
         int64_t ticks = 0, user_ticks = 0, exact_cpu = 0;  // the thread's clocks when they were last accounted for
         int64_t resting_until = 0;  // on its exact clock; what falls due before is `owed` to the next sample
-        int64_t paused_at = 0, reviewed_at = 0;  // on its exact clock too
+        int64_t changed_at = 0,
+                reviewed_at = 0;  // on its exact clock: the last change of mode or pause, and look at that
         Due owed;
         CpuTrade::Place trade;
         std::span<CounterEvent> counters;
@@ -132,7 +135,7 @@ private:
     ThreadTable<Slot> slots_by_tid_;  // changes only under `mutex_`
     std::atomic<int64_t> handler_cpu_ = 0, sampled_cpu_ = 0;
     std::atomic<uint64_t> unsampled_threads_ = 0;
-    std::atomic<bool> has_blocking_threads_ = false;
+    std::atomic<bool> has_blocking_threads_ = false, misses_time_ = false;
     std::array<CounterState, recording::max_sampled_counters> counter_states_;
     PerfScope perf_scope_ = widest_perf_scope();
 

@@ -329,8 +329,10 @@ void Recorder::account_for_cpu() {
 void Recorder::write_unsampled(bool last) {
     Session& session = *session_;
     if (session.has_stopped) session.unsampled.add_dropped(cpu_sampler()->sampled_cpu() - session.written_cpu);
-    if (const int64_t cpu = session.unsampled.take(last))
-        write_row(recording::unsampled, session.writer.thread(0, recording::unsampled, ThreadRole::application), cpu);
+    const int64_t cpu = session.unsampled.take(last);
+    if (cpu == 0) return;
+    write_row(recording::unsampled, session.writer.thread(0, recording::unsampled, ThreadRole::application), cpu);
+    cpu_sampler()->look_for_missed_threads();
 }
 
 void Recorder::write_row(std::string_view symbol, uint32_t thread, int64_t cpu) {

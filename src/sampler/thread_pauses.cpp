@@ -87,8 +87,8 @@ void CpuSampler::set_own_pause(Slot& slot, bool paused) {
 void CpuSampler::set_pause(Slot& slot, bool paused) {
     if (slot.paused.exchange(paused) == paused) return;
     slot.state.perf.close();
-    slot.state.paused_at = slot.state.reviewed_at = thread_cpu(slot.state.tid);
     restart_ticks(slot);
+    slot.state.reviewed_at = slot.state.changed_at;
     open_counters(slot);
 }
 
@@ -104,7 +104,7 @@ void CpuSampler::review_pauses() {
         const bool blocks = blocks_sampling_signals(tid);
         const std::lock_guard slot_lock(slot.lock);
         if (!blocks && slot.pauses_begun == ended) set_pause(slot, false);
-        if (blocks && slot.paused && cpu - slot.state.paused_at > notable_pause) has_blocking_threads_ = true;
+        if (blocks && slot.paused && cpu - slot.state.changed_at > notable_pause) has_blocking_threads_ = true;
     }
 }
 

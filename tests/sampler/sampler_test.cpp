@@ -182,6 +182,7 @@ CpuSampler& start_sampling(bool trade_cpus = false) {
     sampler->add_current_thread();
     sampler->set_sampling(true);
     spin(50'000'000);
+    sampler->look_for_missed_threads();
     std::thread([] { sampler->maintain(); }).join();
     return *sampler;
 }
