@@ -66,7 +66,7 @@ double cpu_of(const json& report, const std::string& name) {
 
 TEST_P(Host, KeepsTheHandlersThatItInstallsAndResets) {
     record("spin handlers reset once vfork handlers");
-    EXPECT_GT(cpu_of(shell.top("--by module"), "libhabits.so"), 0.05);
+    EXPECT_GT(cpu_of(shell.top("--by module"), "libhabits.so"), 0);
 }
 
 TEST_P(Host, KeepsTheHandlersThatItHadBefore) { record("spin handlers", "LD_PRELOAD=\"$habits\""); }

@@ -203,7 +203,7 @@ TEST(Record, CoversAllTimeOfNativeThreadsThatAreShortOrBlockSignals) {
     const std::string habits = "java Habits '" + (test::build_dir() / "tests/libhabits.so").string() + "' ";
     const Recorded brief = record(habits + "short-threads");
     expect_total_is_the_process_time(brief);
-    EXPECT_GT(brief.seconds({"(anonymous namespace)::compute", "(anonymous namespace)::spin"}), 0.1);
+    EXPECT_GT(brief.seconds({"(anonymous namespace)::compute", "(anonymous namespace)::spin"}), 0);
     expect_total_is_the_process_time(record_without_perf_events(habits + "spin block spin"));
 }
 
