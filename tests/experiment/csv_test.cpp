@@ -40,6 +40,12 @@ TEST(Csv, ReadsTheSameValuesHoweverTheyWereSaved) {
     }
 }
 
+TEST(Csv, ABenchmarkMayBeNamedLikeASummary) {
+    const Measurements measurements = read("benchmark,ms\nsum,1\nsum,2\nsort,5\nsort,6\nmean,3.5\n");
+    ASSERT_EQ(measurements.all.size(), 2U);
+    EXPECT_THAT(measurements.all[0].values, ElementsAre(1, 2));
+}
+
 TEST(Csv, AFirstCellWithoutAValueIsNoHeader) {
     const Measurements measurements = read("n/a\n12\n13\n");
     EXPECT_EQ(measurements.all.at(0).metric, "value");

@@ -1,7 +1,6 @@
 #include "experiment/results/csv.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -19,17 +18,10 @@ bool has_number(const Row& row) { return std::ranges::any_of(row.cells, csv::is_
 
 size_t filled_cells(const Row& row) { return row.cells.size() - std::ranges::count(row.cells, ""); }
 
-bool is_summary(const Row& row) {
-    static const RE2 label(
-        R"((?i)(grand |sub)?(totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|s\.?d\.?|st(d\.? ?)?dev):?)");
-    const auto first = std::ranges::find_if_not(row.cells, &std::string::empty);
-    return std::isalpha(static_cast<unsigned char>(first->front())) != 0 && RE2::FullMatch(*first, label);
-}
-
 // Tells the rows of launches from the header, which is the fullest row of words above them, and from titles and notes.
 class RowSorter {
 public:
-    RowSorter(const csv::Sheet& sheet, const ReadOptions& options) {
+    RowSorter(const csv::Sheet& sheet, const ReadOptions& options) : sheet_(sheet) {
         const std::vector<Row>& rows = sheet.first_rows;
         std::map<size_t, size_t> rows_by_width;
         for (const Row& row : rows) rows_by_width[row.cells.size()] += has_number(row) ? 1 : 0;
@@ -61,7 +53,7 @@ public:
     bool is_launch(const Row& row) const {
         const bool is_note =
             row.cells[0].starts_with('#') || (width_ > 1 && filled_cells(row) == 1 && !has_number(row));
-        return row.line >= first_line_ && !is_header(row) && !is_note && !is_summary(row);
+        return row.line >= first_line_ && !is_header(row) && !is_note && !sheet_.is_summary(row);
     }
 
     void visit_if_launch(const Row& row, const csv::RowVisitor& visit) const {
@@ -85,6 +77,7 @@ private:
         }
     }
 
+    const csv::Sheet& sheet_;
     size_t width_ = 0, first_line_ = 0;
     bool is_one_column_ = false;
 };

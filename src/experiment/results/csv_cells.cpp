@@ -13,6 +13,8 @@
 namespace perfgap::experiment::csv {
 namespace {
 
+constexpr size_t most_title_lines = 50;
+
 // Takes one row off `text`. A quoted cell may hold separators and line ends. False if a quote is never closed.
 bool take_row(std::string_view& text, char separator, size_t& line, std::vector<std::string>& cells) {
     size_t count = 1;
@@ -45,6 +47,13 @@ bool take_row(std::string_view& text, char separator, size_t& line, std::vector<
     }
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
     return !quoted;
+}
+
+const std::string* summary_label(const Row& row) {
+    static const RE2 label(
+        R"((?i)(grand |sub)?(totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|s\.?d\.?|st(d\.? ?)?dev):?)");
+    const std::string& first = *std::ranges::find_if_not(row.cells, &std::string::empty);
+    return std::isalpha(static_cast<unsigned char>(first[0])) != 0 && RE2::FullMatch(first, label) ? &first : nullptr;
 }
 
 // Until `visit` returns false.
@@ -92,6 +101,20 @@ Sheet::Sheet(std::string_view content, std::string name) : text(content), file(s
         first_rows.push_back(row);
         return first_rows.size() < most_kept;
     });
+    static const RE2 names_benchmarks("(?i)benchmark|test|case|scenario|workload|name|label"), total("(?i).*total.*");
+    const auto is_such_header = [](const Row& row) { return RE2::FullMatch(row.cells[0], names_benchmarks); };
+    if (std::ranges::none_of(first_rows | std::views::take(most_title_lines), is_such_header)) return;
+    std::set<std::string> seen;
+    for (const Row& row : first_rows) {
+        const std::string* label = summary_label(row);
+        if (label != nullptr && !RE2::FullMatch(*label, total) && !seen.insert(*label).second)
+            names_of_benchmarks.insert(*label);
+    }
+}
+
+bool Sheet::is_summary(const Row& row) const {
+    const std::string* label = summary_label(row);
+    return label != nullptr && !names_of_benchmarks.contains(*label);
 }
 
 void Sheet::for_each_row(const RowVisitor& visit) const {
@@ -120,13 +143,12 @@ Header::Header(Row titles) : titles_(std::move(titles)) {
 
 void Header::for_each_row(const Sheet& sheet, const std::function<void(const NamedRow&)>& visit) const {
     sheet.for_each_row([&](const Row& row) {
-        const bool is_note = row.cells.size() == 1 || row.cells[0].starts_with('#');
+        const bool is_note = row.cells.size() == 1 || row.cells[0].starts_with("# ") || sheet.is_summary(row);
         if (row.line > titles_.line && !is_note && row.cells != titles_.cells) visit({*this, row, sheet.file});
     });
 }
 
 std::optional<Header> find_header(const Sheet& sheet, std::initializer_list<const char*> columns) {
-    constexpr size_t most_title_lines = 50;
     for (const Row& row : sheet.first_rows | std::views::take(most_title_lines)) {
         Header header(row);
         if (std::ranges::all_of(columns, [&](const char* column) { return header.has(column); })) return header;

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,11 +30,14 @@ struct Sheet {
     // Finds the separator: tab, semicolon, bar, comma or blanks.
     Sheet(std::string_view content, std::string name);
     void for_each_row(const RowVisitor& visit) const;
+    // A row such as "Total". Where several launches have such a name, it is a benchmark's.
+    bool is_summary(const Row& row) const;
 
     std::string_view text;
     std::string file;
-    char separator = '\t';        // a blank stands for any run of blanks
-    std::vector<Row> first_rows;  // enough to tell what the columns are
+    char separator = '\t';                      // a blank stands for any run of blanks
+    std::vector<Row> first_rows;                // enough to tell what the columns are
+    std::set<std::string> names_of_benchmarks;  // those of them that look like a summary's
 };
 
 class Header;

@@ -70,7 +70,7 @@ bool read_jmeter_xml(std::string_view text, const std::string& file, Measurement
 }
 
 bool read_jmeter_csv(const csv::Sheet& sheet, Measurements& into) {
-    static const RE2 truth("(?i)true|false");
+    static const RE2 truth("(?i)true|false"), whole(R"(\d+(\.0)?|\d(\.\d+)?[eE]\+?0?\d)");
     auto header = csv::find_header(sheet, {"timestamp", "elapsed"});
     if (header && !header->has("success") && !header->has("responsecode")) return false;
     if (!header) {
@@ -78,8 +78,10 @@ bool read_jmeter_csv(const csv::Sheet& sheet, Measurements& into) {
         const auto is_sample = [](const csv::Row& row) {
             return row.cells.size() >= 9 && parse_instant(row.cells[0]) && RE2::FullMatch(row.cells[7], truth);
         };
-        const auto first = std::ranges::find_if(sheet.first_rows, is_sample);
-        if (first == sheet.first_rows.end()) return false;
+        const auto sample = std::ranges::find_if(sheet.first_rows, is_sample);
+        if (sample == sheet.first_rows.end()) return false;
+        const auto first = std::ranges::find(sheet.first_rows, sample->cells.size(),
+                                             [](const csv::Row& row) { return row.cells.size(); });
         header = csv::Header({first->line - 1,
                               {"timeStamp", "elapsed", "label", "responseCode", "responseMessage", "threadName",
                                "dataType", "success"}});
@@ -93,7 +95,7 @@ bool read_jmeter_csv(const csv::Sheet& sheet, Measurements& into) {
     header->for_each_row(sheet, [&](const csv::NamedRow& row) {
         const auto started = parse_instant(row["timestamp"]);
         const std::string& elapsed = row["elapsed"];
-        const bool is_whole = !elapsed.empty() && elapsed.find_first_not_of("0123456789") == std::string::npos;
+        const bool is_whole = RE2::FullMatch(elapsed, whole);
         if (!started || row["timestamp"].size() == 10 || !is_whole) {
             throw Error(
                 "{}, line {}: timeStamp must be whole milliseconds or a date that starts with its year, and "

@@ -159,7 +159,9 @@ std::optional<LoadResult> read_load_output(const std::string& original, const Lo
     std::string text;
     for (const std::string_view line : split_lines(original)) text.append(line).push_back('\n');
     static const RE2 colour(R"(\x1b\[[\d;]*[a-zA-Z])", RE2::Latin1);
+    static const RE2 fixed_blank(R"(\xC2\xA0)", RE2::Latin1);
     RE2::GlobalReplace(&text, colour, "");
+    RE2::GlobalReplace(&text, fixed_blank, " ");
     std::optional<LoadResult> result;
     for (const auto read :
          {read_wrk, read_ab, read_hey_or_oha, read_jmeter, read_k6_text, read_locust, read_printed_json}) {

@@ -51,7 +51,7 @@ std::optional<LoadResult> read_k6_table(const csv::Sheet& sheet) {
 }
 
 std::optional<LoadResult> read_locust_table(const csv::Sheet& sheet) {
-    const auto header = csv::find_header(sheet, {"name", "requestcount", "failurecount", "requests/s"});
+    const auto header = csv::find_header(sheet, {"requestcount", "failurecount", "requests/s"});
     if (!header) return std::nullopt;
     std::optional<LoadResult> result;
     header->for_each_row(sheet, [&](const csv::NamedRow& row) {

@@ -41,6 +41,11 @@ std::optional<Instant> parse_instant(const std::string& text) {
                            Instant{*count / std::pow(1000, text.size() < 10 ? 1 : thousands), text.size() == 10})
                      : std::nullopt;
     }
+    static const RE2 all_digits_kept(R"((\d{10,})\.0+|(\d)\.(\d{9})[eE]\+?0?9|(\d)\.(\d{12})[eE]\+?12)");
+    if (std::string whole = text; RE2::FullMatch(text, all_digits_kept)) {
+        RE2::Replace(&whole, all_digits_kept, R"(\1\2\3\4\5)");
+        return parse_instant(whole);
+    }
     static const RE2 date(
         R"((\d{4})[-/](\d\d)[-/](\d\d)[ T](\d\d):(\d\d):(\d\d)(?:[.,](\d+))?(?:Z|([-+]\d\d):?(\d\d))?)");
     int year = 0, hour = 0, minute = 0, second = 0;
