@@ -68,7 +68,7 @@ Context Context::with(const Program& program, const OptionSet& option_set) const
 }
 
 Job::Job(std::string role, const std::string& command, const Context& context)
-    : ProcessTree({.command = context.expand(command),
+    : ProcessTree({.command = os::keeping_loader(context.expand(command), context.environment),
                    .environment = context.environment,
                    .directory = context.directory,
                    .cpus = context.cpus,

@@ -187,4 +187,14 @@ void inject_agent(const AgentSettings& settings, Environment& environment) {
     inject_ruby_agent(path, environment);
 }
 
+std::string keeping_loader(std::string command, const Environment& environment) {
+    static const RE2 own(R"((?:^|:)([\w./+-]*/libperfgap_loader\.so)$)"),
+        assignment(R"(((?:^|[\s;&|('"])LD_PRELOAD=))");
+    std::string loader;
+    if (environment.contains("LD_PRELOAD") && RE2::PartialMatch(environment.at("LD_PRELOAD"), own, &loader)) {
+        RE2::GlobalReplace(&command, assignment, "\\1" + loader + ':');
+    }
+    return command;
+}
+
 }  // namespace perfgap::os

@@ -45,4 +45,8 @@ std::string recording_header(const AgentSettings& settings);
 // Starts an empty recording and changes `environment` so that each JVM and Ruby that inherits it loads its agent.
 void inject_agent(const AgentSettings& settings, Environment& environment);
 
+// A shell command that sets LD_PRELOAD, as to try another allocator, would let the agent into that side in another way.
+// This adds the agents' loader to what it sets, if `environment` has the loader.
+std::string keeping_loader(std::string command, const Environment& environment);
+
 }  // namespace perfgap::os

@@ -183,6 +183,13 @@ TEST_F(Compare, ShowsTheSettingUnderTestAndTellsMaskedSidesApart) {
     EXPECT_EQ(sides[1]["command"], "MALLOC_ARENA_MAX=8 true --mode ***2");
 }
 
+TEST_F(Compare, EntersARubyInTheSameWayWhereOneSidePreloadsALibrary) {
+    const json objects =
+        metric(run("perfgap compare 'ruby -e 1' 'LD_PRELOAD=libm.so.6 ruby -e 1' --runs 1 --no-profile --format json"),
+               "allocated_objects");
+    EXPECT_NEAR(objects["b"].get<double>(), objects["a"].get<double>(), 20);
+}
+
 TEST_F(Compare, CountsPagesThatForkedWorkersShareOnce) {
     shell.write("workers.rb", R"(
         def load_data = Array.new(100) { 'x' * (1 << 20) }
