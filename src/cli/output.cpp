@@ -59,6 +59,7 @@ Command::Setter page_setter(const Command& command, OutputOptions& options) {
     return [command, &options](const std::string& name) {
         if (!name.empty() && !folder_is_still_to_come(name, command)) page_destination(name);
         options.html_file = name;
+        options.with_page = !name.empty();
     };
 }
 
@@ -79,9 +80,7 @@ void add_confidence_option(Command& command, std::optional<double>& confidence) 
     command.option("--confidence", "PERCENT", "Of all intervals (default 95%)", parsed(confidence, parse_confidence));
 }
 
-size_t rows_needed(const report::Table& table, const OutputOptions& options) {
-    return report::row_limit(table, options.html_file.empty() ? options.format : report::Format::html, options.render);
-}
+size_t rows_needed(const report::Table& table, const OutputOptions& options) { return options.rows_needed(table); }
 
 void emit(const report::Document& document, const OutputOptions& options) {
     const auto print = [&] {

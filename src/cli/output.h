@@ -2,19 +2,16 @@
 
 #include <string_view>
 
+#include "answers/presentation.h"
 #include "cli/parser.h"
-#include "report/render.h"
 
 namespace perfgap::cli {
 
 // The options that every analysis takes.
-struct OutputOptions {
-    report::Format format = report::Format::text;
+struct OutputOptions : answers::Presentation {
     std::string html_file;
-    report::RenderOptions render;
 };
 
-// A page that could not be written, or must not, is refused while the command line is read.
 void add_output_options(Command& command, OutputOptions& options);
 
 // For commands whose main output is the page: -o as another name for --html.
@@ -31,5 +28,17 @@ void emit(const report::Document& document, const OutputOptions& options);
 // A line on standard error.
 void tell_user(std::string_view line);
 void warn(std::string_view message);
+
+// Adds the output options, and makes the command show `answer(*request)`.
+template <typename Request, typename Answer>
+void answer_with(Command& command, const std::shared_ptr<Request>& request, Answer answer) {
+    const auto output = std::make_shared<OutputOptions>();
+    add_output_options(command, *output);
+    command.action([request, output, answer] {
+        request->presentation = *output;
+        emit(answer(*request), *output);
+        return 0;
+    });
+}
 
 }  // namespace perfgap::cli

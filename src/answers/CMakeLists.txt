@@ -1,0 +1,2 @@
+perfgap_library(answers perfgap_base perfgap_report perfgap_os perfgap_stats perfgap_profile perfgap_experiment
+    perfgap_heap perfgap_jit perfgap_codecache)
