@@ -67,8 +67,8 @@ TEST_F(JfrWeights, ThrottledExceptionsShareTheCountOfTheirTime) {
 
 TEST_F(JfrWeights, ThrottledExceptionsWithoutACountGetAWarning) {
     findings.settings["JavaExceptionThrow#throttle"] = "100/s";
-    throw_some(2);
-    EXPECT_THAT(settled("exception"), ElementsAre(1, 1));
+    throw_some(20);
+    EXPECT_THAT(settled("exception"), testing::Each(1));
     EXPECT_THAT(builder.profile.warnings, ElementsAre(HasSubstr("too low")));
 }
 

@@ -149,7 +149,7 @@ private:
     void allocation_total(const jfr::Record& event) {
         const jfr::Record thread = event.record("thread");
         const auto tid = static_cast<int64_t>(thread.number("osThreadId"));
-        findings_.allocated[time_of(event)][tid] = event.real("allocated");
+        findings_.allocated[time_of(event)][tid] = static_cast<double>(event.number("allocated"));
         if (thread.record("group").text("name") == "CarrierThreads") findings_.carrier_threads.insert(tid);
     }
     void thread_start(const jfr::Record& event) {
@@ -185,7 +185,9 @@ private:
         sample.objects = sample.weight;
         append_large(findings_.exceptions, sample);
     }
-    void exception_total(const jfr::Record& event) { findings_.throwables[time_of(event)] = event.real("throwables"); }
+    void exception_total(const jfr::Record& event) {
+        findings_.throwables[time_of(event)] = static_cast<double>(event.number("throwables"));
+    }
     // The JVM begins to count exceptions with its first recording.
     void recording(const jfr::Record& event) {
         const int64_t begin = builder_.profile.span->begin;
@@ -198,7 +200,7 @@ private:
         append_large(findings_.datadog_exceptions, sample);
     }
     void datadog_exception_total(const jfr::Record& event) {
-        findings_.datadog_thrown[builder_.name(event.text("type"))] += event.real("count");
+        findings_.datadog_thrown[builder_.name(event.text("type"))] += static_cast<double>(event.number("count"));
     }
     void compilation(const jfr::Record& event) {
         Sample sample = wait_of(event, {});

@@ -111,7 +111,9 @@ void scale_throttled_exceptions(Findings& findings, Profile& profile) {
     if (throttle == findings.settings.end() || findings.exceptions.empty()) return;
     const bool scaled = scale_to_readings(findings.exceptions, findings.throwables);
     const Tally total = tally_of(findings.exceptions);
-    if (scaled && total.weight < 1.1 * static_cast<double>(total.samples)) return;
+    // Even a burst of this many passes the JDK's usual limits.
+    constexpr int64_t few = 10;
+    if (scaled ? total.weight < 1.1 * static_cast<double>(total.samples) : total.samples < few) return;
     profile.warnings.push_back(fmt::format(
         "the JVM recorded exceptions at no more than {}; {}", throttle->second,
         scaled ? "they are scaled up to its own count of them"

@@ -67,6 +67,7 @@ public:
         using namespace pprof;
         whole_.parts(in_profile::string, [&](auto text) { strings_.emplace_back(text.data(), text.size()); });
         read_times();
+        read_event_names();
         find_series();
         read_locations();
         whole_.parts(in_profile::sample, [&](auto bytes) {
@@ -102,14 +103,16 @@ private:
         if (duration >> 61 == 0) builder_.profile.span = {0, static_cast<int64_t>(duration)};
     }
 
-    std::string event_of(std::string_view type) const {
-        std::string own;
+    void read_event_names() {
         whole_.numbers(pprof::in_profile::comment, [&](uint64_t index) {
             if (index >= strings_.size() || !strings_[index].starts_with(pprof::event_comment)) return;
             const std::string event(strings_[index].substr(pprof::event_comment.size(), 200));
-            if (pprof::sample_type_of(event) == type) own = event;
+            event_names_[pprof::sample_type_of(event)] = event;
         });
-        if (!own.empty()) return own;
+    }
+
+    std::string event_of(std::string_view type) const {
+        if (const auto named = event_names_.find(type); named != event_names_.end()) return named->second;
         static const std::map<std::string_view, std::string_view> known{
             {"cpu-time", events::cpu},        {"samples", events::cpu},       {"wall-time", events::wall},
             {"time", events::wall},           {"alloc_space", events::alloc}, {"alloc-size", events::alloc},
@@ -300,6 +303,7 @@ private:
     Message whole_;
     Builder builder_{"profile"};
     std::vector<std::string_view> strings_;
+    std::map<std::string, std::string, std::less<>> event_names_;  // by sample type
     std::vector<Series> series_;
     std::vector<FrameId> location_frames_;  // innermost first
     tsl::robin_pg_map<uint64_t, std::pair<uint32_t, uint32_t>> locations_;
