@@ -75,3 +75,7 @@ add_dependencies(e2e_test perfgap test_classes)
 add_executable(sample_page browser/sample_page.cpp)
 target_link_libraries(sample_page PRIVATE perfgap_report)
 add_dependencies(tests sample_page)
+
+# Whole answers to stored inputs.
+add_test(NAME golden COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/golden/run $<TARGET_FILE:perfgap>)
+set_tests_properties(golden PROPERTIES LABELS golden TIMEOUT 600)
