@@ -55,13 +55,13 @@ sigset_t sampling_signals() {
 CpuSampler::CpuSampler(Runtime& runtime, int64_t interval_ns, bool trade_cpus)
     : runtime_(runtime), interval_(interval_ns), timers_left_(affordable_timers()), random_(now()) {
     if (trade_cpus) trade_.emplace();
-    if (instance_.exchange(this) == nullptr) watch_for_pauses();
+    if (instance.exchange(this) == nullptr) watch_for_pauses();
     intercept_signal(sampling_signal, on_signal, asynchronous_signals());
     if (perf_scope_ == PerfScope::user_and_kernel) intercept_signal(SIGTRAP, on_signal, asynchronous_signals());
 }
 
 void CpuSampler::on_signal(int signal, siginfo_t* info, void* context) {
-    CpuSampler& sampler = *instance_;
+    CpuSampler& sampler = *instance;
     auto& interrupted = *static_cast<ucontext_t*>(context);
     const SpareStack::Label label = SpareStack::label_in(interrupted);
     Slot* slot = label.sampler == &sampler ? static_cast<Slot*>(label.thread) : own_slot();

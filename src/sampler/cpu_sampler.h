@@ -93,7 +93,7 @@ private:
         std::atomic<bool> may_get_poll_signal = false;             // from a perf event, which cannot tag those
     };
 
-    static Slot* own_slot() { return instance_.load()->slots_by_tid_.find(current_tid()); }
+    static Slot* own_slot() { return instance.load()->slots_by_tid_.find(current_tid()); }
     static void on_signal(int signal, siginfo_t* info, void* context);
     void handle(ThreadState& thread, bool from_perf, const ucontext_t& context);
     Due due_on_tick(ThreadState& thread) const;
@@ -126,7 +126,7 @@ private:
     void adopt_threads();
     void give_perf_event(pid_t tid, int64_t period, bool keeps_records);
 
-    static inline std::atomic<CpuSampler*> instance_ = nullptr;
+    static inline std::atomic<CpuSampler*> instance = nullptr;
 
     Runtime& runtime_;
     int64_t interval_;  // changes only while no thread is sampled

@@ -78,7 +78,7 @@ void CpuSampler::set_own_pause(Slot& slot, bool paused) {
     const int saved_errno = errno;
     const ScopedSignalMask undisturbed(asynchronous_signals());
     if ((paused || !has_sampling_signal(undisturbed.before())) && lock_patiently(slot.lock)) {
-        instance_.load()->set_pause(slot, paused);
+        instance.load()->set_pause(slot, paused);
         slot.lock.unlock();
     }
     errno = saved_errno;

@@ -116,7 +116,7 @@ void block_signals() {
 
 // The child shares the parent's memory, but not its handlers.
 void reset_in_child() {
-    const pid_t child = vfork();  // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions,clang-analyzer-security.insecureAPI.vfork)
     if (child == 0) {
         set_handlers(SIG_DFL);  // NOLINT(clang-analyzer-unix.Vfork)
         _exit(0);
