@@ -1,4 +1,3 @@
-#include <csignal>
 #include <cstdio>
 
 #include "base/error.h"
@@ -26,7 +25,8 @@ struct Options {
     bool side_by_side = false, one_at_a_time = false, no_profile = false;
     std::vector<std::function<void(Plan&)>> overrides;
     std::string server_option;  // one that was given and makes sense only with a load
-    VerdictOptions verdict;
+    answers::VerdictRequest verdict;
+    OutputOptions output;
 };
 
 // Declares options that change the plan, once that is known.
@@ -214,7 +214,6 @@ int compare(const Options& options) {
     const Plan plan = make_plan(options);
     experiment::Manifest fresh = experiment::manifest_for(plan);
     apply(options.verdict, fresh.experiment);
-    std::signal(SIGXFSZ, [](int) {});  // a file size limit gives a message; commands would inherit SIG_IGN
     experiment::Store store(options.out, std::move(fresh));
     const experiment::Manifest& manifest = store.manifest();
     const std::string directory = options.out.empty() ? store.directory().string() : options.out;
@@ -234,7 +233,10 @@ int compare(const Options& options) {
     experiment::add_notes(manifest.experiment, warnings);
     experiment::Experiment measured = manifest.experiment;
     if (failure != 0) measured.shortfalls.emplace_back("the experiment stopped early");
-    const int verdict = report_experiment(std::move(measured), options.verdict, std::move(warnings));
+    answers::VerdictRequest request = options.verdict;
+    request.presentation = options.output;
+    const int verdict =
+        emit_verdicts(judge_experiment(std::move(measured), request, std::move(warnings)), options.output);
     return failure != 0 ? failure : verdict;
 }
 
@@ -250,7 +252,7 @@ void add_compare(Command& root) {
             "  perfgap compare 'java -jar old.jar {port}' 'java -jar new.jar {port}' \\\n"
             "      --load 'wrk -d{seconds}s http://127.0.0.1:{port}/'");
     add_run_options(command, *options);
-    add_verdict_options(command, options->verdict);
+    add_verdict_options(command, options->verdict, options->output);
     add_server_options(command, *options);
     command.action([options] { return compare(*options); });
 }

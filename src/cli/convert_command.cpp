@@ -35,7 +35,7 @@ std::string target_format(const ConvertOptions& options) {
 // Returns the main one. pprof could hold all, but has one period, and servers file the whole under one event's name.
 std::string keep_events(profile::Profile& profile, const ConvertOptions& options, const std::string& format) {
     const bool wants_all = to_lower(options.event) == "all", named = !options.event.empty() && !wants_all;
-    std::string event = choose_event(profile, named ? options.event : "", describe_files(options.files));
+    std::string event = choose_event(profile, named ? options.event : "", profile::describe_files(options.files));
     if (!named && (format == "jfr" || (format == "pprof" && wants_all))) return event;
     if (std::erase_if(profile.samples, [&](const auto& entry) { return entry.first != event; }) > 0 && !named) {
         profile.warnings.push_back(fmt::format("only '{}' is written; -e chooses another event{}", event,
@@ -47,8 +47,11 @@ std::string keep_events(profile::Profile& profile, const ConvertOptions& options
 int run_convert(const ConvertOptions& options) {
     if (options.output.empty()) throw UsageError("name the file to write, as in -o profile.pb.gz");
     const std::string format = target_format(options);
-    for (const std::string& file : options.files)
-        refuse_to_overwrite({file == "-" ? "/dev/stdin" : file}, options.output);
+    for (const std::string& file : options.files) {
+        if (std::error_code missing;
+            std::filesystem::equivalent(file == "-" ? "/dev/stdin" : file, options.output, missing))
+            throw UsageError("that would overwrite the profile {}; give another name", file);
+    }
     const Destination destination(options.output, converted_kind(format, options.output));
     profile::Profile profile = load_filtered(options.files, options.filter, profile::Lines::wanted);
     const std::string event = keep_events(profile, options, format);

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/scratch_folder.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -85,9 +86,8 @@ struct Trial {
 // Really records the program. `runtime` is what it should start, and `option` how to name another.
 Trial try_recording(const std::string& program, const std::string& argument, const char* events,
                     std::string_view runtime, std::string_view option) {
-    std::string file = std::filesystem::temp_directory_path() / "perfgap-doctor-XXXXXX";
-    if (mkdtemp(file.data()) == nullptr) throw_errno("cannot create {}", file);
-    const Path folder = file, recording = folder / "trial";
+    const ScratchFolder folder;
+    const Path recording = folder.path() / "trial";
     const std::string command = fmt::format("`{} {}`", program, argument);
     Trial trial;
     try {
@@ -103,7 +103,6 @@ Trial try_recording(const std::string& program, const std::string& argument, con
     } catch (const Error& error) {
         trial.failure = error.what();
     }
-    std::filesystem::remove_all(folder);
     return trial;
 }
 

@@ -107,6 +107,12 @@ std::vector<Judgement> judge(const Experiment& experiment) {
     return judge(std::move(all_series), standards);
 }
 
+bool gap_is_waiting(const Experiment& experiment, const Pairing& pairing, const Judgement& primary) {
+    if (experiment.server || primary.series.metric != "wall" || primary.verdict != Verdict::worse) return false;
+    const Series cpu = series_of(experiment, pairing, "cpu");
+    return stats::paired_change(cpu.a, cpu.b).interval(standards_of(experiment).alpha).high < primary.interval.low / 2;
+}
+
 std::optional<Standing> current_standing(const Experiment& experiment, double precision) {
     const double alpha = standards_of(experiment).alpha;
     std::optional<Standing> widest;

@@ -27,6 +27,9 @@ Standards standards_of(const Experiment& experiment);
 // Every metric of every pairing.
 std::vector<Judgement> judge(const Experiment& experiment);
 
+// More time with no more work means more waiting, which a CPU profile cannot show.
+bool gap_is_waiting(const Experiment& experiment, const Pairing& pairing, const Judgement& primary);
+
 // Where the primary metric stands, for the comparison whose interval is widest. Changes are fractions.
 struct Standing {
     double change = 0, low = 0, high = 0;

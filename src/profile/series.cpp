@@ -71,6 +71,17 @@ int64_t epoch_of_files(const std::vector<std::string>& files, TimeRange span) {
     return begin ? *begin - span.begin : end - span.end;
 }
 
+Profile load_filtered(const std::vector<std::string>& files, const Filter& filter, Lines lines) {
+    if (files.empty()) throw UsageError("FILE is required; see --help");
+    Profile profile = load_profiles(files, lines);
+    apply_filter(filter, profile);
+    return profile;
+}
+
+std::string describe_files(const std::vector<std::string>& files) {
+    return files.size() == 1 ? files[0] : fmt::format("{} (and {} more)", files.at(0), files.size() - 1);
+}
+
 std::vector<std::vector<size_t>> group_by_launch(const std::vector<std::string>& files) {
     std::vector<std::vector<size_t>> groups;
     std::map<uint64_t, size_t> group_of_series;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "profile/load.h"
+#include "profile/views/filter.h"
 
 // Several files where one profile is wanted.
 namespace perfgap::profile {
@@ -14,6 +15,12 @@ Profile load_profiles(const std::vector<std::string>& paths, Lines lines = Lines
 // A profile's `epoch`, where it states none: from the time in the names of rotated files, or else from when the files
 // were last written.
 int64_t epoch_of_files(const std::vector<std::string>& files, TimeRange span);
+
+// The same, with only the samples that pass.
+Profile load_filtered(const std::vector<std::string>& files, const Filter& filter, Lines lines = Lines::not_needed);
+
+// For messages and titles: the first, and how many more.
+std::string describe_files(const std::vector<std::string>& files);
 
 // Puts the files of each continuous recording together, and leaves any other alone. Gives indexes into `files`.
 std::vector<std::vector<size_t>> group_by_launch(const std::vector<std::string>& files);

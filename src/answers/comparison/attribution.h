@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "profile/event_changes.h"
+#include "report/document.h"
+
+namespace perfgap::answers {
+
+// One attribution, and the words that a report needs for it.
+struct AttributionView {
+    const profile::Costs& costs;
+    const profile::Attribution& attribution;
+    stats::Estimate total_change;  // what the parts and the remainder add up to
+    std::string subject;           // "CPU per request"
+    std::string a_name, b_name;
+    std::string benchmark;
+    double alpha = 0.05;
+    report::Unit unit = report::Unit::seconds;
+
+    std::string amount(double cost) const;
+    std::string signed_amount(double cost) const;
+
+    // The change that no part explains: noise in the totals, or a slowdown of everything alike.
+    stats::Estimate remainder(const std::vector<profile::Part>& parts) const;
+};
+
+std::vector<std::string> attribution_sentences(const AttributionView& view);
+
+// Always the same tables in the same order, each with a `benchmark` column.
+std::vector<report::Table> attribution_tables(const AttributionView& view);
+
+// The waterfall and the differential flame graph.
+std::vector<report::Figure> attribution_figures(const AttributionView& view);
+
+// The same for allocations, lock waits and exceptions. `per` is what their amounts refer to, such as " per request".
+std::vector<std::string> event_sentences(const AttributionView& view, const std::vector<profile::EventChange>& changes,
+                                         const std::string& per);
+std::vector<report::Table> event_tables(const AttributionView& view, const std::vector<profile::EventChange>& changes,
+                                        const std::string& per);
+
+// All of the above, as `compare`, `report` and `diff` give it. `changes` may be null. `caveat` follows the sentences on
+// CPU time.
+report::Document explanation_section(const AttributionView& view, const std::vector<profile::EventChange>* changes,
+                                     const std::string& per, bool with_figures, const std::string& caveat = "");
+
+// `view` with the subject and the unit of a measure.
+AttributionView view_of_measure(const AttributionView& view, profile::Measure measure, const std::string& per);
+
+inline constexpr const char* remainder_name = "(not explained)";
+
+}  // namespace perfgap::answers

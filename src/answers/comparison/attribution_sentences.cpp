@@ -1,0 +1,166 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "answers/comparison/attribution.h"
+#include "base/units.h"
+
+namespace perfgap::answers {
+namespace {
+
+using profile::Part;
+
+constexpr size_t most_named = 3;
+
+// The largest significant parts, without those that are trifles beside the largest.
+std::vector<const Part*> leading(const std::vector<Part>& parts) {
+    const auto size = [](const Part* part) { return std::abs(part->difference.delta.value); };
+    std::vector<const Part*> chosen;
+    for (const Part& part : parts) {
+        if (part.difference.significant) chosen.push_back(&part);
+    }
+    std::ranges::stable_sort(chosen, std::greater{}, size);
+    while (chosen.size() > most_named || (!chosen.empty() && size(chosen.back()) < 0.1 * size(chosen.front()))) {
+        chosen.pop_back();
+    }
+    return chosen;
+}
+
+std::string range_of(const stats::Estimate& estimate, const AttributionView& view) {
+    const auto [low, high] = estimate.interval(view.alpha);
+    return estimate.has_interval() ? fmt::format("{} to {}", view.signed_amount(low), view.signed_amount(high))
+                                   : "one run";
+}
+
+std::string describe(const Part& part, const AttributionView& view) {
+    const stats::Estimate& delta = part.difference.delta;
+    return fmt::format("{} {} ({}){}", part.name, view.signed_amount(delta.value), range_of(delta, view),
+                       part.caller.empty() ? "" : ", called from " + part.caller);
+}
+
+std::string total_sentence(const AttributionView& view) {
+    const stats::Estimate& total = view.total_change;
+    const bool is_clear = total.p_value() < view.alpha;
+    std::string sentence =
+        is_clear ? fmt::format("{} {} by {} ({})", view.subject, total.value > 0 ? "grew" : "fell",
+                               view.amount(std::abs(total.value)), range_of(total, view))
+                 : fmt::format("{} shows no clear change in total ({})", view.subject, range_of(total, view));
+    std::vector<std::string> modules;
+    for (const Part* module : leading(view.attribution.modules)) {
+        modules.push_back(fmt::format("{} in {}", view.signed_amount(module->difference.delta.value), module->name));
+    }
+    if (!modules.empty())
+        sentence += fmt::format("{} {}", is_clear ? ":" : ", but the profiles show", fmt::join(modules, ", "));
+    const stats::Estimate remainder = view.remainder(view.attribution.modules);
+    if (is_clear && view.attribution.has_ruler && remainder.p_value() < view.alpha &&
+        remainder.value / total.value > 0.25) {
+        sentence += fmt::format(". No symbol explains {}: that part is spread over all code alike",
+                                view.signed_amount(remainder.value));
+    }
+    return sentence + ".";
+}
+
+// A change is worth a sentence from a hundredth of its measure. Waits must also matter beside the CPU time.
+double least_worth_telling(const profile::EventChange& change, const AttributionView& view) {
+    const double of_measure = 0.01 * std::max(change.total.a, change.total.b);
+    const bool is_time = change.measure == profile::Measure::lock_seconds && view.unit == report::Unit::seconds;
+    return std::max(of_measure, is_time ? 0.001 * view.attribution.total_a : 0);
+}
+
+std::string describe_site(const Part& site, profile::Measure measure, const AttributionView& view) {
+    const stats::Estimate& delta = site.difference.delta;
+    std::string text = fmt::format("{} ({})", view.signed_amount(delta.value), range_of(delta, view));
+    if (!site.type.empty()) text += (measure == profile::Measure::lock_seconds ? " for " : " of ") + site.type;
+    return text + " in " + site.name + (site.caller.empty() ? "" : ", called from " + site.caller);
+}
+
+}  // namespace
+
+AttributionView view_of_measure(const AttributionView& view, profile::Measure measure, const std::string& per) {
+    using enum report::Unit;
+    constexpr std::array<std::pair<const char*, report::Unit>, profile::measure_count> wordings{
+        {{"Allocated bytes", bytes}, {"Allocated objects", number}, {"Lock waits", seconds}, {"Exceptions", number}}};
+    AttributionView changed = view;
+    changed.subject = wordings[static_cast<size_t>(measure)].first + per;
+    changed.unit = wordings[static_cast<size_t>(measure)].second;
+    return changed;
+}
+
+std::vector<std::string> event_sentences(const AttributionView& view, const std::vector<profile::EventChange>& changes,
+                                         const std::string& per) {
+    std::vector<std::string> sentences;
+    for (const profile::EventChange& change : changes) {
+        if (change.measure == profile::Measure::objects && !sentences.empty()) continue;  // the bytes have said it
+        const AttributionView own = view_of_measure(view, change.measure, per);
+        std::vector<std::string> sites;
+        for (const Part* site : leading(change.sites)) {
+            if (sites.size() < 2 && std::abs(site->difference.delta.value) >= least_worth_telling(change, view))
+                sites.push_back(describe_site(*site, change.measure, own));
+        }
+        if (!sites.empty()) sentences.push_back(fmt::format("{}: {}.", own.subject, fmt::join(sites, "; ")));
+    }
+    return sentences;
+}
+
+std::string AttributionView::amount(double cost) const {
+    if (unit == report::Unit::seconds) return format_seconds(cost);
+    return unit == report::Unit::bytes ? format_bytes(cost) : format_number(cost);
+}
+
+std::string AttributionView::signed_amount(double cost) const { return (cost > 0 ? "+" : "") + amount(cost); }
+
+stats::Estimate AttributionView::remainder(const std::vector<Part>& parts) const {
+    stats::Estimate rest = total_change;
+    for (const Part& part : parts) rest.value -= part.difference.delta.value;
+    constexpr double rounding = 1e-12;
+    if (std::abs(rest.value) < rounding * attribution.total_a) rest.value = 0;
+    return rest;
+}
+
+std::vector<std::string> attribution_sentences(const AttributionView& view) {
+    std::vector<std::string> sentences{total_sentence(view)};
+    if (const std::vector<const Part*> modules = leading(view.attribution.modules); !modules.empty()) {
+        const Part* module = modules.front();
+        const double share = module->unlisted_delta / module->difference.delta.value;
+        if (share > 0.5) {
+            sentences.push_back(fmt::format("No listed symbol explains {}the change in {}.",
+                                            share < 0.9 ? "most of " : "", module->name));
+        }
+    }
+    const std::vector<const Part*> symbols = leading(view.attribution.symbols);
+    std::vector<std::string> described;
+    described.reserve(symbols.size());
+    for (const Part* symbol : symbols) described.push_back(describe(*symbol, view));
+    if (!described.empty()) sentences.push_back(fmt::format("Changed most: {}.", fmt::join(described, "; ")));
+
+    const std::vector<const Part*> methods = leading(view.attribution.methods);
+    const auto is_named = [&](const Part* symbol) { return symbol->name == methods.front()->name; };
+    if (!methods.empty() && std::ranges::none_of(symbols, is_named)) {
+        sentences.push_back(fmt::format("With all that it calls: {}.", describe(*methods.front(), view)));
+    }
+    if (symbols.empty() && methods.empty()) sentences.emplace_back("No method changed significantly.");
+
+    const auto moved = std::ranges::find_if(view.attribution.symbols, [&](const Part& part) {
+        return !part.moved_from.empty() && part.difference.a > 0.005 * view.attribution.total_a;
+    });
+    if (moved != view.attribution.symbols.end()) {
+        sentences.push_back(fmt::format("Cost only moved from {} to {}.", moved->moved_from, moved->name));
+    }
+    return sentences;
+}
+
+report::Document explanation_section(const AttributionView& view, const std::vector<profile::EventChange>* changes,
+                                     const std::string& per, bool with_figures, const std::string& caveat) {
+    report::Document section{.headline = attribution_sentences(view), .tables = attribution_tables(view)};
+    if (!caveat.empty()) section.headline.push_back(caveat);
+    if (changes != nullptr) {
+        std::ranges::move(event_sentences(view, *changes, per), std::back_inserter(section.headline));
+        std::ranges::move(event_tables(view, *changes, per), std::back_inserter(section.tables));
+    }
+    if (with_figures) section.figures = attribution_figures(view);
+    return section;
+}
+
+}  // namespace perfgap::answers

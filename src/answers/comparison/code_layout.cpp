@@ -1,0 +1,87 @@
+#include "answers/comparison/code_layout.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/units.h"
+
+namespace perfgap::answers {
+namespace {
+
+using codecache::Measure;
+using codecache::MeasureChange;
+
+struct MeasureName {
+    const char *key, *phrase;
+};
+
+constexpr auto measure_names = std::to_array<MeasureName>({{"regions", "regions of 2 MiB"},
+                                                           {"pages", "pages"},
+                                                           {"sparsity", "pages for each that it needs"},
+                                                           {"crowding", "crowding of sets"},
+                                                           {"crossing_pct", "time called from another region"}});
+
+report::Cell measure_cell(Measure measure, double value) {
+    return measure == Measure::crossing ? report::percent(value) : report::number(value);
+}
+
+std::string measure_range(const MeasureChange& change, double alpha) {
+    if (!change.delta.has_interval()) return {};
+    const stats::Interval interval = change.delta.interval(alpha);
+    const auto with_sign = [&](double value) {
+        return (value > 0 ? "+" : "") + measure_cell(change.measure, value).shown;
+    };
+    return fmt::format("{} to {}", with_sign(interval.low), with_sign(interval.high));
+}
+
+}  // namespace
+
+std::string layout_sentence(std::span<const MeasureChange> changes, const experiment::Pairing& pairing, double alpha) {
+    std::vector<std::string> parts;
+    for (const MeasureChange& change : changes) {
+        if (!change.changed) continue;
+        parts.push_back(fmt::format("{}, {} against {} ({})", measure_names[index_of(change.measure)].phrase,
+                                    measure_cell(change.measure, change.b).shown,
+                                    measure_cell(change.measure, change.a).shown, measure_range(change, alpha)));
+    }
+    if (parts.empty()) return {};
+    return fmt::format("The hot code is laid out differently in {}: {}. `perfgap codecache` on a recording shows more.",
+                       pairing.b, fmt::join(parts, "; "));
+}
+
+report::Table layout_change_table(std::span<const MeasureChange> changes, const experiment::Pairing& pairing,
+                                  double alpha) {
+    using enum report::Audience;
+    report::Table table{.key = "code_layout",
+                        .title = "Layout of the hot code",
+                        .note = "Of the methods that hold 90% of the samples in compiled methods.",
+                        .columns = {{"benchmark"},
+                                    {"measure"},
+                                    {"a", pairing.a},
+                                    {"b", pairing.b},
+                                    {"delta", "", scripts},
+                                    {"low", "", scripts},
+                                    {"high", "", scripts},
+                                    {"interval", fmt::format("{:g}% CI", 100 - alpha * 100), people},
+                                    {"significant", "changed"}},
+                        .detail = std::ranges::none_of(changes, &MeasureChange::changed)};
+    for (const MeasureChange& change : changes) {
+        const auto cell = [&](double value) { return measure_cell(change.measure, value); };
+        const stats::Interval interval = change.delta.interval(alpha);
+        const MeasureName& name = measure_names[index_of(change.measure)];
+        table.rows.push_back({report::text(pairing.name),
+                              {name.key, name.phrase},
+                              cell(change.a),
+                              cell(change.b),
+                              cell(change.delta.value),
+                              cell(interval.low),
+                              cell(interval.high),
+                              report::text(measure_range(change, alpha)),
+                              report::flag(change.changed)});
+    }
+    return table;
+}
+
+}  // namespace perfgap::answers

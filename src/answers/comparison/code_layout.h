@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "codecache/layout/change.h"
+#include "experiment/verdict.h"
+#include "report/document.h"
+
+// Whether the hot code lies differently on the two sides.
+namespace perfgap::answers {
+
+// Empty unless it does.
+std::string layout_sentence(std::span<const codecache::MeasureChange> changes, const experiment::Pairing& pairing,
+                            double alpha);
+
+report::Table layout_change_table(std::span<const codecache::MeasureChange> changes, const experiment::Pairing& pairing,
+                                  double alpha);
+
+}  // namespace perfgap::answers

@@ -1,0 +1,188 @@
+#include "answers/comparison/conditions.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "answers/comparison/verdicts.h"
+#include "profile/openj9.h"
+
+namespace perfgap::answers {
+namespace {
+
+using experiment::Doubt;
+using experiment::Experiment;
+using experiment::Launch;
+
+std::string side_of(const Launch& launch) {
+    return launch.option_set.empty() ? launch.variant : fmt::format("{} [{}]", launch.variant, launch.option_set);
+}
+
+// Null for what a note or the verdict says.
+const char* meaning_of(Doubt doubt) {
+    switch (doubt) {
+        case Doubt::never_settled:
+            return "never settled during warm-up, so they may not show steady speed; allow a longer warm-up";
+        case Doubt::load_generator_saturated:
+            return "were limited by the load generator, not by the server, which hides gaps in throughput; give it "
+                   "more threads or CPUs, or go by cpu_per_op";
+        case Doubt::too_many_errors:
+            return "had too many errors to be valid, and their blocks were left out";
+        default:
+            return nullptr;
+    }
+}
+
+}  // namespace
+
+RuntimeWords runtime_words(const Experiment& experiment) {
+    bool has_ruby = false, has_jvm = false;
+    for (const Launch& launch : experiment.launches) {
+        for (const experiment::Jvm& process : launch.jvms) (process.runtime.is_ruby() ? has_ruby : has_jvm) = true;
+    }
+    if (!has_ruby) return {"JVM", "JVMs"};
+    return has_jvm ? RuntimeWords{"runtime", "runtimes"} : RuntimeWords{"Ruby", "Rubies"};
+}
+
+std::string settings_sentence(std::span<const experiment::Setting> settings, const experiment::Pairing& pairing,
+                              RuntimeWords words) {
+    constexpr size_t most_flags = 3;
+    const auto flags = static_cast<size_t>(std::ranges::count_if(settings, &experiment::Setting::is_flag));
+    std::vector<std::string> named;
+    size_t flags_named = 0;
+    for (const experiment::Setting& setting : settings) {
+        if (setting.is_flag && flags > most_flags && (!setting.is_given || flags_named == most_flags)) continue;
+        flags_named += setting.is_flag ? 1 : 0;
+        named.push_back(fmt::format("{} {} ({}: {})", setting.name, setting.b.empty() ? "unset" : setting.b, pairing.a,
+                                    setting.a.empty() ? "unset" : setting.a));
+    }
+    if (const size_t left = flags - flags_named; left > 0) {
+        named.push_back(
+            fmt::format("{} {} flag{}", left, flags_named > 0 ? "more changed" : "changed", left == 1 ? "" : "s"));
+    }
+    return named.empty() ? "" : fmt::format("{}'s {} has {}.", pairing.b, words.one, fmt::join(named, ", "));
+}
+
+report::Table settings_table(std::span<const experiment::Setting> settings, const experiment::Pairing& pairing,
+                             RuntimeWords words) {
+    report::Table table{.key = "differences",
+                        .title = fmt::format("What differs between the {}", words.many),
+                        .columns = {{"setting"}, {"benchmark"}, {"a", pairing.a}, {"b", pairing.b}},
+                        .default_limit = 12};
+    for (const experiment::Setting& setting : settings) {
+        table.rows.push_back(
+            {report::text(setting.name), report::text(pairing.name), report::text(setting.a), report::text(setting.b)});
+    }
+    return table;
+}
+
+report::Table variants_table(const Experiment& experiment) {
+    report::Table table{.key = "variants",
+                        .title = "Variants",
+                        .columns = {{"name"}, {"command"}, {"jvm", std::string(runtime_words(experiment).one)}}};
+    for (const experiment::Variant& variant : experiment.variants) {
+        std::set<std::string> jvms;
+        for (const Launch& launch : experiment.launches) {
+            if (launch.variant != variant.name) continue;
+            for (const experiment::Jvm& jvm : launch.jvms)
+                jvms.insert(jvm.runtime.is_ruby() ? jvm.runtime.version
+                                                  : fmt::format("{} {}", jvm.runtime.version, jvm.runtime.collector));
+        }
+        table.rows.push_back({report::text(variant.name), report::text(variant.command),
+                              report::text(fmt::format("{}", fmt::join(jvms, ", ")))});
+    }
+    return table;
+}
+
+report::Table cold_starts_table(const Experiment& experiment) {
+    const std::string& metric = experiment.primary_metric;
+    report::Table table{
+        .key = "cold_starts",
+        .title = "Cold starts, set apart",
+        .note = "These launches filled OpenJ9's shared class cache. Each is one run, with no interval.",
+        .columns = {{"variant"}, {"filled", "of the cache added"}, {"cold", metric}, {"warm", "when warm"}}};
+    const auto is_timed = [&](const Launch& launch) { return launch.metrics.contains(metric); };
+    const experiment::Unit unit = experiment::traits_of(metric).unit;
+    for (const Launch& cold : experiment.launches) {
+        if (!cold.discarded || !profile::is_cold_start(cold.shared_cache_filled) || !is_timed(cold)) continue;
+        double sum = 0, runs = 0;
+        for (const Launch& launch : experiment.launches) {
+            if (!counts(launch) || !is_timed(launch) || side_of(launch) != side_of(cold)) continue;
+            if (profile::is_cold_start(launch.shared_cache_filled)) continue;
+            sum += launch.metrics.at(metric);
+            ++runs;
+        }
+        table.rows.push_back({report::text(side_of(cold)), report::percent(cold.shared_cache_filled),
+                              quantity(cold.metrics.at(metric), unit),
+                              runs > 0 ? quantity(sum / runs, unit) : report::Cell{}});
+    }
+    return table;
+}
+
+report::Table launches_table(const Experiment& experiment) {
+    report::Table table{.key = "launches",
+                        .title = "Launches",
+                        .columns = {{"block"},
+                                    {"variant"},
+                                    {"started"},
+                                    {"value", experiment.primary_metric},
+                                    {"counted"},
+                                    {"profiled"},
+                                    {"load_average", "load"},
+                                    {"cpu", "CPU"}},
+                        .detail = true};
+    const experiment::Unit unit = experiment::traits_of(experiment.primary_metric).unit;
+    for (const Launch& launch : experiment.launches) {
+        const auto value = launch.metrics.find(experiment.primary_metric);
+        table.rows.push_back({report::count(launch.block), report::text(side_of(launch)), report::text(launch.started),
+                              value == launch.metrics.end() ? report::Cell{} : quantity(value->second, unit),
+                              report::flag(counts(launch)), report::flag(launch.profiled.has_value()),
+                              report::number(launch.load_average),
+                              report::text(fmt::format("{} x {}", launch.machine.cpus, launch.machine.cpu))});
+    }
+    return table;
+}
+
+std::optional<report::Figure> warm_up_figure(const Experiment& experiment) {
+    report::Curves curves;
+    for (const Launch& launch : experiment.launches) {
+        if (launch.load.empty() || launch.discarded) continue;
+        report::Curves::Line& line = curves.lines.emplace_back(report::Curves::Line{.group = side_of(launch)});
+        for (const experiment::LoadPoint& point : launch.load) {
+            line.seconds.push_back(point.seconds);
+            line.values.push_back(point.throughput);
+        }
+    }
+    if (curves.lines.empty()) return std::nullopt;
+    std::ranges::stable_sort(curves.lines, {}, &report::Curves::Line::group);
+    return report::Figure{"Warm-up", "Requests a second since the server was ready; one line per launch.",
+                          std::move(curves)};
+}
+
+std::vector<std::string> doubt_warnings(const Experiment& experiment) {
+    std::map<std::string, int> launches, cold;
+    std::map<std::pair<std::string, std::string>, int> doubted;
+    for (const Launch& launch : experiment.launches) {
+        if (launch.discarded) continue;
+        ++launches[side_of(launch)];
+        if (profile::is_cold_start(launch.shared_cache_filled)) ++cold[side_of(launch)];
+        for (const Doubt doubt : launch.doubts) {
+            if (const char* meaning = meaning_of(doubt)) ++doubted[{meaning, side_of(launch)}];
+        }
+        for (const std::string& sign : launch.failure_signs) ++doubted[{"ran into " + sign, side_of(launch)}];
+    }
+    std::vector<std::string> warnings;
+    warnings.reserve(doubted.size() + cold.size());
+    for (const auto& [key, count] : doubted) {
+        warnings.push_back(
+            fmt::format("{} of {} launches of {} {}", count, launches[key.second], key.second, key.first));
+    }
+    for (const auto& [side, count] : cold) {
+        warnings.push_back(fmt::format("{} of {} launches of {} were cold starts, which filled a shared class cache",
+                                       count, launches[side], side));
+    }
+    return warnings;
+}
+
+}  // namespace perfgap::answers

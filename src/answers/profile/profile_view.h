@@ -1,0 +1,76 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "answers/profile/profile.h"
+#include "profile/series.h"
+
+// What `top`, `callers`, `flame` and `leaks` share.
+namespace perfgap::answers {
+
+// How much of a tally people see: nothing, its share, or all.
+enum class Detail { none, brief, full };
+
+// The columns of one tally: its samples, its weight, and its share with an interval.
+struct TallyColumns {
+    std::string key;
+    std::string title;  // of the share
+    Detail detail = Detail::full;
+};
+
+// One event of a profile.
+class ProfileView {
+public:
+    explicit ProfileView(const ProfileRequest& request, profile::Lines lines = profile::Lines::not_needed);
+    ProfileView(const ProfileView&) = delete;
+
+    const profile::Profile& profile() const { return profile_; }
+    profile::Samples samples() const { return samples_; }
+    const std::string& event() const { return event_; }
+    const ProfileRequest& request() const { return request_; }
+    bool in_bytes() const { return unit_of(profile_, event_) == profile::WeightUnit::bytes; }
+    bool is_of_memory() const { return in_bytes() && profile::weighs_bytes(event_); }
+    // Of a perf event, or of another tool's samples that tell no time.
+    bool is_of_counter() const {
+        return unit_of(profile_, event_) == profile::WeightUnit::count && !profile::weighs_bytes(event_) &&
+               event_ != profile::events::exception && event_ != profile::events::lock;
+    }
+    uint32_t min_age() const { return min_age_; }
+    double z() const { return z_; }
+    std::string interval_title() const;  // "95% CI"
+
+    // The heaviest first.
+    std::vector<profile::FlatRow> rows(profile::Grouping grouping) const;
+
+    // With the title, the totals and the profile's warnings.
+    report::Document new_document(std::string_view command) const;
+
+    void add_columns(report::Table& table, const TallyColumns& tally) const;
+    void add_cells(std::vector<report::Cell>& row, const TallyColumns& tally, const profile::Tally& part,
+                   const profile::Tally& base) const;
+
+    std::string describe_share(const profile::Tally& part) const;  // "12.3% (11.0 to 13.7)"
+    std::string describe_whole() const;                            // "1,234 samples (12.3 s of CPU)"
+
+    report::Table flat_table(std::span<const profile::FlatRow> rows, const std::string& group, bool with_total) const;
+    report::Figure flame_graph() const;
+
+private:
+    bool in_seconds() const { return unit_of(profile_, event_) == profile::WeightUnit::seconds; }
+    bool weights_are_counts() const { return !in_seconds() && whole_.weight == static_cast<double>(whole_.samples); }
+    std::string weight_key() const { return in_seconds() ? "seconds" : (in_bytes() ? "bytes" : "weight"); }
+    std::string weight_title() const;
+    report::Cell weight_cell(double weight) const;
+
+    const ProfileRequest& request_;
+    profile::Profile profile_;
+    std::string event_;
+    uint32_t min_age_;
+    profile::Samples samples_;
+    profile::Tally whole_;
+    double confidence_;
+    double z_;
+};
+
+}  // namespace perfgap::answers
