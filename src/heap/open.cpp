@@ -7,6 +7,7 @@
 
 #include "base/compression.h"
 #include "heap/formats/core/core_reader.h"
+#include "heap/formats/hprof_pieces.h"
 #include "heap/index/build.h"
 #include "heap/index/scratch.h"
 #include "heap/index/seal.h"
@@ -46,12 +47,15 @@ DumpFile open_dump(const Path& dump) {
     return file ? DumpFile{*file, open_for_reading(*file), fs::file_size(*file)} : copy_of_stream(dump);
 }
 
-// `new_copy` is called only if the dump is compressed.
+// `new_copy` is called only if the dump is compressed or in pieces.
 DumpFile made_plain(DumpFile dump, const std::function<Descriptor()>& new_copy, const Progress& progress) {
+    if (const std::vector<Path> pieces = hprof::pieces_of(dump.name); !pieces.empty()) {
+        DumpFile joined{dump.name, new_copy()};
+        hprof::join_pieces(pieces, joined, copy_name(), progress);
+        return joined;
+    }
     const MappedFile mapped(dump.plain, dump.name);
     if (!is_compressed(mapped.bytes())) return dump;
-    // Heaps shrink 4 to 20 times, and ones full of empty arrays far more.
-    const uint64_t limit = std::max<uint64_t>(dump.size * 200, uint64_t{2} << 30);
     DumpFile file{dump.name};
     const std::string name = copy_name();
     std::string chosen, first_start;
@@ -73,7 +77,7 @@ DumpFile made_plain(DumpFile dump, const std::function<Descriptor()>& new_copy, 
         if (input_read > released) mapped.release(std::exchange(released, input_read), input_read);
         progress("decompressing", static_cast<double>(input_read) / static_cast<double>(mapped.bytes().size()));
     };
-    unpack(mapped.bytes(), dump.name, limit, {wants, consume});
+    unpack(mapped.bytes(), dump.name, largest_plain_dump(dump.size), {wants, consume});
     if (!file.plain) check_format(first_start, dump.name);
     return is_packed_again ? made_plain(std::move(file), new_copy, progress) : std::move(file);
 }

@@ -6,6 +6,7 @@
 #include "heap/formats/classic_reader.h"
 #include "heap/formats/core/core_reader.h"
 #include "heap/formats/cursor.h"
+#include "heap/formats/hprof_pieces.h"
 #include "heap/formats/hprof_reader.h"
 #include "heap/formats/javacore.h"
 #include "heap/formats/phd_reader.h"
@@ -38,7 +39,9 @@ Opener opener_for(std::string_view start, const Path& name) {
 
 std::vector<Path> companion_files(const Path& dump) {
     const std::optional<Path> javacore = find_javacore(dump);
-    return javacore ? std::vector{*javacore} : std::vector<Path>{};
+    std::vector<Path> files = javacore ? std::vector{*javacore} : hprof::pieces_of(dump);
+    std::erase(files, dump);
+    return files;
 }
 
 bool is_dump(std::string_view content) {

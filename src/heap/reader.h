@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <span>
@@ -81,6 +82,11 @@ struct DumpFile {
     Descriptor plain;  // its content, which is a private copy if the dump is compressed
     uint64_t size = 0;
 };
+
+// Heaps shrink 4 to 20 times, and ones full of empty arrays far more.
+constexpr uint64_t largest_plain_dump(uint64_t compressed) {
+    return std::max<uint64_t>(compressed * 200, uint64_t{2} << 30);
+}
 
 // Other files that reading this dump would use.
 std::vector<Path> companion_files(const Path& dump);

@@ -136,6 +136,36 @@ TEST(RubyDump, ACutAnywhereKeepsWhatCameBefore) {
     }
 }
 
+TEST(RubyDump, KeepsObjectsWhoseMethodRubyGarbled) {
+    using namespace std::string_literals;
+    const IndexedDump plain(small_ruby_dump);
+    // The stale bytes are any five of a dump, and also the last of a name.
+    std::string text(small_ruby_dump);
+    const std::string_view stale = "\"]}\n{\"address\":\"0x1\", \"a\":1, \"value\":\"x\"}\n{\"type\":\"ROOT\"}}\n{\"a";
+    const size_t added = stale.size() - 4;
+    for (size_t i = 0; i < added; ++i) {
+        const std::string garbled = "\\u00ff\0"s.append(stale.substr(i, 5));
+        text += fmt::format(R"({{"address":"{:#x}", "type":"OBJECT", "file":"a.rb", "line":3, "method":"gr{}e{}", )"
+                            R"("generation":9, "memsize":80}})"
+                            "\n",
+                            0x100000 + i * 80, garbled, garbled);
+    }
+    const IndexedDump dump(text);
+    EXPECT_EQ(dump->size(), plain->size() + added);
+    EXPECT_EQ(dump->description().traced_objects, plain->description().traced_objects + added);
+    EXPECT_FALSE(dump->description().partial);
+    EXPECT_THAT(dump->description().warnings, Contains(HasSubstr(fmt::format("not ASCII: {}.", added))));
+}
+
+TEST(RubyDump, LeavesOutAFewLinesThatAreNoRecords) {
+    std::string text(small_ruby_dump);
+    text.insert(text.find('\n') + 1, "{\"address\":\"0x7 GET /health\n{ oops\n");
+    const IndexedDump dump(text);
+    EXPECT_EQ(dump->size(), IndexedDump(small_ruby_dump)->size());
+    EXPECT_EQ(std::ranges::count(dump->states.values(), State::unreachable), 0);
+    EXPECT_THAT(dump->description().warnings, Contains(HasSubstr("left out: 2, from line 2 on")));
+}
+
 TEST(RubyDump, SaysWhatIsWrong) {
     const std::string whole(small_ruby_dump);
     const auto expect_error = [](const std::string& text, const std::string& message) {
@@ -143,7 +173,9 @@ TEST(RubyDump, SaysWhatIsWrong) {
     };
     expect_error(whole + whole, "several dumps");
     expect_error(whole.substr(0, 100), "holds no heap");
-    expect_error(whole + "{\"address\":\"0x7\n" + whole, "line 28 is not a record");
+    std::string damaged = whole;
+    for (int i = 0; i < 20; ++i) damaged += "{\"address\":\"0x7\n";
+    expect_error(damaged, "line 28 is not a record");
     expect_error(whole + R"({"address":"0x8000", "type":"CLASS", "superclass":"0x8000"})", "superclasses have no end");
     expect_error(R"({"address":"1 High Street"})", "not a heap dump");
 

@@ -116,7 +116,8 @@ private:
         text_.for_each_record(piece, [&](std::string_view text) {
             if (text.starts_with("//")) return read_comment(text);
             const auto record = parse_classic_record(text);
-            if (!record) return text_.require_last(text, "a record such as 0xE0000AF0 [16] OBJ java/lang/String");
+            if (!record && text_.is_last(text)) return;
+            if (!record) text_.refuse(text, "a record such as 0xE0000AF0 [16] OBJ java/lang/String");
             ++objects;
             if (!record->stray_text.empty()) stray_lines += count_filled_lines(record->stray_text);
             if (candidates_.contains(record->address)) candidates.push_back(*record);

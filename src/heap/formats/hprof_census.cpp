@@ -118,6 +118,12 @@ private:
             tally.arrays_by_remainder.resize(remainder + 1);
         ++tally.arrays_by_remainder[remainder];
         tally.elements += length;
+        // HotSpot writes as many elements as a record's length of 32 bits allows, and gives that as the array's length.
+        constexpr uint64_t longest_header = 25;
+        if ((length + 1) * width_of(type, id_bytes_) + longest_header > UINT32_MAX) [[unlikely]] {
+            ++census_.shortened_arrays;
+            census_.lacks_references |= type == Type::reference;
+        }
         count(tally, length * width_of(type, 4));
     }
 
@@ -171,6 +177,8 @@ Census take_census(const DumpFile& file, const Outline& outline, const Progress&
         for (const auto& [address, tally] : census.by_class) merge(total.by_class[address], tally, file);
         for (size_t type = 0; type < type_names.size(); ++type)
             merge(total.primitive_arrays[type], census.primitive_arrays[type], file);
+        total.shortened_arrays += census.shortened_arrays;
+        total.lacks_references |= census.lacks_references;
         total.address_bits |= census.address_bits;
         in_order[i] = {
             .classes = std::move(census.classes), .roots = std::move(census.roots), .parts = std::move(census.parts)};

@@ -35,6 +35,8 @@ struct Census {
     AddressTable<Tally> by_class;                           // by class address
     std::array<Tally, type_names.size()> primitive_arrays;  // by element type
     uint64_t address_bits = 0;                              // of all objects' addresses, combined
+    uint64_t shortened_arrays = 0;                          // as long as a record can be
+    bool lacks_references = false;                          // as one of those held objects
     std::vector<ClassRecord> classes;
     std::vector<RootRecord> roots;
     std::vector<Part> parts;

@@ -90,6 +90,13 @@ public:
         for (const auto& [address, tally] : census.by_class)
             recipes_[address] = recipe_of(table_.by_address.at(address));
         add_warnings(outline);
+        if (census.shortened_arrays > 0) {
+            description_.has_all_roots = description_.has_all_roots && !census.lacks_references;
+            description_.warnings.push_back(fmt::format(
+                "arrays that the JVM cut off at the 4 GiB that HPROF can hold: {}. They are larger than shown, and "
+                "their later elements are missing. `jcmd PID GC.class_histogram` gives the real sizes",
+                census.shortened_arrays));
+        }
     }
 
     const Description& description() const override { return description_; }
@@ -197,6 +204,14 @@ private:
                 fmt::format("the dump is partial: it ends at offset {}, in the middle of the heap. Counts are lower "
                             "bounds, and objects with no path from a root are 'unknown', not 'unreachable'",
                             file_.size));
+        }
+        const auto is_nameless = [&](const Class& type) {
+            return type.address != 0 && !outline.class_name_ids.contains(type.address);
+        };
+        if (const auto nameless = std::ranges::count_if(table_.classes, is_nameless);
+            nameless > 0 && description_.partial) {
+            warnings.push_back(
+                fmt::format("{} classes go by their addresses, as the dump lacks their names", nameless));
         }
         if (outline.has_further_dumps) warnings.emplace_back("the file holds several dumps; this is the first");
         if (table_.undescribed > 0) {

@@ -25,7 +25,8 @@ bool holds_its_class(const ruby::Record& record) {
 
 class RubyReader final : public Reader {
 public:
-    RubyReader(const DumpFile& file, const Progress& progress) : text_(file, "{"), pieces_(text_.pieces()) {
+    RubyReader(const DumpFile& file, const Progress& progress)
+        : text_(file, "{", ruby::continues_garbled_record), pieces_(text_.pieces()) {
         ruby::ClassSurvey survey;
         std::mutex survey_lock;
         text_.read_pieces(progress, [&](size_t piece) {
@@ -71,7 +72,9 @@ public:
 
 private:
     struct Piece {
-        uint64_t objects = 0, traced = 0, empty_slots = 0, stray_lines = 0;
+        uint64_t objects = 0, traced = 0, empty_slots = 0, stray_lines = 0, garbled = 0;
+        uint64_t unreadable = 0;
+        std::string_view first_unreadable;
         bool cut_short = false;
         std::vector<Root> roots;
         std::vector<uint64_t> objects_before_roots;  // for each ROOT record
@@ -83,10 +86,11 @@ private:
         text_.for_each_record(number, [&](std::string_view text) {
             const auto record = ruby::parse_record(text);
             if (!record) {
-                text_.require_last(text, "a record of ObjectSpace.dump_all");
-                piece.cut_short = true;
+                piece.cut_short = text_.is_last(text);
+                if (!piece.cut_short && piece.unreadable++ == 0) piece.first_unreadable = text;
                 return;
             }
+            piece.garbled += record->method.find(ruby::garbled_byte) != std::string_view::npos ? 1 : 0;
             if (text.size() > record->text_bytes + 2)
                 piece.stray_lines += count_filled_lines(text.substr(record->text_bytes));
             if (record->type == "ROOT") {
@@ -114,6 +118,29 @@ private:
         }
     }
 
+    // A few lines may have been spoilt by other output. Returns whether any were.
+    bool warn_of_damage() {
+        uint64_t garbled = 0, unreadable = 0;
+        std::string_view first;
+        for (const Piece& piece : pieces_) {
+            garbled += piece.garbled;
+            unreadable += piece.unreadable;
+            if (first.empty()) first = piece.first_unreadable;
+        }
+        if (garbled > 0) {
+            description_.warnings.push_back(fmt::format(
+                "lines in which Ruby garbled a method's name that is not ASCII: {}. Their objects are counted",
+                format_number(garbled)));
+        }
+        if (unreadable == 0) return false;
+        if (unreadable > 10 + objects_ / 10)
+            text_.refuse(first, "a record of ObjectSpace.dump_all, nor are many others");
+        description_.warnings.push_back(
+            fmt::format("the dump is partial. Garbled lines left out: {}, from line {} on. Counts are lower bounds",
+                        format_number(unreadable), text_.line_of(first)));
+        return true;
+    }
+
     void join_pieces(const DumpFile& file) {
         std::set<uint64_t> places_of_roots;
         uint64_t stray_lines = 0;
@@ -125,6 +152,7 @@ private:
             description_.empty_slots += piece.empty_slots;
             stray_lines += piece.stray_lines;
         }
+        const bool lacks_records = warn_of_damage();
         if (objects_ == 0) throw_without_objects(file);
         if (places_of_roots.size() > 1)
             throw Error("{} holds several dumps, one after another; write each to its own file", file.name.string());
@@ -133,9 +161,9 @@ private:
         // With `since: 0` there are roots, but not what Ruby made before tracing could start.
         const bool is_excerpt =
             places_of_roots.empty() || std::ranges::count(description_.classes, "BasicObject", &Class::name) == 0;
-        description_.partial = cut_short || is_excerpt;
+        description_.partial = cut_short || is_excerpt || lacks_records;
         description_.has_all_roots = !description_.partial;
-        if (is_excerpt && !cut_short) {
+        if (is_excerpt && !cut_short && !lacks_records) {
             description_.warnings.emplace_back(
                 "the dump is partial, as with `since:`. It lacks older objects, so it cannot show what keeps the "
                 "newer ones, and their state is 'unknown'");

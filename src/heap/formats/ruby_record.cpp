@@ -15,6 +15,13 @@ constexpr uint64_t key_code(std::string_view key) {
     return code;
 }
 
+constexpr size_t garbled_size = garbled_byte.size() + 6;
+
+bool ends_within_garbled_byte(std::string_view text) {
+    return text.substr(text.size() - std::min(text.size(), garbled_size - 1)).find(garbled_byte) !=
+           std::string_view::npos;
+}
+
 // At the end of the text every step does nothing, so that only the loop over the keys needs to look out for it.
 class RecordScanner {
 public:
@@ -116,7 +123,9 @@ private:
     bool ends_text(const char* quote) const {
         const char* next = after_separators(quote + 1);
         if (next == end_) return false;
-        if (*next == '}') return next + 1 == end_ || next[1] == '\n' || next[1] == '\r';
+        if (*next == '}')
+            return (next + 1 == end_ || next[1] == '\n' || next[1] == '\r') &&
+                   !ends_within_garbled_byte({start_, quote});
         if (*next++ != '"' || quote[1] != ',') return false;
         while (next < end_ && ((*next >= 'a' && *next <= 'z') || *next == '_')) ++next;
         return end_ - next >= 2 && next[0] == '"' && next[1] == ':';
@@ -160,13 +169,20 @@ std::optional<Record> parse_record(std::string_view text) {
     return record;
 }
 
+bool continues_garbled_record(std::string_view text, size_t line) {
+    return !text.substr(line).starts_with(R"({"address":)") && ends_within_garbled_byte(text.substr(0, line - 1));
+}
+
 std::string unescaped(std::string_view text) {
     constexpr std::string_view letters = "btnfr\"\\/", meanings = "\b\t\n\f\r\"\\/";
     std::string plain;
     plain.reserve(text.size());
     for (size_t i = 0; i < text.size(); ++i) {
         const std::string_view escape = text[i] == '\\' ? text.substr(i + 1, 5) : std::string_view();
-        if (escape.size() == 5 && escape.starts_with("u00")) {
+        if (!escape.empty() && text.substr(i).starts_with(garbled_byte) && text.size() - i >= garbled_size) {
+            plain += '?';
+            i += garbled_size - 1;
+        } else if (escape.size() == 5 && escape.starts_with("u00")) {
             std::string_view digits = escape.substr(3);
             plain += static_cast<char>(take_hex(digits));
             i += escape.size();

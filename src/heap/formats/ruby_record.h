@@ -40,6 +40,12 @@ struct Record {
 // Ruby writes the names of files, and before 3.4 of classes, without escapes, so no JSON parser can read every dump.
 std::optional<Record> parse_record(std::string_view text);
 
+// Ruby 3.1.2 writes each byte of a name that is not ASCII as this and six stale bytes of its buffer, which may be
+// quotes, braces and line feeds.
+inline constexpr std::string_view garbled_byte = "\\u00ff";
+// Whether the line that starts there is no record, but the rest of one with such a name.
+bool continues_garbled_record(std::string_view text, size_t line);
+
 std::string unescaped(std::string_view text);
 
 }  // namespace perfgap::heap::ruby

@@ -15,8 +15,8 @@ size_t byte_order_mark_size(std::string_view text) { return text.starts_with("\x
 
 }  // namespace
 
-TextDump::TextDump(const DumpFile& file, std::string_view first_characters)
-    : file_(file), mapping_(file.plain, file.name), text_(mapping_.bytes()) {
+TextDump::TextDump(const DumpFile& file, std::string_view first_characters, Continues continues)
+    : file_(file), mapping_(file.plain, file.name), text_(mapping_.bytes()), continues_(continues) {
     constexpr size_t piece_bytes = 2 << 20;
     for (const char first : first_characters) begins_record_[static_cast<uint8_t>(first)] = true;
     const size_t first = byte_order_mark_size(text_);
@@ -31,7 +31,8 @@ TextDump::TextDump(const DumpFile& file, std::string_view first_characters)
 
 size_t TextDump::next_record(size_t after) const {
     while ((after = text_.find('\n', after)) < text_.size() - 1) {
-        if (begins_record_[static_cast<uint8_t>(text_[++after])]) return after;
+        if (!begins_record_[static_cast<uint8_t>(text_[++after])]) continue;
+        if (continues_ == nullptr || !continues_(text_, after)) return after;
     }
     return text_.size();
 }
@@ -44,10 +45,12 @@ void TextDump::read_pieces(const Progress& progress, const std::function<void(si
     });
 }
 
-void TextDump::require_last(std::string_view record, std::string_view expected) const {
-    if (offset_of(record) + record.size() == text_.size()) return;
-    const auto line = std::ranges::count(text_.substr(0, offset_of(record)), '\n') + 1;
-    throw_corrupt(file_, offset_of(record), fmt::format("line {} is not {}", line, expected));
+uint64_t TextDump::line_of(std::string_view record) const {
+    return std::ranges::count(text_.substr(0, offset_of(record)), '\n') + 1;
+}
+
+void TextDump::refuse(std::string_view record, std::string_view expected) const {
+    throw_corrupt(file_, offset_of(record), fmt::format("line {} is not {}", line_of(record), expected));
 }
 
 void TextDump::add_warnings(Description& description, bool cut_short, uint64_t stray_lines) const {

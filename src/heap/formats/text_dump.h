@@ -11,7 +11,10 @@ namespace perfgap::heap {
 // It is cut into pieces that can be read at the same time. Views of its text stay valid for as long as it lives.
 class TextDump {
 public:
-    TextDump(const DumpFile& file, std::string_view first_characters);
+    // Given the whole text and the offset of a line that starts like a record, whether it belongs to the one before.
+    using Continues = bool (*)(std::string_view text, size_t line);
+
+    TextDump(const DumpFile& file, std::string_view first_characters, Continues continues = nullptr);
 
     size_t pieces() const { return starts_.size() - 1; }
 
@@ -30,8 +33,10 @@ public:
 
     uint64_t offset_of(std::string_view record) const { return record.data() - text_.data(); }
 
-    // For a record that cannot be read. Only the last may be like that, as the dump was then cut short.
-    void require_last(std::string_view record, std::string_view expected) const;
+    // A last record that cannot be read means that the dump was cut short.
+    bool is_last(std::string_view record) const { return offset_of(record) + record.size() == text_.size(); }
+    uint64_t line_of(std::string_view record) const;
+    [[noreturn]] void refuse(std::string_view record, std::string_view expected) const;
 
     // `stray_lines` are those between records that are no part of one.
     void add_warnings(Description& description, bool cut_short, uint64_t stray_lines) const;
@@ -42,6 +47,7 @@ private:
     const DumpFile& file_;
     MappedFile mapping_;
     std::string_view text_;
+    Continues continues_;
     std::array<bool, 256> begins_record_{};
     std::vector<size_t> starts_;  // of the pieces, and then the end
 };
