@@ -9,6 +9,7 @@ foreach(package Boost cereal CLI11 fmt nlohmann_json)
     find_package(${package} REQUIRED)
 endforeach()
 find_path(PROTOZERO protozero/pbf_reader.hpp REQUIRED)
+find_path(RAPIDJSON rapidjson/reader.h REQUIRED)
 pkg_check_modules(compression REQUIRED IMPORTED_TARGET zlib libdeflate libzstd)
 # Static where it can be: the shared libarchive loads libxml2 and ICU, which would slow the start of every command.
 add_library(archives INTERFACE)

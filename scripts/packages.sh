@@ -4,7 +4,7 @@
 library_packages=(
     libcli11-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev robin-map-dev libboost-math-dev libre2-dev
     zlib1g-dev libdeflate-dev libzstd-dev libcereal-dev libxxhash-dev libsqlite3-dev libedit-dev libpugixml-dev
-    libprotozero-dev libpfm4-dev libarchive-dev liblzma-dev libbz2-dev nettle-dev
+    libprotozero-dev libpfm4-dev libarchive-dev liblzma-dev libbz2-dev nettle-dev rapidjson-dev
 )
 # shellcheck disable=SC2034
 build_packages=(g++ cmake ninja-build pkg-config ccache esbuild default-jdk-headless "${library_packages[@]}")
@@ -12,7 +12,7 @@ build_packages=(g++ cmake ninja-build pkg-config ccache esbuild default-jdk-head
 example_packages=(libh2-java libtomcat10-embed-java wrk)
 # shellcheck disable=SC2034
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev apache2-utils hey jq procps zstd chromium nodejs npm
-    zip xz-utils bzip2 ruby-benchmark-ips ruby ruby-dev bundler make)
+    zip xz-utils bzip2 ruby-benchmark-ips ruby-stackprof ruby ruby-dev bundler make)
 # shellcheck disable=SC2034
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck git rubocop)
 # shellcheck disable=SC2034

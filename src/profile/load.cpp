@@ -15,10 +15,13 @@ namespace {
 constexpr uint64_t largest_profile = uint64_t{16} << 30;
 
 Profile read_any(const Input& input, RecordingParts parts, Lines source_lines) {
-    // Binary formats first; then text, from the form that is hardest to mistake.
+    // Binary formats and JSON first; then text, from the form that is hardest to mistake.
     const std::string_view start = input.bytes().substr(0, 1 << 18);
     if (is_recording(start)) return read_recording(input.bytes(), input.name(), parts);
     if (is_jfr(start)) return read_jfr(input, source_lines);
+    if (is_vernier(start)) return read_vernier(input);
+    if (is_stackprof(start)) return read_stackprof(input);
+    if (is_speedscope(start)) return read_speedscope(input);
     if (is_pprof(start)) return read_pprof(input, source_lines);
     std::string lines;
     for_each_line(start, [&](std::string_view line, size_t) { lines.append(line).push_back('\n'); });
@@ -28,8 +31,8 @@ Profile read_any(const Input& input, RecordingParts parts, Lines source_lines) {
     if (is_collapsed(lines)) return read_collapsed(input);
     refuse_by_name(start, input.name());
     throw Error(
-        "{} is not a perfgap recording, nor JFR, pprof, collapsed stacks, perf script, perf report or tprof "
-        "(unknown content at offset 0; a format must show in the first 256 KiB)",
+        "{} is not a perfgap recording, nor JFR, pprof, stackprof, vernier, speedscope, collapsed stacks, perf script, "
+        "perf report or tprof (unknown content at offset 0; a format must show in the first 256 KiB)",
         input.name());
 }
 

@@ -23,6 +23,7 @@ make_profiles() {
     mkdir kept
     "$program" record -e cpu,alloc,live --interval 200us -o kept/app.pgr -- java -Dwords=10000000 -jar app.jar
     "$program" convert kept/app.pgr -o app.jfr
+    cp "$here/../profile/files/vernier-wall.json.gz" vernier.json.gz
     local name
     for name in old1 old2 new1 new2; do cp kept/app.pgr $name.pgr; done
     for name in old-1 new-1 before after; do cp app.jfr $name.jfr; done

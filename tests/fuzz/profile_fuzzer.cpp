@@ -43,6 +43,7 @@ void try_input(std::string_view bytes) {
         for (const Grouping grouping : {Grouping::package, Grouping::module, Grouping::object_type, Grouping::process})
             flat_table(profile, samples, grouping);
         write_collapsed(profile, event);
+        write_speedscope(profile, event);
     }
     if (const auto process = codecache::busiest_process(profile)) {
         codecache::analyse_layout(codecache::find_hits(profile, *process));

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "profile/formats/frame_names.h"
 #include "profile/formats/modules.h"
 #include "profile/formats/native_names.h"
 
@@ -20,6 +21,17 @@ FrameId Builder::frame(const Frame& frame) {
     const auto [found, is_new] = frames_.try_emplace(frame, static_cast<FrameId>(profile.frames.size()));
     if (is_new) profile.frames.push_back(frame);
     return found->second;
+}
+
+FrameId Builder::ruby_frame(std::string_view label, std::string_view path, uint32_t line) {
+    // An anonymous class is named by its address, which differs from run to run.
+    static const RE2 address(":0x[0-9a-f]{8,}");
+    std::string symbol(label.empty() ? "[unknown Ruby]" : label);
+    if (symbol.find(":0x") != std::string::npos) RE2::GlobalReplace(&symbol, address, "");
+    if (path.empty() || path == "<cfunc>" || path.starts_with("<internal:")) return frame(symbol, FrameKind::ruby_vm);
+    Frame in_file = ruby_frame_in_file(symbol, path.starts_with("(eval") ? "(eval)" : path, *this);
+    in_file.line = line;
+    return frame(in_file);
 }
 
 ThreadId Builder::thread(std::string_view thread_name, int64_t tid, ProcessId process) {

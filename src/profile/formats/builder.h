@@ -24,6 +24,8 @@ public:
     FrameId frame(std::string_view symbol, FrameKind kind, std::string_view library = {}, uint32_t line = 0) {
         return frame({name(symbol), name(library), kind, 0, line});
     }
+    // As Ruby labels it. A method that is written in C has no path, or "<cfunc>".
+    FrameId ruby_frame(std::string_view label, std::string_view path, uint32_t line);
     // The role follows from the name.
     ThreadId thread(std::string_view thread_name, int64_t tid = 0, ProcessId process = {});
     ProcessId process(std::string_view process_name, int64_t pid);

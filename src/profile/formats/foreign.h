@@ -12,6 +12,19 @@ Profile read_jfr(const Input& input, Lines lines = Lines::wanted);
 bool is_pprof(std::string_view start);
 Profile read_pprof(const Input& input, Lines lines);
 
+// Counts allocated objects whose sizes are unknown.
+inline constexpr std::string_view objects_event = "objects";
+
+// Its dump or its JSON.
+bool is_stackprof(std::string_view start);
+Profile read_stackprof(const Input& input);
+
+bool is_vernier(std::string_view start);
+Profile read_vernier(const Input& input);
+
+bool is_speedscope(std::string_view start);
+Profile read_speedscope(const Input& input);
+
 bool is_tprof(std::string_view start);
 Profile read_tprof(const Input& input);
 

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "profile/formats/speedscope_kinds.h"
 #include "profile/formats/writers.h"
 #include "profile/views/call_tree.h"
 
@@ -35,6 +36,23 @@ std::string json_string(const std::string& text) {
     return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+// One for each name, since speedscope would draw a method once for each of its lines.
+std::string speedscope_frames(const Profile& profile, const CallTree& tree) {
+    std::vector<const Frame*> by_symbol(profile.names.size());
+    for (const Frame& frame : profile.frames) by_symbol[index_of(frame.symbol)] = &frame;
+    std::string text;
+    for (const std::string& name : tree.names) {
+        text += fmt::format(R"({}{{"name":{})", text.empty() ? "" : ",", json_string(name));
+        if (const Frame* frame = by_symbol[index_of(profile.names.find(name).value_or(NameId::empty))]) {
+            if (frame->library != NameId::empty) text += R"(,"file":)" + json_string(profile.names[frame->library]);
+            const FrameKind kind = is_java(frame->kind) ? FrameKind::java : frame->kind;
+            text += fmt::format(R"(,"kind":"{}")", speedscope_kinds[index_of(kind)]);
+        }
+        text += '}';
+    }
+    return text;
+}
+
 }  // namespace
 
 std::string write_collapsed(const Profile& profile, const std::string& event) {
@@ -59,27 +77,30 @@ std::string write_collapsed(const Profile& profile, const std::string& event) {
     return text;
 }
 
-// One profile of all threads, with equal stacks merged.
+// One profile of all threads, with equal stacks merged. `counts` is our own, and says how many samples each was.
 std::string write_speedscope(const Profile& profile, const std::string& event) {
     const Samples samples = samples_of_event(profile, event);
     const CallTree tree = call_tree(profile, samples);
-    const std::vector<double> sums = sums_by_node(tree, samples, false);
+    const std::vector<double> sums = sums_by_node(tree, samples, false),
+                              sample_counts = sums_by_node(tree, samples, true);
     std::string text =
         R"({"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"perfgap","shared":{"frames":[)";
-    for (size_t i = 0; i < tree.names.size(); ++i)
-        text += fmt::format(R"({}{{"name":{}}})", i == 0 ? "" : ",", json_string(tree.names[i]));
+    text += speedscope_frames(profile, tree);
     constexpr std::array units{"seconds", "bytes", "none"};  // in the order of WeightUnit
     text += fmt::format(R"(]}},"profiles":[{{"type":"sampled","name":{},"unit":"{}","samples":[)", json_string(event),
                         units[static_cast<size_t>(unit_of(profile, event))]);
-    std::vector<double> weights;
+    std::vector<double> weights, counts;
     double total = 0;
     for (uint32_t node = 1; node < tree.nodes.size(); ++node) {
-        if (sums[node] <= 0) continue;
+        if (sample_counts[node] == 0 || sums[node] < 0) continue;
         fmt::format_to(std::back_inserter(text), "{}[{}]", weights.empty() ? "" : ",",
                        fmt::join(names_to(tree, node), ","));
         total += weights.emplace_back(sums[node]);
+        counts.push_back(sample_counts[node]);
     }
-    return text + fmt::format(R"(],"weights":[{}],"startValue":0,"endValue":{}}}]}})", fmt::join(weights, ","), total) +
+    return text +
+           fmt::format(R"(],"weights":[{}],"counts":[{}],"startValue":0,"endValue":{}}}]}})", fmt::join(weights, ","),
+                       fmt::join(counts, ","), total) +
            "\n";
 }
 
