@@ -21,13 +21,17 @@ import org.apache.catalina.core.StandardContext;
 import org.apache.catalina.startup.Tomcat;
 import org.apache.tomcat.SimpleInstanceManager;
 
-/** A shop on Tomcat and H2 that serves a customer's orders. Usage: Shop PORT WORK_DIRECTORY */
+/**
+ * A shop on Tomcat and H2 that serves a customer's orders. Usage: {@code Shop PORT WORK_DIRECTORY}. With {@code
+ * -Descape=true} it escapes the names in its answers, in a slow way.
+ */
 public final class Shop {
     private static final String DATABASE = "jdbc:h2:mem:shop;DB_CLOSE_DELAY=-1";
     private static final int CUSTOMERS = 500;
     private static final int PRODUCTS = 200;
     private static final int ORDERS = 10_000;
     private static final int LONGEST_LIFE_MINUTES = 15;
+    private static final boolean ESCAPE = Boolean.getBoolean("escape");
 
     // Held here because the logging framework forgets the level of a logger that nobody refers to.
     private static final Logger TOMCAT_LOG = Logger.getLogger("org.apache");
@@ -117,10 +121,20 @@ public final class Shop {
             StringBuilder json = new StringBuilder("{\"customer\":").append(customer);
             try (ResultSet rows = query.executeQuery()) {
                 while (rows.next()) {
-                    json.append(",\"").append(rows.getString(1)).append("\":").append(rows.getBigDecimal(2));
+                    String name = ESCAPE ? escape(rows.getString(1)) : rows.getString(1);
+                    json.append(",\"").append(name).append("\":").append(rows.getBigDecimal(2));
                 }
             }
             return json.append('}').toString();
+        }
+
+        private static String escape(String name) {
+            StringBuilder escaped = new StringBuilder();
+            for (char letter : name.toCharArray()) {
+                boolean plain = String.valueOf(letter).matches("[A-Za-z0-9]|[ .,-]");
+                escaped.append(plain ? String.valueOf(letter) : String.format("\\u%04x", (int) letter));
+            }
+            return escaped.toString();
         }
     }
 }

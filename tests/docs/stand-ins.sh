@@ -13,6 +13,10 @@ make_programs() {
     for side in old new; do
         mkdir -p $side/bin && cp "$here/server" $side/bin
     done
+    # The guide's batch programs are the real examples, with less to do.
+    CLASSPATH+=:classes:/usr/share/java/h2.jar
+    javac -d classes "$here"/../../examples/{h2,leak}/*.java
+    sed 's/20_000/200/' "$here/../../examples/ruby/invoices.rb" >invoices.rb
     java Steady 3000 >steady.log &
     jvm=$!
     trap 'kill $jvm' EXIT
@@ -65,7 +69,8 @@ run_on_stand_ins() {
     fi
     command=$(sed -E "s/(--pid|dump) (PID|[0-9]+)/\1 $jvm/; s/0x[0-9a-f]+/$address/
         s,/opt/ruby-[0-9.]+/bin/ruby( --yjit)?,ruby,g; s/bundle exec puma/ruby app.rb/
-        s/com.shop.Customer/Jar/; s/--by vmtarget/--by method/" <<<"$1")
+        s/Bookshop [0-9]+/Bookshop 1/g; s/Storefront [0-9]+/Storefront 200/; s,Shop (.port.) /tmp,Documented --port \1,g
+        s,/orders,/,; s/com.shop.Customer/Jar/; s/--by vmtarget/--by method/" <<<"$1")
     (set -o pipefail && eval "$command")
 }
 

@@ -13,16 +13,41 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
-TEST(Manual, EveryCommandThatItShowsRuns) {
-    const Outcome outcome = Shell().run(
-        fmt::format("'{0}/tests/docs/run-commands' '{0}'/README.md '{0}'/docs/*.md", test::source_dir().string()));
+void expect_commands_to_run(std::string_view pages) {
+    const Outcome outcome =
+        Shell().run(fmt::format("'{0}/tests/docs/run-commands' '{0}'/{1}", test::source_dir().string(), pages));
     EXPECT_EQ(outcome.exit_code, 0) << outcome.out << outcome.err;
     EXPECT_THAT(outcome.out, ContainsRegex("[0-9]{2,} commands"));
 }
 
+TEST(Manual, EveryCommandOfTheGuideRuns) { expect_commands_to_run("{README,docs/guide/*}.md"); }
+
+TEST(Manual, EveryCommandOfTheReferenceRuns) { expect_commands_to_run("docs/*.md"); }
+
+TEST(Manual, ShowsWhatTheCommandsPrint) {
+    const Outcome outcome = Shell().run(
+        fmt::format("cd '{}' && tests/docs/check-output README.md docs/{{,*/}}*.md", test::source_dir().string()));
+    EXPECT_EQ(outcome.exit_code, 0) << "`tests/docs/check-output --update` rewrites the pages.\n"
+                                    << outcome.out << outcome.err;
+    EXPECT_THAT(outcome.out, ContainsRegex("[0-9]{2,} outputs"));
+}
+
+TEST(Manual, AWrongOutputIsFoundAndUpdated) {
+    const Shell shell;
+    const auto page = [](std::string_view first, std::string_view status) {
+        return fmt::format("Text\n```console\n$ seq 3; false\n{}\n...\n$ echo $?\n{}\n```\n", first, status);
+    };
+    const std::string check = fmt::format("'{}/tests/docs/check-output' ", test::source_dir().string());
+    shell.write("page.md", page("7", "0"));
+    EXPECT_EQ(shell.run(check + "page.md").exit_code, 1);
+    EXPECT_EQ(shell.run(check + "--update page.md").exit_code, 0);
+    EXPECT_EQ(read_file(shell / "page.md"), page("1", "1"));
+    EXPECT_EQ(shell.run(check + "page.md").exit_code, 0);
+}
+
 TEST(Manual, LinksLeadToPagesAndHeadings) {
     const Outcome outcome = Shell().run(fmt::format(R"sh(cd '{}'
-        grep -HoP '\]\(\K(?!https?:)[^)]+' *.md docs/*.md | while IFS=':#' read -r page file anchor; do
+        grep -HoP '\]\(\K(?!https?:)[^)]+' *.md docs/{{,*/}}*.md | while IFS=':#' read -r page file anchor; do
             target=$(dirname "$page")/${{file:-$(basename "$page")}}
             [[ -e $target ]] && {{ [[ -z $anchor ]] ||
                 sed -nE '/^#+ /{{s/^#+ //; s/[^[:alnum:] _-]//g; y/ /-/; p}}' "$target" | grep -qix "$anchor"; }} &&
