@@ -261,37 +261,59 @@ std::string Values::literal(const Value& value, uint64_t most) const {
     return label(id) + "@" + format_address(value.bits) + (content.empty() ? "" : " " + content);
 }
 
-std::string Values::declared_reference_name(ObjectId from, uint64_t address, size_t skipped) const {
-    const Class& type = graph_.class_of(from);
-    const auto field_name = [&] {
+std::optional<Reference> Values::declared_reference(ObjectId from, uint64_t address, size_t skipped) const {
+    using Kind = Reference::Kind;
+    // Dumps give what the VM adds as fields with names such as <signers>.
+    const auto through = [](Kind kind, const std::string& name) {
+        const bool is_added = name.starts_with('<') && name.ends_with('>');
+        return is_added ? Reference{.name = name.substr(1, name.size() - 2)} : Reference{kind, name};
+    };
+    const auto through_field = [&]() -> std::optional<Reference> {
         const char* fields = graph_.fields(from);
-        if (fields == nullptr) return std::string();
+        if (fields == nullptr) return std::nullopt;
         for (const InstanceField& one : fields_of(graph_.types[from])) {
             if (one.slot.type == Type::reference && read(fields, one.slot).bits == address && skipped-- == 0)
-                return one.name;
+                return through(Kind::field, one.name);
         }
-        return std::string();
+        return std::nullopt;
     };
     if (const ClassId described = described_by(from); described != none) {
         const Class& own = graph_.classes()[described];
         for (const Field& one : own.statics) {
             if (one.type == Type::reference && one.value == address && skipped-- == 0)
-                return one.name.starts_with('<') ? one.name : "static " + one.name;
+                return through(Kind::static_field, one.name);
         }
-        if (own.super != none && graph_.classes()[own.super].address == address) return "<superclass>";
-        if (own.loader == address) return "<loader>";
-        if (std::string name = field_name(); !name.empty()) return name;
-        return graph_.description().has_values ? "<constant>" : "";
+        if (own.super != none && graph_.classes()[own.super].address == address) return Reference{.name = "superclass"};
+        if (own.loader == address) return Reference{.name = "loader"};
+        if (auto field = through_field()) return field;
+        return graph_.description().has_values ? std::optional(Reference{.name = "constant"}) : std::nullopt;
     }
+    const Class& type = graph_.class_of(from);
     if (type.kind == ClassKind::array) {
         const Graph::Elements elements = graph_.elements(from);
         for (uint64_t i = 0; elements.data != nullptr && type.element == Type::reference && i < elements.length; ++i) {
-            if (read(elements, Type::reference, i).bits == address) return fmt::format("[{}]", i);
+            if (read(elements, Type::reference, i).bits == address) return Reference{Kind::element, std::to_string(i)};
         }
-    } else if (std::string name = field_name(); !name.empty()) {
-        return name;
+    } else if (auto field = through_field()) {
+        return field;
     }
-    return type.address == address ? "<class>" : "";
+    return type.address == address ? std::optional(Reference{.name = "class"}) : std::nullopt;
+}
+
+Reference Values::reference(ObjectId from, ObjectId to, size_t skipped) const {
+    const uint64_t holder = graph_.addresses[from], address = graph_.addresses[to];
+    if (auto declared = declared_reference(from, address, skipped)) return std::move(*declared);
+    const ClassId described = described_by(to);
+    if (described != none && graph_.classes()[described].loader == holder) return {.name = "loaded class"};
+    const Description& description = graph_.description();
+    if (std::ranges::count(description.threads, holder, &Thread::address) == 0) return {};
+    for (const Root& root : description.roots) {
+        if (root.address != address || root.thread == none) continue;
+        const Thread& thread = description.threads[root.thread];
+        if (thread.address != holder) continue;
+        return {.name = root.kind, .frame = root.frame < thread.frames.size() ? thread.frames[root.frame] : ""};
+    }
+    return {};
 }
 
 std::string Values::reference_name(ObjectId from, ObjectId to, size_t skipped) const {
@@ -301,19 +323,11 @@ std::string Values::reference_name(ObjectId from, ObjectId to, size_t skipped) c
         const size_t place = std::ranges::find(targets, to) - targets.begin();
         return place == targets.size() ? "" : ruby::reference_name_at(graph_, from, graph_.ruby_record(from), place);
     }
-    const uint64_t holder = graph_.addresses[from], address = graph_.addresses[to];
-    if (std::string name = declared_reference_name(from, address, skipped); !name.empty()) return name;
-    const ClassId described = described_by(to);
-    if (described != none && graph_.classes()[described].loader == holder) return "<loaded class>";
-    const Description& description = graph_.description();
-    if (std::ranges::count(description.threads, holder, &Thread::address) == 0) return "<reference>";
-    for (const Root& root : description.roots) {
-        if (root.address != address || root.thread == none) continue;
-        const Thread& thread = description.threads[root.thread];
-        if (thread.address != holder) continue;
-        return "<" + root.kind + ">" + (root.frame < thread.frames.size() ? " in " + thread.frames[root.frame] : "");
-    }
-    return "<reference>";
+    const auto [kind, name, frame] = reference(from, to, skipped);
+    if (kind == Reference::Kind::field) return name;
+    if (kind == Reference::Kind::static_field) return "static " + name;
+    if (kind == Reference::Kind::element) return "[" + name + "]";
+    return "<" + name + ">" + (frame.empty() ? "" : " in " + frame);
 }
 
 ObjectId Values::object_at(std::string_view address) const {

@@ -54,6 +54,15 @@ struct Text {
     std::string utf8(uint64_t most = UINT64_MAX) const;
 };
 
+// How one object of a JVM refers to another.
+struct Reference {
+    enum class Kind : uint8_t { field, static_field, element, implicit };
+
+    Kind kind = Kind::implicit;
+    std::string name = "reference";  // the field, the index, or what the VM keeps it as, such as "loader"
+    std::string frame;               // of a reference from a stack, if the dump has it
+};
+
 // Threads may share one. The graph must outlive it.
 class Values {
 public:
@@ -112,9 +121,10 @@ public:
     // A primitive, string or box as a literal; any other object as "a.B@0x7f00".
     std::string literal(const Value& value, uint64_t most = 60) const;
 
-    // How `from` refers to `to`: "next", "[3]", "static CACHE", "<class>", "<loader>", "<superclass>",
+    // If several fields of `from` refer to `to`, `skipped` of them are passed over. Neither may be `none`.
+    Reference reference(ObjectId from, ObjectId to, size_t skipped = 0) const;
+    // The same in words, and also for Ruby: "next", "[3]", "static CACHE", "<class>", "<loader>", "<superclass>",
     // "<local variable> in a.B.run(B.java:12)", or "<reference>" where the dump does not say.
-    // If several fields do, `skipped` of them are passed over.
     std::string reference_name(ObjectId from, ObjectId to, size_t skipped = 0) const;
 
     // The object at an address as a user typed it. Throws with a hint if there is none.
@@ -136,7 +146,7 @@ private:
     }
     std::optional<Text> string_text(ObjectId string) const;
     std::string array_preview(ObjectId array, uint64_t most) const;
-    std::string declared_reference_name(ObjectId from, uint64_t address, size_t skipped) const;
+    std::optional<Reference> declared_reference(ObjectId from, uint64_t address, size_t skipped) const;
 
     const Graph& graph_;
     uint32_t id_bytes_;

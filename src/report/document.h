@@ -21,6 +21,7 @@ struct Cell {
     Value value;
     std::string shown;
     Tone tone = Tone::plain;
+    uint64_t object = 0;  // the address of the heap object that the cell can link to
 };
 
 Cell text(std::string value, Tone tone = Tone::plain);

@@ -278,6 +278,24 @@ TEST_F(HeapContents, TheShellRunsScriptsAndCompletesOnATerminal) {
     EXPECT_THAT(typed.out, testing::ContainsRegex("mode 600.*Pantry.TallJar"));
 }
 
+TEST_F(HeapContents, CtrlCEndsAnEndlessQueryAndNotTheShell) {
+    dump_pantry();
+    // Ctrl-C is typed again if it came before the query began.
+    const Outcome typed = shell.run(R"(
+        shows() { grep -q "$1" screen; }
+        : >screen
+        { for _ in {1..1200}; do shows 'heap> ' && break; sleep 0.05; done
+          for _ in {1..60}; do
+              echo 'with recursive n(i) as (select 1 union all select i + 1 from n) select count(*) from n'
+              sleep 0.7; printf '\003'; sleep 0.7
+              shows interrupted && break
+          done
+          echo 'select 6 * 7 + 4000'; echo quit; } |
+            TERM=dumb timeout 200 script -qefc 'exec perfgap heap shell all.hprof' /dev/null >screen
+        cat screen)");
+    EXPECT_THAT(typed.out, testing::ContainsRegex("perfgap: interrupted.*4,?042"));
+}
+
 TEST_F(HeapContents, OldCollectionsHaveTheirKnownSizes) {
     if (!corpus_dir()) GTEST_SKIP() << "PERFGAP_CORPUS is not set";
     const std::string dump = *corpus_dir() / "heap/sun_jdk6_18_x32.hprof";

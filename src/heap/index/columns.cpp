@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/parallel.h"
+#include "heap/interruption.h"
 
 namespace perfgap::heap {
 
@@ -30,9 +31,11 @@ void WideColumnWriter::finish() {
     runs_file_.write(0, runs_);
 }
 
-void for_ranges(uint64_t count, const std::function<void(uint64_t, uint64_t)>& body) {
-    constexpr uint64_t range = 1 << 18;
-    parallel_for((count + range - 1) / range, [&](size_t i) { body(i * range, std::min(count, (i + 1) * range)); });
+void for_ranges(uint64_t count, const std::function<void(uint64_t, uint64_t)>& body, uint64_t range) {
+    parallel_for((count + range - 1) / range, [&](size_t i) {
+        stop_if_interrupted();
+        body(i * range, std::min(count, (i + 1) * range));
+    });
 }
 
 }  // namespace perfgap::heap

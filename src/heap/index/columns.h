@@ -105,8 +105,9 @@ private:
     std::vector<HighRun> runs_;
 };
 
-// Calls `body(begin, end)` for ranges that together make up 0 to `count`, on all CPUs.
-void for_ranges(uint64_t count, const std::function<void(uint64_t begin, uint64_t end)>& body);
+// Calls `body(begin, end)` for ranges that together make up 0 to `count`, on all CPUs. It can be interrupted.
+void for_ranges(uint64_t count, const std::function<void(uint64_t begin, uint64_t end)>& body,
+                uint64_t range = 1 << 18);
 
 // The columns, all by object unless they say otherwise.
 namespace columns {

@@ -85,6 +85,10 @@ ClassSet classes_where(size_t classes, const std::function<bool(ClassId)>& is_wa
     return set;
 }
 
+ClassSet all_classes(const std::vector<Class>& classes) {
+    return classes_where(classes.size(), [](ClassId) { return true; });
+}
+
 ClassSet with_subclasses(const std::vector<Class>& classes, const ClassSet& set) {
     // Not every dump gives array classes their superclass.
     const bool has_object =

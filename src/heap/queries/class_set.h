@@ -10,6 +10,7 @@ struct ClassSet {
 };
 
 ClassSet classes_where(size_t classes, const std::function<bool(ClassId)>& is_wanted);
+ClassSet all_classes(const std::vector<Class>& classes);
 
 ClassSet with_subclasses(const std::vector<Class>& classes, const ClassSet& set);
 

@@ -256,6 +256,22 @@ uint64_t total_retained(const Graph& graph) {
     return total;
 }
 
+std::vector<ClassAmount> retained_by_class(const Graph& graph) {
+    std::vector<ClassAmount> classes;
+    for (ClassId type = 0; type < graph.facts.totals.size(); ++type) {
+        if (const uint64_t bytes = graph.facts.totals[type].retained; bytes > 0) classes.push_back({type, {0, bytes}});
+    }
+    sort_by_bytes(classes);
+    return classes;
+}
+
+bool is_held_by_its_dominator(const Graph& graph, ObjectId id) {
+    const ObjectId dominator = graph.dominators[id];
+    if (dominator == none) return false;
+    const auto targets = graph.links.from(dominator);
+    return graph.referrers[id] == dominator || std::ranges::find(targets, id) != targets.end();
+}
+
 std::vector<TreeNode> dominator_tree(const Graph& graph, ObjectId top, const TreeShape& shape) {
     return TreeBuilder(graph, shape).build(top);
 }

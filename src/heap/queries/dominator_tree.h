@@ -15,6 +15,11 @@ void sort_by_bytes(std::vector<ClassAmount>& amounts);
 // The objects that have a place in the dominator tree: the live ones, and those of unknown state.
 Amount not_unreachable(const ClassTotals& totals);
 uint64_t total_retained(const Graph& graph);
+// The classes whose instances retain anything, with those bytes; largest first.
+std::vector<ClassAmount> retained_by_class(const Graph& graph);
+
+// False where the dominator reaches the object only through others.
+bool is_held_by_its_dominator(const Graph& graph, ObjectId id);
 
 struct TreeNode {
     ObjectId object = none;  // `none` stands for the GC roots together

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <numeric>
 
-#include "base/parallel.h"
 #include "heap/queries/content_digest.h"
 
 namespace perfgap::heap {
@@ -17,9 +16,7 @@ public:
         : values_(values),
           graph_(values.graph()),
           query_(query),
-          slots_(ContentDigester::slots_of(
-              values,
-              query.deep ? classes_where(graph_.classes().size(), [](ClassId) { return true; }) : query.classes)),
+          slots_(ContentDigester::slots_of(values, query.deep ? all_classes(graph_.classes()) : query.classes)),
           space_(scratch_space_for(2 * candidates(), graph_.index)),
           members_(space_, candidates()),
           marks_(space_, graph_.size()) {}
@@ -33,7 +30,7 @@ public:
             if (!set.ids.empty()) for_ranges(graph_.size(), [&](uint64_t from, uint64_t to) { digest(set, from, to); });
         }
         std::vector<Partition> results(partitions);
-        parallel_for(partitions, [&](size_t i) { results[i] = group(i); });
+        for_ranges(partitions, [&](uint64_t i, uint64_t) { results[i] = group(i); }, 1);
         credit_shared_arrays(results);
         Duplicates found{.total = member_count_, .unreadable = unreadable_};
         for (const Partition& result : results) {

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "base/hash.h"
-#include "base/parallel.h"
 #include "heap/index/retained.h"
 
 namespace perfgap::heap {
@@ -40,9 +39,7 @@ public:
 
     std::vector<CensusRow> run() {
         // Short ranges, as their records stay in memory until they are done.
-        constexpr size_t range = 1 << 14;
-        parallel_for((graph_.size() + range - 1) / range,
-                     [&](size_t i) { count(i * range, std::min(graph_.size(), (i + 1) * range)); });
+        for_ranges(graph_.size(), [&](uint64_t begin, uint64_t end) { count(begin, end); }, 1 << 14);
         for (const auto& [place, type] : classes_) {
             rows_[place].first = std::min(rows_[place].first, type);
             ++rows_[place].classes;
@@ -178,6 +175,15 @@ bool OriginFilter::keeps(const ruby::Record& record) const {
 std::vector<CensusRow> take_origin_census(const Graph& graph, const OriginQuery& query) {
     require_origins(graph.description());
     return OriginCensus(graph, query).run();
+}
+
+AmountsByName amounts_by_origin(const Graph& graph, CensusBy by, bool with_dead) {
+    AmountsByName amounts;
+    for (const CensusRow& row : take_origin_census(graph, {all_classes(graph.classes()), by})) {
+        const Amount dead = with_dead ? Amount{} : row.unreachable;
+        amounts[row.name] = {row.all.objects - dead.objects, row.all.bytes - dead.bytes};
+    }
+    return amounts;
 }
 
 std::string_view gem_of(std::string_view file) {

@@ -41,6 +41,8 @@ struct OriginQuery {
 // Like take_class_census, but this reads each object's record, so it can group and filter by origin.
 std::vector<CensusRow> take_origin_census(const Graph& graph, const OriginQuery& query);
 
+AmountsByName amounts_by_origin(const Graph& graph, CensusBy by, bool with_dead);
+
 // "rack-3.0.8" for a file of that gem, "(ruby)" for the standard library's, and otherwise "(program)".
 std::string_view gem_of(std::string_view file);
 

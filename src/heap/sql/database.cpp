@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "heap/interruption.h"
 #include "heap/sql/tables.h"
 
 namespace perfgap::heap::sql {
@@ -24,6 +25,17 @@ int allow_only_reading(void* /*unused*/, int action, const char* first, const ch
     }
     if (action == SQLITE_PRAGMA) return sqlite3_stricmp(first, "table_info") == 0 ? SQLITE_OK : SQLITE_DENY;
     return action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE ? SQLITE_OK : SQLITE_DENY;
+}
+
+// No exception may pass through SQLite.
+int note_interruption(void* noted) {
+    auto& interruption = *static_cast<std::exception_ptr*>(noted);
+    try {
+        stop_if_interrupted();
+    } catch (const os::Interrupted&) {
+        interruption = std::current_exception();
+    }
+    return interruption ? 1 : 0;
 }
 
 Datum column_datum(sqlite3_stmt* statement, int column) {
@@ -64,6 +76,8 @@ public:
         execute("COMMIT; PRAGMA query_only = ON");
         sqlite3_limit(opened, SQLITE_LIMIT_ATTACHED, 0);
         check(sqlite3_set_authorizer(opened, allow_only_reading, nullptr));
+        constexpr int steps_between_looks = 10'000;
+        sqlite3_progress_handler(opened, steps_between_looks, note_interruption, &interruption_);
     }
 
     Answer answer(std::string_view text, size_t limit) {
@@ -94,6 +108,7 @@ private:
     bool is_ruby() const { return heap_.graph.description().is_ruby(); }
 
     void check(int result) const {
+        if (interruption_) std::rethrow_exception(interruption_);
         if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE) return;
         if (result == SQLITE_AUTH) throw Error("SQL: a dump can only be read, with SELECT");
         const std::string_view message = sqlite3_errmsg(handle_.get());
@@ -175,6 +190,7 @@ private:
     }
 
     Heap heap_;
+    std::exception_ptr interruption_;
     std::unique_ptr<sqlite3, decltype(&sqlite3_close)> handle_{nullptr, sqlite3_close};
 };
 

@@ -25,7 +25,7 @@ struct Call {
     template <typename Convert>
     Datum at_path(Convert convert) const {
         const auto make = [&](std::string_view text) {
-            return path_in(heap.values, classes_where(heap.graph.classes().size(), [](ClassId) { return true; }), text);
+            return path_in(heap.values, all_classes(heap.graph.classes()), text);
         };
         return with_prepared(make, [&](const FieldPath& path) {
             const auto value = path.read(object);

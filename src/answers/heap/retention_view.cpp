@@ -1,30 +1,21 @@
-#include "base/units.h"
-#include "cli/heap/retention.h"
+#include "answers/heap/retention_view.h"
 
-namespace perfgap::cli {
+#include "base/units.h"
+
+namespace perfgap::answers {
 
 using heap::none;
 using heap::ObjectId;
 
-Command retention_command(Command& heap, const std::string& name, const std::string& description,
-                          RetentionOptions& options) {
-    Command command = heap.subcommand(name, description);
-    command.argument("DUMP", options.dump, "A heap dump")
-        .flag("--values", "Also show what strings, boxes and arrays hold", options.values);
-    add_output_options(command, options.output);
-    return command;
-}
-
-RetentionView::RetentionView(const RetentionOptions& options, bool names_threads)
-    : graph(open_heap(options.dump)), options_(options), names_threads_(names_threads) {}
+RetentionView::RetentionView(HeapDump& dump, const RetentionRequest& request, bool names_threads)
+    : values(dump.values()), dump_(dump.name()), shows_values_(request.values), names_threads_(names_threads) {}
 
 report::Document RetentionView::new_document(std::string_view command) const {
-    return heap_document(fmt::format("perfgap heap {} {}", command, Path(options_.dump).filename().string()),
-                         graph.description());
+    return heap_document(fmt::format("perfgap heap {} {}", command, dump_.filename().string()), graph.description());
 }
 
 std::string RetentionView::name_of(ObjectId id) const {
-    const std::string content = options_.values ? values.preview(id) : "";
+    const std::string content = shows_values_ ? values.preview(id) : "";
     return content.empty() ? values.label(id) : values.label(id) + " " + content;
 }
 
@@ -53,7 +44,9 @@ std::string RetentionView::size_and_share(uint64_t bytes) const {
 }
 
 report::Cell RetentionView::class_cell(ObjectId id) const {
-    return id == none ? report::Cell{} : report::Cell{graph.class_of(id).name, name_of(id)};
+    return id == none
+               ? report::Cell{}
+               : report::Cell{.value = graph.class_of(id).name, .shown = name_of(id), .object = graph.addresses[id]};
 }
 
 report::Cell RetentionView::share(uint64_t bytes) const {
@@ -116,9 +109,4 @@ report::Table RetentionView::path_table(const std::vector<heap::RootPath>& paths
     return table;
 }
 
-void add_heap_retention_commands(Command& heap) {
-    for (const auto add : {add_heap_dominators, add_heap_path, add_heap_threads, add_heap_leaks, add_heap_report})
-        add(heap);
-}
-
-}  // namespace perfgap::cli
+}  // namespace perfgap::answers

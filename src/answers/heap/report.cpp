@@ -1,7 +1,7 @@
+#include "answers/heap/retention_view.h"
 #include "base/units.h"
-#include "cli/heap/retention.h"
 
-namespace perfgap::cli {
+namespace perfgap::answers {
 namespace {
 
 // Objects too small for a tile of their own share one with the others of their class.
@@ -36,14 +36,9 @@ report::Treemap dominator_treemap(const RetentionView& view) {
 }
 
 void add_report_facts(report::Document& document, const RetentionView& view) {
-    std::array<heap::Amount, heap::state_names.size()> by_state;
-    heap::Amount all;
-    for (const heap::ClassTotals& totals : view.graph.facts.totals) {
-        for (size_t state = 0; state < by_state.size(); ++state) {
-            by_state[state] += totals.by_state[state];
-            all += totals.by_state[state];
-        }
-    }
+    const heap::ClassTotals totals = heap::totals_of(view.graph, heap::all_classes(view.graph.classes()));
+    const auto& by_state = totals.by_state;
+    const heap::Amount all = heap::total_of(totals);
     const heap::Description& description = view.graph.description();
     document.summary.insert(document.summary.end(), {{"format", "Format", report::text(description.format)},
                                                      {"objects", "Objects", report::count(all.objects)},
@@ -55,14 +50,15 @@ void add_report_facts(report::Document& document, const RetentionView& view) {
     }
 }
 
-int run_heap_report(const RetentionOptions& options) {
-    const std::string& page = options.output.html_file;
-    const RetentionView view(options, options.values);
+}  // namespace
+
+report::Document heap_report(HeapDump& dump, const RetentionRequest& request) {
+    const RetentionView view(dump, request, request.values);
     report::Document document = view.new_document("report");
-    add_leak_suspects(document, view, usual_suspect_share, usual_suspect_bytes);
+    add_leak_suspects(document, view, {});
     add_report_facts(document, view);
     constexpr size_t usual_objects = 100;
-    const size_t objects = options.output.render.limit ? rows_needed({}, options.output) : usual_objects;
+    const size_t objects = request.presentation.render.limit ? request.presentation.rows_needed({}) : usual_objects;
     document.tables.push_back(dominated_table(view, heap::none, objects));
     document.tables.push_back(retained_by_class_table(view));
     if (!view.graph.description().is_ruby()) {
@@ -70,25 +66,12 @@ int run_heap_report(const RetentionOptions& options) {
         document.tables.push_back(thread_table(view, stacks));
         document.tables.emplace_back(frame_table(view, stacks)).detail = true;
     }
-    if (!page.empty()) {
+    if (request.presentation.with_page) {
         document.figures.push_back({"What retains the memory",
                                     "Each tile is an object with all that it retains. Click one to zoom in.",
                                     dominator_treemap(view)});
     }
-    emit(document, options.output);
-    tell_user(page.empty() ? "Add -o report.html for a page with a treemap." : "Wrote " + page);
-    return 0;
+    return document;
 }
 
-}  // namespace
-
-void add_heap_report(Command& heap) {
-    const auto options = std::make_shared<RetentionOptions>();
-    Command command = retention_command(heap, "report",
-                                        "Write one page with leak suspects, a treemap, classes and threads", *options);
-    add_page_option(command, options->output);
-    command.footer("Without --values the report holds no values of the program's, and no names of threads.")
-        .action([options] { return run_heap_report(*options); });
-}
-
-}  // namespace perfgap::cli
+}  // namespace perfgap::answers

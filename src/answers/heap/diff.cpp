@@ -1,46 +1,30 @@
+#include "answers/heap/cells.h"
 #include "base/units.h"
-#include "cli/heap/content_commands.h"
 #include "heap/queries/class_census.h"
 #include "heap/queries/dominator_tree.h"
 
-namespace perfgap::cli {
+namespace perfgap::answers {
 namespace {
-
-struct HeapDiffOptions {
-    std::string a, b;
-    heap::CensusBy by = heap::CensusBy::type;
-    bool all = false;
-    OutputOptions output;
-};
 
 struct HeapDiffSide {
     heap::Description description;
     heap::AmountsByName amounts;
 };
 
-heap::AmountsByName amounts_by_origin(const heap::Graph& graph, const HeapDiffOptions& options) {
-    heap::AmountsByName amounts;
-    const heap::ClassSet all = heap::classes_where(graph.classes().size(), [](heap::ClassId) { return true; });
-    for (const heap::CensusRow& row : heap::take_origin_census(graph, {all, options.by})) {
-        const heap::Amount dead = options.all ? heap::Amount{} : row.unreachable;
-        amounts[row.name] = {row.all.objects - dead.objects, row.all.bytes - dead.bytes};
-    }
-    return amounts;
-}
-
-HeapDiffSide read_heap_diff_side(const std::string& dump, const HeapDiffOptions& options) {
-    std::optional<heap::Graph> graph;
-    if (!options.all || heap::is_origin(options.by)) graph.emplace(open_heap(dump));
-    HeapDiffSide side{graph ? graph->description() : heap::describe(dump, heap_progress(), heap_notice)};
+HeapDiffSide read_heap_diff_side(std::shared_ptr<HeapDump>&& kept, const HeapDiffRequest& request) {
+    const std::shared_ptr<HeapDump> dump = std::move(kept);
+    const heap::Graph* graph = !request.all || heap::is_origin(request.by) ? &dump->graph() : nullptr;
+    HeapDiffSide side{dump->description()};
     const auto amount_of = [&](heap::ClassId id) {
         const heap::Class& type = side.description.classes[id];
-        return graph ? heap::not_unreachable(graph->facts.totals[id]) : heap::Amount{type.objects, type.bytes};
+        return graph != nullptr ? heap::not_unreachable(graph->facts.totals[id])
+                                : heap::Amount{type.objects, type.bytes};
     };
-    side.amounts = heap::is_origin(options.by) ? amounts_by_origin(*graph, options)
+    side.amounts = heap::is_origin(request.by) ? heap::amounts_by_origin(*graph, request.by, request.all)
                                                : heap::amounts_by_name(side.description.classes, amount_of);
-    if (!options.all && !side.description.has_all_roots)
+    if (!request.all && !side.description.has_all_roots)
         side.description.warnings.emplace_back("objects that may be dead are counted as live");
-    for (std::string& warning : side.description.warnings) warning.insert(0, dump + ": ");
+    for (std::string& warning : side.description.warnings) warning.insert(0, dump->name() + ": ");
     return side;
 }
 
@@ -83,11 +67,15 @@ std::vector<std::string> change_sentences(const heap::ClassChange& total, const 
     return sentences;
 }
 
-int run_heap_diff(const HeapDiffOptions& options) {
-    const auto by = static_cast<size_t>(options.by);
-    if (options.by != heap::CensusBy::type && !heap::is_origin(options.by))
+}  // namespace
+
+report::Document heap_diff(std::shared_ptr<HeapDump> before, std::shared_ptr<HeapDump> after,
+                           const HeapDiffRequest& request) {
+    const auto by = static_cast<size_t>(request.by);
+    if (request.by != heap::CensusBy::type && !heap::is_origin(request.by))
         throw UsageError("dumps cannot be compared by {}", census_names[by]);
-    const HeapDiffSide a = read_heap_diff_side(options.a, options), b = read_heap_diff_side(options.b, options);
+    const HeapDiffSide a = read_heap_diff_side(std::move(before), request),
+                       b = read_heap_diff_side(std::move(after), request);
     if (a.description.runtime != b.description.runtime)
         throw Error("one dump is Ruby's and the other a JVM's, so they have no class in common");
     const std::vector<heap::ClassChange> changes = heap::compare_amounts(a.amounts, b.amounts);
@@ -104,26 +92,11 @@ int run_heap_diff(const HeapDiffOptions& options) {
         cells.insert(cells.begin(), report::text(change.name));
     }
     report::Document document = heap_document("heap diff", joint_description(a.description, b.description));
-    document.headline = change_sentences(total, changes, options.all);
+    document.headline = change_sentences(total, changes, request.all);
     const std::vector<report::Cell> totals = change_cells(total);
     for (size_t i = 0; i < totals.size(); ++i) document.summary.push_back({change_columns[i].key, "", totals[i]});
     document.tables.push_back(std::move(table));
-    emit(document, options.output);
-    return 0;
+    return document;
 }
 
-}  // namespace
-
-void add_heap_diff(Command& heap) {
-    const auto options = std::make_shared<HeapDiffOptions>();
-    Command command = heap.subcommand("diff", "Compare the live objects of two dumps by class");
-    command.argument("DUMP_A", options->a, "The earlier dump")
-        .argument("DUMP_B", options->b, "The later dump")
-        .option("--by", "class|site|file|gem|generation",
-                "What a row stands for (default class); the others are for Ruby", parsed(options->by, parse_census))
-        .flag("--all", "Count dead objects too, which needs no index", options->all);
-    add_output_options(command, options->output);
-    command.action([options] { return run_heap_diff(*options); });
-}
-
-}  // namespace perfgap::cli
+}  // namespace perfgap::answers

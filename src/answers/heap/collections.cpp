@@ -1,16 +1,9 @@
+#include "answers/heap/cells.h"
 #include "base/units.h"
-#include "cli/heap/content_commands.h"
 #include "heap/queries/slack.h"
 
-namespace perfgap::cli {
+namespace perfgap::answers {
 namespace {
-
-struct CollectionsOptions {
-    std::string dump;
-    // A JDK collection that has only grown is fuller than this.
-    double least_fill = 0.33;
-    OutputOptions output;
-};
 
 report::Table slack_classes_table(const heap::Graph& graph, const heap::SlackCensus& census) {
     report::Table table{.key = "classes",
@@ -49,16 +42,18 @@ report::Table slack_holders_table(const heap::Values& values, const heap::SlackC
     return table;
 }
 
-int run_collections(const CollectionsOptions& options) {
-    if (options.least_fill > 1) throw UsageError("--fill: nothing is more than 100% full");
-    const heap::Graph graph = open_heap(options.dump);
-    const heap::Values values(graph);
+}  // namespace
+
+report::Document heap_collections(HeapDump& dump, const CollectionsRequest& request) {
+    if (request.least_fill > 1) throw UsageError("--fill: nothing is more than 100% full");
+    const heap::Graph& graph = dump.graph();
+    const heap::Values& values = dump.values();
     report::Table worst{.key = "objects",
                         .title = "The most wasteful",
                         .columns = {{"address"}, {"class"}, {"size"}, {"capacity"}, {"wasted_bytes", "wasted"}},
                         .default_limit = 10};
     const heap::SlackCensus census =
-        heap::find_slack(values, options.least_fill, object_rows_needed(worst, options.output));
+        heap::find_slack(values, request.least_fill, object_rows_needed(worst, request.presentation));
     for (const heap::Slack& slack : census.worst) {
         worst.rows.push_back({object_address_cell(graph, slack.id), report::text(graph.class_of(slack.id).name),
                               report::count(slack.size), report::count(slack.capacity),
@@ -71,27 +66,14 @@ int run_collections(const CollectionsOptions& options) {
     document.headline = {
         fmt::format("Of {} live collections and arrays, {} are empty and {} are under {} full; they waste {}.",
                     format_number(sum.count), format_number(sum.empty.objects), format_number(sum.sparse.objects),
-                    format_percent(options.least_fill), format_bytes(sum.wasted_bytes()))};
+                    format_percent(request.least_fill), format_bytes(sum.wasted_bytes()))};
     document.summary.insert(document.summary.end(), {{"count", "", report::count(sum.count)},
                                                      {"empty", "", report::count(sum.empty.objects)},
                                                      {"sparse", "", report::count(sum.sparse.objects)},
                                                      {"wasted_bytes", "", report::bytes(sum.wasted_bytes())}});
     document.tables = {slack_classes_table(graph, census), slack_holders_table(values, census)};
-    add_object_table(document, std::move(worst), sum.empty.objects + sum.sparse.objects, options.output);
-    emit(document, options.output);
-    return 0;
+    add_object_table(document, std::move(worst), sum.empty.objects + sum.sparse.objects, request.presentation);
+    return document;
 }
 
-}  // namespace
-
-void add_heap_collections(Command& heap) {
-    const auto options = std::make_shared<CollectionsOptions>();
-    Command command = heap.subcommand("collections", "Find empty and sparse collections and arrays");
-    command.argument("DUMP", options->dump, "A heap dump")
-        .option("--fill", "PERCENT", "Sparse means less full than this (default 33%)",
-                parsed(options->least_fill, parse_fraction));
-    add_output_options(command, options->output);
-    command.action([options] { return run_collections(*options); });
-}
-
-}  // namespace perfgap::cli
+}  // namespace perfgap::answers

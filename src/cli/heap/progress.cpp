@@ -1,13 +1,10 @@
-#include "cli/heap/heap_commands.h"
-
 #include <unistd.h>
 
 #include <chrono>
 #include <cstdio>
 
-#include "cli/commands.h"
+#include "cli/heap/commands.h"
 #include "cli/output.h"
-#include "heap/values.h"
 
 namespace perfgap::cli {
 namespace {
@@ -51,28 +48,8 @@ void heap_notice(const std::string& line) {
     tell_user(line);
 }
 
-heap::Graph open_heap(const Path& dump) { return heap::open_graph(dump, heap_progress(), heap_notice); }
-
-report::Document heap_document(std::string title, const heap::Description& description) {
-    report::Document document{.title = std::move(title), .warnings = description.warnings, .is_private = true};
-    document.summary.push_back({"partial", description.partial ? "Partial" : "", report::flag(description.partial)});
-    return document;
-}
-
-report::Cell object_address_cell(const heap::Graph& graph, heap::ObjectId id) {
-    return id == heap::none ? report::Cell{} : report::text(heap::format_address(graph.addresses[id]));
-}
-
-report::Cell reachability_cell(heap::State state) {
-    return report::text(std::string(heap::state_names[static_cast<size_t>(state)]),
-                        heap::is_live(state) ? report::Tone::plain : report::Tone::muted);
-}
-
-void add_heap(Command& root) {
-    Command heap = root.subcommand("heap", "Find, count and explain the objects in a heap dump");
-    add_heap_content_commands(heap);
-    add_heap_retention_commands(heap);
-    add_heap_file_commands(heap);
+std::shared_ptr<answers::HeapDump> dump_named(const std::string& name) {
+    return std::make_shared<answers::HeapDump>(name, heap_progress, heap_notice);
 }
 
 }  // namespace perfgap::cli

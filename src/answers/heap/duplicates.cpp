@@ -1,37 +1,11 @@
 #include <fmt/format.h>
 
+#include "answers/heap/cells.h"
 #include "base/units.h"
-#include "cli/heap/content_commands.h"
 #include "heap/queries/duplicates.h"
 
-namespace perfgap::cli {
+namespace perfgap::answers {
 namespace {
-
-struct DuplicatesOptions {
-    std::vector<std::string> dumps;
-    ClassChoice classes;
-    std::vector<std::string> by;
-    bool all = false, deep = false;
-    OutputOptions output;
-};
-
-// The last word is a class unless it is a file, or is named like a dump.
-void take_class_from_dumps(DuplicatesOptions& options) {
-    if (options.dumps.empty()) throw UsageError("name a dump; see --help");
-    const Path last = options.dumps.back();
-    std::error_code not_a_file;
-    constexpr auto extensions = std::to_array<std::string_view>({".hprof", ".phd", ".json", ".txt", ".gz", ".zst"});
-    const bool is_dump = std::filesystem::is_regular_file(last, not_a_file) ||
-                         std::ranges::count(extensions, last.extension().string()) != 0;
-    if (options.dumps.size() > 1 && !is_dump) {
-        options.classes.name = last;
-        options.dumps.pop_back();
-    } else if (!options.by.empty() || options.classes.subclasses || options.deep) {
-        throw UsageError("--by, --deep and --subclasses need a class after the dump");
-    }
-    if (options.deep && !options.by.empty())
-        throw UsageError("--deep compares whole objects, and --by some fields; give one");
-}
 
 report::Cell group_value_cell(const heap::Values& values, heap::ObjectId id, const std::vector<heap::FieldPath>& by) {
     if (by.size() == 1) return value_cell(values, by.front().read(id));
@@ -55,10 +29,10 @@ double duplicated_share(const heap::Duplicates& found) {
 // Gathers the results of one dump after another.
 class DuplicatesReport {
 public:
-    explicit DuplicatesReport(const DuplicatesOptions& options) : options_(options) {
-        const auto by_only = options.by.empty() ? report::Audience::scripts : report::Audience::everyone;
+    DuplicatesReport(const DuplicatesRequest& request, size_t dumps) : request_(request), dump_count_(dumps) {
+        const auto by_only = request.by.empty() ? report::Audience::scripts : report::Audience::everyone;
         const auto class_audience =
-            options.classes.name.empty() ? report::Audience::everyone : report::Audience::scripts;
+            request.classes.name.empty() ? report::Audience::everyone : report::Audience::scripts;
         groups_.columns = {{"value"},
                            {"count"},
                            {"wasted_bytes", "wasted"},
@@ -67,24 +41,24 @@ public:
                            {"address", "example"},
                            {"dump", "", has_several() ? report::Audience::everyone : report::Audience::scripts},
                            {"site", "its site", report::Audience::scripts}};
-        if (!options.classes.name.empty() && options.by.empty() && !options.deep)
+        if (!request.classes.name.empty() && request.by.empty() && !request.deep)
             groups_.note =
                 "References count by identity, but for strings and boxes; --deep compares what they lead to.";
-        most_groups_ = object_rows_needed(groups_, options.output);
+        most_groups_ = object_rows_needed(groups_, request.presentation);
     }
 
-    void add_dump(const std::string& dump) {
-        const heap::Graph graph = open_heap(dump);
-        const heap::Values values(graph);
-        const ClassChoice& choice = options_.classes;
+    void add_dump(HeapDump& dump) {
+        const heap::Graph& graph = dump.graph();
+        const heap::Values& values = dump.values();
+        const ClassChoice& choice = request_.classes;
         const auto warn_of = [&](const std::string& text) {
-            warnings_.push_back(has_several() ? dump + ": " + text : text);
+            warnings_.push_back(has_several() ? dump.name() + ": " + text : text);
         };
         std::ranges::for_each(graph.description().warnings, warn_of);
         partial_ = partial_ || graph.description().partial;
         const bool is_ruby = graph.description().is_ruby();
         heap::DuplicateQuery query{
-            .origins = origin_filter(choice, graph.description()), .with_dead = options_.all, .deep = options_.deep};
+            .origins = origin_filter(choice, graph.description()), .with_dead = request_.all, .deep = request_.deep};
         query.classes = choice.name.empty() ? heap::value_classes(values)
                                             : heap::find_classes(graph.classes(), choice.name, choice.subclasses);
         heap::Duplicates found;
@@ -92,17 +66,17 @@ public:
             subject_ = !choice.name.empty() ? "instances of " + heap::name_of(graph.classes(), query.classes)
                        : is_ruby            ? "strings"
                                             : "strings, arrays and boxes";
-            query.by = heap::paths_in(values, query.classes, options_.by);
+            query.by = heap::paths_in(values, query.classes, request_.by);
             query.filters = heap::parse_filters(values, query.classes, choice.conditions);
             found = heap::find_duplicates(values, query);
-        } else if (subject_.empty() && &dump == &options_.dumps.back()) {
+        } else if (subject_.empty() && dumps_.rows.size() + 1 == dump_count_) {
             heap::throw_unknown_class(graph.classes(), choice.name);
         } else {
             warn_of(fmt::format("the dump has no class '{}'", choice.name));
         }
         const uint64_t unknown =
             heap::totals_of(graph, query.classes).by_state[static_cast<size_t>(heap::State::unknown)].objects;
-        if (unknown > 0 && !options_.all)
+        if (unknown > 0 && !request_.all)
             warn_of(fmt::format("left out {} not known to be live; --all includes them", number_of(unknown, "object")));
         if (found.unreadable > 0)
             warn_of(fmt::format(
@@ -110,15 +84,15 @@ public:
                 is_ruby ? "whose content Ruby does not dump: those that share another's bytes, or are not ASCII"
                         : "without the content or fields to compare"));
         if (graph.description().traced_objects > 0) groups_.columns.back().audience = report::Audience::everyone;
-        add_results(dump, values, query, found);
+        add_results(dump.name(), values, query, found);
     }
 
     report::Document finish() {
         report::Document document = heap_document("heap duplicates", {.partial = partial_, .warnings = warnings_});
         document.headline = {fmt::format("{} of {} {}{} are duplicates ({}){}; interning would save {}.",
                                          format_number(sum_.total - sum_.unique), format_number(sum_.total),
-                                         options_.all ? "" : "live ", subject_, format_percent(duplicated_share(sum_)),
-                                         options_.by.empty() ? "" : fmt::format(" by {}", fmt::join(options_.by, ", ")),
+                                         request_.all ? "" : "live ", subject_, format_percent(duplicated_share(sum_)),
+                                         request_.by.empty() ? "" : fmt::format(" by {}", fmt::join(request_.by, ", ")),
                                          format_bytes(sum_.wasted_bytes))};
         if (sum_.value_bytes > 0) {
             document.headline.push_back(fmt::format("Sharing only the strings and boxes in those fields would save {}.",
@@ -135,14 +109,14 @@ public:
         groups_.rows.resize(std::min(groups_.rows.size(), most_groups_));
         dumps_.detail = !has_several();
         if (has_several()) document.tables.push_back(dumps_);
-        add_object_table(document, std::move(groups_), group_count_, options_.output);
-        if (options_.by.empty()) document.tables.push_back(classes_table());
+        add_object_table(document, std::move(groups_), group_count_, request_.presentation);
+        if (request_.by.empty()) document.tables.push_back(classes_table());
         if (!has_several()) document.tables.push_back(dumps_);
         return document;
     }
 
 private:
-    bool has_several() const { return options_.dumps.size() > 1; }
+    bool has_several() const { return dump_count_ > 1; }
 
     void add_results(const std::string& dump, const heap::Values& values, const heap::DuplicateQuery& query,
                      const heap::Duplicates& found) {
@@ -183,7 +157,8 @@ private:
         return table;
     }
 
-    const DuplicatesOptions& options_;
+    const DuplicatesRequest& request_;
+    size_t dump_count_;
     report::Table groups_{.key = "groups", .title = "Groups of equal objects"};
     report::Table dumps_{
         .key = "dumps",
@@ -199,28 +174,17 @@ private:
     bool partial_ = false;
 };
 
-int run_duplicates(DuplicatesOptions options) {
-    take_class_from_dumps(options);
-    DuplicatesReport gathered(options);
-    for (const std::string& dump : options.dumps) gathered.add_dump(dump);
-    emit(gathered.finish(), options.output);
-    return 0;
-}
-
 }  // namespace
 
-void add_heap_duplicates(Command& heap) {
-    const auto options = std::make_shared<DuplicatesOptions>();
-    Command command = heap.subcommand("duplicates", "Find equal objects, and what interning them would save");
-    command.arguments("DUMP", options->dumps, "Heap dumps, and then a class (default: strings, arrays and boxes)")
-        .option("--by", "PATH,...", "Compare only these fields, such as name or owner.id", appended_to(options->by))
-        .flag("--deep", "Compare all that each object retains, such as the entries of a map", options->deep)
-        .flag("--all", "Include objects that are not known to be live", options->all);
-    add_subclasses_flag(command, options->classes);
-    add_where_option(command, options->classes);
-    add_origin_options(command, options->classes);
-    add_output_options(command, options->output);
-    command.action([options] { return run_duplicates(*options); });
+report::Document heap_duplicates(std::vector<std::shared_ptr<HeapDump>> dumps, const DuplicatesRequest& request) {
+    if (dumps.empty()) throw UsageError("name a dump; see --help");
+    if (request.classes.name.empty() && (!request.by.empty() || request.classes.subclasses || request.deep))
+        throw UsageError("--by, --deep and --subclasses need a class after the dump");
+    if (request.deep && !request.by.empty())
+        throw UsageError("--deep compares whole objects, and --by some fields; give one");
+    DuplicatesReport gathered(request, dumps.size());
+    for (std::shared_ptr<HeapDump>& dump : dumps) gathered.add_dump(*std::exchange(dump, nullptr));
+    return gathered.finish();
 }
 
-}  // namespace perfgap::cli
+}  // namespace perfgap::answers

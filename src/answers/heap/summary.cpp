@@ -1,17 +1,12 @@
 #include <ctime>
 #include <set>
 
+#include "answers/heap/cells.h"
 #include "base/units.h"
-#include "cli/heap/content_commands.h"
 #include "heap/queries/instances.h"
 
-namespace perfgap::cli {
+namespace perfgap::answers {
 namespace {
-
-struct HeapSummaryOptions {
-    std::string dump;
-    OutputOptions output;
-};
 
 report::Cell dump_time_cell(int64_t milliseconds) {
     const time_t seconds = milliseconds / 1000;
@@ -63,11 +58,12 @@ void add_dump_facts(report::Document& document, const heap::Graph& graph) {
          {"empty_slots", description.empty_slots > 0 ? "Empty slots" : "", report::count(description.empty_slots)}});
 }
 
-int run_heap_summary(const HeapSummaryOptions& options) {
+}  // namespace
+
+report::Document heap_summary(HeapDump& dump, const HeapRequest& /*request*/) {
     using heap::State;
-    const heap::Graph graph = open_heap(options.dump);
-    const heap::ClassTotals totals =
-        heap::totals_of(graph, heap::classes_where(graph.classes().size(), [](heap::ClassId) { return true; }));
+    const heap::Graph& graph = dump.graph();
+    const heap::ClassTotals totals = heap::totals_of(graph, heap::all_classes(graph.classes()));
     const auto in_state = [&](State state) { return totals.by_state[static_cast<size_t>(state)]; };
     const heap::Amount all = heap::total_of(totals), live = totals.live(), unknown = in_state(State::unknown);
     const heap::Amount strong = in_state(State::strong);
@@ -88,18 +84,7 @@ int run_heap_summary(const HeapSummaryOptions& options) {
     add_amount_facts(document, "unknown_", unknown.objects > 0 ? "Unknown" : "", unknown);
     add_dump_facts(document, graph);
     document.tables.push_back(states_table(totals));
-    emit(document, options.output);
-    return 0;
+    return document;
 }
 
-}  // namespace
-
-void add_heap_summary(Command& heap) {
-    const auto options = std::make_shared<HeapSummaryOptions>();
-    Command command = heap.subcommand("summary", "Give a dump's size, and how much of it is live");
-    command.argument("DUMP", options->dump, "A heap dump");
-    add_output_options(command, options->output);
-    command.action([options] { return run_heap_summary(*options); });
-}
-
-}  // namespace perfgap::cli
+}  // namespace perfgap::answers

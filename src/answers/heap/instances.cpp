@@ -1,47 +1,24 @@
-#include "base/units.h"
-#include "cli/heap/content_commands.h"
 #include "heap/queries/instances.h"
+#include "answers/heap/cells.h"
+#include "base/units.h"
 
-namespace perfgap::cli {
+namespace perfgap::answers {
 namespace {
 
-struct InstancesOptions {
-    std::string dump;
-    ClassChoice classes;
-    std::vector<std::string> states, fields;
-    std::string order;
-    bool retained = false;
-    OutputOptions output;
-};
-
-heap::StateSet parse_state_set(const std::vector<std::string>& words) {
-    std::vector<std::string_view> choices(heap::state_names.begin(), heap::state_names.end());
-    choices.insert(choices.end(), {"live", "dead"});
-    heap::StateSet states;
-    for (const std::string& word : words) {
-        const std::string_view choice = choices[choice_among(choices, word == "dead" ? "unreachable" : word)];
-        for (size_t i = 0; i < states.size(); ++i) {
-            if (choice == heap::state_names[i] || (choice == "live" && heap::is_live(static_cast<heap::State>(i))))
-                states.set(i);
-        }
-    }
-    return words.empty() ? states.set() : states;
-}
-
 // Of all that is shown, only these sizes need a core's index.
-bool shows_retained(const InstancesOptions& options, const heap::Description& description) {
-    return !description.core || options.retained || options.order == "retained";
+bool shows_retained(const InstancesRequest& request, const heap::Description& description) {
+    return !description.core || request.retained || request.order == HeapOrder::retained;
 }
 
-report::Table instance_columns(const InstancesOptions& options, const heap::Description& description) {
+report::Table instance_columns(const InstancesRequest& request, const heap::Description& description) {
     report::Table table{.key = "instances", .title = "Instances", .columns = {{"address"}, {"class"}, {"bytes"}}};
-    if (shows_retained(options, description)) table.columns.push_back({"retained"});
+    if (shows_retained(request, description)) table.columns.push_back({"retained"});
     table.columns.push_back({"state"});
     if (description.traced_objects > 0)
         table.columns.insert(table.columns.end(),
                              {{"site"}, {"method", "", report::Audience::scripts}, {"generation"}});
     // The dot keeps a field such as `state` apart from the column of that name.
-    for (const std::string& field : options.fields) table.columns.push_back({"." + field});
+    for (const std::string& field : request.fields) table.columns.push_back({"." + field});
     return table;
 }
 
@@ -100,7 +77,7 @@ report::Table instance_classes_table(const InstanceListing& found) {
 
 // Says why there may be fewer than the user expects.
 std::string hint_on_count(const heap::Description& description, const heap::ClassSet& set,
-                          const InstancesOptions& options) {
+                          const InstancesRequest& request) {
     const auto objects_of = [&](const heap::ClassSet& some) {
         uint64_t objects = 0;
         for (const heap::ClassId id : some.ids) objects += description.classes[id].objects;
@@ -113,7 +90,7 @@ std::string hint_on_count(const heap::Description& description, const heap::Clas
                            number_of(with_subclasses - own, "instance"));
     const heap::Class& first = description.classes[set.ids.front()];
     const bool may_be_interface = own == 0 && set.ids.size() == 1 && first.kind == heap::ClassKind::instance &&
-                                  first.fields.empty() && options.classes.subclasses;
+                                  first.fields.empty() && request.classes.subclasses;
     if (may_be_interface && description.is_ruby()) return "If this is a module, name the classes that include it.";
     return may_be_interface ? "If this is an interface, name its classes: a dump does not say which implement it." : "";
 }
@@ -139,42 +116,43 @@ void add_instance_totals(report::Document& document, const InstanceListing& foun
                                                      {"live_bytes", "", report::bytes(live.bytes)}});
 }
 
-InstanceListing start_listing(const InstancesOptions& options, const heap::Description& description) {
-    InstanceListing listing{
-        description, {.states = parse_state_set(options.states)}, instance_columns(options, description)};
-    listing.query.classes = heap::select_classes(description.classes, options.classes.name, options.classes.subclasses);
-    listing.query.origins = origin_filter(options.classes, description);
-    listing.query.limit = object_rows_needed(listing.table, options.output);
+InstanceListing start_listing(const InstancesRequest& request, const heap::Description& description) {
+    InstanceListing listing{description,
+                            {.states = request.states.none() ? ~request.states : request.states},
+                            instance_columns(request, description)};
+    listing.query.classes = heap::select_classes(description.classes, request.classes.name, request.classes.subclasses);
+    listing.query.origins = origin_filter(request.classes, description);
+    listing.query.limit = object_rows_needed(listing.table, request.presentation);
     return listing;
 }
 
-void emit_instances(InstanceListing found, const InstancesOptions& options) {
+report::Document instances_document(InstanceListing found, const InstancesRequest& request) {
     heap::ClassTotals totals;
     for (const heap::ClassTotals& more : found.by_class) heap::add_states(totals, more);
     report::Document document = heap_document("heap instances", found.description);
     add_instance_totals(document, found, totals);
-    if (std::string hint = hint_on_count(found.description, found.query.classes, options); !hint.empty())
+    if (std::string hint = hint_on_count(found.description, found.query.classes, request); !hint.empty())
         document.headline.push_back(std::move(hint));
-    add_object_table(document, std::move(found.table), heap::total_of(totals).objects, options.output);
+    add_object_table(document, std::move(found.table), heap::total_of(totals).objects, request.presentation);
     document.tables.push_back(instance_classes_table(found));
     document.tables.push_back(states_table(totals));
     document.tables.back().detail = totals.live().objects == totals.by_state.front().objects;
-    emit(document, options.output);
+    return document;
 }
 
-// Shows just what the index would. False if it cannot.
-bool emit_traced_instances(heap::Reader& core, const InstancesOptions& options) {
+// Shows just what the index would. Empty if it cannot.
+std::optional<report::Document> traced_instances(heap::Reader& core, const InstancesRequest& request) {
     const std::vector<heap::Class>& classes = core.description().classes;
-    InstanceListing listing = start_listing(options, core.description());
+    InstanceListing listing = start_listing(request, core.description());
     const heap::InstanceQuery& query = listing.query;
     const auto has_content = [&](heap::ClassId id) {
         return classes[id].objects > 0 && heap::may_have_content(classes, id);
     };
-    if (std::ranges::any_of(query.classes.ids, has_content)) return false;
+    if (std::ranges::any_of(query.classes.ids, has_content)) return std::nullopt;
     const std::optional<heap::Traced> traced = core.trace({query.classes.has, query.states, query.limit});
-    if (!traced) return false;
+    if (!traced) return std::nullopt;
     for (const auto& [address, bytes, type, state] : traced->listed) {
-        listing.table.rows.push_back({report::text(heap::format_address(address)),
+        listing.table.rows.push_back({address_cell(address),
                                       report::text(classes[type].name),
                                       report::bytes(bytes),
                                       reachability_cell(state),
@@ -189,59 +167,35 @@ bool emit_traced_instances(heap::Reader& core, const InstancesOptions& options) 
                             : (type == traced->loader_classes.end() ? "" : classes[type->second].name + "@") +
                                   heap::format_address(address);
     };
-    emit_instances(std::move(listing), options);
-    return true;
+    return instances_document(std::move(listing), request);
 }
 
-void emit_indexed_instances(const InstancesOptions& options) {
-    const heap::Graph graph = open_heap(options.dump);
-    const heap::Values values(graph);
-    InstanceListing listing = start_listing(options, graph.description());
+report::Document indexed_instances(HeapDump& dump, const InstancesRequest& request) {
+    const heap::Graph& graph = dump.graph();
+    const heap::Values& values = dump.values();
+    InstanceListing listing = start_listing(request, graph.description());
     heap::InstanceQuery& query = listing.query;
-    query.filters = heap::parse_filters(values, query.classes, options.classes.conditions);
-    if (!options.order.empty()) query.largest_first = options.order == "bytes" ? &graph.bytes : &graph.retained;
-    const std::vector<heap::FieldPath> fields = heap::paths_in(values, query.classes, options.fields);
+    query.filters = heap::parse_filters(values, query.classes, request.classes.conditions);
+    if (request.order != HeapOrder::usual)
+        query.largest_first = request.order == HeapOrder::bytes ? &graph.bytes : &graph.retained;
+    const std::vector<heap::FieldPath> fields = heap::paths_in(values, query.classes, request.fields);
 
     heap::Instances found = heap::find_instances(graph, query);
-    add_instance_rows(listing.table, values, found.listed, fields, shows_retained(options, graph.description()));
+    add_instance_rows(listing.table, values, found.listed, fields, shows_retained(request, graph.description()));
     listing.by_class = std::move(found.by_class);
     listing.lacks_dead_objects = heap::lacks_dead_objects(graph);
     listing.loader_title = [&](uint64_t address) { return loader_title(values, address); };
-    emit_instances(std::move(listing), options);
-}
-
-int run_instances(const InstancesOptions& options) {
-    parse_state_set(options.states);  // wrong usage is reported before any long work
-    bool is_done = false;
-    if (options.classes.conditions.empty() && options.fields.empty() && options.order.empty() && !options.retained) {
-        heap::with_unindexed_core(options.dump, heap_progress(), heap_notice,
-                                  [&](heap::Reader& core) { is_done = emit_traced_instances(core, options); });
-    }
-    if (!is_done) emit_indexed_instances(options);
-    return 0;
+    return instances_document(std::move(listing), request);
 }
 
 }  // namespace
 
-void add_heap_instances(Command& heap) {
-    const auto options = std::make_shared<InstancesOptions>();
-    Command command = heap.subcommand("instances", "List a class's instances, and say which are live");
-    command.argument("DUMP", options->dump, "A heap dump").argument("CLASS", options->classes.name, class_help);
-    add_subclasses_flag(command, options->classes);
-    add_where_option(command, options->classes);
-    add_origin_options(command, options->classes);
-    command
-        .option("--state", "STATE,...", "live, strong, soft, weak, finalizer, phantom, unreachable or unknown",
-                appended_to(options->states))
-        .option("--fields", "PATH,...", "Add a column for each of these fields", appended_to(options->fields))
-        .option("--sort", "ORDER", "bytes or retained, largest first (default: as in the dump)",
-                parsed(options->order, [](const std::string& word) {
-                    constexpr auto orders = std::to_array<std::string_view>({"bytes", "retained"});
-                    return orders[choice_among(orders, word)];
-                }));
-    command.flag("--retained", "Show retained sizes for a core too, which needs its index", options->retained);
-    add_output_options(command, options->output);
-    command.action([options] { return run_instances(*options); });
+report::Document heap_instances(HeapDump& dump, const InstancesRequest& request) {
+    std::optional<report::Document> traced;
+    if (request.classes.conditions.empty() && request.fields.empty() && request.order == HeapOrder::usual &&
+        !request.retained)
+        dump.with_unindexed_core([&](heap::Reader& core) { traced = traced_instances(core, request); });
+    return traced ? std::move(*traced) : indexed_instances(dump, request);
 }
 
-}  // namespace perfgap::cli
+}  // namespace perfgap::answers

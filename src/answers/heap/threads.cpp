@@ -1,13 +1,9 @@
+#include "answers/heap/retention_view.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/heap/retention.h"
 
-namespace perfgap::cli {
+namespace perfgap::answers {
 namespace {
-
-struct HeapThreadsOptions : RetentionOptions {
-    std::string thread;
-};
 
 std::string frame_name(const heap::ThreadStack& stack, uint32_t frame) {
     return frame == heap::none ? "(no frame)" : stack.thread->frames[frame];
@@ -48,37 +44,6 @@ void keep_matching_threads(const RetentionView& view, std::vector<heap::ThreadSt
                to_lower(view.name_of(*stack.thread)).find(to_lower(wanted)) == std::string::npos;
     });
     if (stacks.empty()) throw Error("no thread has '{}' in its name or as its address", wanted);
-}
-
-int run_heap_threads(const HeapThreadsOptions& options) {
-    const RetentionView view(options);
-    if (view.graph.description().is_ruby()) {
-        throw Error(
-            "a Ruby dump has no stacks and no names of threads; `perfgap heap instances DUMP Thread --subclasses` "
-            "gives what each retains");
-    }
-    std::vector<heap::ThreadStack> stacks = heap::thread_stacks(view.graph);
-    if (!options.thread.empty()) keep_matching_threads(view, stacks, options.thread);
-    uint64_t retained = 0;
-    for (const heap::ThreadStack& stack : stacks) retained += stack.retained;
-
-    report::Document document = view.new_document("threads");
-    const bool has_sizes = std::ranges::any_of(stacks, [](const auto& stack) { return stack.object != heap::none; });
-    const std::string_view verb = stacks.size() == 1 ? "thread retains" : "threads retain";
-    document.headline = {
-        has_sizes        ? fmt::format("{} {} {}.", format_number(stacks.size()), verb, view.size_and_share(retained))
-        : stacks.empty() ? "The dump names no threads."
-                         : "The dump has the threads' stacks, but does not say what they retain."};
-    if (has_sizes && !view.graph.description().has_values)
-        document.headline.emplace_back(
-            "This dump has no local variables, so that is only what their fields and locks retain.");
-    document.summary.insert(document.summary.end(),
-                            {{"threads", "", report::count(std::ssize(stacks))},
-                             {"retained", "", has_sizes ? report::bytes(retained) : report::Cell{}}});
-    document.tables = {thread_table(view, stacks), frame_table(view, stacks), local_table(view, stacks)};
-    if (!options.thread.empty()) document.tables[1].default_limit = 0;
-    emit(document, options.output);
-    return 0;
 }
 
 }  // namespace
@@ -138,11 +103,34 @@ report::Table frame_table(const RetentionView& view, const std::vector<heap::Thr
     return table;
 }
 
-void add_heap_threads(Command& heap) {
-    const auto options = std::make_shared<HeapThreadsOptions>();
-    retention_command(heap, "threads", "Show the threads, their stacks and what each retains", *options)
-        .argument("THREAD", options->thread, "Only threads with this in their name, or at this address", false)
-        .action([options] { return run_heap_threads(*options); });
+report::Document heap_threads(HeapDump& dump, const HeapThreadsRequest& request) {
+    const RetentionView view(dump, request);
+    if (view.graph.description().is_ruby()) {
+        throw Error(
+            "a Ruby dump has no stacks and no names of threads; `perfgap heap instances DUMP Thread --subclasses` "
+            "gives what each retains");
+    }
+    std::vector<heap::ThreadStack> stacks = heap::thread_stacks(view.graph);
+    if (!request.thread.empty()) keep_matching_threads(view, stacks, request.thread);
+    uint64_t retained = 0;
+    for (const heap::ThreadStack& stack : stacks) retained += stack.retained;
+
+    report::Document document = view.new_document("threads");
+    const bool has_sizes = std::ranges::any_of(stacks, [](const auto& stack) { return stack.object != heap::none; });
+    const std::string_view verb = stacks.size() == 1 ? "thread retains" : "threads retain";
+    document.headline = {
+        has_sizes        ? fmt::format("{} {} {}.", format_number(stacks.size()), verb, view.size_and_share(retained))
+        : stacks.empty() ? "The dump names no threads."
+                         : "The dump has the threads' stacks, but does not say what they retain."};
+    if (has_sizes && !view.graph.description().has_values)
+        document.headline.emplace_back(
+            "This dump has no local variables, so that is only what their fields and locks retain.");
+    document.summary.insert(document.summary.end(),
+                            {{"threads", "", report::count(std::ssize(stacks))},
+                             {"retained", "", has_sizes ? report::bytes(retained) : report::Cell{}}});
+    document.tables = {thread_table(view, stacks), frame_table(view, stacks), local_table(view, stacks)};
+    if (!request.thread.empty()) document.tables[1].default_limit = 0;
+    return document;
 }
 
-}  // namespace perfgap::cli
+}  // namespace perfgap::answers

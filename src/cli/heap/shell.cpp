@@ -1,13 +1,15 @@
 #include <re2/re2.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
 #include <set>
 
-#include "cli/heap/content_commands.h"
+#include "answers/heap/cells.h"
+#include "cli/heap/commands.h"
 #include "cli/heap/line_editor.h"
+#include "cli/output.h"
+#include "heap/interruption.h"
 #include "heap/sql/database.h"
 
 namespace perfgap::cli {
@@ -20,10 +22,9 @@ struct ShellOptions {
     std::map<std::string, std::string> defaults;  // options for every command
 };
 
-void add_all_heap_commands(Command& root) {
-    add_heap_content_commands(root);
-    add_heap_retention_commands(root);
-    add_heap_file_commands(root);
+void add_shell_commands(Command& root, const DumpOpener& open) {
+    add_heap_content_commands(root, open);
+    add_heap_retention_commands(root, open);
 }
 
 int run_heap_words(ShellWords words, const std::function<void(Command&)>& declare) {
@@ -33,16 +34,12 @@ int run_heap_words(ShellWords words, const std::function<void(Command&)>& declar
     return parse_and_run(static_cast<int>(arguments.size()), arguments.data(), declare);
 }
 
-// Those that take a dump as their first argument.
 std::vector<Command::Listing> commands_on_a_dump() {
     std::vector<Command::Listing> commands;
     run_heap_words({}, [&](Command& root) {
-        add_all_heap_commands(root);
+        add_shell_commands(root, dump_named);
         commands = root.listing().subcommands;
         root.action([] { return 0; });
-    });
-    std::erase_if(commands, [](const auto& command) {
-        return command.name == "shell" || command.name == "dump" || command.name == "cache";
     });
     return commands;
 }
@@ -66,40 +63,18 @@ int report_shell_failure(const std::exception& error) {
     return dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1;
 }
 
-// In a process of its own, so that Ctrl-C ends the command and not the shell, and its memory is given back.
-int run_in_child(const ShellWords& words) {
-    std::fflush(nullptr);
-    const pid_t child = fork();
-    if (child < 0) throw_errno("cannot start the command");
-    if (child == 0) {
-        std::signal(SIGINT, SIG_DFL);
-        int code = 0;
-        try {
-            code = run_heap_words(words, add_all_heap_commands);
-        } catch (const std::exception& error) {
-            code = report_shell_failure(error);
-        }
-        std::fflush(nullptr);
-        _exit(code);
-    }
-    int status = 0;
-    if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) throw_errno("cannot wait for the command");
-    if (WIFEXITED(status)) return WEXITSTATUS(status);
-    throw Error("the command was ended: {}", strsignal(WTERMSIG(status)));
-}
-
 class HeapShell {
 public:
     explicit HeapShell(const ShellOptions& options)
         : options_(options),
-          graph_(open_heap(options.dump)),
+          dump_(opened(options.dump.starts_with('-') ? "./" + options.dump : options.dump)),
           editor_("heap_history", [this](auto before, auto word) { return completions(before, word); }) {}
 
     // A script goes on after a failure, and ends with the code of the last one.
     int run() {
         if (editor_.is_interactive()) {
             std::fprintf(stderr, "%s: %s. Type help for the commands; Tab completes.\n",
-                         printable(options_.dump).c_str(), number_of(graph_.size(), "object").c_str());
+                         printable(options_.dump).c_str(), answers::number_of(dump_->graph().size(), "object").c_str());
         }
         int last_failure = 0;
         while (const auto line = read_command()) {
@@ -108,7 +83,10 @@ public:
             try {
                 const int code = text.empty() || text.starts_with('#') || text.starts_with("--") ? 0 : run_line(text);
                 last_failure = code == 0 ? last_failure : code;
-            } catch (const Error& error) {
+            } catch (const os::Interrupted& interrupted) {
+                if (interrupted.signal != SIGINT) return 128 + interrupted.signal;
+                report_shell_failure(interrupted);
+            } catch (const std::exception& error) {
                 last_failure = report_shell_failure(error);
             }
         }
@@ -116,6 +94,12 @@ public:
     }
 
 private:
+    static std::shared_ptr<answers::HeapDump> opened(const std::string& name) {
+        auto dump = dump_named(name);
+        dump->graph();
+        return dump;
+    }
+
     std::optional<std::string> read_command() {
         std::optional<std::string> line = editor_.read("heap> ");
         while (line && trim(*line).ends_with('\\')) {
@@ -131,7 +115,7 @@ private:
         return RE2::FullMatch(std::string(line), statement, &query) ? ShellWords{"sql", query} : split_shell_line(line);
     }
 
-    int run_line(std::string_view line) const {
+    int run_line(std::string_view line) {
         ShellWords words = words_of(line);
         if (words.empty()) return 0;
         if (words == ShellWords{"help"}) return print_help();
@@ -142,15 +126,38 @@ private:
             const auto sets_it = [&, &name = option](const std::string& word) { return word.starts_with(name); };
             if (std::ranges::none_of(words, sets_it)) words.insert(words.end(), {option, value});
         }
-        words.insert(words.begin() + 1, options_.dump.starts_with('-') ? "./" + options_.dump : options_.dump);
-        return run_in_child(words);
+        words.insert(words.begin() + 1, dump_->name());
+        return run_command(words);
+    }
+
+    int run_command(const ShellWords& words) {
+        // On a terminal Ctrl-C ends the command, and in a script the shell.
+        std::optional<os::InterruptScope> interrupts;
+        if (editor_.is_interactive()) interrupts.emplace();
+        const DumpOpener open = [this](const std::string& name) {
+            if (name != dump_->name()) return dump_named(name);
+            const bool was_replaced =
+                heap::index_folder_for(heap::file_of_dump(name).value_or(name)) != dump_->graph().index;
+            if (was_replaced) dump_ = opened(name);
+            return dump_;
+        };
+        int code = 0;
+        try {
+            code = run_heap_words(words, [&](Command& root) { add_shell_commands(root, open); });
+        } catch (...) {
+            heap::stop_if_interrupted();  // or the signal would end the next command
+            throw;
+        }
+        std::fflush(stdout);
+        heap::stop_if_interrupted();
+        return code;
     }
 
     int print_help() const {
         std::string text = "Commands, which are given the dump; help COMMAND has their options:\n";
         for (const auto& command : commands_) text += fmt::format("  {:<12} {}\n", command.name, command.description);
         text += "  quit\nA line that starts with SELECT or WITH is SQL. A line that ends with \\ goes on.\n";
-        write_all(STDOUT_FILENO, text + heap::sql::describe_schema(graph_.description().runtime), "standard output");
+        write_all(STDOUT_FILENO, text + heap::sql::describe_schema(dump_->description().runtime), "standard output");
         return 0;
     }
 
@@ -164,7 +171,7 @@ private:
             for (const std::string_view name : {"help", "quit", "select"}) offer(name);
             return {found.begin(), found.end()};
         }
-        for (const heap::Class& type : graph_.classes()) {
+        for (const heap::Class& type : dump_->description().classes) {
             offer(type.name);
             // The commands understand a name without its package.
             if (!word.empty()) offer(std::string_view(type.name).substr(type.name.rfind('.') + 1));
@@ -173,7 +180,7 @@ private:
     }
 
     const ShellOptions& options_;
-    heap::Graph graph_;
+    std::shared_ptr<answers::HeapDump> dump_;
     std::vector<Command::Listing> commands_ = commands_on_a_dump();
     LineEditor editor_;
 };
@@ -191,8 +198,7 @@ void add_heap_shell(Command& heap) {
         .option("--limit", "N", "For commands that give none", by_default("--limit"));
     command.action([options] {
         const std::optional<Path> file = options->dump == "-" ? std::nullopt : heap::file_of_dump(options->dump);
-        if (!file)
-            throw UsageError("the shell reads its dump for each command, so it cannot come from a pipe or from -");
+        if (!file) throw UsageError("the shell needs its dump in a file, so it cannot come from a pipe or from -");
         return HeapShell(*options).run();
     });
 }

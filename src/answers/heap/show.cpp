@@ -2,26 +2,21 @@
 
 #include <set>
 
+#include "answers/heap/cells.h"
 #include "base/units.h"
-#include "cli/heap/content_commands.h"
 #include "heap/queries/containers.h"
 #include "heap/queries/instances.h"
 
-namespace perfgap::cli {
+namespace perfgap::answers {
 namespace {
-
-struct ShowOptions {
-    std::string dump, address;
-    OutputOptions output;
-};
 
 class ObjectReport {
 public:
-    ObjectReport(const heap::Values& values, heap::ObjectId id, const OutputOptions& output)
+    ObjectReport(const heap::Values& values, heap::ObjectId id, const Presentation& presentation)
         : values_(values),
           graph_(values.graph()),
           id_(id),
-          output_(output),
+          presentation_(presentation),
           document_(heap_document("heap show", graph_.description())) {}
 
     report::Document build() {
@@ -109,7 +104,7 @@ private:
             return add_fact("value", "Value",
                             values_.described_by(id_) == heap::none ? content_cell(values_, id_) : report::Cell{});
         constexpr uint64_t most_shown = 2000;
-        const uint64_t shown = output_.render.limit == 0 ? UINT64_MAX : most_shown;
+        const uint64_t shown = presentation_.render.limit == 0 ? UINT64_MAX : most_shown;
         const std::string rest = text->length > shown ? " (--limit 0 shows all)" : "";
         add_fact("value", "Value", {text->utf8(), '"' + text->utf8(shown) + '"' + rest});
         if (text->array != id_) add_fact("length", "Length", report::count(text->length));
@@ -120,7 +115,7 @@ private:
         const heap::ObjectId target = values_.target(value);
         row.push_back(value_cell(values_, value));
         // One number in a column would align all its text to the right.
-        if (output_.format == report::Format::text) row.back().value = row.back().shown;
+        if (presentation_.format == report::Format::text) row.back().value = row.back().shown;
         row.push_back(object_address_cell(graph_, target));
         row.push_back(target == heap::none ? report::Cell{} : report::bytes(graph_.retained[target]));
     }
@@ -158,14 +153,14 @@ private:
         report::Table table = value_table("elements", "Elements", {{"index"}});
         const uint64_t length = graph_.elements(id_).length;
         const uint64_t listed =
-            values_.element(id_, 0) ? std::min<uint64_t>(length, object_rows_needed(table, output_)) : 0;
+            values_.element(id_, 0) ? std::min<uint64_t>(length, object_rows_needed(table, presentation_)) : 0;
         for (uint64_t i = 0; i < listed; ++i) {
             table.rows.push_back({report::count(i)});
             add_value_cells(table.rows.back(), *values_.element(id_, i));
         }
         add_fact("length", "Length", report::count(length));
         if (graph_.elements(id_).data == nullptr) document_.headline.emplace_back("The dump leaves out its elements.");
-        add_object_table(document_, std::move(table), graph_.elements(id_).data == nullptr ? 0 : length, output_);
+        add_object_table(document_, std::move(table), graph_.elements(id_).data == nullptr ? 0 : length, presentation_);
     }
 
     void add_entries() {
@@ -173,7 +168,7 @@ private:
         const auto size = containers.size(id_);
         if (!size) return;
         report::Table table = value_table("elements", "Elements", {{"index"}});
-        const size_t limit = object_rows_needed(table, output_);
+        const size_t limit = object_rows_needed(table, presentation_);
         const std::vector<heap::Containers::Entry> entries = containers.entries(id_, limit);
         const bool is_map = !entries.empty() && entries.front().key;
         if (is_map) {
@@ -193,7 +188,7 @@ private:
                 fmt::format("the collection gives its size as {} but holds {}; it may have been changing", *size,
                             number_of(entries.size(), "element")));
         }
-        add_object_table(document_, std::move(table), is_complete ? entries.size() : *size, output_);
+        add_object_table(document_, std::move(table), is_complete ? entries.size() : *size, presentation_);
     }
 
     void add_bare_references() {
@@ -203,7 +198,7 @@ private:
             .key = "references", .title = "References", .columns = {{"address"}, {"class"}, {"retained"}}};
         const bool is_ruby = graph_.description().is_ruby();
         if (is_ruby) table.columns.push_back({"value"});
-        const size_t limit = object_rows_needed(table, output_);
+        const size_t limit = object_rows_needed(table, presentation_);
         uint64_t total = 0;
         for (const heap::ObjectId target : graph_.links.from(id_)) {
             if (target == heap::none || total++ >= limit) continue;
@@ -212,46 +207,37 @@ private:
             if (is_ruby)
                 table.rows.back().push_back(values_.text(target) ? content_cell(values_, target) : report::Cell{});
         }
-        add_object_table(document_, std::move(table), total, output_);
+        add_object_table(document_, std::move(table), total, presentation_);
     }
 
     void add_referrers() {
         report::Table table{
             .key = "referrers", .title = "Referrers", .columns = {{"address"}, {"class"}, {"field"}, {"state"}}};
         const heap::DirectReferrers found =
-            heap::find_direct_referrers(graph_, id_, object_rows_needed(table, output_));
+            heap::find_direct_referrers(graph_, id_, object_rows_needed(table, presentation_));
         for (const heap::ObjectId holder : found.listed) {
             table.rows.push_back({object_address_cell(graph_, holder),
-                                  {graph_.class_of(holder).name, values_.label(holder)},
+                                  {.value = graph_.class_of(holder).name,
+                                   .shown = values_.label(holder),
+                                   .object = graph_.addresses[holder]},
                                   report::text(values_.reference_name(holder, id_)),
                                   reachability_cell(graph_.states[holder])});
         }
         add_fact("referrers", "Referrers", report::count(found.count));
-        add_object_table(document_, std::move(table), found.count, output_);
+        add_object_table(document_, std::move(table), found.count, presentation_);
     }
 
     const heap::Values& values_;
     const heap::Graph& graph_;
     heap::ObjectId id_;
-    const OutputOptions& output_;
+    const Presentation& presentation_;
     report::Document document_;
 };
 
-int run_show(const ShowOptions& options) {
-    const heap::Graph graph = open_heap(options.dump);
-    const heap::Values values(graph);
-    emit(ObjectReport(values, values.object_at(options.address), options.output).build(), options.output);
-    return 0;
-}
-
 }  // namespace
 
-void add_heap_show(Command& heap) {
-    const auto options = std::make_shared<ShowOptions>();
-    Command command = heap.subcommand("show", "Show an object's fields, contents and referrers");
-    command.argument("DUMP", options->dump, "A heap dump").argument("ADDRESS", options->address, "Such as 0x7f3a10");
-    add_output_options(command, options->output);
-    command.action([options] { return run_show(*options); });
+report::Document heap_show(HeapDump& dump, const ShowRequest& request) {
+    return ObjectReport(dump.values(), dump.values().object_at(request.address), request.presentation).build();
 }
 
-}  // namespace perfgap::cli
+}  // namespace perfgap::answers

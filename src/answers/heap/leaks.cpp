@@ -1,14 +1,10 @@
+#include "answers/heap/retention_view.h"
 #include "base/units.h"
-#include "cli/heap/retention.h"
+#include "heap/queries/holders.h"
 #include "heap/queries/suspects.h"
 
-namespace perfgap::cli {
+namespace perfgap::answers {
 namespace {
-
-struct HeapLeaksOptions : RetentionOptions {
-    double least_share = usual_suspect_share;
-    uint64_t least_bytes = usual_suspect_bytes;
-};
 
 // The object whose path explains the suspect.
 heap::ObjectId focus_of(const heap::Suspect& suspect) {
@@ -20,36 +16,16 @@ std::string suspect_name(const RetentionView& view, const heap::Suspect& suspect
     return view.name_of(heap::TreeNode{.object = suspect.accumulation_point, .chain_length = suspect.objects});
 }
 
-// The last object on the path that is more than a collection or a part of the interpreter, or else the kind of root.
-std::string known_ruby_holder(const RetentionView& view, const heap::RootPath& path) {
-    for (size_t i = path.steps.size() - 1; i > 0; --i) {
-        const heap::ObjectId from = path.steps[i - 1].last;
-        const std::string& name = view.graph.class_of(from).name;
-        if (name != "Array" && name != "Hash" && name != "Set" && !name.starts_with('<'))
-            return view.values.label(from);
-    }
-    const heap::Root* root = heap::root_at(view.graph, path.steps.front().first);
-    return root != nullptr && root->kind == "global_tbl" ? "a global variable" : "";
-}
-
-// The JDK's own classes on a path are mostly the insides of collections. The last step from another class, from a
-// static field or from a stack is the one that people know. Empty if there is none.
-std::string known_holder(const RetentionView& view, const heap::RootPath& path) {
-    if (view.graph.description().is_ruby()) return known_ruby_holder(view, path);
-    for (size_t i = path.steps.size() - 1; i > 0; --i) {
-        const heap::ObjectId from = path.steps[i - 1].last;
-        const heap::ClassId described = view.values.described_by(from);
-        const heap::Class& type = described == heap::none ? view.graph.class_of(from) : view.graph.classes()[described];
-        const std::string reference = view.values.reference_name(from, path.steps[i].first);
-        constexpr std::string_view static_prefix = "static ";
-        if (reference.starts_with(static_prefix))
-            return fmt::format("static {}.{}", type.name, reference.substr(static_prefix.size()));
-        if (const size_t frame = reference.find("> in "); frame != std::string::npos)
-            return "a " + reference.substr(1, frame - 1) + reference.substr(frame + 1);
-        if (type.kind == heap::ClassKind::array || (type.loader == 0 && described == heap::none)) continue;
-        return reference.starts_with('<') ? view.values.label(from) : fmt::format("{}.{}", type.name, reference);
-    }
-    return "";
+// Empty if the path has no step that people know.
+std::string holder_name(const RetentionView& view, const heap::RootPath& path) {
+    using Kind = heap::Holder::Kind;
+    const auto [kind, object, type, reference] = heap::known_holder(view.values, path);
+    if (kind == Kind::unknown) return "";
+    if (kind == Kind::global_variable) return "a global variable";
+    if (kind == Kind::object) return view.values.label(object);
+    if (kind == Kind::stack) return fmt::format("a {} in {}", reference.name, reference.frame);
+    return fmt::format("{}{}.{}", kind == Kind::static_field ? "static " : "", view.graph.classes()[type].name,
+                       reference.name);
 }
 
 std::string suspect_sentence(const RetentionView& view, const heap::Suspect& suspect, const heap::RootPath& path) {
@@ -61,7 +37,7 @@ std::string suspect_sentence(const RetentionView& view, const heap::Suspect& sus
     if (const std::string site = is_group ? "" : view.graph.ruby_record(suspect.accumulation_point).site();
         !site.empty())
         sentence += ", allocated at " + site;
-    const std::string holder = known_holder(view, path);
+    const std::string holder = holder_name(view, path);
     if (!holder.empty() && suspect.accumulation_point != heap::none) sentence += ", held through " + holder;
     if (path.strength == heap::State::unknown) return sentence + "; no strong path from a known root leads there.";
     if (path.strength != heap::State::strong)
@@ -85,7 +61,7 @@ std::vector<report::Cell> suspect_row(const RetentionView& view, const heap::Sus
             object_address_cell(view.graph, suspect.accumulation_point),
             view.class_cell(suspect.accumulation_point),
             object_address_cell(view.graph, suspect.holder),
-            report::text(known_holder(view, path)),
+            report::text(holder_name(view, path)),
             reachability_cell(view.graph.states[subject])};
 }
 
@@ -109,22 +85,13 @@ report::Table contents_table(const RetentionView& view, const std::vector<heap::
     return table;
 }
 
-int run_heap_leaks(const HeapLeaksOptions& options) {
-    if (options.least_share < 0.01 || options.least_share > 1) throw UsageError("--threshold goes from 1% to 100%");
-    const RetentionView view(options);
-    report::Document document = view.new_document("leaks");
-    add_leak_suspects(document, view, options.least_share, options.least_bytes);
-    emit(document, options.output);
-    return 0;
-}
-
 }  // namespace
 
-void add_leak_suspects(report::Document& document, const RetentionView& view, double least_share,
-                       uint64_t least_bytes) {
+void add_leak_suspects(report::Document& document, const RetentionView& view, const HeapLeaksRequest& request) {
     using report::Audience;
     const std::vector<heap::Suspect> suspects = heap::find_suspects(
-        view.graph, std::max(least_bytes, static_cast<uint64_t>(static_cast<double>(view.total) * least_share)));
+        view.graph,
+        std::max(request.least_bytes, static_cast<uint64_t>(static_cast<double>(view.total) * request.least_share)));
     report::Table table{.key = "suspects",
                         .title = "Suspects",
                         .note = "One dump shows what is large, not what grows; `perfgap heap diff` compares two.",
@@ -149,7 +116,7 @@ void add_leak_suspects(report::Document& document, const RetentionView& view, do
     if (suspects.empty()) {
         document.headline.push_back(fmt::format(
             "No leak suspects: no object, and no class's objects together, retain both {} of this {} heap and {}.",
-            format_percent(least_share), format_bytes(view.total), format_bytes(least_bytes)));
+            format_percent(request.least_share), format_bytes(view.total), format_bytes(request.least_bytes)));
     }
     document.summary.push_back({"suspects", "", report::count(std::ssize(suspects))});
     document.tables.push_back(std::move(table));
@@ -157,14 +124,12 @@ void add_leak_suspects(report::Document& document, const RetentionView& view, do
     document.tables.push_back(view.path_table(paths, {"suspect", "Suspect"}));
 }
 
-void add_heap_leaks(Command& heap) {
-    const auto options = std::make_shared<HeapLeaksOptions>();
-    retention_command(heap, "leaks", "Find where memory accumulates, and what keeps it", *options)
-        .option("--threshold", "PERCENT", "The share of the heap that makes a suspect (default 10%)",
-                parsed(options->least_share, parse_fraction))
-        .option("--min-size", "SIZE", "The least that a suspect retains (default 1m)",
-                parsed(options->least_bytes, parse_bytes))
-        .action([options] { return run_heap_leaks(*options); });
+report::Document heap_leaks(HeapDump& dump, const HeapLeaksRequest& request) {
+    if (request.least_share < 0.01 || request.least_share > 1) throw UsageError("--threshold goes from 1% to 100%");
+    const RetentionView view(dump, request);
+    report::Document document = view.new_document("leaks");
+    add_leak_suspects(document, view, request);
+    return document;
 }
 
-}  // namespace perfgap::cli
+}  // namespace perfgap::answers

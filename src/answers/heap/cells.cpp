@@ -1,4 +1,4 @@
-#include "cli/heap/content_commands.h"
+#include "answers/heap/cells.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 
-namespace perfgap::cli {
+namespace perfgap::answers {
 namespace {
 
 constexpr size_t most_unasked_object_rows = 10'000;
@@ -21,28 +21,21 @@ report::Value exact_value(const heap::Value& value) {
 
 }  // namespace
 
-void add_heap_content_commands(Command& heap) {
-    for (const auto add : {add_heap_summary, add_heap_histogram, add_heap_instances, add_heap_duplicates, add_heap_show,
-                           add_heap_collections, add_heap_diff, add_heap_sql, add_heap_shell}) {
-        add(heap);
-    }
+report::Document heap_document(std::string title, const heap::Description& description) {
+    report::Document document{.title = std::move(title), .warnings = description.warnings, .is_private = true};
+    document.summary.push_back({"partial", description.partial ? "Partial" : "", report::flag(description.partial)});
+    return document;
 }
 
-void add_subclasses_flag(Command& command, ClassChoice& choice) {
-    command.flag("--subclasses", "Include the class's subclasses", choice.subclasses);
+report::Cell address_cell(uint64_t address) { return {.value = heap::format_address(address), .object = address}; }
+
+report::Cell object_address_cell(const heap::Graph& graph, heap::ObjectId id) {
+    return id == heap::none ? report::Cell{} : address_cell(graph.addresses[id]);
 }
 
-void add_where_option(Command& command, ClassChoice& choice) {
-    command.option("--where", "CONDITION", "Such as 'size>100', 'owner.name=Ada' or 'key~^tmp'; may be repeated",
-                   [&choice](const std::string& condition) { choice.conditions.push_back(condition); });
-}
-
-void add_origin_options(Command& command, ClassChoice& choice) {
-    command
-        .option("--site", "PATTERN", "Ruby: only objects allocated there, such as cart.rb:12 or app/models",
-                choice.site)
-        .option("--generation", "RANGE", "Ruby: only objects allocated when GC.count was such as 12, 12-20 or 12-",
-                choice.generations);
+report::Cell reachability_cell(heap::State state) {
+    return report::text(std::string(heap::state_names[static_cast<size_t>(state)]),
+                        heap::is_live(state) ? report::Tone::plain : report::Tone::muted);
 }
 
 heap::OriginFilter origin_filter(const ClassChoice& choice, const heap::Description& description) {
@@ -51,30 +44,16 @@ heap::OriginFilter origin_filter(const ClassChoice& choice, const heap::Descript
     return filter;
 }
 
-heap::CensusBy parse_census(std::string_view word) {
-    return static_cast<heap::CensusBy>(choice_among(census_names, word));
+size_t object_rows_needed(const report::Table& table, const Presentation& presentation) {
+    if (presentation.render.table && to_lower(*presentation.render.table) != table.key && !presentation.with_page)
+        return 0;
+    return std::min(presentation.rows_needed(table), presentation.render.limit ? SIZE_MAX : most_unasked_object_rows);
 }
 
-Command::Setter appended_to(std::vector<std::string>& list) {
-    return [&list](const std::string& text) {
-        for (const std::string_view part : split(text, ',')) list.emplace_back(trim(part));
-    };
-}
-
-size_t choice_among(std::span<const std::string_view> choices, std::string_view word) {
-    const auto found = std::ranges::find(choices, to_lower(word));
-    if (found == choices.end()) throw UsageError("'{}' is not one of {}", word, fmt::join(choices, ", "));
-    return found - choices.begin();
-}
-
-size_t object_rows_needed(const report::Table& table, const OutputOptions& options) {
-    if (options.render.table && to_lower(*options.render.table) != table.key && options.html_file.empty()) return 0;
-    return std::min(rows_needed(table, options), options.render.limit ? SIZE_MAX : most_unasked_object_rows);
-}
-
-void add_object_table(report::Document& document, report::Table table, uint64_t total, const OutputOptions& options) {
+void add_object_table(report::Document& document, report::Table table, uint64_t total,
+                      const Presentation& presentation) {
     table.rows_not_built = total - std::min<uint64_t>(total, table.rows.size());
-    if (table.rows_not_built > 0 && !options.render.limit && table.rows.size() == most_unasked_object_rows) {
+    if (table.rows_not_built > 0 && !presentation.render.limit && table.rows.size() == most_unasked_object_rows) {
         document.warnings.push_back(fmt::format("the table '{}' has the first {} of {}; --limit 0 gives all", table.key,
                                                 format_number(most_unasked_object_rows), number_of(total, "row")));
     }
@@ -148,4 +127,4 @@ std::string without_dead_objects(const heap::Description& description) {
                                        : "; `perfgap heap dump --all` and `jcmd PID GC.heap_dump -all` keep them");
 }
 
-}  // namespace perfgap::cli
+}  // namespace perfgap::answers
