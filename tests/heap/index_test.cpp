@@ -127,7 +127,63 @@ void expect_naive_answers(const RandomHeap& heap, const Graph& graph) {
     }
 }
 
+// Cooper, Harvey and Kennedy's iteration, for a graph in which a path of rising numbers leads from 0 to every node.
+// Dominators then have lower numbers than what they dominate.
+std::vector<size_t> iterated_dominators(const std::vector<std::vector<size_t>>& sources) {
+    std::vector<size_t> dominators(sources.size());
+    for (size_t node = 1; node < sources.size(); ++node) dominators[node] = sources[node].front();
+    for (bool changed = true; std::exchange(changed, false);) {
+        for (size_t node = 1; node < sources.size(); ++node) {
+            size_t common = dominators[node];
+            for (size_t source : sources[node]) {
+                while (source != common) {
+                    size_t& later = source > common ? source : common;
+                    later = dominators[later];
+                }
+            }
+            changed = std::exchange(dominators[node], common) != common || changed;
+        }
+    }
+    return dominators;
+}
+
 }  // namespace
+
+// References are sorted into buckets of 32,768 targets, and written in batches of 131,072.
+TEST(Index, AgreesWithAnotherAlgorithmOnAGraphOfSeveralBuckets) {
+    constexpr size_t nodes = 100'000;
+    const auto address_of = [](size_t node) { return 0x100000 + node * 7919 % nodes * 1024; };
+    std::mt19937_64 random(3);
+    std::vector<std::vector<size_t>> sources(nodes);
+    std::vector<std::vector<uint64_t>> targets(nodes);
+    const auto link = [&](size_t source, size_t target) {
+        sources[target].push_back(source);
+        targets[source].push_back(address_of(target));
+    };
+    const auto parent_of = [&](size_t node) { return node == 0 ? 0 : sources[node].front(); };
+    for (size_t node = 1; node < nodes; ++node) link(random() % node, node);
+    for (size_t node = 1; node < nodes; ++node) {
+        // Most references stay near in the tree, or the root would dominate nearly everything.
+        link(node, parent_of(node));
+        if (random() % 2 == 0) link(parent_of(parent_of(node)), node);
+        if (random() % 50 == 0) link(node, random() % nodes);
+    }
+    HprofWriter writer;
+    for (size_t node = 0; node < nodes; ++node) writer.add_object_array(address_of(node), targets[node]);
+    writer.add_root(address_of(0));
+    const IndexedDump graph(writer.finish());
+    const auto id_of = [&](size_t node) { return graph->by_address.find(address_of(node)); };
+
+    const std::vector<size_t> dominators = iterated_dominators(sources);
+    EXPECT_LT(std::ranges::count(dominators, 0), nodes / 2);
+    std::vector<uint64_t> retained(nodes);
+    for (size_t node = nodes - 1; node > 0; --node) {
+        retained[node] += graph->bytes[id_of(node)];
+        retained[dominators[node]] += retained[node];
+        ASSERT_EQ(graph->dominators[id_of(node)], id_of(dominators[node])) << "node " << node;
+        ASSERT_EQ(graph->retained[id_of(node)], retained[node]) << "node " << node;
+    }
+}
 
 TEST(Index, AgreesWithTheNaiveAlgorithmsOnRandomGraphs) {
     for (uint64_t seed = 0; seed < 200 && !HasFailure(); ++seed) {

@@ -244,8 +244,12 @@ void expect_mutants_open_or_name_an_offset(const std::string& whole, unsigned mu
 
 TEST(Phd, CorruptionGivesAnErrorWithTheOffset) {
     for (const PhdFlavour& flavour : phd_flavours) expect_mutants_open_or_name_an_offset(sample_phd(flavour, 20), 200);
-    if (const auto corpus = test::corpus_dir())
-        expect_mutants_open_or_name_an_offset(read_file(*corpus / "heap/heapdump.20100112.141124.11580.0002.phd"), 100);
+}
+
+TEST(Phd, CorruptionOfARealDumpGivesAnErrorWithTheOffset) {
+    const auto corpus = test::corpus_dir();
+    if (!corpus) GTEST_SKIP() << "PERFGAP_CORPUS is not set";
+    expect_mutants_open_or_name_an_offset(read_file(*corpus / "heap/heapdump.20100112.141124.11580.0002.phd"), 100);
 }
 
 }  // namespace
