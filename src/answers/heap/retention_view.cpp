@@ -4,9 +4,6 @@
 
 namespace perfgap::answers {
 
-using heap::none;
-using heap::ObjectId;
-
 RetentionView::RetentionView(HeapDump& dump, const RetentionRequest& request, bool names_threads)
     : values(dump.values()), dump_(dump.name()), shows_values_(request.values), names_threads_(names_threads) {}
 
@@ -14,17 +11,17 @@ report::Document RetentionView::new_document(std::string_view command) const {
     return heap_document(fmt::format("perfgap heap {} {}", command, dump_.filename().string()), graph.description());
 }
 
-std::string RetentionView::name_of(ObjectId id) const {
+std::string RetentionView::name_of(heap::ObjectId id) const {
     const std::string content = shows_values_ ? values.preview(id) : "";
     return content.empty() ? values.label(id) : values.label(id) + " " + content;
 }
 
-std::string RetentionView::name_and_address(ObjectId id) const {
+std::string RetentionView::name_and_address(heap::ObjectId id) const {
     return fmt::format("{} at {}", name_of(id), heap::format_address(graph.addresses[id]));
 }
 
 std::string RetentionView::name_of(const heap::TreeNode& node) const {
-    if (node.object == none) return "the heap";
+    if (node.object == heap::none) return "the heap";
     return node.chain_length == 1
                ? name_of(node.object)
                : fmt::format("{} (chain of {})", graph.class_of(node.object).name, format_number(node.chain_length));
@@ -43,8 +40,8 @@ std::string RetentionView::size_and_share(uint64_t bytes) const {
     return fmt::format("{} ({})", format_bytes(bytes), share(bytes).shown);
 }
 
-report::Cell RetentionView::class_cell(ObjectId id) const {
-    return id == none
+report::Cell RetentionView::class_cell(heap::ObjectId id) const {
+    return id == heap::none
                ? report::Cell{}
                : report::Cell{.value = graph.class_of(id).name, .shown = name_of(id), .object = graph.addresses[id]};
 }
@@ -53,17 +50,17 @@ report::Cell RetentionView::share(uint64_t bytes) const {
     return report::percent(static_cast<double>(bytes) / static_cast<double>(std::max<uint64_t>(total, 1)));
 }
 
-std::string RetentionView::describe_root(ObjectId id) const {
+std::string RetentionView::describe_root(heap::ObjectId id) const {
     const heap::Root* root = heap::root_at(graph, id);
     if (root == nullptr) return "no known root";
     const std::vector<heap::Thread>& threads = graph.description().threads;
-    const auto thread = root->thread != none ? threads.begin() + root->thread
-                                             : std::ranges::find(threads, root->address, &heap::Thread::address);
+    const auto thread = root->thread != heap::none ? threads.begin() + root->thread
+                                                   : std::ranges::find(threads, root->address, &heap::Thread::address);
     if (thread == threads.end()) return "root: " + root->kind;
-    return fmt::format("root: {}thread {}", root->thread == none ? "" : root->kind + " of ", name_of(*thread));
+    return fmt::format("root: {}thread {}", root->thread == heap::none ? "" : root->kind + " of ", name_of(*thread));
 }
 
-std::vector<report::Cell> RetentionView::step_row(const heap::PathStep& step, ObjectId before) const {
+std::vector<report::Cell> RetentionView::step_row(const heap::PathStep& step, heap::ObjectId before) const {
     report::Cell object = class_cell(step.first);
     if (step.objects > 1 && step.is_chain) {
         object.shown =
@@ -72,7 +69,7 @@ std::vector<report::Cell> RetentionView::step_row(const heap::PathStep& step, Ob
     } else if (step.objects > 1) {
         object.shown = fmt::format("{} and {} more objects", object.shown, format_number(step.objects - 1));
     }
-    return {report::text(before == none ? describe_root(step.first) : values.reference_name(before, step.first)),
+    return {report::text(before == heap::none ? describe_root(step.first) : values.reference_name(before, step.first)),
             std::move(object),
             report::text(name_of(step.first)),
             object_address_cell(graph, step.first),
@@ -97,12 +94,12 @@ report::Table RetentionView::path_table(const std::vector<heap::RootPath>& paths
                                     {"retained", "Retained"}},
                         .default_limit = 0};
     for (size_t number = 0; number < paths.size(); ++number) {
-        ObjectId before = none;
+        heap::ObjectId before = heap::none;
         for (const heap::PathStep& step : paths[number].steps) {
             std::vector<report::Cell>& row = table.rows.emplace_back(step_row(step, before));
             const std::string strength(heap::state_names[static_cast<size_t>(paths[number].strength)]);
             row.insert(row.begin(), {report::count(number + 1), report::text(strength)});
-            if (before != none) row[0].shown = row[1].shown = " ";
+            if (before != heap::none) row[0].shown = row[1].shown = " ";
             before = step.last;
         }
     }
