@@ -280,16 +280,13 @@ TEST_F(HeapContents, TheShellRunsScriptsAndCompletesOnATerminal) {
 
 TEST_F(HeapContents, CtrlCEndsAnEndlessQueryAndNotTheShell) {
     dump_pantry();
-    // Ctrl-C is typed again if it came before the query began.
+    // The history shows that the line was read. Ctrl-C is typed again if it came before the query began.
     const Outcome typed = shell.run(R"(
-        shows() { grep -q "$1" screen; }
         : >screen
-        { for _ in {1..1200}; do shows 'heap> ' && break; sleep 0.05; done
-          for _ in {1..60}; do
-              echo 'with recursive n(i) as (select 1 union all select i + 1 from n) select count(*) from n'
-              sleep 0.7; printf '\003'; sleep 0.7
-              shows interrupted && break
-          done
+        { for _ in {1..1200}; do grep -q 'heap> ' screen && break; sleep 0.05; done
+          echo 'with recursive n(i) as (select 1 union all select i + 1 from n) select count(*) from n'
+          for _ in {1..1200}; do grep -qs recursive state/perfgap/heap_history && break; sleep 0.05; done
+          for _ in {1..120}; do printf '\003'; sleep 0.5; grep -q interrupted screen && break; done
           echo 'select 6 * 7 + 4000'; echo quit; } |
             TERM=dumb timeout 200 script -qefc 'exec perfgap heap shell all.hprof' /dev/null >screen
         cat screen)");
