@@ -132,7 +132,8 @@ TEST(StackprofJson, SaysWhatIsWrong) {
     expect_refusal(start + R"("raw":[1,9,1]})", "given is not a whole stackprof profile: it lacks the frame 9");
     expect_refusal(start + R"("raw":[5,8,1]})", "its last stack is not whole");
     expect_refusal(start + R"("raw":[1,8,-1]})", "a number of samples cannot be -1");
-    expect_refusal(start + R"("raw":[1,"8",1]})", "where a number belongs");
+    expect_refusal(start + R"("raw":[1,"eight",1]})", "where a number belongs");
+    EXPECT_EQ(main_tally(profile_of_text(start + R"("raw":[1,"8",1]})")).samples, 1);
     expect_refusal(start + R"("raw":[1,8)", "cut short");
     expect_refusal(start + R"("raw":[1;8]})", "broken at offset");
     expect_refusal(start + R"("x":)" + std::string(100'000, '['), "nested more than");

@@ -1,6 +1,7 @@
 #include "profile/formats/call_graph.h"
 
 #include <algorithm>
+#include <cstddef>
 
 namespace perfgap::profile {
 namespace {
@@ -22,6 +23,12 @@ public:
             left_[i].repeats = times_on_stack[i] - graph_[i].total;
             left_[i].roots += times_on_stack[i];
         }
+        double frames = 0, samples = 0;
+        for (size_t i = 0; i < graph_.size(); ++i) {
+            frames += static_cast<double>(times_on_stack[i]);
+            samples += static_cast<double>(graph_[i].self);
+        }
+        mean_depth_ = frames / std::max(samples, 1.0);
         order_by_depth();
     }
 
@@ -84,12 +91,14 @@ private:
         for (size_t i = 1; i < functions.size(); ++i) {
             if (functions[i - 1] == functions.back()) taken.push_back(functions[i]);
         }
+        // Without this, the first stacks would wander through every cycle.
+        const bool heads_for_root = static_cast<double>(functions.size()) > 2 * mean_depth_;
         GraphFunction::Call* best = nullptr;
         for (GraphFunction::Call& call : graph_[functions.back()].callers) {
             if (call.count <= 0 || room_in(stack, call.caller) <= 0) continue;
             if (left_[call.caller].last_stack != stack) {
-                if (best == nullptr) best = &call;
-            } else if (std::ranges::find(taken, call.caller) == taken.end()) {
+                if (best == nullptr || heads_for_root) best = &call;
+            } else if (!heads_for_root && std::ranges::find(taken, call.caller) == taken.end()) {
                 return &call;
             }
         }
@@ -132,7 +141,7 @@ private:
             if (stacks_.size() > stacks_before) note_functions(stacks_before);
             std::vector<uint32_t>& functions = stacks_[stack].functions;
             const size_t place = std::ranges::find(functions, neighbour) - functions.begin() + offset;
-            functions.insert(functions.begin() + static_cast<ptrdiff_t>(std::max<size_t>(place, 1)), function);
+            functions.insert(functions.begin() + static_cast<std::ptrdiff_t>(std::max<size_t>(place, 1)), function);
             holder_[stack] = &left;
             left.stacks.push_back(stack);
         };
@@ -147,6 +156,7 @@ private:
 
     std::vector<GraphFunction> graph_;
     std::vector<Left> left_;
+    double mean_depth_ = 0;
     std::vector<uint32_t> outermost_first_;
     std::vector<GuessedStack> stacks_;
     std::vector<const Left*> holder_;  // by stack: the function being added, if the stack has it

@@ -10,9 +10,16 @@
 // The parser checks some ranges, such as that of an exponent, only by assertion.
 #define RAPIDJSON_ASSERT(condition) \
     ((condition) ? void() : throw perfgap::Error("it has a number that is out of range"))
+// Before its buffer is first allocated, it adds to a null pointer only to compare the sum.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#endif
 #include <rapidjson/error/en.h>
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
 // Lets the parser keep its place in a register.
 template <>

@@ -2,6 +2,7 @@
 
 #include "base/large_vectors.h"
 #include "base/text.h"
+#include "base/units.h"
 
 namespace perfgap::profile {
 namespace {
@@ -44,7 +45,10 @@ void Selector::text(std::string_view value) {
     if (next_ == nullptr) return;
     if (next_->on_open) next_->on_open(key_);
     if (next_->on_text) return next_->on_text(value);
-    if (next_->on_number) throw Error("it has the text \"{}\" where a number belongs", printable(value.substr(0, 40)));
+    if (!next_->on_number) return;
+    const std::optional<double> quoted = parse_number(value);
+    if (!quoted) throw Error("it has the text \"{}\" where a number belongs", printable(value.substr(0, 40)));
+    next_->on_number(*quoted);
 }
 
 void Selector::open() {
