@@ -87,6 +87,7 @@ std::vector<Path> pieces_of(const Path& dump) {
         if (start.size() >= header_without_time.size()) by_number[-1] = first;
     }
     std::vector<Path> pieces;
+    pieces.reserve(by_number.size());
     for (const auto& [number, piece] : by_number) pieces.push_back(piece);
     const bool is_among_them = std::ranges::count(pieces, dump.filename(), &Path::filename) > 0;
     return is_among_them || dump.filename() == whole ? pieces : std::vector<Path>();

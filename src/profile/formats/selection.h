@@ -76,7 +76,7 @@ bool has_json_key(std::string_view start, const std::string& pattern);
 
 // A whole number below `end`.
 inline size_t whole_below(double number, size_t end, std::string_view what) {
-    if (!(number >= 0 && number < static_cast<double>(end))) throw_out_of_range(number, what);
+    if (!(number >= 0) || number >= static_cast<double>(end)) throw_out_of_range(number, what);
     const auto whole = static_cast<int64_t>(number);
     if (static_cast<double>(whole) != number) throw_out_of_range(number, what);
     return whole;

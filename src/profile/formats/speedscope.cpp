@@ -160,7 +160,7 @@ private:
     FrameId frame_at(double index) const { return item_at(frame_ids_, index, "the number of a frame"); }
 
     Sample sample_of(StackId stack, double weight, double seconds) const {
-        if (!(weight >= 0 && weight < 1e18)) throw_out_of_range(weight, "a weight");
+        if (!(weight >= 0) || weight >= 1e18) throw_out_of_range(weight, "a weight");
         return {.time = time_of_seconds(seconds), .weight = weight * scale_, .thread = thread_, .stack = stack};
     }
 

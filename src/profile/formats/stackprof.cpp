@@ -113,7 +113,7 @@ private:
     void choose_measure() {
         const bool is_time = mode_ == events::cpu || mode_ == events::wall;
         if (!is_time && mode_ != "object" && mode_ != "custom") throw Error("its mode is not one of stackprof's");
-        if (mode_ != "custom" && !(interval_ >= 1 && interval_ < 1e9)) throw_out_of_range(interval_, "the interval");
+        if (mode_ != "custom" && (!(interval_ >= 1) || interval_ >= 1e9)) throw_out_of_range(interval_, "the interval");
         event_ = mode_ == "object" ? objects_event : mode_;
         weight_ = is_time ? interval_ / 1e6 : (mode_ == "object" ? interval_ : 1);
         builder_.profile.main_event = event_;
@@ -156,7 +156,8 @@ private:
             add(builder_.call(caller, line.frame), part, time);
             line.given += static_cast<double>(part);
             count -= part;
-            if ((method.turn_left -= part) == 0) method.next_turn();
+            method.turn_left -= part;
+            if (method.turn_left == 0) method.next_turn();
         }
         if (count > 0) add(builder_.call(caller, method.frame), count, time);
     }
