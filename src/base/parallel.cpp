@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cmath>
 #include <condition_variable>
+#include <csignal>
 #include <exception>
 #include <mutex>
 #include <thread>
@@ -14,6 +15,67 @@
 #include "base/cgroups.h"
 
 namespace perfgap {
+namespace {
+
+// Its threads join whichever loops are running, so loops within loops use no more threads than there are CPUs. The
+// caller works too, and so never waits for a thread that is busy elsewhere.
+class Pool {
+public:
+    static Pool& get() {
+        static Pool& pool = *new Pool;  // its threads outlive main
+        return pool;
+    }
+
+    void run(const std::function<void()>& work, size_t helpers) {
+        Loop loop{work, helpers};
+        std::unique_lock held(lock_);
+        for (; threads_ < helpers; ++threads_) start_thread();
+        open_.push_back(&loop);
+        held.unlock();
+        changed_.notify_all();
+        work();
+        held.lock();
+        std::erase(open_, &loop);
+        changed_.wait(held, [&] { return loop.working == 0; });
+    }
+
+private:
+    struct Loop {
+        const std::function<void()>& work;
+        size_t wanted = 0, working = 0;
+    };
+
+    // Signals go to the threads that wait for them.
+    void start_thread() {
+        sigset_t all, before;
+        sigfillset(&all);
+        for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
+        pthread_sigmask(SIG_BLOCK, &all, &before);
+        std::thread([this] { help(); }).detach();
+        pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    }
+
+    [[noreturn]] void help() {
+        std::unique_lock held(lock_);
+        while (true) {
+            changed_.wait(held, [this] { return !open_.empty(); });
+            Loop& loop = *open_.front();
+            if (--loop.wanted == 0) open_.erase(open_.begin());
+            ++loop.working;
+            held.unlock();
+            loop.work();
+            held.lock();
+            if (--loop.working == 0) changed_.notify_all();
+        }
+    }
+
+    std::mutex lock_;
+    std::condition_variable changed_;
+    std::vector<Loop*> open_;
+    size_t threads_ = 0;
+};
+
+}  // namespace
 
 size_t usable_cpus() {
     static const std::optional<double> quota = cpu_quota();
@@ -41,11 +103,8 @@ void parallel_for(size_t count, const std::function<void(size_t)>& body) {
             }
         }
     };
-    {
-        std::vector<std::jthread> others;
-        for (size_t i = 1; i < std::min(count, usable_cpus()); ++i) others.emplace_back(work);
-        work();
-    }
+    const size_t threads = std::min(count, usable_cpus());
+    threads > 1 ? Pool::get().run(work, threads - 1) : work();
     if (failure) std::rethrow_exception(failure);
 }
 

@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "cli/output.h"
 #include "os/waiting.h"
+#include "report/estimates.h"
 
 namespace perfgap::cli {
 namespace {
@@ -20,8 +21,8 @@ std::string describe(const experiment::Status& status, const std::string& metric
     if (tally.blocks == 0) return "first block";
     std::string line = fmt::format("block {}/{}", tally.blocks, tally.blocks + status.blocks_left);
     if (const auto& standing = status.standing) {
-        line += fmt::format(", {} {} ({} to {})", metric, format_percent(standing->change, true),
-                            format_percent(standing->low, true), format_percent(standing->high, true));
+        const auto change = report::percent_change(standing->change, standing->low, standing->high);
+        line += fmt::format(", {} {} ({})", metric, change.value.shown, change.range());
     }
     const double left = std::max(status.blocks_left * tally.block_seconds - seconds_since, 1.0);
     return status.blocks_left == 0 ? line : fmt::format("{}, about {} left", line, format_seconds(std::round(left)));

@@ -13,6 +13,7 @@
 #include "os/machine.h"
 #include "os/net.h"
 #include "os/process_tree.h"
+#include "recording/events.h"
 
 namespace perfgap::experiment {
 namespace {
@@ -127,10 +128,13 @@ double parse_duration(std::string_view text) {
 }
 
 std::string parse_profiled_events(std::string_view text) {
+    std::vector<std::string_view> compared;
+    for (const recording::EventKind& kind : recording::event_kinds) {
+        if (kind.is_compared) compared.push_back(kind.name);
+    }
     for (const std::string_view word : split(text, ',')) {
-        const std::string event = to_lower(trim(word));
-        if (event != "cpu" && event != "alloc" && event != "lock" && event != "exception")
-            throw UsageError("cannot compare '{}'; the events are cpu, alloc, lock and exception", trim(word));
+        if (std::ranges::count(compared, to_lower(trim(word))) == 0)
+            throw UsageError("cannot compare '{}'; the events are {}", trim(word), fmt::join(compared, ", "));
     }
     return text.empty() ? "cpu" : "cpu," + std::string(text);
 }

@@ -302,9 +302,9 @@ void JvmEvents::report(recording::Writer& writer) {
     if (std::exchange(reported_, true)) return;
     for (const std::string& problem : std::exchange(unwritten_problems_, {})) writer.warning(problem);
     std::string events;
-    for (size_t i = 0; i < recording::event_names.size(); ++i) {
+    for (size_t i = 0; i < recording::event_kinds.size(); ++i) {
         if (settings_.has(static_cast<Event>(i)))
-            events.append(events.empty() ? "" : ",").append(recording::event_names[i]);
+            events.append(events.empty() ? "" : ",").append(recording::event_kinds[i].name);
     }
     writer.property(recording::property::events, events);
 }

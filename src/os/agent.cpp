@@ -128,11 +128,11 @@ struct NamedEvents {
 NamedEvents parse_events(std::string_view list) {
     NamedEvents events;
     for (const std::string_view word : split(list, ',')) {
-        const auto* known = std::ranges::find(recording::event_names, to_lower(trim(word)));
-        if (known == recording::event_names.end()) {
+        const recording::EventKind* known = recording::kind_of(to_lower(trim(word)));
+        if (known == nullptr) {
             events.others.push_back(word);
         } else {
-            events.bits |= 1U << (known - recording::event_names.begin());
+            events.bits |= 1U << (known - recording::event_kinds.data());
         }
     }
     if (events.bits == 0 && events.others.empty()) throw UsageError("name at least one event to record");

@@ -5,7 +5,6 @@
 
 #include "base/java_names.h"
 #include "profile/matching.h"
-#include "stats/multiplicity.h"
 
 namespace perfgap::profile {
 namespace {
@@ -112,15 +111,10 @@ stats::Difference test_rows(const EventTallies::OfMeasure& tally, const Rows& ro
 }
 
 void mark_discoveries(std::vector<Part>& parts, double rate) {
-    constexpr double least_samples = 4;  // fewer could hardly be significant, and would dilute the rate
-    std::vector<double> p_values(parts.size(), 1), weights(parts.size());
-    for (size_t row = 0; row < parts.size(); ++row) {
-        if (parts[row].difference.samples < least_samples) continue;
-        p_values[row] = parts[row].difference.delta.p_value();
-        weights[row] = parts[row].difference.samples;
-    }
-    const std::vector<bool> rejected = stats::reject_false_discoveries(p_values, weights, rate);
-    for (size_t row = 0; row < parts.size(); ++row) parts[row].difference.significant = rejected[row];
+    constexpr double least_samples = 4;
+    std::vector<stats::Difference*> differences(parts.size());
+    std::ranges::transform(parts, differences.begin(), [](Part& part) { return &part.difference; });
+    stats::mark_discoveries(differences, least_samples, rate);
 }
 
 // A site that only A has and one that only B has are one row if their class is the same and their amounts agree.

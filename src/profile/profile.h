@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/names.h"
+#include "recording/events.h"
 
 // One model of samples, whatever file they came from. Times are nanoseconds on CLOCK_MONOTONIC.
 namespace perfgap::profile {
@@ -108,7 +109,14 @@ inline constexpr std::string_view cpu = "cpu", wall = "wall", alloc = "alloc", l
                                   exception = "exception";
 }  // namespace events
 
-constexpr bool weighs_bytes(std::string_view event) { return event == events::alloc || event == events::live; }
+constexpr bool weighs(std::string_view event, recording::Weight weight) {
+    return recording::kind_of(event) != nullptr && recording::kind_of(event)->weight == weight;
+}
+
+constexpr bool weighs_bytes(std::string_view event) { return weighs(event, recording::Weight::bytes); }
+constexpr bool has_class(std::string_view event) {
+    return recording::kind_of(event) != nullptr && recording::kind_of(event)->has_class();
+}
 
 // What a sample stands for depends on its event:
 //
@@ -204,7 +212,7 @@ inline constexpr std::string_view unlisted = "[unlisted]";
 inline WeightUnit unit_of(const Profile& profile, std::string_view event) {
     if (const auto stated = profile.units.find(event); stated != profile.units.end()) return stated->second;
     return weighs_bytes(event) ? WeightUnit::bytes
-                               : (event == events::exception ? WeightUnit::count : WeightUnit::seconds);
+                               : (weighs(event, recording::Weight::count) ? WeightUnit::count : WeightUnit::seconds);
 }
 
 }  // namespace perfgap::profile

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "recording/events.h"
+
 // The recording format, as docs/recording-format.md describes it. No number in this file may ever change its meaning.
 namespace perfgap::recording {
 
@@ -30,12 +32,6 @@ struct FileHeader {
     std::array<uint8_t, 6> reserved{};
 };
 static_assert(sizeof(FileHeader) == 32);
-
-enum class Event : uint8_t { cpu, alloc, live, lock, wall, exception };
-inline constexpr std::array<std::string_view, 6> event_names{"cpu", "alloc", "live", "lock", "wall", "exception"};
-
-constexpr std::string_view name_of(Event event) { return event_names[static_cast<size_t>(event)]; }
-constexpr uint32_t bit_of(Event event) { return 1U << static_cast<unsigned>(event); }
 
 inline constexpr uint64_t default_alloc_interval = 512 << 10, max_alloc_interval = 1 << 30;
 

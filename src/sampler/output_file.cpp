@@ -17,12 +17,11 @@ constexpr int test_file_lock = 36, set_file_lock = 37;
 
 bool is_usable(const recording::FileHeader& header) {
     return header.magic == recording::file_magic && header.version == recording::format_version &&
-           header.mode <= recording::Mode::on && header.interval_ns >= recording::min_interval_ns &&
-           header.interval_ns <= recording::max_interval_ns;
+           header.size >= recording::counters_offset && header.mode <= recording::Mode::on &&
+           header.interval_ns >= recording::min_interval_ns && header.interval_ns <= recording::max_interval_ns;
 }
 
 bool read_settings(int fd, const recording::FileHeader& header, recording::EventSettings& settings) {
-    if (header.size < sizeof header + sizeof settings) return true;
     return pread(fd, &settings, sizeof settings, sizeof header) == sizeof settings &&
            settings.alloc_interval <= recording::max_alloc_interval;
 }
@@ -78,7 +77,7 @@ std::optional<OutputFile> OutputFile::open(const std::string& path) {
     }
     file.device_ = status.st_dev;
     file.inode_ = status.st_ino;
-    if (file.header_.size >= recording::series_offset + sizeof file.series_) file.series_ = file.current_series();
+    file.series_ = file.current_series();
     if (file.recorder_has_gone()) {
         file.close();
         return std::nullopt;

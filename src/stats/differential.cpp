@@ -160,18 +160,23 @@ Difference test_part(std::span<const double> costs, const Design& design) {
             a.samples + b.samples};
 }
 
-std::vector<Difference> test_parts(const CostMatrix& parts, const Design& design, double rate) {
-    std::vector<Difference> differences(parts.rows());
-    std::vector<double> p_values(parts.rows(), 1), weights(parts.rows());
-    for (size_t row = 0; row < parts.rows(); ++row) {
-        differences[row] = test_part(parts[row], design);
-        if (differences[row].samples < least_samples_to_test) continue;
-        p_values[row] = differences[row].delta.p_value();
+void mark_discoveries(std::span<Difference* const> differences, double least_samples, double rate) {
+    std::vector<double> p_values(differences.size(), 1), weights(differences.size());
+    for (size_t row = 0; row < differences.size(); ++row) {
+        if (differences[row]->samples < least_samples) continue;
+        p_values[row] = differences[row]->delta.p_value();
         // Costly parts get most of the error rate, as only they can explain a gap.
-        weights[row] = differences[row].samples;
+        weights[row] = differences[row]->samples;
     }
     const std::vector<bool> rejected = reject_false_discoveries(p_values, weights, rate);
-    for (size_t row = 0; row < parts.rows(); ++row) differences[row].significant = rejected[row];
+    for (size_t row = 0; row < differences.size(); ++row) differences[row]->significant = rejected[row];
+}
+
+std::vector<Difference> test_parts(const CostMatrix& parts, const Design& design, double rate) {
+    std::vector<Difference> differences(parts.rows());
+    std::vector<Difference*> tested(parts.rows());
+    for (size_t row = 0; row < parts.rows(); ++row) tested[row] = &(differences[row] = test_part(parts[row], design));
+    mark_discoveries(tested, least_samples_to_test, rate);
     return differences;
 }
 

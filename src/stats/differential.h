@@ -44,6 +44,10 @@ bool calibrate(const CostMatrix& parts, Design& design);
 // One part on its own; `significant` is left false.
 Difference test_part(std::span<const double> costs, const Design& design);
 
+// Sets `significant`, with the false discovery rate held at `rate`. Those with fewer samples could hardly be
+// significant, and would dilute the rate.
+void mark_discoveries(std::span<Difference* const> differences, double least_samples, double rate);
+
 // Every row, with the false discovery rate held at `rate`.
 std::vector<Difference> test_parts(const CostMatrix& parts, const Design& design, double rate);
 

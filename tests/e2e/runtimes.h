@@ -41,13 +41,16 @@ inline void PrintTo(const Jdk& jdk, std::ostream* out) { *out << jdk.java; }
 // colons between.
 inline auto each_jdk() {
     std::vector<std::string> homes = paths_in("PERFGAP_JDKS");
+    const size_t named = homes.size();
     std::error_code absent;
     for (const auto& entry : std::filesystem::directory_iterator("/usr/lib/jvm", absent)) homes.push_back(entry.path());
 
     std::vector<Jdk> jdks;
     std::set<int> releases;
-    for (const Path home : homes) {
-        if (!exists(home / "release") || !exists(home / "lib/server/classes.jsa")) continue;
+    for (size_t i = 0; i < homes.size(); ++i) {
+        const Path home = homes[i];
+        // One that was named and is missing must fail, not be passed over.
+        if (i >= named && (!exists(home / "release") || !exists(home / "lib/server/classes.jsa"))) continue;
         const std::string facts = read_file(home / "release"), key = "JAVA_VERSION=\"";
         const int release = std::stoi(facts.substr(facts.find(key) + key.size()));
         if (release >= 17 && releases.insert(release).second) jdks.push_back({home / "bin/java", release});

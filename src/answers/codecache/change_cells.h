@@ -6,14 +6,14 @@
 #include <vector>
 
 #include "base/units.h"
-#include "report/document.h"
+#include "report/estimates.h"
 #include "stats/change.h"
 
 // A change in time with its interval, as the benchmark and the replay show it.
 namespace perfgap::answers {
 
 inline std::string percent_range(stats::Interval interval) {
-    return fmt::format("{} to {}", format_percent(interval.low, true), format_percent(interval.high, true));
+    return report::percent_change(0, interval.low, interval.high).range();
 }
 
 inline void add_change_columns(report::Table& table, double alpha) {
@@ -32,9 +32,9 @@ inline report::Cell time_change_cell(const stats::Change& change, bool significa
 
 inline void add_change_cells(std::vector<report::Cell>& row, const stats::Change& change, double alpha,
                              bool significant) {
-    const stats::Interval interval = change.interval(alpha);
-    row.insert(row.end(), {time_change_cell(change, significant), report::percent(interval.low, true),
-                           report::percent(interval.high, true), report::text(percent_range(interval))});
+    const auto [low, high] = change.interval(alpha);
+    const report::EstimateCells cells = report::percent_change(change.fraction, low, high);
+    row.insert(row.end(), {time_change_cell(change, significant), cells.low, cells.high, cells.interval()});
 }
 
 }  // namespace perfgap::answers

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "profile/event_changes.h"
-#include "report/document.h"
+#include "report/estimates.h"
 
 namespace perfgap::answers {
 
@@ -21,6 +21,11 @@ struct AttributionView {
 
     std::string amount(double cost) const;
     std::string signed_amount(double cost) const;
+    report::EstimateCells cells_of(const stats::Estimate& change) const {
+        const auto [low, high] = change.interval(alpha);
+        return report::estimate(change.value, low, high,
+                                [this](double cost) { return report::Cell{cost, signed_amount(cost)}; });
+    }
 
     // The change that no part explains: noise in the totals, or a slowdown of everything alike.
     stats::Estimate remainder(const std::vector<profile::Part>& parts) const;

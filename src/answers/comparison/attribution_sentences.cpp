@@ -29,9 +29,7 @@ std::vector<const Part*> leading(const std::vector<Part>& parts) {
 }
 
 std::string range_of(const stats::Estimate& estimate, const AttributionView& view) {
-    const auto [low, high] = estimate.interval(view.alpha);
-    return estimate.has_interval() ? fmt::format("{} to {}", view.signed_amount(low), view.signed_amount(high))
-                                   : "one run";
+    return estimate.has_interval() ? view.cells_of(estimate).range() : "one run";
 }
 
 std::string describe(const Part& part, const AttributionView& view) {

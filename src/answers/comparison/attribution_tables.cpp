@@ -20,22 +20,18 @@ struct TextColumn {
 std::vector<report::Cell> row_of(const Part& part, const std::vector<TextColumn>& texts, const AttributionView& view) {
     const stats::Difference& difference = part.difference;
     const double delta = difference.delta.value;
-    const auto [low, high] = difference.delta.interval(view.alpha);
+    report::EstimateCells change = view.cells_of(difference.delta);
     const Tone tone = difference.significant ? (delta > 0 ? Tone::bad : Tone::good) : Tone::muted;
-    const auto signed_cell = [&](double cost, Tone shade = Tone::plain) {
-        return report::Cell{cost, view.signed_amount(cost), shade};
-    };
+    change.value.tone = tone;
     std::vector<report::Cell> row{report::text(part.name), report::text(view.benchmark)};
     for (const TextColumn& text : texts) row.push_back(report::text(part.*text.field));
     row.insert(row.end(), {{difference.a, view.amount(difference.a)},
                            {difference.b, view.amount(difference.b)},
-                           signed_cell(delta, tone),
-                           signed_cell(low),
-                           signed_cell(high),
+                           change.value,
+                           change.low,
+                           change.high,
                            difference.a > 0 ? report::percent(delta / difference.a, true) : report::Cell{},
-                           report::text(difference.delta.has_interval()
-                                            ? fmt::format("{} to {}", view.signed_amount(low), view.signed_amount(high))
-                                            : ""),
+                           change.interval(),
                            {difference.significant, difference.significant ? "yes" : "no", tone}});
     return row;
 }

@@ -19,7 +19,7 @@ struct MeasureName {
 
 constexpr auto measure_names = std::to_array<MeasureName>({{"regions", "regions of 2 MiB"},
                                                            {"pages", "pages"},
-                                                           {"sparsity", "pages for each that it needs"},
+                                                           {"sparsity", "ratio of pages used to pages needed"},
                                                            {"crowding", "crowding of sets"},
                                                            {"crossing_pct", "time called from another region"}});
 
@@ -27,13 +27,13 @@ report::Cell measure_cell(Measure measure, double value) {
     return measure == Measure::crossing ? report::percent(value) : report::number(value);
 }
 
-std::string measure_range(const MeasureChange& change, double alpha) {
-    if (!change.delta.has_interval()) return {};
-    const stats::Interval interval = change.delta.interval(alpha);
-    const auto with_sign = [&](double value) {
-        return (value > 0 ? "+" : "") + measure_cell(change.measure, value).shown;
-    };
-    return fmt::format("{} to {}", with_sign(interval.low), with_sign(interval.high));
+report::EstimateCells layout_change_cells(const MeasureChange& change, double alpha) {
+    const auto [low, high] = change.delta.interval(alpha);
+    return report::estimate(change.delta.value, low, high, [&](double value) {
+        report::Cell cell = measure_cell(change.measure, value);
+        if (value > 0) cell.shown.insert(0, "+");
+        return cell;
+    });
 }
 
 }  // namespace
@@ -44,7 +44,8 @@ std::string layout_sentence(std::span<const MeasureChange> changes, const experi
         if (!change.changed) continue;
         parts.push_back(fmt::format("{}, {} against {} ({})", measure_names[index_of(change.measure)].phrase,
                                     measure_cell(change.measure, change.b).shown,
-                                    measure_cell(change.measure, change.a).shown, measure_range(change, alpha)));
+                                    measure_cell(change.measure, change.a).shown,
+                                    layout_change_cells(change, alpha).range()));
     }
     if (parts.empty()) return {};
     return fmt::format("The hot code is laid out differently in {}: {}. `perfgap codecache` on a recording shows more.",
@@ -69,16 +70,16 @@ report::Table layout_change_table(std::span<const MeasureChange> changes, const 
                         .detail = std::ranges::none_of(changes, &MeasureChange::changed)};
     for (const MeasureChange& change : changes) {
         const auto cell = [&](double value) { return measure_cell(change.measure, value); };
-        const stats::Interval interval = change.delta.interval(alpha);
+        const report::EstimateCells delta = layout_change_cells(change, alpha);
         const MeasureName& name = measure_names[index_of(change.measure)];
         table.rows.push_back({report::text(pairing.name),
                               {name.key, name.phrase},
                               cell(change.a),
                               cell(change.b),
-                              cell(change.delta.value),
-                              cell(interval.low),
-                              cell(interval.high),
-                              report::text(measure_range(change, alpha)),
+                              delta.value,
+                              delta.low,
+                              delta.high,
+                              delta.interval(),
                               report::flag(change.changed)});
     }
     return table;

@@ -5,7 +5,7 @@
 
 #include "codecache/layout/change.h"
 #include "experiment/verdict.h"
-#include "report/document.h"
+#include "report/estimates.h"
 
 // Whether the hot code lies differently on the two sides.
 namespace perfgap::answers {

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/units.h"
+#include "report/estimates.h"
 
 namespace perfgap::answers {
 namespace {
@@ -31,13 +32,8 @@ std::string unit_name(const Series& series) {
     return series.unit.empty() ? names[static_cast<size_t>(series.traits.unit)] : series.unit;
 }
 
-report::Cell change_cell(double fraction) {
-    return std::isnan(fraction) ? report::Cell{} : report::percent(fraction, true);
-}
-
-std::string signed_range(stats::Interval interval) {
-    if (std::isnan(interval.low)) return "";
-    return fmt::format("{} to {}", format_percent(interval.low, true), format_percent(interval.high, true));
+report::EstimateCells change_cells(const Judgement& judgement) {
+    return report::percent_change(judgement.change.fraction, judgement.interval.low, judgement.interval.high);
 }
 
 report::Cell verdict_cell(Verdict verdict) {
@@ -102,14 +98,14 @@ std::string verdict_sentence(const Judgement& judgement, double margin) {
     if (differs(judgement)) return fmt::format("{}{}: {}.", prefix, gap_clause(judgement), evidence(series));
     if (judgement.verdict == Verdict::same) {
         return fmt::format("{}{} is the same as {} within {} ({}): {}.", prefix, series.b_name, series.a_name,
-                           format_percent(margin), signed_range(judgement.interval), evidence(series));
+                           format_percent(margin), change_cells(judgement).range(), evidence(series));
     }
     const std::string opening = fmt::format("{}No verdict on {} against {}", prefix, series.b_name, series.a_name);
     if (!series.flaw.empty()) return fmt::format("{}: {}.", opening, series.flaw);
     if (judgement.change.runs == 0) return fmt::format("{}: there is no valid pair of runs.", opening);
     if (!judgement.more_runs)
         return fmt::format("{}: {}. An interval needs at least 2 runs each.", opening, evidence(series));
-    const std::string range = signed_range(judgement.interval);
+    const std::string range = change_cells(judgement).range();
     if (*judgement.more_runs > 10'000 && series.rounding_a + series.rounding_b > 0) {
         return fmt::format("{} ({}): {}. The numbers are written with too few digits to tell.", opening, range,
                            evidence(series));
@@ -180,14 +176,13 @@ report::Table metrics_table(std::span<const Judgement> judgements, double confid
                         .default_limit = 100};
     for (const Judgement& judgement : judgements) {
         const Series& series = judgement.series;
-        table.rows.push_back({report::text(series.metric), report::text(series.benchmark), mean_cell(series.a, series),
-                              mean_cell(series.b, series), report::count(std::ssize(series.a)),
-                              report::count(std::ssize(series.b)), change_cell(judgement.change.fraction),
-                              change_cell(judgement.interval.low), change_cell(judgement.interval.high),
-                              report::text(signed_range(judgement.interval)), verdict_cell(judgement.verdict),
-                              judgement.more_runs ? report::count(*judgement.more_runs) : report::Cell{},
-                              report::flag(series.primary), report::flag(series.traits.higher_is_better),
-                              report::text(unit_name(series))});
+        const report::EstimateCells change = change_cells(judgement);
+        table.rows.push_back(
+            {report::text(series.metric), report::text(series.benchmark), mean_cell(series.a, series),
+             mean_cell(series.b, series), report::count(std::ssize(series.a)), report::count(std::ssize(series.b)),
+             change.value, change.low, change.high, change.interval(), verdict_cell(judgement.verdict),
+             judgement.more_runs ? report::count(*judgement.more_runs) : report::Cell{}, report::flag(series.primary),
+             report::flag(series.traits.higher_is_better), report::text(unit_name(series))});
         if (judgement.verdict == Verdict::unknown && judgement.interval.low * judgement.interval.high > 0) {
             table.note = "A verdict allows for the number of rows, so an interval that just misses zero is not enough.";
         }

@@ -75,13 +75,10 @@ report::Table jit_totals_table(const JitComparison& comparison, const RunCensuse
         row.resize(table.columns.size());
         if (a.empty() || b.empty()) continue;
         const stats::Change change = stats::unpaired_change(a, b);
-        auto [low, high] = change.interval(comparison.alpha);
-        low = std::max(low, -1.0);  // a count can fall only to zero
-        if (std::isfinite(change.fraction)) row[4] = report::percent(change.fraction, true);
-        if (!std::isfinite(low) || !std::isfinite(high)) continue;
-        row[5] = report::percent(low);
-        row[6] = report::percent(high);
-        row[7] = report::text(fmt::format("{} to {}", format_percent(low, true), format_percent(high, true)));
+        const auto [low, high] = change.interval(comparison.alpha);
+        // A count can fall only to zero.
+        const report::EstimateCells cells = report::percent_change(change.fraction, std::max(low, -1.0), high);
+        std::ranges::copy(std::array{cells.value, cells.low, cells.high, cells.interval()}, row.begin() + 4);
     }
     return table;
 }

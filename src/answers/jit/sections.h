@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "jit/contrast.h"
-#include "report/document.h"
+#include "report/estimates.h"
 
 // What the JIT did.
 namespace perfgap::answers {

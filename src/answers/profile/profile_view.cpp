@@ -33,17 +33,19 @@ profile::Samples old_enough(std::vector<profile::Sample>& samples, uint32_t min_
 }
 
 std::string_view advice_without_samples(std::string_view event) {
-    namespace events = profile::events;
-    if (event == events::lock || event == events::exception) return "";  // the first of those are always taken
-    if (event == events::alloc) {
-        return "the recording has no samples; record for longer, or with a shorter --alloc-interval";
+    const recording::EventKind* kind = recording::kind_of(event);
+    if (kind == nullptr)
+        return "the recording has no samples of this event; record for longer, or with a shorter --period";
+    switch (kind->trigger) {
+        case recording::Trigger::timer:
+            return "the recording has no samples; record for longer, or with a shorter --interval";
+        case recording::Trigger::allocation:
+            return "the recording has no samples; record for longer, or with a shorter --alloc-interval";
+        case recording::Trigger::survival:
+            return "no sampled object has survived enough collections; record for longer, or with --min-age 0";
+        default:
+            return "";  // the first occurrences are always taken
     }
-    if (event == events::live) {
-        return "no sampled object has survived enough collections; record for longer, or with --min-age 0";
-    }
-    return event == events::cpu || event == events::wall
-               ? "the recording has no samples; record for longer, or with a shorter --interval"
-               : "the recording has no samples of this event; record for longer, or with a shorter --period";
 }
 
 std::string describe_interval(const profile::Share& share, std::string_view joint) {
@@ -92,8 +94,8 @@ ProfileView::ProfileView(const ProfileRequest& request, profile::Lines lines)
 std::string ProfileView::interval_title() const { return fmt::format("{:g}% CI", confidence_ * 100); }
 
 std::string ProfileView::weight_title() const {
-    if (in_seconds()) return event_ == profile::events::cpu ? "CPU" : "Time";
-    if (event_ == profile::events::exception) return "Thrown";
+    if (kind() != nullptr) return std::string(kind()->title);
+    if (in_seconds()) return "Time";
     if (is_of_counter()) return "Events";
     return in_bytes() ? "Bytes" : "Weight";
 }
@@ -157,9 +159,8 @@ std::string ProfileView::describe_whole() const {
     const int64_t count = whole_.samples;
     std::string samples = fmt::format("{} sample{}", format_number(static_cast<double>(count)), count == 1 ? "" : "s");
     if (weights_are_counts()) return samples;
-    std::string measure = !in_seconds() ? "" : (event_ == "cpu" ? " of CPU" : " of " + event_ + " time");
-    if (is_of_memory()) measure = event_ == profile::events::live ? " live" : " allocated";
-    if (event_ == profile::events::exception) measure = " thrown";
+    std::string measure = in_seconds() ? " of " + event_ + " time" : "";
+    if (kind() != nullptr) measure = fmt::format(" {}", kind()->after_amount);
     if (is_of_counter()) measure = ' ' + event_;
     return fmt::format("{} ({}{})", samples, weight_cell(whole_.weight).shown, measure);
 }
@@ -191,8 +192,8 @@ report::Figure ProfileView::flame_graph() const {
     profile::CallTree tree = profile::call_tree(profile_, samples_);
     report::FlameGraph graph{.names = std::move(tree.names)};
     // The samples of other events weigh too unequally to be counted.
-    const bool by_samples = !in_bytes() && event_ != profile::events::lock && event_ != profile::events::wall &&
-                            event_ != profile::events::exception && (!is_of_counter() || weights_are_counts());
+    const bool by_samples = !in_bytes() && !profile::has_class(event_) && event_ != profile::events::wall &&
+                            (!is_of_counter() || weights_are_counts());
     if (!by_samples) graph.unit = in_seconds() ? report::Unit::seconds : report::Unit::number;
     if (in_bytes()) graph.unit = report::Unit::bytes;
     const auto cost_of = [&](const profile::Sample& sample) { return by_samples ? sample.count : sample.weight; };

@@ -33,8 +33,7 @@ public:
     bool is_of_memory() const { return in_bytes() && profile::weighs_bytes(event_); }
     // Of a perf event, or of another tool's samples that tell no time.
     bool is_of_counter() const {
-        return unit_of(profile_, event_) == profile::WeightUnit::count && !profile::weighs_bytes(event_) &&
-               event_ != profile::events::exception && event_ != profile::events::lock;
+        return unit_of(profile_, event_) == profile::WeightUnit::count && !profile::has_class(event_);
     }
     uint32_t min_age() const { return min_age_; }
     double z() const { return z_; }
@@ -57,6 +56,10 @@ public:
     report::Figure flame_graph() const;
 
 private:
+    // Null unless the weights are those that the event has in a recording.
+    const recording::EventKind* kind() const {
+        return unit_of(profile_, event_) == unit_of(profile::Profile{}, event_) ? recording::kind_of(event_) : nullptr;
+    }
     bool in_seconds() const { return unit_of(profile_, event_) == profile::WeightUnit::seconds; }
     bool weights_are_counts() const { return !in_seconds() && whole_.weight == static_cast<double>(whole_.samples); }
     std::string weight_key() const { return in_seconds() ? "seconds" : (in_bytes() ? "bytes" : "weight"); }

@@ -12,8 +12,7 @@ report::Document top(const TopRequest& request) {
     const ProfileView view(request, request.by == Grouping::line ? profile::Lines::wanted : profile::Lines::not_needed);
     const std::string group(
         std::ranges::find(grouping_names, request.by, [](const auto& named) { return named.second; })->first);
-    const bool has_objects =
-        view.event() != profile::events::cpu && view.event() != profile::events::wall && !view.is_of_counter();
+    const bool has_objects = profile::has_class(view.event()) || view.in_bytes();
     const Grouping grouping = has_objects && request.by == Grouping::type ? Grouping::object_type : request.by;
     report::Document document = view.new_document("top");
     if (view.is_of_memory()) {
