@@ -6,9 +6,9 @@
 #include "cli/commands.h"
 #include "cli/comparison.h"
 #include "cli/progress.h"
-#include "experiment/counted_events.h"
 #include "experiment/plan_file.h"
-#include "experiment/runner.h"
+#include "experiment/running/counted_events.h"
+#include "experiment/running/runner.h"
 #include "os/waiting.h"
 
 namespace perfgap::cli {

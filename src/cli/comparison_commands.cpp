@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 #include "cli/comparison.h"
 #include "cli/filter_options.h"
-#include "experiment/store.h"
+#include "experiment/store/store.h"
 
 namespace perfgap::cli {
 namespace {

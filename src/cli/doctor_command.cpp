@@ -12,9 +12,9 @@
 #include "cli/output.h"
 #include "cli/run_with_agent.h"
 #include "heap/take_dump.h"
-#include "os/counters.h"
+#include "os/counters/counters.h"
+#include "os/counters/sampled_counters.h"
 #include "os/machine.h"
-#include "os/sampled_counters.h"
 #include "profile/load.h"
 #include "profile/openj9.h"
 

@@ -17,7 +17,7 @@ namespace perfgap::cli {
 namespace {
 
 std::string describe(const experiment::Status& status, const std::string& metric, double seconds_since) {
-    const experiment::Tally& tally = status.tally;
+    const experiment::BlockCounts& tally = status.tally;
     if (tally.blocks == 0) return "first block";
     std::string line = fmt::format("block {}/{}", tally.blocks, tally.blocks + status.blocks_left);
     if (const auto& standing = status.standing) {

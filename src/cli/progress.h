@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "experiment/runner.h"
+#include "experiment/running/runner.h"
 
 namespace perfgap::cli {
 

@@ -9,7 +9,7 @@
 #include "base/units.h"
 #include "cli/output.h"
 #include "cli/run_with_agent.h"
-#include "os/attached_recording.h"
+#include "os/attach/attached_recording.h"
 #include "os/waiting.h"
 #include "profile/load.h"
 

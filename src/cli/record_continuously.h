@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "os/agent.h"
-#include "os/continuous_recording.h"
+#include "os/continuous/continuous_recording.h"
 
 // `record` with rotation. The files are named after `settings.recording`. Both return the exit code.
 namespace perfgap::cli {

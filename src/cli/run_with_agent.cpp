@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "base/error.h"
-#include "os/process_tree.h"
+#include "os/processes/process_tree.h"
 
 namespace perfgap::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "os/counters.h"
+#include "os/counters/counters.h"
 
 // What the CPU's own counters say about fetching instructions.
 namespace perfgap::codecache {

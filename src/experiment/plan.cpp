@@ -9,10 +9,10 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "experiment/counted_events.h"
+#include "experiment/running/counted_events.h"
 #include "os/machine.h"
 #include "os/net.h"
-#include "os/process_tree.h"
+#include "os/processes/process_tree.h"
 #include "recording/events.h"
 
 namespace perfgap::experiment {

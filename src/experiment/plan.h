@@ -8,7 +8,7 @@
 #include "base/redact.h"
 #include "experiment/results/load_output.h"
 #include "os/agent.h"
-#include "os/perf_events.h"
+#include "os/counters/perf_events.h"
 
 // What to run, as the user gave it. Unlike an Experiment, it may hold secrets.
 namespace perfgap::experiment {

@@ -12,7 +12,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "experiment/counted_events.h"
+#include "experiment/running/counted_events.h"
 
 namespace perfgap::experiment {
 namespace {

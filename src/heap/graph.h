@@ -3,7 +3,7 @@
 #include <memory>
 #include <mutex>
 
-#include "heap/formats/ruby_record.h"
+#include "heap/formats/ruby/ruby_record.h"
 #include "heap/index/address_map.h"
 #include "heap/index/facts.h"
 #include "heap/index/links.h"

@@ -7,7 +7,7 @@
 
 #include "base/compression.h"
 #include "heap/formats/core/core_reader.h"
-#include "heap/formats/hprof_pieces.h"
+#include "heap/formats/hprof/hprof_pieces.h"
 #include "heap/index/build.h"
 #include "heap/index/scratch.h"
 #include "heap/index/seal.h"

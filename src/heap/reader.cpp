@@ -3,15 +3,15 @@
 #include "base/compression.h"
 #include "base/error.h"
 #include "base/other_formats.h"
-#include "heap/formats/classic_reader.h"
 #include "heap/formats/core/core_reader.h"
 #include "heap/formats/cursor.h"
-#include "heap/formats/hprof_pieces.h"
-#include "heap/formats/hprof_reader.h"
-#include "heap/formats/javacore.h"
-#include "heap/formats/phd_reader.h"
-#include "heap/formats/phd_records.h"
-#include "heap/formats/ruby_reader.h"
+#include "heap/formats/hprof/hprof_pieces.h"
+#include "heap/formats/hprof/hprof_reader.h"
+#include "heap/formats/openj9/classic_reader.h"
+#include "heap/formats/openj9/javacore.h"
+#include "heap/formats/openj9/phd_reader.h"
+#include "heap/formats/openj9/phd_records.h"
+#include "heap/formats/ruby/ruby_reader.h"
 
 namespace perfgap::heap {
 namespace {

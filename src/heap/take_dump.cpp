@@ -13,8 +13,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "heap/formats/cursor.h"
-#include "os/attach.h"
-#include "os/openj9_attach.h"
+#include "os/attach/attach.h"
+#include "os/attach/openj9_attach.h"
 #include "os/waiting.h"
 
 namespace perfgap::heap {

@@ -11,10 +11,10 @@
 #include "jvm_agent/jvm_events.h"
 #include "jvm_agent/launcher.h"
 #include "jvm_agent/native_hooks.h"
-#include "sampler/process_facts.h"
+#include "sampler/host/runtime_calls.h"
+#include "sampler/host/thread_hooks.h"
+#include "sampler/output/process_facts.h"
 #include "sampler/recorder.h"
-#include "sampler/runtime_calls.h"
-#include "sampler/thread_hooks.h"
 
 namespace perfgap::jvm {
 namespace {

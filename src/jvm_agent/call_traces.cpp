@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "jvm_agent/hotspot/frame_reader.h"
-#include "sampler/signals.h"
+#include "sampler/host/signals.h"
 
 namespace perfgap::jvm {
 

@@ -3,7 +3,7 @@
 #include <jni.h>
 
 #include "jvm_agent/hotspot/code_cache.h"
-#include "sampler/unwind.h"
+#include "sampler/stacks/unwind.h"
 
 namespace perfgap::jvm {
 

@@ -10,7 +10,7 @@
 #include "jvm_agent/identity.h"
 #include "jvm_agent/libjava.h"
 #include "jvm_agent/modified_utf8.h"
-#include "sampler/process_facts.h"
+#include "sampler/output/process_facts.h"
 
 namespace perfgap::jvm {
 namespace {

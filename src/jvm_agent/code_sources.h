@@ -2,7 +2,7 @@
 
 #include <jvmti.h>
 
-#include "sampler/loaded_library.h"
+#include "sampler/stacks/loaded_library.h"
 
 // Tells the ProcessFacts where a JVM takes its code from. It uses no JVMTI event for that: those for classes cost time
 // or turn class archives off.

@@ -8,7 +8,7 @@
 
 #include "jvm_agent/hotspot/perf_counters.h"
 #include "jvm_agent/openj9/pauses.h"
-#include "sampler/live_table.h"
+#include "sampler/objects/live_table.h"
 
 namespace perfgap::jvm {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "sampler/signals.h"
+#include "sampler/host/signals.h"
 #include "sampler/system.h"
 
 namespace perfgap::jvm {

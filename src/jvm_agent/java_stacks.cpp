@@ -1,7 +1,7 @@
 #include "jvm_agent/java_stacks.h"
 
 #include "jvm_agent/hotspot/callers.h"
-#include "sampler/signals.h"
+#include "sampler/host/signals.h"
 
 namespace perfgap::jvm {
 

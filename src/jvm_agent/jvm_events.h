@@ -8,7 +8,7 @@
 #include "jvm_agent/hotspot/virtual_switches.h"
 #include "jvm_agent/jvm_runtime.h"
 #include "jvm_agent/lock_blockers.h"
-#include "sampler/chances.h"
+#include "sampler/objects/chances.h"
 #include "sampler/recorder.h"
 
 namespace perfgap::jvm {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "jvm_agent/jvmti_buffer.h"
-#include "sampler/cpu_sampler.h"
-#include "sampler/signals.h"
+#include "sampler/host/signals.h"
 #include "sampler/system.h"
+#include "sampler/timers/cpu_sampler.h"
 
 namespace perfgap::jvm {
 

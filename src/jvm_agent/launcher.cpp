@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "recording/format.h"
-#include "sampler/imports.h"
+#include "sampler/host/imports.h"
 #include "sampler/system.h"
 
 namespace perfgap::jvm {

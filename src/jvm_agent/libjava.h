@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "sampler/imports.h"
+#include "sampler/host/imports.h"
 
 namespace perfgap::jvm {
 

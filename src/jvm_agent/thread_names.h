@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "sampler/sample_buffers.h"
+#include "sampler/output/sample_buffers.h"
 
 namespace perfgap::jvm {
 

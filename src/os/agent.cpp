@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/user_folders.h"
-#include "os/sampled_counters.h"
+#include "os/counters/sampled_counters.h"
 #include "recording/encoding.h"
 #include "recording/event_options.h"
 

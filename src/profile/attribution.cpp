@@ -142,7 +142,7 @@ private:
     // For a symbol that only one side has, the caller that both have. Its direct caller may have been renamed too.
     std::vector<NameId> find_anchors() const {
         std::vector<NameId> shared_caller(costs_.nodes.size());
-        Ballot ballot;
+        HeaviestCandidates ballot;
         for (size_t node = 1; node < costs_.nodes.size(); ++node) {
             const uint32_t caller = costs_.nodes[node].caller;
             shared_caller[node] =
@@ -174,7 +174,7 @@ private:
     }
 
     std::vector<NameId> main_callers(const std::vector<Attribution::NodeCost>& tree, bool outermost_only) const {
-        Ballot ballot;
+        HeaviestCandidates ballot;
         for (size_t node = 1; node < tree.size(); ++node) {
             const double change = tree[node].b - tree[node].a;
             if (change != 0 && (!outermost_only || outermost_[node]))
@@ -195,7 +195,7 @@ private:
     }
 
     std::vector<Part> symbol_parts() const {
-        Ballot module_ballot;
+        HeaviestCandidates module_ballot;
         for (const Costs::Launch& launch : costs_.launches) {
             for (const Costs::Entry& entry : launch.entries)
                 module_ballot.add(symbol_at(entry.node), entry.module, entry.cost);

@@ -46,8 +46,8 @@ struct AttributionOptions {
 
 // Given work is taken at its word where a machine's speed does not scale the event, and with one launch a side, which
 // cannot tell a slower machine from a slower program.
-inline bool needs_ruler(std::string_view event, WeightUnit unit, bool work_is_known, bool has_replicates) {
-    const bool depends_on_speed = unit != WeightUnit::bytes && !has_class(event);
+inline bool needs_ruler(std::string_view event, Unit unit, bool work_is_known, bool has_replicates) {
+    const bool depends_on_speed = unit != Unit::bytes && !has_class(event);
     return !work_is_known || (has_replicates && depends_on_speed);
 }
 

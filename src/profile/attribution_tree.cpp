@@ -66,11 +66,11 @@ std::vector<Attribution::NodeCost> with_callees(const Costs& costs, std::vector<
     return self;
 }
 
-void Ballot::add(NameId symbol, NameId candidate, double weight) {
+void HeaviestCandidates::add(NameId symbol, NameId candidate, double weight) {
     weights_[index_of(symbol) << 32 | index_of(candidate)] += weight;
 }
 
-std::vector<NameId> Ballot::winners(size_t symbols) const {
+std::vector<NameId> HeaviestCandidates::winners(size_t symbols) const {
     std::vector<NameId> winners(symbols);
     std::vector<double> best(symbols);
     for (const auto& [vote, weight] : weights_) {

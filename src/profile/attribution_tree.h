@@ -22,7 +22,7 @@ stats::CostMatrix inclusive_costs(const Costs& costs, const std::vector<bool>& o
 std::vector<Attribution::NodeCost> with_callees(const Costs& costs, std::vector<Attribution::NodeCost> self);
 
 // Picks, for each symbol, the candidate that was given most weight.
-class Ballot {
+class HeaviestCandidates {
 public:
     void add(NameId symbol, NameId candidate, double weight);
     // Weights may be negative; the sum that is farthest from zero wins. NameId::empty where there was no vote.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/names.h"
+#include "base/unit.h"
 #include "recording/events.h"
 
 // One model of samples, whatever file they came from. Times are nanoseconds on CLOCK_MONOTONIC.
@@ -171,8 +172,6 @@ constexpr std::string_view module_of_ruby(const Frame& frame) {
     return frame.kind == FrameKind::ruby ? modules::ruby : modules::ruby_vm;
 }
 
-enum class WeightUnit : uint8_t { seconds, bytes, count };
-
 struct TimeRange {
     int64_t begin = std::numeric_limits<int64_t>::min();
     int64_t end = std::numeric_limits<int64_t>::max();
@@ -194,8 +193,8 @@ struct Profile {
     std::vector<std::string> warnings;  // whatever was lost, cut short or not permitted
 
     // For other tools' files.
-    std::map<std::string, WeightUnit, std::less<>> units;  // by event, where it is not as the table above says
-    std::string main_event;                                // what the file was recorded for, if not `cpu`
+    std::map<std::string, Unit, std::less<>> units;  // by event, where it is not as the table above says
+    std::string main_event;                          // what the file was recorded for, if not `cpu`
     // The modules whose list of symbols was cut off, each with the most weight that a symbol left out can have.
     // What the list leaves of the module is a sample of the symbol `unlisted`.
     std::map<NameId, double> cut_lists;
@@ -209,10 +208,9 @@ struct Profile {
 
 inline constexpr std::string_view unlisted = "[unlisted]";
 
-inline WeightUnit unit_of(const Profile& profile, std::string_view event) {
+inline Unit unit_of(const Profile& profile, std::string_view event) {
     if (const auto stated = profile.units.find(event); stated != profile.units.end()) return stated->second;
-    return weighs_bytes(event) ? WeightUnit::bytes
-                               : (weighs(event, recording::Weight::count) ? WeightUnit::count : WeightUnit::seconds);
+    return weighs_bytes(event) ? Unit::bytes : (weighs(event, recording::Weight::count) ? Unit::number : Unit::seconds);
 }
 
 }  // namespace perfgap::profile

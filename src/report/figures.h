@@ -5,9 +5,9 @@
 #include <variant>
 #include <vector>
 
-namespace perfgap::report {
+#include "base/unit.h"
 
-enum class Unit { number, seconds, bytes, samples, percent };
+namespace perfgap::report {
 
 // Every run as a dot, and each group's mean with its interval.
 struct RunPlot {

@@ -6,9 +6,9 @@
 #include "ruby_agent/process_hooks.h"
 #include "ruby_agent/safe_point.h"
 #include "ruby_agent/uncaught.h"
-#include "sampler/process_facts.h"
-#include "sampler/signals.h"
-#include "sampler/thread_hooks.h"
+#include "sampler/host/signals.h"
+#include "sampler/host/thread_hooks.h"
+#include "sampler/output/process_facts.h"
 
 namespace perfgap::ruby {
 namespace {

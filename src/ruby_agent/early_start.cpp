@@ -8,7 +8,7 @@
 
 #include "ruby_agent/agent.h"
 #include "ruby_agent/loaded_files.h"
-#include "sampler/imports.h"
+#include "sampler/host/imports.h"
 
 namespace perfgap::ruby {
 namespace {

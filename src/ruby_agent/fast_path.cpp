@@ -5,7 +5,7 @@
 #include <span>
 
 #include "ruby_agent/vm.h"
-#include "sampler/signals.h"
+#include "sampler/host/signals.h"
 
 namespace perfgap::ruby {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <utility>
 
-#include "sampler/process_facts.h"
+#include "sampler/output/process_facts.h"
 
 namespace perfgap::ruby {
 

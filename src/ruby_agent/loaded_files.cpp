@@ -9,8 +9,8 @@
 #include <climits>
 
 #include "ruby_agent/native_frames.h"
-#include "sampler/imports.h"
-#include "sampler/process_facts.h"
+#include "sampler/host/imports.h"
+#include "sampler/output/process_facts.h"
 
 namespace perfgap::ruby {
 namespace {

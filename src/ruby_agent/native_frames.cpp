@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sampler/runtime_calls.h"
+#include "sampler/host/runtime_calls.h"
 
 namespace perfgap::ruby {
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "ruby_agent/methods.h"
-#include "sampler/elf_symbols.h"
+#include "sampler/stacks/elf_symbols.h"
 
 namespace perfgap::ruby {
 

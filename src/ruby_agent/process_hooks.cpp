@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "ruby_agent/native_frames.h"
-#include "sampler/imports.h"
+#include "sampler/host/imports.h"
 
 namespace perfgap::ruby {
 namespace {

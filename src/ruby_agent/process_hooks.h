@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sampler/exec_hooks.h"
+#include "sampler/host/exec_hooks.h"
 
 namespace perfgap::ruby {
 

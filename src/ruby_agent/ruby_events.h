@@ -7,7 +7,7 @@
 
 #include "ruby_agent/methods.h"
 #include "ruby_agent/weak_objects.h"
-#include "sampler/allocation_windows.h"
+#include "sampler/objects/allocation_windows.h"
 #include "sampler/recorder.h"
 
 namespace perfgap::ruby {

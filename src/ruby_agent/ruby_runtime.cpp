@@ -6,8 +6,8 @@
 
 #include "ruby_agent/process_hooks.h"
 #include "ruby_agent/safe_point.h"
-#include "sampler/signals.h"
-#include "sampler/unwind.h"
+#include "sampler/host/signals.h"
+#include "sampler/stacks/unwind.h"
 
 namespace perfgap::ruby {
 namespace {

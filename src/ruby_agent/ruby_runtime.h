@@ -8,8 +8,8 @@
 
 #include "ruby_agent/methods.h"
 #include "ruby_agent/native_frames.h"
-#include "sampler/runtime_calls.h"
-#include "sampler/sample_buffers.h"
+#include "sampler/host/runtime_calls.h"
+#include "sampler/output/sample_buffers.h"
 
 namespace perfgap::ruby {
 

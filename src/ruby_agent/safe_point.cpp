@@ -4,7 +4,7 @@
 #include <climits>
 
 #include "ruby_agent/vm.h"
-#include "sampler/unwind.h"
+#include "sampler/stacks/unwind.h"
 
 namespace perfgap::ruby {
 namespace {

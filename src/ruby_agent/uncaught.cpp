@@ -3,7 +3,7 @@
 #include <map>
 
 #include "ruby_agent/vm.h"
-#include "sampler/process_facts.h"
+#include "sampler/output/process_facts.h"
 
 // Any call of a method may switch threads or raise an interrupt by a long jump, so no iterator is held across one.
 namespace perfgap::ruby {

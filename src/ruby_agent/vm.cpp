@@ -6,7 +6,7 @@
 #include <array>
 #include <span>
 
-#include "sampler/signals.h"
+#include "sampler/host/signals.h"
 #include "sampler/system.h"
 
 namespace perfgap::ruby {

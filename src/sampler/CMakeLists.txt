@@ -19,7 +19,7 @@ function(perfgap_agent target)
     set_target_properties(${target} PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(perfgap_sampler STATIC ${sources})
 perfgap_in_process(perfgap_sampler)
 target_link_libraries(perfgap_sampler PUBLIC perfgap_recording Threads::Threads ${CMAKE_DL_LIBS})

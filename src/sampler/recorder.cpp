@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "recording/kernel.h"
-#include "sampler/address_space.h"
-#include "sampler/process_facts.h"
-#include "sampler/unwind.h"
+#include "sampler/host/address_space.h"
+#include "sampler/output/process_facts.h"
+#include "sampler/stacks/unwind.h"
 
 namespace perfgap::sampler {
 namespace {

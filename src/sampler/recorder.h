@@ -2,9 +2,9 @@
 
 #include <mutex>
 
-#include "sampler/cpu_sampler.h"
-#include "sampler/event_writer.h"
-#include "sampler/output_file.h"
+#include "sampler/output/event_writer.h"
+#include "sampler/output/output_file.h"
+#include "sampler/timers/cpu_sampler.h"
 
 namespace perfgap::sampler {
 

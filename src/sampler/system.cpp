@@ -8,8 +8,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "sampler/address_space.h"
-#include "sampler/signals.h"
+#include "sampler/host/address_space.h"
+#include "sampler/host/signals.h"
 
 namespace perfgap::sampler {
 

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "os/sampled_counters.h"
+#include "os/counters/sampled_counters.h"
 #include "recording/writer.h"
 #include "support/shell.h"
 

@@ -1,9 +1,9 @@
-#include "experiment/counted_events.h"
+#include "experiment/running/counted_events.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "experiment/metrics.h"
+#include "experiment/verdicts/metrics.h"
 
 namespace perfgap::experiment {
 namespace {

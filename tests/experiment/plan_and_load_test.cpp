@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "experiment/context.h"
 #include "experiment/plan_file.h"
-#include "experiment/steadiness.h"
+#include "experiment/running/context.h"
+#include "experiment/running/steadiness.h"
 #include "support/paths.h"
 
 namespace perfgap::experiment {

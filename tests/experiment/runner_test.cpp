@@ -1,4 +1,4 @@
-#include "experiment/runner.h"
+#include "experiment/running/runner.h"
 
 #include <gmock/gmock.h>
 

@@ -1,6 +1,6 @@
 // Plans: read and completed, but never run.
-#include "experiment/manifest.h"
 #include "experiment/plan_file.h"
+#include "experiment/store/manifest.h"
 #include "fuzzer.h"
 
 namespace perfgap::fuzz {

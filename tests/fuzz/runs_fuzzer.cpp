@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/scratch_folder.h"
 #include "base/text.h"
-#include "experiment/store.h"
-#include "experiment/verdict.h"
+#include "experiment/store/store.h"
+#include "experiment/verdicts/verdict.h"
 #include "fuzzer.h"
 
 namespace perfgap::fuzz {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "heap/class_names.h"
-#include "heap/formats/javacore.h"
+#include "heap/formats/openj9/javacore.h"
 #include "heap/open.h"
 #include "heap/queries/stacks.h"
 #include "indexed_dump.h"

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "os/agent.h"
-#include "os/continuous_recording.h"
+#include "os/continuous/continuous_recording.h"
 #include "recording/encoding.h"
 #include "support/paths.h"
 

@@ -1,4 +1,4 @@
-#include "os/counters.h"
+#include "os/counters/counters.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "base/error.h"
-#include "os/process_tree.h"
+#include "os/processes/process_tree.h"
 #include "os/waiting.h"
 #include "recording/kernel.h"
 

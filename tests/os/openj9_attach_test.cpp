@@ -1,4 +1,4 @@
-#include "os/openj9_attach.h"
+#include "os/attach/openj9_attach.h"
 
 #include <arpa/inet.h>
 #include <dlfcn.h>

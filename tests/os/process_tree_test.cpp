@@ -1,4 +1,4 @@
-#include "os/process_tree.h"
+#include "os/processes/process_tree.h"
 
 #include <gmock/gmock.h>
 #include <sys/wait.h>

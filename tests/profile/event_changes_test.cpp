@@ -118,7 +118,7 @@ TEST(EventChanges, LeaveOutWhatASideDidNotRecord) {
     std::mt19937_64 random(1);
     Profile without_locks = launch_of(busy_program(), random);
     without_locks.samples.erase("lock");
-    without_locks.units["exception"] = WeightUnit::seconds;
+    without_locks.units["exception"] = Unit::seconds;
     without_locks.samples["alloc"].front().objects = 0;
     EventTallies tallies;
     add_events(tallies, without_locks, {}, true);

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "base/error.h"
-#include "profile/formats/pprof_schema.h"
+#include "profile/formats/pprof/pprof_schema.h"
 #include "profile/matching.h"
 #include "profile/profile_bytes.h"
 #include "profile/views/flat.h"

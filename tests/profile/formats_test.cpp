@@ -12,7 +12,7 @@
 #include "base/input.h"
 #include "base/text.h"
 #include "profile/formats/builder.h"
-#include "profile/formats/pprof_schema.h"
+#include "profile/formats/pprof/pprof_schema.h"
 #include "profile/formats/writers.h"
 #include "profile/load.h"
 #include "profile/profile_bytes.h"

@@ -1,4 +1,4 @@
-#include "profile/formats/jfr_weights.h"
+#include "profile/formats/jfr/jfr_weights.h"
 
 #include <gmock/gmock.h>
 

@@ -3,8 +3,8 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "profile/formats/builder.h"
-#include "profile/formats/jfr_chunk.h"
-#include "profile/formats/pprof_schema.h"
+#include "profile/formats/jfr/jfr_chunk.h"
+#include "profile/formats/pprof/pprof_schema.h"
 #include "profile/profile_bytes.h"
 #include "profile/series.h"
 #include "profile/views/filter.h"
@@ -39,7 +39,7 @@ Profile mixed_profile() {
                                                       .objects = 1});
         }
     }
-    builder.profile.units["cache-misses"] = WeightUnit::count;
+    builder.profile.units["cache-misses"] = Unit::number;
     builder.profile.span = {10 * second, 15 * second};
     builder.profile.epoch = noon - 10 * second;
     return builder.finish();

@@ -1,4 +1,4 @@
-#include "sampler/counter_event.h"
+#include "sampler/timers/counter_event.h"
 
 #include <gtest/gtest.h>
 #include <linux/perf_event.h>

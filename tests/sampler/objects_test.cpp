@@ -4,10 +4,10 @@
 #include <random>
 #include <utility>
 
-#include "sampler/allocation_points.h"
-#include "sampler/chances.h"
-#include "sampler/event_queue.h"
-#include "sampler/live_table.h"
+#include "sampler/objects/allocation_points.h"
+#include "sampler/objects/chances.h"
+#include "sampler/objects/live_table.h"
+#include "sampler/output/event_queue.h"
 
 namespace perfgap::sampler {
 namespace {

@@ -1,4 +1,4 @@
-#include "sampler/runtime_calls.h"
+#include "sampler/host/runtime_calls.h"
 
 #include <gtest/gtest.h>
 

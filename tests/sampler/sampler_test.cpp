@@ -9,11 +9,11 @@
 #include <filesystem>
 #include <thread>
 
-#include "sampler/cpu_sampler.h"
-#include "sampler/elf_symbols.h"
-#include "sampler/kernel_symbols.h"
-#include "sampler/signals.h"
-#include "sampler/unwind.h"
+#include "sampler/host/signals.h"
+#include "sampler/stacks/elf_symbols.h"
+#include "sampler/stacks/kernel_symbols.h"
+#include "sampler/stacks/unwind.h"
+#include "sampler/timers/cpu_sampler.h"
 #include "support/paths.h"
 
 namespace perfgap::sampler {

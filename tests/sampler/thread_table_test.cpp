@@ -1,4 +1,4 @@
-#include "sampler/thread_table.h"
+#include "sampler/timers/thread_table.h"
 
 #include <gtest/gtest.h>
 

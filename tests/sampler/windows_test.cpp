@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "sampler/allocation_windows.h"
+#include "sampler/objects/allocation_windows.h"
 
 namespace perfgap::sampler {
 namespace {

@@ -8,7 +8,7 @@
 #include <random>
 
 #include "base/text.h"
-#include "experiment/store.h"
+#include "experiment/store/store.h"
 #include "support/shell.h"
 
 namespace perfgap::experiment {

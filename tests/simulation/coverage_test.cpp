@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "experiment/schedule.h"
+#include "experiment/running/schedule.h"
 
 // Whole experiments on simulated machines, with the real order of launches, stopping rules and verdicts.
 namespace perfgap::experiment {
@@ -78,7 +78,7 @@ private:
     uint32_t seed_;
     std::mt19937_64 random_;
     Experiment experiment_{.variants = {{"A", ""}, {"B", ""}}, .primary_metric = "wall"};
-    Tally tally_;
+    BlockCounts tally_;
     double drift_ = 0;
     bool loaded_ = false;
 };

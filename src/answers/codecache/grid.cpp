@@ -86,7 +86,7 @@ report::Table grid_table(std::span<const GridCell> cells, double alpha) {
 }
 
 std::vector<report::Figure> grid_figures(std::span<const GridCell> cells, double alpha) {
-    report::Trends changes{.unit = report::Unit::percent}, times{.unit = report::Unit::seconds};
+    report::Trends changes{.unit = Unit::percent}, times{.unit = Unit::seconds};
     for (const auto& [key, line] : grid_lines(cells)) {
         for (report::Trends* figure : {&changes, &times}) {
             figure->x_name = "groups";

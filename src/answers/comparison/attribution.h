@@ -17,7 +17,7 @@ struct AttributionView {
     std::string a_name, b_name;
     std::string benchmark;
     double alpha = 0.05;
-    report::Unit unit = report::Unit::seconds;
+    Unit unit = Unit::seconds;
 
     std::string amount(double cost) const;
     std::string signed_amount(double cost) const;

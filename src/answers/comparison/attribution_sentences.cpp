@@ -63,7 +63,7 @@ std::string total_sentence(const AttributionView& view) {
 // A change is worth a sentence from a hundredth of its measure. Waits must also matter beside the CPU time.
 double least_worth_telling(const profile::EventChange& change, const AttributionView& view) {
     const double of_measure = 0.01 * std::max(change.total.a, change.total.b);
-    const bool is_time = change.measure == profile::Measure::lock_seconds && view.unit == report::Unit::seconds;
+    const bool is_time = change.measure == profile::Measure::lock_seconds && view.unit == Unit::seconds;
     return std::max(of_measure, is_time ? 0.001 * view.attribution.total_a : 0);
 }
 
@@ -77,8 +77,8 @@ std::string describe_site(const Part& site, profile::Measure measure, const Attr
 }  // namespace
 
 AttributionView view_of_measure(const AttributionView& view, profile::Measure measure, const std::string& per) {
-    using enum report::Unit;
-    constexpr std::array<std::pair<const char*, report::Unit>, profile::measure_count> wordings{
+    using enum Unit;
+    constexpr std::array<std::pair<const char*, Unit>, profile::measure_count> wordings{
         {{"Allocated bytes", bytes}, {"Allocated objects", number}, {"Lock waits", seconds}, {"Exceptions", number}}};
     AttributionView changed = view;
     changed.subject = wordings[static_cast<size_t>(measure)].first + per;
@@ -103,8 +103,8 @@ std::vector<std::string> event_sentences(const AttributionView& view, const std:
 }
 
 std::string AttributionView::amount(double cost) const {
-    if (unit == report::Unit::seconds) return format_seconds(cost);
-    return unit == report::Unit::bytes ? format_bytes(cost) : format_number(cost);
+    if (unit == Unit::seconds) return format_seconds(cost);
+    return unit == Unit::bytes ? format_bytes(cost) : format_number(cost);
 }
 
 std::string AttributionView::signed_amount(double cost) const { return (cost > 0 ? "+" : "") + amount(cost); }

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "codecache/layout/change.h"
-#include "experiment/verdict.h"
+#include "experiment/verdicts/verdict.h"
 #include "report/estimates.h"
 
 // Whether the hot code lies differently on the two sides.

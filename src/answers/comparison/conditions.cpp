@@ -103,7 +103,7 @@ report::Table cold_starts_table(const Experiment& experiment) {
         .note = "These launches filled OpenJ9's shared class cache. Each is one run, with no interval.",
         .columns = {{"variant"}, {"filled", "of the cache added"}, {"cold", metric}, {"warm", "when warm"}}};
     const auto is_timed = [&](const Launch& launch) { return launch.metrics.contains(metric); };
-    const experiment::Unit unit = experiment::traits_of(metric).unit;
+    const Unit unit = experiment::traits_of(metric).unit;
     for (const Launch& cold : experiment.launches) {
         if (!cold.discarded || !profile::is_cold_start(cold.shared_cache_filled) || !is_timed(cold)) continue;
         double sum = 0, runs = 0;
@@ -132,7 +132,7 @@ report::Table launches_table(const Experiment& experiment) {
                                     {"load_average", "load"},
                                     {"cpu", "CPU"}},
                         .detail = true};
-    const experiment::Unit unit = experiment::traits_of(experiment.primary_metric).unit;
+    const Unit unit = experiment::traits_of(experiment.primary_metric).unit;
     for (const Launch& launch : experiment.launches) {
         const auto value = launch.metrics.find(experiment.primary_metric);
         table.rows.push_back({report::count(launch.block), report::text(side_of(launch)), report::text(launch.started),

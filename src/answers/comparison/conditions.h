@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "experiment/differences.h"
+#include "experiment/verdicts/differences.h"
 #include "report/document.h"
 
 // What was run, on what, and what casts doubt on it.

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "answers/comparison/attribution.h"
@@ -53,7 +52,7 @@ struct DiffInputs {
     profile::Costs costs;
     profile::EventTallies others;
     std::string event;
-    std::optional<profile::WeightUnit> unit;
+    std::optional<Unit> unit;
     bool counts_samples = true;  // and not periods or bytes
     std::vector<double> totals;  // per operation
     std::vector<std::string> warnings;
@@ -109,14 +108,10 @@ report::Document diff(DiffRequest request) {
         total_change =
             stats::difference(stats::mean_of(totals.first(launches_a)), stats::mean_of(totals.subspan(launches_a)));
     }
-    constexpr std::array units{report::Unit::seconds, report::Unit::bytes,
-                               report::Unit::number};  // in the order of WeightUnit
     const std::string measure = inputs.event == profile::events::cpu ? "CPU" : fmt::format("'{}'", inputs.event);
-    const bool in_samples = inputs.unit == profile::WeightUnit::count && inputs.counts_samples;
+    const bool in_samples = inputs.unit == Unit::number && inputs.counts_samples;
     const std::string subject = measure + (in_samples ? " (samples)" : "") + (has_work ? " per operation" : "");
-    const AttributionView view{inputs.costs, attribution, total_change,
-                               subject,      "A",         "B",
-                               "",           alpha,       units[static_cast<size_t>(*inputs.unit)]};
+    const AttributionView view{inputs.costs, attribution, total_change, subject, "A", "B", "", alpha, *inputs.unit};
 
     const std::string scaled = fmt::format(
         "The work done is not given, so B is scaled to match A in {}; --work-a and --work-b give costs per operation.",

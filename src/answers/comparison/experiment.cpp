@@ -8,8 +8,8 @@
 #include "answers/comparison/verdicts.h"
 #include "answers/jit/sections.h"
 #include "base/error.h"
-#include "experiment/evidence.h"
-#include "experiment/explanation.h"
+#include "experiment/verdicts/evidence.h"
+#include "experiment/verdicts/explanation.h"
 #include "jit/formats/readers.h"
 
 namespace perfgap::answers {

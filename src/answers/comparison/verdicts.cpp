@@ -16,7 +16,6 @@ namespace {
 
 using experiment::Judgement;
 using experiment::Series;
-using experiment::Unit;
 using experiment::Verdict;
 using report::Audience;
 using report::Tone;
@@ -28,8 +27,9 @@ report::Cell mean_cell(std::span<const double> values, const Series& series) {
 }
 
 std::string unit_name(const Series& series) {
-    constexpr std::array names{"", "s", "B", "1/s"};  // in the order of Unit
-    return series.unit.empty() ? names[static_cast<size_t>(series.traits.unit)] : series.unit;
+    if (!series.unit.empty()) return series.unit;
+    const Unit unit = series.traits.unit;
+    return unit == Unit::seconds ? "s" : (unit == Unit::bytes ? "B" : (unit == Unit::per_second ? "1/s" : ""));
 }
 
 report::EstimateCells change_cells(const Judgement& judgement) {
@@ -224,8 +224,7 @@ std::vector<report::Figure> run_plots(std::span<const Judgement> judgements, dou
     for (const Judgement& judgement : judgements) {
         const Series& series = judgement.series;
         report::RunPlot plot;
-        if (series.traits.unit == Unit::seconds) plot.unit = report::Unit::seconds;
-        if (series.traits.unit == Unit::bytes) plot.unit = report::Unit::bytes;
+        if (series.traits.unit != Unit::per_second) plot.unit = series.traits.unit;
         for (const auto& [name, values] : {std::tie(series.a_name, series.a), std::tie(series.b_name, series.b)}) {
             const stats::Estimate mean = stats::mean_of(values);
             const auto [low, high] = mean.interval(1 - confidence);

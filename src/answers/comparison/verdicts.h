@@ -6,7 +6,7 @@
 
 namespace perfgap::answers {
 
-report::Cell quantity(double value, experiment::Unit unit);
+report::Cell quantity(double value, Unit unit);
 
 // "B is 4.1% slower (3.2% to 5.0%): wall time 1.20 s to 1.25 s, 10 runs each."
 std::string verdict_sentence(const experiment::Judgement& judgement, double margin);

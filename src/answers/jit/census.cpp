@@ -51,10 +51,10 @@ std::string laggard_sentence(const jit::Laggard& first) {
 }
 
 std::vector<report::Fact> census_facts(const jit::Census& census, size_t runs) {
-    using enum report::Unit;
+    using enum Unit;
     const auto title = [](double value, const char* text) { return std::isnan(value) ? "" : text; };
-    const auto fact = [&](const char* key, const char* text, double value, report::Unit unit = number) {
-        return report::Fact{key, title(value, text), told(value, unit)};
+    const auto fact = [&](const char* key, const char* text, double value, Unit unit = number) {
+        return report::Fact{key, title(value, text), cell_if_known(value, unit)};
     };
     const auto if_all = [&](double value) { return census.lists_all ? value : jit::unknown; };
     return {{"runs", "", whole(runs)},
@@ -87,9 +87,9 @@ report::Table jit_tiers_table(const jit::Census& census) {
             fmt::format("{}{} are known for {} of them.", table.note.empty() ? "" : " ", what, format_number(known));
     }
     for (const auto& [tier, totals] : census.tiers) {
-        table.rows.push_back({tier_cell(tier), told(totals.compilations), told(totals.osr),
-                              told(totals.code_bytes, report::Unit::bytes),
-                              told(totals.seconds, report::Unit::seconds)});
+        table.rows.push_back({tier_cell(tier), cell_if_known(totals.compilations), cell_if_known(totals.osr),
+                              cell_if_known(totals.code_bytes, Unit::bytes),
+                              cell_if_known(totals.seconds, Unit::seconds)});
     }
     return table;
 }
@@ -212,17 +212,17 @@ std::vector<report::Figure> census_figures(JitRuns runs, const jit::Census& cens
     if (!std::isnan(census.code_bytes)) {
         figures.push_back(
             {"Compiled code", "In all, with what has since been replaced.",
-             report::Curves{report::Unit::bytes, {running_total(timeline, "code", std::mem_fn(&Slice::code_bytes))}}});
+             report::Curves{Unit::bytes, {running_total(timeline, "code", std::mem_fn(&Slice::code_bytes))}}});
     }
     return figures;
 }
 
 }  // namespace
 
-report::Cell told(double value, report::Unit unit) {
+report::Cell cell_if_known(double value, Unit unit) {
     if (std::isnan(value)) return {};
-    if (unit == report::Unit::seconds) return report::seconds(value);
-    if (unit == report::Unit::bytes) return report::bytes(std::llround(value));
+    if (unit == Unit::seconds) return report::seconds(value);
+    if (unit == Unit::bytes) return report::bytes(std::llround(value));
     return value == std::floor(value) ? report::count(std::llround(value)) : report::number(value);
 }
 
@@ -253,10 +253,10 @@ report::Table jit_runs_table(JitRuns runs) {
     table.rows.reserve(runs.size());
     for (const jit::Run& run : runs) {
         const jit::Census census = jit::census_of({&run, 1});
-        table.rows.push_back({report::text(run.file), told(listed_compilations(census)),
-                              told(census.code_bytes, report::Unit::bytes),
-                              told(census.compile_seconds, report::Unit::seconds), told(census.deoptimisations),
-                              run.heat.samples > 0 ? whole(run.heat.samples) : report::Cell{}});
+        table.rows.push_back(
+            {report::text(run.file), cell_if_known(listed_compilations(census)),
+             cell_if_known(census.code_bytes, Unit::bytes), cell_if_known(census.compile_seconds, Unit::seconds),
+             cell_if_known(census.deoptimisations), run.heat.samples > 0 ? whole(run.heat.samples) : report::Cell{}});
     }
     return table;
 }

@@ -28,20 +28,19 @@ RunCensuses censuses_of(const jit::Sides& sides) {
 
 struct JitMeasure {
     const char *key, *title;
-    report::Unit unit;
+    Unit unit;
     double (*of)(const jit::Census&);
 };
 
 constexpr std::array<JitMeasure, 7> jit_measures{{
-    {"compilations", "Compilations", report::Unit::number,
+    {"compilations", "Compilations", Unit::number,
      [](const jit::Census& c) { return c.lists_all ? c.all.compilations : c.counted_by_jvm; }},
-    {"methods", "Methods", report::Unit::number, [](const jit::Census& c) { return c.methods; }},
-    {"code_bytes", "Code", report::Unit::bytes, [](const jit::Census& c) { return c.code_bytes; }},
-    {"compile_seconds", "Compile time", report::Unit::seconds, [](const jit::Census& c) { return c.compile_seconds; }},
-    {"recompilations", "Recompilations", report::Unit::number, [](const jit::Census& c) { return c.recompilations; }},
-    {"deoptimisations", "Deoptimisations", report::Unit::number,
-     [](const jit::Census& c) { return c.deoptimisations; }},
-    {"failures", "Failures", report::Unit::number, [](const jit::Census& c) { return c.failures; }},
+    {"methods", "Methods", Unit::number, [](const jit::Census& c) { return c.methods; }},
+    {"code_bytes", "Code", Unit::bytes, [](const jit::Census& c) { return c.code_bytes; }},
+    {"compile_seconds", "Compile time", Unit::seconds, [](const jit::Census& c) { return c.compile_seconds; }},
+    {"recompilations", "Recompilations", Unit::number, [](const jit::Census& c) { return c.recompilations; }},
+    {"deoptimisations", "Deoptimisations", Unit::number, [](const jit::Census& c) { return c.deoptimisations; }},
+    {"failures", "Failures", Unit::number, [](const jit::Census& c) { return c.failures; }},
 }};
 
 // Of the runs that tell it.
@@ -70,8 +69,8 @@ report::Table jit_totals_table(const JitComparison& comparison, const RunCensuse
         std::vector<report::Cell>& row =
             table.rows.emplace_back(std::vector<report::Cell>{report::text(comparison.benchmark),
                                                               {measure.key, measure.title},
-                                                              told(stats::summarize(a).mean, measure.unit),
-                                                              told(stats::summarize(b).mean, measure.unit)});
+                                                              cell_if_known(stats::summarize(a).mean, measure.unit),
+                                                              cell_if_known(stats::summarize(b).mean, measure.unit)});
         row.resize(table.columns.size());
         if (a.empty() || b.empty()) continue;
         const stats::Change change = stats::unpaired_change(a, b);
@@ -109,9 +108,9 @@ report::Table tiers_by_side_table(const JitComparison& comparison) {
             const jit::TierTotals totals = census.tiers.contains(tier) ? census.tiers.at(tier) : jit::TierTotals{};
             const double count = totals.compilations / static_cast<double>(comparison.sides[side].size());
             // Some of the side's files may not tell sizes or times.
-            table.rows.push_back({tier_cell(tier), report::text(comparison.names[side]), told(count),
-                                  told(totals.code_bytes * count / totals.sized, report::Unit::bytes),
-                                  told(totals.seconds * count / totals.timed, report::Unit::seconds)});
+            table.rows.push_back({tier_cell(tier), report::text(comparison.names[side]), cell_if_known(count),
+                                  cell_if_known(totals.code_bytes * count / totals.sized, Unit::bytes),
+                                  cell_if_known(totals.seconds * count / totals.timed, Unit::seconds)});
         }
     }
     return table;
@@ -300,9 +299,9 @@ void add_jit_contrast(report::Document& document, const JitComparison& compariso
         all += mean * static_cast<double>(counts.size());
         const std::string suffix = side == 0 ? "_a" : "_b";
         document.summary.push_back({"runs" + suffix, "", report::count(std::ssize(comparison.sides[side]))});
-        document.summary.push_back({"compilations" + suffix, "", told(mean)});
+        document.summary.push_back({"compilations" + suffix, "", cell_if_known(mean)});
     }
-    document.summary.push_back({"compilations", "", told(std::round(all))});
+    document.summary.push_back({"compilations", "", cell_if_known(std::round(all))});
 
     document.tables = contrast_tables(comparison, methods, calls);
     document.tables.push_back(jit_totals_table(comparison, censuses));

@@ -29,7 +29,7 @@ void add_jit_contrast(report::Document& document, const JitComparison& compariso
 report::Document jit_section(const JitComparison& comparison, bool with_figures);
 
 // What the files above share. Where a source does not tell a figure, it is NaN, and its cell null.
-report::Cell told(double value, report::Unit unit = report::Unit::number);
+report::Cell cell_if_known(double value, Unit unit = Unit::number);
 report::Cell tier_cell(jit::Tier tier);
 report::Cell text_if_any(std::string_view text);
 report::Table jit_runs_table(std::span<const jit::Run> runs);

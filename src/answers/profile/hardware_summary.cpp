@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/units.h"
-#include "os/hardware_ratios.h"
+#include "os/counters/hardware_ratios.h"
 #include "profile/views/event_totals.h"
 
 namespace perfgap::answers {

@@ -106,7 +106,7 @@ report::Table ages_table(const ProfileView& view, const profile::Leaks& leaks) {
 }
 
 report::Figure growth_figure(const profile::Leaks& leaks) {
-    report::Curves curves{.unit = report::Unit::bytes};
+    report::Curves curves{.unit = Unit::bytes};
     for (const LeakSite& site : std::span(leaks.sites).first(std::min(leaks.sites.size(), sites_in_figure))) {
         report::Curves::Line& line = curves.lines.emplace_back(report::Curves::Line{site.name, {}, site.bytes});
         const auto& snapshots = leaks.snapshots.at(site.process);

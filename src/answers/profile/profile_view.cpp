@@ -194,8 +194,8 @@ report::Figure ProfileView::flame_graph() const {
     // The samples of other events weigh too unequally to be counted.
     const bool by_samples = !in_bytes() && !profile::has_class(event_) && event_ != profile::events::wall &&
                             (!is_of_counter() || weights_are_counts());
-    if (!by_samples) graph.unit = in_seconds() ? report::Unit::seconds : report::Unit::number;
-    if (in_bytes()) graph.unit = report::Unit::bytes;
+    if (!by_samples) graph.unit = in_seconds() ? Unit::seconds : Unit::number;
+    if (in_bytes()) graph.unit = Unit::bytes;
     const auto cost_of = [&](const profile::Sample& sample) { return by_samples ? sample.count : sample.weight; };
     const auto add_nodes = [&] {
         reserve_large(graph.nodes, tree.nodes.size());

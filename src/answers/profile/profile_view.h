@@ -29,12 +29,10 @@ public:
     profile::Samples samples() const { return samples_; }
     const std::string& event() const { return event_; }
     const ProfileRequest& request() const { return request_; }
-    bool in_bytes() const { return unit_of(profile_, event_) == profile::WeightUnit::bytes; }
+    bool in_bytes() const { return unit_of(profile_, event_) == Unit::bytes; }
     bool is_of_memory() const { return in_bytes() && profile::weighs_bytes(event_); }
     // Of a perf event, or of another tool's samples that tell no time.
-    bool is_of_counter() const {
-        return unit_of(profile_, event_) == profile::WeightUnit::count && !profile::has_class(event_);
-    }
+    bool is_of_counter() const { return unit_of(profile_, event_) == Unit::number && !profile::has_class(event_); }
     uint32_t min_age() const { return min_age_; }
     double z() const { return z_; }
     std::string interval_title() const;  // "95% CI"
@@ -60,7 +58,7 @@ private:
     const recording::EventKind* kind() const {
         return unit_of(profile_, event_) == unit_of(profile::Profile{}, event_) ? recording::kind_of(event_) : nullptr;
     }
-    bool in_seconds() const { return unit_of(profile_, event_) == profile::WeightUnit::seconds; }
+    bool in_seconds() const { return unit_of(profile_, event_) == Unit::seconds; }
     bool weights_are_counts() const { return !in_seconds() && whole_.weight == static_cast<double>(whole_.samples); }
     std::string weight_key() const { return in_seconds() ? "seconds" : (in_bytes() ? "bytes" : "weight"); }
     std::string weight_title() const;

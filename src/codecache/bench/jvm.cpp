@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "codecache/bench/timing.h"
-#include "os/process_tree.h"
+#include "os/processes/process_tree.h"
 #include "os/waiting.h"
 
 namespace perfgap::codecache {

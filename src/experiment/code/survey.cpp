@@ -11,7 +11,7 @@
 #include "base/shell_words.h"
 #include "base/text.h"
 #include "experiment/code/digest.h"
-#include "os/process_tree.h"
+#include "os/processes/process_tree.h"
 
 namespace perfgap::experiment {
 namespace {

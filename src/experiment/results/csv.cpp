@@ -11,8 +11,8 @@
 namespace perfgap::experiment {
 namespace {
 
-using csv::Layout;
 using csv::Row;
+using csv::Table;
 
 bool has_number(const Row& row) { return std::ranges::any_of(row.cells, csv::is_number); }
 
@@ -93,13 +93,13 @@ void refuse_summaries(const std::vector<std::string>& header, const std::string&
 void read_csv(const csv::Sheet& sheet, const ReadOptions& options, Measurements& into) {
     const std::string& file = sheet.file;
     const RowSorter sorter(sheet, options);
-    Layout layout{sorter.header.cells};
-    refuse_summaries(layout.header, file);
+    Table table{sorter.header.cells};
+    refuse_summaries(table.header, file);
     for (const Row& row : sheet.first_rows)
-        sorter.visit_if_launch(row, [&](const Row& launch) { layout.launches.push_back(launch); });
+        sorter.visit_if_launch(row, [&](const Row& launch) { table.launches.push_back(launch); });
     size_t skipped = 0, first_skipped = 0;
-    layout.for_each_launch = [&](const csv::RowVisitor& visit) {
-        const size_t width = std::max<size_t>(layout.header.size(), 1);
+    table.for_each_launch = [&](const csv::RowVisitor& visit) {
+        const size_t width = std::max<size_t>(table.header.size(), 1);
         skipped = 0;
         sheet.for_each_row([&](const Row& row) {
             if (!sorter.is_launch(row) && !sorter.is_header(row) && skipped++ == 0) first_skipped = row.line;
@@ -107,14 +107,14 @@ void read_csv(const csv::Sheet& sheet, const ReadOptions& options, Measurements&
                 if (launch.cells.size() > width) {
                     throw Error(
                         "{}, line {} has {} cells, but {}", file, launch.line, launch.cells.size(),
-                        layout.header.empty() ? "no header row names them" : fmt::format("the header has {}", width));
+                        table.header.empty() ? "no header row names them" : fmt::format("the header has {}", width));
                 }
                 visit(launch);
             });
         });
     };
     csv::read_columns(
-        layout, options.decimal_mark ? *options.decimal_mark : csv::find_decimal_mark(layout.for_each_launch, sheet),
+        table, options.decimal_mark ? *options.decimal_mark : csv::find_decimal_mark(table.for_each_launch, sheet),
         file, into);
     if (skipped > 0) {
         into.warnings.push_back(fmt::format("{}: {} title, note or summary lines were skipped; the first is line {}",

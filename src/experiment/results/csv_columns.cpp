@@ -12,71 +12,71 @@
 namespace perfgap::experiment::csv {
 namespace {
 
-size_t distinct_values(const Layout& layout, size_t column) {
+size_t distinct_values(const Table& table, size_t column) {
     std::set<std::string_view> values;
-    for (const Row& row : layout.launches) values.insert(row.at(column));
+    for (const Row& row : table.launches) values.insert(row.at(column));
     return values.size();
 }
 
-std::optional<size_t> column_named(const Layout& layout, const RE2& pattern) {
+std::optional<size_t> column_named(const Table& table, const RE2& pattern) {
     const auto found =
-        std::ranges::find_if(layout.header, [&](const auto& name) { return RE2::FullMatch(name, pattern); });
-    return found == layout.header.end() ? std::nullopt : std::optional<size_t>(found - layout.header.begin());
+        std::ranges::find_if(table.header, [&](const auto& name) { return RE2::FullMatch(name, pattern); });
+    return found == table.header.end() ? std::nullopt : std::optional<size_t>(found - table.header.begin());
 }
 
 const std::string numbered = R"((?:[ _-]?(?:#|no\.?|nr\.?|id|idx|index|num(?:ber)?))?)";
 
-bool holds_time_stamps(const Layout& layout, size_t column) {
+bool holds_time_stamps(const Table& table, size_t column) {
     static const RE2 name(
         "(?i)(unix|epoch)?[ _-]?(time[ _-]?stamp|ts|epoch|date([ _-]?time)?)([ _-]?[mun]?s)?|"
         "(start|end|finish|creat|sent)(ed)?[ _-]?(at|ts)|(end|started)[ _-]?time");
     // Durations in nanoseconds can be as large, but do not creep upwards.
     constexpr double year_2001 = 1e9, a_year = 3.2e7;
     std::vector<double> times;
-    for (const Row& row : layout.launches) {
+    for (const Row& row : table.launches) {
         const auto instant = parse_instant(row.at(column).substr(0, row.at(column).find('.')));
-        if (!instant || instant->seconds < year_2001) return RE2::FullMatch(layout.header[column], name);
+        if (!instant || instant->seconds < year_2001) return RE2::FullMatch(table.header[column], name);
         times.push_back(instant->seconds);
     }
-    return RE2::FullMatch(layout.header[column], name) ||
+    return RE2::FullMatch(table.header[column], name) ||
            (times.size() > 4 && std::ranges::is_sorted(times) && times.back() - times.front() < a_year / 100);
 }
 
 // Its rows would pass for launches, and a thousand requests for a thousand times the evidence.
-std::string sign_of_log(const Layout& layout) {
+std::string sign_of_log(const Table& table) {
     static const RE2 of_request(
         "(?i)ur[li]|path|endpoint|route|(http[ _-]?)?method|(status|response|http)[ _-]?(code|status)|"
         "(request|trace|span)[ _-]?id|event([ _-]?(name|type))?|thread[ _-]?name");
     std::string sign;
-    for (size_t column = 0; column < layout.header.size(); ++column) {
-        if (!holds_time_stamps(layout, column) || layout.launches.size() < 2) continue;
+    for (size_t column = 0; column < table.header.size(); ++column) {
+        if (!holds_time_stamps(table, column) || table.launches.size() < 2) continue;
         const auto time_of = [&](const Row& row) {
             return parse_instant(row.at(column).substr(0, row.at(column).find('.')));
         };
-        const auto first = time_of(layout.launches.front()), last = time_of(layout.launches.back());
-        const auto rows = static_cast<double>(layout.launches.size());
+        const auto first = time_of(table.launches.front()), last = time_of(table.launches.back());
+        const auto rows = static_cast<double>(table.launches.size());
         if (first && last && rows >= 5 && std::abs(last->seconds - first->seconds) < rows)
             sign = "time stamps a second apart or less";
-        if (const auto named = column_named(layout, of_request))
-            sign = "time stamps and a column " + layout.header[*named];
+        if (const auto named = column_named(table, of_request))
+            sign = "time stamps and a column " + table.header[*named];
     }
     static const RE2 of_response("(?i)ur[li]|(status|response|http)[ _-]?(code|status)|(request|trace|span)[ _-]?id");
-    if (const auto named = column_named(layout, of_response)) sign = "a column " + layout.header[*named];
+    if (const auto named = column_named(table, of_response)) sign = "a column " + table.header[*named];
     return sign;
 }
 
 class Columns {
 public:
-    explicit Columns(const Layout& layout) : layout_(layout) {
+    explicit Columns(const Table& table) : table_(table) {
         static const RE2 certain("(?i)benchmark|test|case|scenario|workload"), possible("(?i)name|label");
         static const RE2 outcome("(?i)exit([ _-]?(code|status))?|status|rc|return[ _-]?code|success|ok|passed|result");
-        benchmark_ = column_named(layout, certain);
+        benchmark_ = column_named(table, certain);
         // Names that never repeat are those of the launches.
-        if (const auto names = column_named(layout, possible); !benchmark_ && names && repeats(*names))
+        if (const auto names = column_named(table, possible); !benchmark_ && names && repeats(*names))
             benchmark_ = names;
-        outcome_ = column_named(layout, outcome);
+        outcome_ = column_named(table, outcome);
         if (outcome_ && !holds_outcomes(*outcome_)) outcome_.reset();
-        const size_t width = std::max<size_t>(layout.header.size(), 1);
+        const size_t width = std::max<size_t>(table.header.size(), 1);
         for (size_t column = 0; column < width; ++column) {
             if (column != benchmark_ && column != outcome_ && is_metric(column)) metrics.push_back(column);
         }
@@ -91,7 +91,7 @@ public:
         std::vector<std::string> settings;
         settings.reserve(parameters_.size());
         for (const size_t column : parameters_)
-            settings.push_back(metric_key(layout_.header[column]) + '=' + row.at(column));
+            settings.push_back(metric_key(table_.header[column]) + '=' + row.at(column));
         const std::string name = benchmark_ ? row.at(*benchmark_) : "";
         return fmt::format(fmt::runtime(name.empty() ? "{1}" : "{0} ({1})"), name, fmt::join(settings, ", "));
     }
@@ -104,20 +104,20 @@ public:
         if (!outcome_) return false;
         const std::string& cell = row.at(*outcome_);
         if (!is_number(cell)) return RE2::FullMatch(cell, bad);
-        return RE2::FullMatch(layout_.header[*outcome_], is_true) == (cell == "0") && cell != "200";
+        return RE2::FullMatch(table_.header[*outcome_], is_true) == (cell == "0") && cell != "200";
     }
 
 private:
     bool repeats(size_t column) const {
-        const size_t values = distinct_values(layout_, column);
-        return values > 1 && values < layout_.launches.size();
+        const size_t values = distinct_values(table_, column);
+        return values > 1 && values < table_.launches.size();
     }
 
     // A column `result` or `ok` may also hold measurements.
     bool holds_outcomes(size_t column) const {
         static const RE2 has_codes("(?i)exit.*|status|rc|return.*");
-        return RE2::FullMatch(layout_.header[column], has_codes) ||
-               std::ranges::all_of(layout_.launches, [&](const Row& row) {
+        return RE2::FullMatch(table_.header[column], has_codes) ||
+               std::ranges::all_of(table_.launches, [&](const Row& row) {
                    const std::string& cell = row.at(column);
                    return cell == "0" || cell == "1" || !is_number(cell);
                });
@@ -127,12 +127,12 @@ private:
         static const RE2 index(R"((?i)|#|n|no\.?|nr\.?|i|id|index|date|timestamp|seed|pid|unnamed: \d+|)"
                                "(run|launch|iter(ation)?|trial|fork|jvm|process|sample|block|round|rep(eat|etition)?)" +
                                numbered);
-        if (!layout_.header.empty() &&
-            (RE2::FullMatch(layout_.header[column], index) || holds_time_stamps(layout_, column)))
+        if (!table_.header.empty() &&
+            (RE2::FullMatch(table_.header[column], index) || holds_time_stamps(table_, column)))
             return false;
         // A column of "12 ms" is no label: it must be refused, not passed over.
         static const RE2 with_unit(R"([-+$]?\d[\d.,]* ?[\pL%/]{1,8})");
-        return std::ranges::any_of(layout_.launches, [&](const Row& row) {
+        return std::ranges::any_of(table_.launches, [&](const Row& row) {
             return is_number(row.at(column)) || RE2::FullMatch(row.at(column), with_unit);
         });
     }
@@ -140,13 +140,13 @@ private:
     // Rows of different sizes or thread counts are different benchmarks, not launches of one.
     void find_parameters() {
         static const RE2 chosen(R"([1-9]\d?5?0*|128|256|512|1024|2048|4096|8192|16384|32768|65536|\D.*|\d+[a-zA-Z]+)");
-        for (size_t column = 0; column < layout_.header.size(); ++column) {
+        for (size_t column = 0; column < table_.header.size(); ++column) {
             const auto is_chosen = [&](const Row& row) { return RE2::FullMatch(row.at(column), chosen); };
             const bool is_only_metric = metrics.size() == 1 && metrics[0] == column;
-            if (!names_a_parameter(layout_.header[column]) || is_only_metric || distinct_values(layout_, column) < 2)
+            if (!names_a_parameter(table_.header[column]) || is_only_metric || distinct_values(table_, column) < 2)
                 continue;
-            const bool is_set = 2 * distinct_values(layout_, column) <= layout_.launches.size() ||
-                                std::ranges::all_of(layout_.launches, is_chosen);
+            const bool is_set = 2 * distinct_values(table_, column) <= table_.launches.size() ||
+                                std::ranges::all_of(table_.launches, is_chosen);
             if (!is_set) continue;
             parameters_.push_back(column);
             std::erase(metrics, column);
@@ -157,16 +157,16 @@ private:
         static const RE2 certain("(?i)(fork|launch|jvm|process|pid)" + numbered),
             possible("(?i)(run|trial)" + numbered);
         static const RE2 iteration("(?i)(iter(ation)?|sample)" + numbered);
-        launch_ = column_named(layout_, certain);
+        launch_ = column_named(table_, certain);
         // Such a column may also name the JVM's version, or a whole night's run.
         const auto is_numbered = [&](const Row& row) { return is_number(row.at(*launch_)); };
-        if (launch_ && !repeats(*launch_) && !std::ranges::all_of(layout_.launches, is_numbered)) launch_.reset();
-        const auto runs = column_named(layout_, possible);
-        if (!launch_ && runs && (repeats(*runs) || column_named(layout_, iteration) || !sign_of_log(layout_).empty()))
+        if (launch_ && !repeats(*launch_) && !std::ranges::all_of(table_.launches, is_numbered)) launch_.reset();
+        const auto runs = column_named(table_, possible);
+        if (!launch_ && runs && (repeats(*runs) || column_named(table_, iteration) || !sign_of_log(table_).empty()))
             launch_ = runs;
     }
 
-    const Layout& layout_;
+    const Table& table_;
     std::optional<size_t> benchmark_, launch_, outcome_;
     std::vector<size_t> parameters_;
 };
@@ -201,12 +201,12 @@ private:
     std::set<size_t> failed_;
 };
 
-std::vector<Measurement> blank_measurements(const Layout& layout, const Columns& columns, const std::string& file) {
+std::vector<Measurement> blank_measurements(const Table& table, const Columns& columns, const std::string& file) {
     if (columns.metrics.empty()) throw Error("{} has no column of measurements", file);
     std::vector<Measurement> blanks;
     std::set<std::string> names;
     for (const size_t column : columns.metrics) {
-        const std::string metric = layout.header.empty() ? "value" : layout.header[column];
+        const std::string metric = table.header.empty() ? "value" : table.header[column];
         if (!names.insert(metric_key(metric)).second) throw Error("{} has two columns named '{}'", file, metric);
         MetricTraits traits = traits_of(metric);
         traits.label = metric;
@@ -231,20 +231,20 @@ bool is_no_value(const std::string& cell) {
     return RE2::FullMatch(cell, no_value);
 }
 
-void read_columns(const Layout& layout, DecimalMark mark, const std::string& file, Measurements& into) {
-    const Columns columns(layout);
+void read_columns(const Table& table, DecimalMark mark, const std::string& file, Measurements& into) {
+    const Columns columns(table);
     const std::optional<size_t> launch_column = columns.launch_column();
-    if (const std::string sign = sign_of_log(layout); !sign.empty() && !launch_column) {
+    if (const std::string sign = sign_of_log(table); !sign.empty() && !launch_column) {
         throw Error(
             "{} looks like a log of requests or events, as it has {}. Its rows are not launches; give each launch "
             "one row, or number the launches in a column `run`",
             file, sign);
     }
-    const std::vector<Measurement> blanks = blank_measurements(layout, columns, file);
+    const std::vector<Measurement> blanks = blank_measurements(table, columns, file);
     std::vector<BenchmarkRows> benchmarks;
     std::map<std::string, size_t> places;
     size_t rows = 0, failed = 0, missing = 0;
-    layout.for_each_launch([&](const Row& row) {
+    table.for_each_launch([&](const Row& row) {
         const auto [place, is_new] = places.try_emplace(columns.benchmark_of(row), benchmarks.size());
         if (is_new) benchmarks.emplace_back(blanks, place->first);
         BenchmarkRows& benchmark = benchmarks[place->second];

@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/redact.h"
-#include "experiment/gate.h"
+#include "experiment/verdicts/gate.h"
 
 // Results that other tools measured.
 namespace perfgap::experiment {

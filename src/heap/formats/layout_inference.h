@@ -1,6 +1,6 @@
 #pragma once
 
-#include "heap/formats/hotspot_layout.h"
+#include "heap/formats/hprof/hotspot_layout.h"
 #include "heap/formats/layout_evidence.h"
 
 namespace perfgap::heap {

@@ -17,7 +17,7 @@ struct Dominated {
 };
 
 // What is known so far of one node's children.
-class Brood {
+class KnownChildren {
 public:
     // In rising order of id, so that of equal ones the first stay.
     void add(Dominated child, ClassId type, const TreeShape& shape) {
@@ -28,7 +28,7 @@ public:
         if (largest_.size() / 2 > shape.width) keep_largest(shape.width);
     }
 
-    void merge(const Brood& other, size_t width) {
+    void merge(const KnownChildren& other, size_t width) {
         for (const auto& [type, amount] : other.by_class_) by_class_[type] += amount;
         largest_.insert(largest_.end(), other.largest_.begin(), other.largest_.end());
         if (largest_.size() / 2 > width) keep_largest(width);
@@ -191,26 +191,29 @@ private:
             }
         }
         parents.seal();
-        std::vector<Brood> broods =
+        std::vector<KnownChildren> all_known_children =
             nodes_[begin].object == none ? gather_top_level() : gather(parents, continues_chain, end - begin);
         for (size_t node = begin; node < end; ++node) {
-            for (const Dominated& child : broods[node - begin].finish(graph_, shape_.width, nodes_[node].others))
+            for (const Dominated& child :
+                 all_known_children[node - begin].finish(graph_, shape_.width, nodes_[node].others))
                 add_node(child.id, child.retained, node);
         }
     }
 
-    std::vector<Brood> gather_top_level() const {
+    std::vector<KnownChildren> gather_top_level() const {
         const Column<ObjectId> top_level(graph_.index / top_level_file);
-        std::vector<Brood> broods(1);
-        for (const ObjectId id : top_level.values()) broods[0].add({graph_.retained[id], id}, graph_.types[id], shape_);
-        return broods;
+        std::vector<KnownChildren> all_known_children(1);
+        for (const ObjectId id : top_level.values())
+            all_known_children[0].add({graph_.retained[id], id}, graph_.types[id], shape_);
+        return all_known_children;
     }
 
-    std::vector<Brood> gather(const Parents& parents, const std::vector<bool>& continues_chain, size_t count) const {
-        std::vector<Brood> broods(count);
+    std::vector<KnownChildren> gather(const Parents& parents, const std::vector<bool>& continues_chain,
+                                      size_t count) const {
+        std::vector<KnownChildren> all_known_children(count);
         std::mutex lock;
         for_ranges(graph_.size(), [&](uint64_t begin, uint64_t end) {
-            std::vector<Brood> found(count);
+            std::vector<KnownChildren> found(count);
             // Children are weighed in batches, so that their cache misses overlap.
             constexpr uint64_t batch = 1 << 12;
             std::array<std::pair<ObjectId, uint32_t>, batch> children;
@@ -228,9 +231,9 @@ private:
                 }
             }
             const std::lock_guard guard(lock);
-            for (size_t place = 0; place < count; ++place) broods[place].merge(found[place], shape_.width);
+            for (size_t place = 0; place < count; ++place) all_known_children[place].merge(found[place], shape_.width);
         });
-        return broods;
+        return all_known_children;
     }
 
     const Graph& graph_;

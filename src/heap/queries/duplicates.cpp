@@ -154,7 +154,7 @@ private:
     }
 
     Partition group(size_t partition) const {
-        struct Tally {
+        struct Copies {
             const Member* kept = nullptr;
             DuplicateGroup group;
             uint32_t place = 0;
@@ -163,13 +163,13 @@ private:
             size_t operator()(const Digest& digest) const { return digest.low; }
         };
         tsl::robin_map<Digest, uint32_t, LowBits> places;
-        std::vector<Tally> tallies;
+        std::vector<Copies> tallies;
         std::vector<uint32_t> tally_of_member;
         places.reserve(std::min<uint64_t>(member_count_ / partitions, 1 << 16));
         for_each_member(partition, [&](const Member& member) {
             const auto [place, is_new] = places.try_emplace(member.digest, tallies.size());
             tally_of_member.push_back(place->second);
-            Tally& tally = is_new ? tallies.emplace_back(Tally{&member}) : tallies[place->second];
+            Copies& tally = is_new ? tallies.emplace_back(Copies{&member}) : tallies[place->second];
             ++tally.group.count;
             tally.group.wasted_bytes += member.bytes;
             tally.group.value_bytes += member.value_bytes;
@@ -186,7 +186,7 @@ private:
         if (!has_sharing_strings_) return result;
         auto place = tally_of_member.begin();
         for_each_member(partition, [&](const Member& member) {
-            const Tally& tally = tallies[*place++];
+            const Copies& tally = tallies[*place++];
             if (&member == tally.kept || mark_of(member.id) != Mark::sharing_string) return;
             mark(member.id, Mark::dropped_string);
             result.shared_arrays.push_back({values_.text(member.id)->array, tally.place});

@@ -52,7 +52,7 @@ public:
     }
 
 private:
-    struct Tally {
+    struct OriginTotals {
         CensusRow row;
         bool is_kept = false;
     };
@@ -67,7 +67,7 @@ private:
         return std::string(query_.by == CensusBy::gem ? gem_of(record.file) : record.file);
     }
 
-    Tally start_tally(const ruby::Record& record, ClassId type) const {
+    OriginTotals start_tally(const ruby::Record& record, ClassId type) const {
         return {{.first = type,
                  .name = name_of_row(record, graph_.classes()[type]),
                  .generation = query_.by == CensusBy::generation ? record.generation : std::nullopt},
@@ -76,7 +76,7 @@ private:
 
     void count(uint64_t begin, uint64_t end) {
         tsl::robin_map<Cohort, uint32_t, CohortHash> places;
-        std::vector<Tally> tallies;
+        std::vector<OriginTotals> tallies;
         std::vector<uint32_t> tally_of_object(end - begin, none);
         for_each_object_of(graph_, query_.classes, begin, end, [&](ObjectId id) {
             const ruby::Record record = graph_.ruby_record(id);
@@ -98,7 +98,7 @@ private:
     }
 
     // Returns each tally's group.
-    std::vector<uint32_t> add_to_rows(const std::vector<Tally>& tallies) {
+    std::vector<uint32_t> add_to_rows(const std::vector<OriginTotals>& tallies) {
         std::vector<uint32_t> groups(tallies.size());
         const std::lock_guard lock(lock_);
         for (size_t i = 0; i < tallies.size(); ++i) {

@@ -9,7 +9,7 @@
 #include "jit/formats/readers.h"
 #include "jit/heat.h"
 #include "profile/formats/foreign.h"
-#include "profile/formats/jfr_chunk.h"
+#include "profile/formats/jfr/jfr_chunk.h"
 
 namespace perfgap::jit {
 namespace {

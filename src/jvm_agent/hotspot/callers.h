@@ -4,7 +4,7 @@
 #include <span>
 
 #include "jvm_agent/hotspot/code_cache.h"
-#include "sampler/unwind.h"
+#include "sampler/stacks/unwind.h"
 
 // Guesses the caller of generated code whose frame is unfinished or has no fixed shape. Safe in a signal handler.
 namespace perfgap::jvm {

@@ -17,7 +17,7 @@ const CodeCache* the_code_cache = nullptr;
 CodeCache::CodeCache(const VmStructs& structs)
     : has_one_heap_(structs.field("CodeCache", "_heap")), code_is_offset_(structs.field("CodeBlob", "_code_offset")) {
     the_code_cache = this;
-    Layout layout(structs);
+    RequiredFields layout(structs);
     at_ = {
         .heaps = layout("CodeCache", has_one_heap_ ? "_heap" : "_heaps"),
         .heap_count = layout(layout.either("GrowableArrayBase", "GenericGrowableArray", "_len"), "_len"),

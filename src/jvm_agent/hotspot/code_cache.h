@@ -6,7 +6,7 @@
 #include <atomic>
 
 #include "jvm_agent/hotspot/vm_structs.h"
-#include "sampler/unwind.h"
+#include "sampler/stacks/unwind.h"
 
 namespace perfgap::jvm {
 

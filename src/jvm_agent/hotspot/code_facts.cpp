@@ -8,7 +8,7 @@ using sampler::load;
 
 CodeFacts::CodeFacts(const VmStructs& structs, const CodeCache& cache)
     : cache_(cache), has_one_heap_(structs.field("CodeCache", "_heap")) {
-    Layout layout(structs);
+    RequiredFields layout(structs);
     at_ = {
         .heaps = layout("CodeCache", has_one_heap_ ? "_heap" : "_heaps"),
         .heap_array = layout("GrowableArray<int>", "_data"),

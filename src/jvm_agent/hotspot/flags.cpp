@@ -47,7 +47,7 @@ std::optional<std::string> value_of(std::string_view name, std::string_view type
 }  // namespace
 
 Flags read_flags(const VmStructs& structs) {
-    Layout layout(structs);
+    RequiredFields layout(structs);
     const std::string_view flag = layout.either("JVMFlag", "Flag", "flags");
     const uintptr_t table = layout(flag, "flags"), count = layout(flag, "numFlags"), name_at = layout(flag, "_name"),
                     address_at = layout(flag, "_addr"), type_at = layout(flag, "_type"), size = layout.size_of(flag);

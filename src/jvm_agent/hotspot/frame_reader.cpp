@@ -64,7 +64,7 @@ FrameReader::FrameReader(const VmStructs& structs, const CodeCache& code_cache, 
       scopes_(structs, jdk_release),
       virtual_threads_(structs),
       bytecode_slot_(jdk_release <= 8 ? jdk8_bytecode_slot : usual_bytecode_slot) {
-    Layout layout(structs);
+    RequiredFields layout(structs);
     at_ = {
         .thread_anchor = layout("JavaThread", "_anchor"),
         .wrapper_anchor = layout("JavaCallWrapper", "_anchor"),

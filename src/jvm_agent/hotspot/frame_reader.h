@@ -5,7 +5,7 @@
 #include "jvm_agent/hotspot/scopes.h"
 #include "jvm_agent/hotspot/virtual_threads.h"
 #include "jvm_agent/placeholders.h"
-#include "sampler/unwind.h"
+#include "sampler/stacks/unwind.h"
 
 namespace perfgap::jvm {
 

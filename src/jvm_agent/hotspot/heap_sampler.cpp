@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "recording/format.h"
-#include "sampler/allocation_points.h"
-#include "sampler/chances.h"
+#include "sampler/objects/allocation_points.h"
+#include "sampler/objects/chances.h"
 #include "sampler/system.h"
 
 namespace perfgap::jvm {
@@ -28,7 +28,7 @@ uintptr_t read_thread_word(uintptr_t address) { return __atomic_load_n(thread_wo
 
 HeapSampler::HeapSampler(jvmtiEnv& jvmti, const VmStructs& structs, const HotSpotThreads& threads, int jdk_release)
     : jvmti_(jvmti), threads_(threads), jdk_release_(jdk_release), random_(sampler::now()) {
-    Layout layout(structs);
+    RequiredFields layout(structs);
     const auto in_buffer = [&](std::string_view name) {
         return layout("Thread", "_tlab") + layout("ThreadLocalAllocBuffer", name);
     };

@@ -15,7 +15,7 @@ Scopes::Scopes(const VmStructs& structs, int jdk_release)
       has_immutable_data_(structs.field("nmethod", "_immutable_data")),
       has_mutable_data_(structs.field("CodeBlob", "_mutable_data")),
       points_to_scopes_(structs.field("CompiledMethod", "_scopes_data_begin")) {
-    Layout layout(structs);
+    RequiredFields layout(structs);
     at_ = {
         .places = layout("nmethod", "_scopes_pcs_offset"),
         .places_end = layout("nmethod", has_immutable_data_ ? "_scopes_data_offset" : "_dependencies_offset"),

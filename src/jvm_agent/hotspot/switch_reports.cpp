@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "sampler/elf_symbols.h"
+#include "sampler/stacks/elf_symbols.h"
 
 namespace perfgap::jvm {
 namespace {

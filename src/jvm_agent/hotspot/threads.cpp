@@ -4,7 +4,7 @@
 #include <span>
 
 #include "jvm_agent/jvmti_buffer.h"
-#include "sampler/signals.h"
+#include "sampler/host/signals.h"
 #include "sampler/system.h"
 
 namespace perfgap::jvm {
@@ -17,17 +17,17 @@ uintptr_t load_changing(uintptr_t address) {
 }  // namespace
 
 HotSpotThreads::HotSpotThreads(const VmStructs& structs) : termination_(structs.field("JavaThread", "_terminated")) {
-    Layout layout(structs);
+    RequiredFields layout(structs);
     retired_bytes_at_ = layout("Thread", "_allocated_bytes");
     buffer_start_at_ = layout("Thread", "_tlab") + layout("ThreadLocalAllocBuffer", "_start");
     buffer_top_at_ = layout("Thread", "_tlab") + layout("ThreadLocalAllocBuffer", "_top");
     can_count_ = layout.complete();
-    Layout stacks(structs);
+    RequiredFields stacks(structs);
     const std::string_view owner = stacks.either("JavaThread", "Thread", "_stack_base");
     stack_base_at_ = stacks(owner, "_stack_base");
     stack_size_at_ = stacks(owner, "_stack_size");
     knows_stacks_ = stacks.complete();
-    Layout tids(structs);
+    RequiredFields tids(structs);
     system_thread_at_ = tids(tids.either("JavaThread", "Thread", "_osthread"), "_osthread");
     tid_at_ = tids("OSThread", "_thread_id");
     knows_tids_ = tids.complete();

@@ -5,7 +5,7 @@
 #include "jvm_agent/identity.h"
 #include "jvm_agent/libjava.h"
 #include "jvm_agent/methods.h"
-#include "sampler/process_facts.h"
+#include "sampler/output/process_facts.h"
 #include "sampler/system.h"
 
 namespace perfgap::jvm {

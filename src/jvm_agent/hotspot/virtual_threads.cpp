@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "sampler/signals.h"
+#include "sampler/host/signals.h"
 #include "sampler/system.h"
 
 namespace perfgap::jvm {
@@ -23,7 +23,7 @@ uintptr_t field_offset(JNIEnv& jni, const char* owner, const char* name, const c
 }  // namespace
 
 VirtualThreads::VirtualThreads(const VmStructs& structs) : structs_(structs) {
-    Layout layout(structs);
+    RequiredFields layout(structs);
     at_ = {.mounted = layout("JavaThread", "_vthread"),
            .carrier = layout("JavaThread", "_threadObj"),
            .class_of_mirror = layout("java_lang_Class", "_klass_offset"),
@@ -38,7 +38,7 @@ void VirtualThreads::learn(JNIEnv* attached) {
     const Flags flags = read_flags(structs_);
     narrow_ = is_on(flags, "UseCompressedOops");
     coloured_ = is_on(flags, "UseZGC") && std::ranges::count(flags, Flags::value_type("ZGenerational", "false")) == 0;
-    Layout layout(structs_);
+    RequiredFields layout(structs_);
     const bool nested = structs_.field("CompressedOops", "_narrow_oop._base").has_value();
     const uintptr_t base = layout("CompressedOops", nested ? "_narrow_oop._base" : "_base");
     const uintptr_t shift = layout("CompressedOops", nested ? "_narrow_oop._shift" : "_shift");

@@ -27,9 +27,9 @@ private:
 };
 
 // Looks up a set of fields that are of use only if all exist.
-class Layout {
+class RequiredFields {
 public:
-    explicit Layout(const VmStructs& structs) : structs_(structs) {}
+    explicit RequiredFields(const VmStructs& structs) : structs_(structs) {}
 
     uintptr_t operator()(std::string_view owner, std::string_view name) {
         const auto field = structs_.field(owner, name);

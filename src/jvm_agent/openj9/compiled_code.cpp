@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "recording/openj9.h"
-#include "sampler/signals.h"
+#include "sampler/host/signals.h"
 
 namespace perfgap::jvm::openj9 {
 namespace {

@@ -1,7 +1,7 @@
 #include "jvm_agent/openj9/frame_walker.h"
 
 #include "jvm_agent/placeholders.h"
-#include "sampler/signals.h"
+#include "sampler/host/signals.h"
 
 namespace perfgap::jvm::openj9 {
 

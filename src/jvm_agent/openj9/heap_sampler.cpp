@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sampler/chances.h"
+#include "sampler/objects/chances.h"
 
 namespace perfgap::jvm::openj9 {
 namespace {

@@ -1,6 +1,6 @@
 #include "jvm_agent/openj9/method_names.h"
 
-#include "sampler/signals.h"
+#include "sampler/host/signals.h"
 
 namespace perfgap::jvm::openj9 {
 

@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "jvm_agent/placeholders.h"
-#include "sampler/signals.h"
+#include "sampler/host/signals.h"
 
 namespace perfgap::jvm::openj9 {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "jvm_agent/openj9/frame_walker.h"
-#include "sampler/loaded_library.h"
-#include "sampler/unwind.h"
+#include "sampler/stacks/loaded_library.h"
+#include "sampler/stacks/unwind.h"
 
 namespace perfgap::jvm::openj9 {
 

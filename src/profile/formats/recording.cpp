@@ -280,7 +280,7 @@ private:
     }
 
     std::string_view add_counter(std::string_view event) {
-        profile_.units.emplace(event, WeightUnit::count);
+        profile_.units.emplace(event, Unit::number);
         if (first_counter_.empty()) first_counter_ = event;
         return event;
     }

@@ -70,7 +70,7 @@ public:
             track.type == "sampled" ? add_samples(track) : add_events(track);
         }
         for (const auto& [event, unit] : builder_.profile.units) {
-            if (unit == WeightUnit::count && exporter_ != "perfgap") recount_samples(builder_.profile, event);
+            if (unit == Unit::number && exporter_ != "perfgap") recount_samples(builder_.profile, event);
         }
         return builder_.finish();
     }
@@ -138,11 +138,10 @@ private:
     // The format does not say what was measured. perfgap names its profile by the event, and rbspy samples waits too.
     void begin_track(const SpeedscopeTrack& track) {
         const double seconds = speedscope_seconds(track.unit);
-        const WeightUnit unit =
-            seconds > 0 ? WeightUnit::seconds : (track.unit == "bytes" ? WeightUnit::bytes : WeightUnit::count);
+        const Unit unit = seconds > 0 ? Unit::seconds : (track.unit == "bytes" ? Unit::bytes : Unit::number);
         const bool is_ours = exporter_ == "perfgap";
         const bool has_waits = seconds > 0 && (track.type == "evented" || is_from_rbspy());
-        event_ = unit == WeightUnit::bytes ? events::alloc : (has_waits ? events::wall : events::cpu);
+        event_ = unit == Unit::bytes ? events::alloc : (has_waits ? events::wall : events::cpu);
         if (is_ours && !track.name.empty()) event_ = track.name;
         Profile& profile = builder_.profile;
         if (profile.units.emplace(event_, unit).first->second != unit) profile.units[event_ += "-" + track.unit] = unit;

@@ -1,0 +1,122 @@
+#include "experiment/running/batch.h"
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "experiment/running/counted_events.h"
+#include "experiment/running/program_signs.h"
+#include "os/machine.h"
+#include "os/waiting.h"
+#include "profile/load.h"
+
+namespace perfgap::experiment {
+namespace {
+
+// What the command left behind and stays idle for this long is a daemon, not a part of its work.
+constexpr double daemon_idle_seconds = 3;
+
+struct RunningLaunch {
+    LaunchSetup* setup = nullptr;
+    std::unique_ptr<Job> job;
+    std::optional<os::Spinner> stand_in;
+    bool ended = false;
+};
+
+// A shell takes half a millisecond to start. Either all commands pay for that or none does.
+os::Shell shell_for_all(const ExperimentSetup& shared) {
+    os::Shell shell = os::Shell::none;
+    for (const Program& variant : shared.plan.variants) {
+        for (const OptionSet& set : shared.plan.option_sets) {
+            shell = std::max(shell, os::shell_for(shared.context.with(variant, set).expand(variant.command)));
+        }
+    }
+    return shell;
+}
+
+void stop_daemons(RunningLaunch& run) {
+    const auto members = run.job->members();
+    if (members.empty()) return;
+    run.setup->launch.doubts.push_back(Doubt::left_running);
+    run.setup->launch.notes.push_back(fmt::format(
+        "{} left '{}' running; it was stopped after {} idle, which is not counted in the wall time", run.setup->role,
+        run.setup->shared.redactor.output(members.front().name), format_seconds(daemon_idle_seconds)));
+    run.job->stop(1);
+}
+
+bool has_ended(RunningLaunch& run) {
+    Job& job = *run.job;
+    const os::TreeState state = job.state();
+    if (state.wait_status != 0) {
+        os::check_room_for(run.setup->task.recording);
+        job.check_exit();
+    }
+    if (state.ended) return true;
+    run.setup->check_alive();
+    job.check_time();
+    if (state.command_exited && std::min(job.idle_seconds(), os::now() - state.last_exit) >= daemon_idle_seconds) {
+        stop_daemons(run);
+    }
+    return false;
+}
+
+void wait_for_all(std::vector<RunningLaunch>& runs) {
+    os::wait_until([&] {
+        for (RunningLaunch& run : runs) run.ended = run.ended || has_ended(run);
+        if (std::ranges::all_of(runs, &RunningLaunch::ended)) return true;
+        // Otherwise the slower launch would have the machine to itself at the end, and the gap would shrink.
+        for (RunningLaunch& run : runs) {
+            const os::TreeState state = run.job->state();
+            if (run.ended && !run.stand_in) run.stand_in.emplace(state.cpu / (state.last_exit - state.started));
+        }
+        return false;
+    });
+    for (RunningLaunch& run : runs) run.stand_in.reset();
+}
+
+void measure(LaunchSetup& setup, Job& job) {
+    const os::TreeState state = job.state();
+    const profile::Profile recorded = setup.read_recording();
+    Launch& launch = setup.launch;
+    const std::string output = job.output();
+    launch.failure_signs = failure_signs(output, recorded.processes);
+    if (reports_a_rate(output, recorded.processes)) launch.doubts.push_back(Doubt::reports_rate);
+    std::ranges::copy(job.programs(), std::back_inserter(launch.used_paths));
+    if (setup.task.profiled) {
+        if (!launch.jvms.empty()) launch.profiled = {.recording = setup.task.recording, .cpu_seconds = state.cpu};
+        return;
+    }
+    launch.metrics = {{"wall", state.last_exit - state.started},
+                      {"cpu", state.cpu},
+                      {"peak_rss", job.usage().peak_rss},
+                      {"context_switches", state.context_switches}};
+    add_counted_metrics(launch, setup.inner.counters, job.counts());
+    const profile::Counters counters = profile::counters_within(recorded, {});
+    for (const char* name : {"compile_cpu", "compilations", "gc_time", "allocated", "allocated_objects"}) {
+        if (counters.contains(name)) launch.metrics[name] = counters.at(name);
+    }
+}
+
+}  // namespace
+
+std::vector<Launch> run_batch(ExperimentSetup& shared, const std::vector<Task>& tasks) {
+    LaunchSetups setups;
+    std::vector<RunningLaunch> runs;
+    for (const Task& task : tasks) {
+        const auto sampling = task.profiled ? os::Sampling::on : os::Sampling::off;
+        LaunchSetup& setup = *setups.emplace_back(std::make_unique<LaunchSetup>(shared, task, sampling));
+        setup.inner.shell = shell_for_all(shared);
+        runs.push_back({&setup, std::make_unique<Job>(setup.role, setup.variant.command, setup.inner)});
+    }
+    shared.observer.activity((tasks.front().profiled ? "profiling " : "timing ") + roles_of(setups));
+    for (RunningLaunch& run : runs) run.job->start();
+    wait_for_all(runs);
+
+    std::vector<Launch> launches;
+    for (RunningLaunch& run : runs) {
+        measure(*run.setup, *run.job);
+        launches.push_back(run.setup->finish());
+    }
+    return launches;
+}
+
+}  // namespace perfgap::experiment

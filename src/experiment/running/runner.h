@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "experiment/running/schedule.h"
+#include "experiment/store/store.h"
+
+namespace perfgap::experiment {
+
+// One launch to be made. In batch mode it is never both timed and profiled.
+struct Task {
+    size_t variant = 0, option_set = 0;
+    bool timed = false, profiled = false;
+    Path recording;
+};
+
+// Makes the launches at the same time, and returns them in the same order.
+using Executor = std::function<std::vector<Launch>(const std::vector<Task>&)>;
+
+struct Status {
+    BlockCounts tally;
+    int blocks_left = 0;
+    std::optional<Standing> standing;
+};
+
+struct Observer {
+    std::function<void(const Status&)> status = [](const Status&) {};  // at the start and after each block
+    std::function<void(const std::string&)> activity = [](const std::string&) {};
+    std::function<void(const std::string&)> warn = [](const std::string&) {};
+};
+
+// Runs blocks until the plan's stopping rule is reached. Whatever it throws, the store has the complete blocks.
+void run_blocks(const Plan& plan, Store& store, const Executor& execute, const Observer& observer);
+
+// The same with real processes, between the plan's setup and teardown.
+void run_experiment(const Plan& plan, Store& store, const Observer& observer);
+
+}  // namespace perfgap::experiment

@@ -1,0 +1,179 @@
+#include "experiment/running/setup.h"
+
+#include <fmt/chrono.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/parallel.h"
+#include "base/scratch_folder.h"
+#include "base/units.h"
+#include "os/machine.h"
+#include "os/net.h"
+#include "os/waiting.h"
+#include "profile/load.h"
+#include "profile/openj9.h"
+
+namespace perfgap::experiment {
+namespace {
+
+std::string port_for(const Program& program) {
+    return std::to_string(program.port != 0 ? program.port : os::free_port());
+}
+
+}  // namespace
+
+std::string role_of(const Plan& plan, const Task& task) {
+    const std::string& option_set = plan.option_sets[task.option_set].name;
+    return plan.variants[task.variant].name + (option_set.empty() ? "" : fmt::format(" ({})", option_set));
+}
+
+Fixture::~Fixture() {
+    while (!undo_.empty()) {
+        try {
+            tear_down();
+        } catch (const std::exception& error) {
+            observer_.warn(error.what());
+        }
+    }
+}
+
+void Fixture::tear_down() {
+    services_.clear();
+    while (!undo_.empty()) {
+        const auto undo = std::move(undo_.back());
+        undo_.pop_back();
+        undo();
+    }
+}
+
+void Fixture::hooks(const std::string& prefix, const std::string& setup, const std::string& teardown,
+                    const Context& context) {
+    const auto job = setup.empty() ? nullptr : std::make_shared<Job>(prefix + "setup hook", setup, context);
+    // First, so that it also runs after a setup that got halfway. It holds the setup's processes until then.
+    defer([prefix, teardown, context, job] {
+        if (!teardown.empty()) Job(prefix + "teardown hook", teardown, context).run();
+    });
+    if (job) job->run();
+}
+
+Service& Fixture::start(const std::string& role, const Program& program, const Context& context, const Context& plain) {
+    const auto service = std::make_shared<Service>(role, program, context);
+    services_.push_back(service);
+    defer([service, plain] { service->stop(plain); });
+    return *service;
+}
+
+void Fixture::start_helpers(const Plan& plan, bool per_launch, Context& context) {
+    for (const Program& helper : plan.helpers) {
+        if (helper.per_launch != per_launch) continue;
+        observer_.activity("starting " + helper.name);
+        Context own = context;
+        own.placeholders.erase("port");
+        if (helper.port != 0 || takes_a_port(helper)) {
+            context.placeholders[helper.name + ".port"] = own.placeholders["port"] = port_for(helper);
+        }
+        own = own.with(helper);
+        start("helper " + helper.name, helper, own, own).wait_until_ready();
+    }
+    context.set(plan.env);  // again, now that more ports are known
+}
+
+void Fixture::check_alive() const {
+    for (const auto& service : services_) service->check_alive();
+}
+
+ExperimentSetup::ExperimentSetup(const Plan& the_plan, const Observer& the_observer)
+    : plan(the_plan),
+      observer(the_observer),
+      redactor(redactor_for(plan)),
+      machine{os::cpu_model(), static_cast<int>(usable_cpus()), os::kernel_release()},
+      context{.redactor = &redactor, .environment = os::inherited_environment(), .timeout = plan.timeout},
+      fixture(observer) {
+    if (!plan.plan_directory.empty()) {
+        const auto scratch = std::make_shared<ScratchFolder>();
+        fixture.defer([scratch] {});  // keeps it until all that starts later has ended
+        context.environment["PERFGAP_SCRATCH"] = scratch->path();
+        context.environment["PERFGAP_PLAN_DIR"] = plan.plan_directory;
+    }
+    context.set(plan.env);
+    observer.activity("setting up");
+    fixture.hooks("the ", plan.hooks.setup, plan.hooks.teardown, context);
+    fixture.start_helpers(plan, false, context);
+}
+
+LaunchSetup::LaunchSetup(ExperimentSetup& the_shared, const Task& the_task, os::Sampling sampling)
+    : shared(the_shared),
+      task(the_task),
+      variant(shared.plan.variants[task.variant]),
+      role(role_of(shared.plan, task)),
+      began(os::now()),
+      launch{.variant = variant.name,
+             .option_set = shared.plan.option_sets[task.option_set].name,
+             .machine = shared.machine,
+             .load_average = os::load_average(),
+             .started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
+      outer(shared.context),
+      fixture(shared.observer) {
+    const Plan& plan = shared.plan;
+    if (plan.server()) outer.placeholders["port"] = port_for(variant);
+    outer.set(plan.env);
+    Context for_hooks = outer;
+    for_hooks.environment["PERFGAP_VARIANT"] = launch.variant;
+    for_hooks.environment["PERFGAP_OPTION_SET"] = launch.option_set;
+    fixture.hooks("the launch_", plan.hooks.launch_setup, plan.hooks.launch_teardown, for_hooks);
+    fixture.start_helpers(plan, true, outer);
+    inner = plain = outer.with(variant, plan.option_sets[task.option_set]);
+    if (task.timed && plan.counters) inner.counters = *plan.counters;
+    os::inject_agent({.recording = task.recording,
+                      .sampling = sampling,
+                      .interval_seconds = plan.interval,
+                      .trade_cpus = plan.side_by_side,
+                      .events = plan.events,
+                      .exceptions_as_made = true},
+                     inner.environment);
+}
+
+void LaunchSetup::check_alive() const {
+    shared.fixture.check_alive();
+    fixture.check_alive();
+}
+
+profile::Profile LaunchSetup::read_recording() {
+    os::check_room_for(task.recording);
+    profile::Profile recorded = profile::load_processes(task.recording);
+    for (const profile::Process& process : recorded.processes) {
+        Jvm jvm{shared.redactor.output(process.name), process.runtime};
+        for (auto& [name, value] : jvm.runtime.flags) {
+            // Most are numbers and booleans, but some hold a command or a path.
+            const bool is_plain = value == "true" || value == "false" || parse_number(value);
+            if (!is_plain && !value.empty()) value = shared.redactor.output(value);
+        }
+        std::ranges::copy(process.code_paths, std::back_inserter(launch.used_paths));
+        const auto same = [&jvm](const Jvm& other) { return other.name == jvm.name && other.runtime == jvm.runtime; };
+        if (std::ranges::none_of(launch.jvms, same)) launch.jvms.push_back(std::move(jvm));
+    }
+    launch.shared_cache_filled = profile::shared_cache_filled(recorded);
+    const bool options_by_variable = variant.command.find("{options}") == std::string::npos;
+    const bool has_jvm = std::ranges::any_of(launch.jvms, [](const Jvm& jvm) { return !jvm.runtime.is_ruby(); });
+    if (!has_jvm && options_by_variable && !plain.placeholders.at("options").empty()) {
+        launch.doubts.push_back(Doubt::options_unused);
+        launch.notes.push_back(role + " has options but started no JVM to take them; put {options} in its command");
+    }
+    return recorded;
+}
+
+Launch LaunchSetup::finish() {
+    fixture.tear_down();
+    launch.seconds = os::now() - began;
+    return std::move(launch);
+}
+
+std::string roles_of(const LaunchSetups& setups) {
+    std::vector<std::string> roles;
+    for (const auto& setup : setups) roles.push_back(setup->role);
+    return fmt::format("{}", fmt::join(roles, " and "));
+}
+
+}  // namespace perfgap::experiment

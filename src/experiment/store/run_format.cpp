@@ -1,0 +1,120 @@
+#include "experiment/store/run_format.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+
+// The members' names are the keys in the files, so renaming one needs a new version of the format.
+namespace perfgap::profile {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Runtime, name, version, collector, processors, flags)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimeRange, begin, end)
+
+}  // namespace perfgap::profile
+
+namespace perfgap::experiment {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Doubt, {{Doubt::too_many_errors, "too_many_errors"},
+                                     {Doubt::some_errors, "some_errors"},
+                                     {Doubt::never_settled, "never_settled"},
+                                     {Doubt::warm_up_ran_out, "warm_up_ran_out"},
+                                     {Doubt::load_generator_saturated, "load_generator_saturated"},
+                                     {Doubt::unequal_loads, "unequal_loads"},
+                                     {Doubt::reports_rate, "reports_rate"},
+                                     {Doubt::options_unused, "options_unused"},
+                                     {Doubt::left_running, "left_running"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(UsedFile::Kind, {{UsedFile::code, "code"},
+                                              {UsedFile::input, "input"},
+                                              {UsedFile::classes, "classes"},
+                                              {UsedFile::sources, "sources"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UsedFile, kind, digest, made, sides)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeRecord, working_folder, programs, variables, files, complete)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variant, name, command)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Machine, cpu, cpus, kernel)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Jvm, name, runtime)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadPoint, seconds, throughput, measured)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProfiledPart, range, operations, cpu_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, block, variant, option_set, discarded, metrics, load, doubts, notes,
+                                   failure_signs, jvms, machine, load_average, started, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Experiment, server, side_by_side, variants, option_sets, primary_metric,
+                                   metric_was_named, margin, confidence, stopped_by_precision, extensions, failed_sides)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BlockCounts, blocks, launches, timed_blocks, profiled_blocks, seconds, block_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, id, design, fingerprint, seed, tally, finished, automatic, experiment)
+
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr const char* format_name = "perfgap-runs";
+constexpr int format_version = 2;
+
+void write_json(const Path& file, const Json& json) {
+    write_file(file, json.dump(1, ' ', false, Json::error_handler_t::replace) + '\n');
+}
+
+template <typename Convert>
+auto read_json(const Path& file, Convert convert) {
+    constexpr size_t largest = 64 << 20;
+    try {
+        return convert(Json::parse(read_file(file, largest)));
+    } catch (const Json::exception& error) {
+        throw Error("{} is damaged: {}", file.string(), error.what());
+    }
+}
+
+}  // namespace
+
+void write_manifest(const Path& file, const Manifest& manifest) {
+    Json json = manifest;
+    json["format"] = format_name;
+    json["version"] = format_version;
+    write_json(file, json);
+}
+
+Manifest read_manifest(const Path& file) {
+    return read_json(file, [&](Json json) {
+        if (!json.contains("format") || json["format"] != format_name) {
+            throw Error("{} was not written by perfgap", file.string());
+        }
+        if (const int version = json.at("version"); version > format_version) {
+            throw Error("{} has format version {}, but this perfgap reads only up to version {}; use a newer perfgap",
+                        file.string(), version, format_version);
+        }
+        // Version 1 has neither.
+        json.at("experiment").emplace("metric_was_named", false);
+        json.at("experiment").emplace("failed_sides", Json::array());
+        return json.get<Manifest>();
+    });
+}
+
+void write_code(const Path& file, const CodeRecord& code) { write_json(file, code); }
+
+CodeRecord read_code(const Path& file) {
+    return read_json(file, [](const Json& json) { return json.get<CodeRecord>(); });
+}
+
+void write_launch(const Path& file, const Launch& launch) {
+    Json json = launch;
+    if (launch.shared_cache_filled > 0) json["shared_cache_filled"] = launch.shared_cache_filled;
+    if (launch.profiled) {
+        json["profiled"] = *launch.profiled;
+        json["profiled"]["recording"] = launch.profiled->recording.filename().string();
+    }
+    write_json(file, json);
+}
+
+Launch read_launch(const Path& file) {
+    return read_json(file, [&](Json json) {
+        json.emplace("failure_signs", Json::array());  // not in version 1
+        auto launch = json.get<Launch>();
+        launch.shared_cache_filled = json.value("shared_cache_filled", 0.0);
+        if (json.contains("profiled")) {
+            launch.profiled = json["profiled"].get<ProfiledPart>();
+            const Path name = json["profiled"].at("recording").get<std::string>();
+            launch.profiled->recording = file.parent_path() / name.filename();
+        }
+        return launch;
+    });
+}
+
+}  // namespace perfgap::experiment

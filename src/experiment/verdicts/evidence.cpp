@@ -1,0 +1,108 @@
+#include "experiment/verdicts/evidence.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace perfgap::experiment {
+namespace {
+
+// What the launches of one variant under one option set showed.
+struct Conduct {
+    std::string name;
+    int launches = 0;
+    std::map<Doubt, int> doubts;
+    std::set<std::string> failure_signs;
+
+    int count(Doubt doubt) const { return doubts.contains(doubt) ? doubts.at(doubt) : 0; }
+    bool mostly(Doubt doubt) const { return 2 * count(doubt) > launches; }
+};
+
+Conduct conduct_of(const Experiment& experiment, const std::string& variant, const std::string& option_set) {
+    Conduct conduct{option_set.empty() ? variant : fmt::format("{} [{}]", variant, option_set)};
+    for (const Launch& launch : experiment.launches) {
+        if (launch.variant != variant || launch.option_set != option_set) continue;
+        conduct.failure_signs.insert(launch.failure_signs.begin(), launch.failure_signs.end());
+        if (launch.discarded) continue;
+        ++conduct.launches;
+        for (const Doubt doubt : launch.doubts) ++conduct.doubts[doubt];
+    }
+    return conduct;
+}
+
+std::array<Conduct, 2> conduct_of(const Experiment& experiment, const Pairing& pairing) {
+    return {conduct_of(experiment, pairing.b, pairing.option_set),
+            conduct_of(experiment, pairing.a, pairing.option_set)};
+}
+
+std::string failure_of(const Conduct& side, const Conduct& other) {
+    if (const int invalid = side.count(Doubt::too_many_errors); invalid > 0) {
+        return fmt::format("over 1% of the requests failed in {} of {} launches of {}", invalid, side.launches,
+                           side.name);
+    }
+    for (const std::string& sign : side.failure_signs) {
+        if (!other.failure_signs.contains(sign))
+            return fmt::format("{} failed with {}, and {} did not", side.name, sign, other.name);
+    }
+    return {};
+}
+
+std::string rate_of(const Experiment& experiment, const Conduct& side) {
+    if (experiment.metric_was_named || !side.mostly(Doubt::reports_rate)) return {};
+    return fmt::format(
+        "{} reports a rate, so it may run for a fixed time, and its wall time does not tell how much work it did; "
+        "if its work is fixed, give --metric wall",
+        side.name);
+}
+
+// Empty if nothing about this side keeps a gate from passing.
+std::string doubt_of(const Experiment& experiment, const Conduct& side, const Conduct& other) {
+    if (!side.failure_signs.empty()) return fmt::format("both sides ran into {}", *side.failure_signs.begin());
+    if (side.count(Doubt::some_errors) > 0) return fmt::format("over 0.1% of the requests to {} failed", side.name);
+    if (side.mostly(Doubt::options_unused)) return side.name + " started no JVM to take its options";
+    if (side.mostly(Doubt::left_running) && !other.mostly(Doubt::left_running))
+        return side.name + " left a process running, whose work was not waited for";
+    if (experiment.metric_was_named) return {};
+    if (side.mostly(Doubt::load_generator_saturated)) {
+        return fmt::format(
+            "the load generator limited the throughput of {}; give it more CPUs, or use --metric "
+            "cpu_per_op",
+            side.name);
+    }
+    if (side.mostly(Doubt::unequal_loads)) return "the loads that ran side by side ended at different times";
+    if (side.mostly(Doubt::warm_up_ran_out)) return side.name + " had not settled when its warm-up ran out";
+    return rate_of(experiment, side);
+}
+
+}  // namespace
+
+std::string failure_in(const Experiment& experiment, const Pairing& pairing) {
+    const auto [b, a] = conduct_of(experiment, pairing);
+    const std::string of_b = failure_of(b, a);
+    return of_b.empty() ? failure_of(a, b) : of_b;
+}
+
+std::string fixed_time_in(const Experiment& experiment, const Pairing& pairing) {
+    const auto [b, a] = conduct_of(experiment, pairing);
+    return rate_of(experiment, b.mostly(Doubt::reports_rate) ? b : a);
+}
+
+std::vector<Obstacle> obstacles_in(const Experiment& experiment) {
+    std::vector<Obstacle> obstacles;
+    for (const Pairing& pairing : pairings_of(experiment)) {
+        if (std::string failure = failure_in(experiment, pairing); !failure.empty()) {
+            obstacles.push_back({std::move(failure), true});
+        }
+        const auto [b, a] = conduct_of(experiment, pairing);
+        for (const std::string& doubt : {doubt_of(experiment, b, a), doubt_of(experiment, a, b)}) {
+            if (!doubt.empty()) obstacles.push_back({doubt});
+        }
+    }
+    for (const std::string& side : experiment.failed_sides) obstacles.push_back({"a launch of " + side + " failed"});
+    for (const std::string& shortfall : experiment.shortfalls) obstacles.push_back({shortfall});
+    return obstacles;
+}
+
+}  // namespace perfgap::experiment

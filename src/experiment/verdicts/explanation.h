@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+
+#include "experiment/verdicts/verdict.h"
+#include "profile/event_changes.h"
+
+namespace perfgap::experiment {
+
+struct Explanation {
+    profile::Costs costs;
+    profile::Attribution attribution;
+    std::vector<profile::EventChange> events;
+    size_t launches_a = 0, launches_b = 0;
+    stats::Estimate total_change;  // of CPU time per operation, measured without the profiler
+};
+
+// Lets other analyses see each usable recording while it is in memory. `side` is 0 for A and 1 for B.
+using RecordingVisitor = std::function<void(size_t side, const profile::Profile&, profile::TimeRange)>;
+
+// Empty unless both sides have a usable recording. What was wrong with any recording is added to `warnings`.
+std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing,
+                                   std::set<std::string>& warnings, const RecordingVisitor& visit = {});
+
+}  // namespace perfgap::experiment

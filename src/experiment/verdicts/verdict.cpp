@@ -1,0 +1,135 @@
+#include "experiment/verdicts/verdict.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "experiment/verdicts/evidence.h"
+#include "stats/rounding.h"
+
+namespace perfgap::experiment {
+namespace {
+
+std::map<int, double> values_by_block(const Experiment& experiment, const std::string& variant,
+                                      const std::string& option_set, const std::string& metric) {
+    std::map<int, double> values;
+    for (const Launch& launch : experiment.launches) {
+        if (launch.variant != variant || launch.option_set != option_set) continue;
+        // Errors void a launch's other numbers, but must show themselves.
+        if (metric == "errors" ? launch.discarded : !counts(launch)) continue;
+        const auto value = launch.metrics.find(metric);
+        if (value != launch.metrics.end()) values[launch.block] = value->second;
+    }
+    return values;
+}
+
+std::vector<std::string> metrics_of(const Experiment& experiment) {
+    std::set<std::string> names{experiment.primary_metric};
+    for (const Launch& launch : experiment.launches) {
+        for (const auto& [name, value] : launch.metrics) names.insert(name);
+    }
+    std::vector<std::string> ordered(names.begin(), names.end());
+    std::ranges::stable_sort(ordered, {}, [](const std::string& name) { return traits_of(name).rank; });
+    return ordered;
+}
+
+// A wall time that grew is a loss in any case, and one that fell by much was not fixed.
+bool may_be_fixed(const stats::Interval& wall) {
+    constexpr double far = 0.1;
+    return !(wall.low > 0 || wall.high < -far);
+}
+
+}  // namespace
+
+std::vector<Pairing> pairings_of(const Experiment& experiment) {
+    std::vector<Pairing> pairings;
+    for (const std::string& option_set : experiment.option_sets) {
+        for (size_t i = 1; i < experiment.variants.size(); ++i) {
+            Pairing pairing{experiment.variants[0].name, experiment.variants[i].name, option_set};
+            if (experiment.variants.size() > 2) pairing.name = fmt::format("{} vs {}", pairing.b, pairing.a);
+            if (experiment.option_sets.size() > 1) pairing.name += (pairing.name.empty() ? "" : ", ") + option_set;
+            pairings.push_back(std::move(pairing));
+        }
+    }
+    return pairings;
+}
+
+bool counts(const Launch& launch) {
+    return !launch.discarded && std::ranges::count(launch.doubts, Doubt::too_many_errors) == 0;
+}
+
+Series series_of(const Experiment& experiment, const Pairing& pairing, const std::string& metric) {
+    Series series{metric, pairing.name, pairing.a, pairing.b, traits_of(metric), metric == experiment.primary_metric,
+                  true};
+    series.traits.direction = Direction::known;  // what perfgap counts is a cost, unless it says otherwise
+    const auto of_b = values_by_block(experiment, pairing.b, pairing.option_set, metric);
+    for (const auto& [block, a] : values_by_block(experiment, pairing.a, pairing.option_set, metric)) {
+        if (const auto b = of_b.find(block); b != of_b.end()) {
+            series.a.push_back(a);
+            series.b.push_back(b->second);
+        }
+    }
+    // These are read from what a load generator printed.
+    if (metric == "throughput" || metric.starts_with("latency")) {
+        series.rounding_a = stats::rounding_error(series.a, stats::decimal_step(series.a));
+        series.rounding_b = stats::rounding_error(series.b, stats::decimal_step(series.b));
+    }
+    return series;
+}
+
+Standards standards_of(const Experiment& experiment) {
+    // Stopping once the interval is narrow favours runs whose spread came out small by luck; this pays for that.
+    const double total = (1 - experiment.confidence) * (experiment.stopped_by_precision ? 0.6 : 1);
+    // Each extension is another chance of a false alarm, so the looks share the total: 0.8 + 0.1 + 0.05 + ... = 1.
+    const auto share = [](int extensions) {
+        return extensions == 0 ? 0.8 : std::ldexp(0.2, -std::min(extensions, 30));
+    };
+    return {experiment.margin, total * share(experiment.extensions), total * share(experiment.extensions + 1)};
+}
+
+std::vector<Judgement> judge(const Experiment& experiment) {
+    const std::vector<std::string> metrics = metrics_of(experiment);
+    const Standards standards = standards_of(experiment);
+    std::vector<Series> all_series;
+    for (const Pairing& pairing : pairings_of(experiment)) {
+        const std::string failure = failure_in(experiment, pairing);
+        const bool wall_may_be_fixed =
+            may_be_fixed(change_in(series_of(experiment, pairing, "wall")).interval(standards.alpha));
+        const std::string fixed_time = wall_may_be_fixed ? fixed_time_in(experiment, pairing) : "";
+        for (const std::string& metric : metrics) {
+            Series series = series_of(experiment, pairing, metric);
+            if (metric != "errors") series.flaw = failure.empty() ? fixed_time : failure;
+            if (series.primary || !series.a.empty()) all_series.push_back(std::move(series));
+        }
+    }
+    return judge(std::move(all_series), standards);
+}
+
+bool gap_is_waiting(const Experiment& experiment, const Pairing& pairing, const Judgement& primary) {
+    if (experiment.server || primary.series.metric != "wall" || primary.verdict != Verdict::worse) return false;
+    const Series cpu = series_of(experiment, pairing, "cpu");
+    return stats::paired_change(cpu.a, cpu.b).interval(standards_of(experiment).alpha).high < primary.interval.low / 2;
+}
+
+std::optional<Standing> current_standing(const Experiment& experiment, double precision) {
+    const double alpha = standards_of(experiment).alpha;
+    std::optional<Standing> widest;
+    int blocks = 0;
+    for (const Pairing& pairing : pairings_of(experiment)) {
+        const stats::Change change = change_in(series_of(experiment, pairing, experiment.primary_metric));
+        const auto [low, high] = change.interval(alpha);
+        if (std::isnan(low)) return std::nullopt;
+        if (!widest || high - low > widest->high - widest->low) widest = Standing{change.fraction, low, high};
+        if (precision <= 0) continue;
+        // Blocks that errors voided were run too, and bring the goal no nearer.
+        const auto voided = values_by_block(experiment, pairing.a, pairing.option_set, "errors").size();
+        const int wasted = std::max(0, static_cast<int>(voided) - static_cast<int>(change.runs));
+        blocks = std::max(blocks, wasted + stats::runs_for_precision(change, precision, alpha));
+    }
+    if (widest) widest->blocks_for_precision = blocks;
+    return widest;
+}
+
+}  // namespace perfgap::experiment

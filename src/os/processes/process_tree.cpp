@@ -1,0 +1,193 @@
+#include "os/processes/process_tree.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <re2/re2.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "base/error.h"
+#include "os/net.h"
+#include "os/waiting.h"
+
+namespace perfgap::os {
+namespace {
+
+constexpr size_t kept_output = 1 << 20;
+constexpr size_t read_size = 1 << 16;
+
+double thread_cpu() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec + time.tv_nsec * 1e-9;
+}
+
+}  // namespace
+
+ProcessTree::ProcessTree(const Invocation& invocation) {
+    {
+        std::array<int, 2> ends{};
+        if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot start a process");
+        output_pipe_ = Descriptor(ends[0]);
+        const Descriptor their_output(ends[1]);
+        fcntl(ends[0], F_SETFL, O_NONBLOCK);
+        fcntl(ends[0], F_SETPIPE_SZ, kept_output);
+        auto [ours, theirs] = connected_sockets(SOCK_SEQPACKET);
+        socket_ = std::move(ours);
+        supervisor_ = spawn_supervisor(invocation, theirs.get(), their_output.get());
+    }
+    if (!receive_state()) {
+        waitpid(supervisor_, nullptr, 0);
+        receive_output();
+        throw Error("cannot start a process: {}", output_);
+    }
+    descendants_ = Descendants(supervisor_);
+    descendants_.assume_none();
+}
+
+ProcessTree::~ProcessTree() {
+    constexpr double grace_seconds = 1;
+    stop(grace_seconds);
+    socket_ = Descriptor();
+    TEMP_FAILURE_RETRY(waitpid(supervisor_, nullptr, 0));
+}
+
+void ProcessTree::start() {
+    watcher_ = std::thread([this] { watch(); });
+    const double go = 0;
+    send(socket_.get(), &go, sizeof go, MSG_NOSIGNAL);
+}
+
+void ProcessTree::stop(double grace_seconds) {
+    if (!watcher_.joinable()) return;
+    if (!state().ended) send(socket_.get(), &grace_seconds, sizeof grace_seconds, MSG_NOSIGNAL);
+    watcher_.join();
+}
+
+TreeState ProcessTree::state() const {
+    const std::lock_guard lock(mutex_);
+    return state_;
+}
+
+std::string ProcessTree::output() const {
+    const std::lock_guard lock(mutex_);
+    return output_;
+}
+
+std::set<std::string> ProcessTree::programs() const {
+    const std::lock_guard lock(mutex_);
+    return programs_;
+}
+
+std::vector<ProcessStat> ProcessTree::members() {
+    const std::lock_guard lock(mutex_);
+    return descendants_.scan();
+}
+
+Usage ProcessTree::usage() {
+    const std::lock_guard lock(mutex_);
+    Usage usage{.cpu = state_.cpu, .peak_rss = std::max(peak_rss_, state_.largest_rss)};
+    if (state_.ended) return usage;
+    if (const auto supervisor = process_stat(supervisor_)) usage.cpu = supervisor->reaped_cpu;
+    for (const ProcessStat& process : descendants_.scan()) {
+        usage.cpu += exact_cpu(process) + process.reaped_cpu;
+        usage.peak_rss = std::max(usage.peak_rss, rss_high_water_mark(process.pid));
+    }
+    return usage;
+}
+
+// Polls memory with at most 0.5% of a CPU, and reads output in batches so that a chatty command rarely wakes us.
+void ProcessTree::watch() {
+    constexpr double shortest_poll = 0.02, longest_poll = 0.5, idle_to_busy = 200, output_pause = 0.001;
+    double next_poll = now() + shortest_poll;
+    double next_read = 0;
+    while (!state().ended) {
+        const bool reading = now() >= next_read;
+        std::array<pollfd, 2> sources{{{socket_.get(), POLLIN, 0}, {reading ? output_pipe_.get() : -1, POLLIN, 0}}};
+        const double pause = (reading ? next_poll : std::min(next_poll, next_read)) - now();
+        poll(sources.data(), sources.size(), std::max(0, static_cast<int>(pause * 1000) + 1));
+        if (sources[1].revents != 0 && receive_output() < static_cast<ssize_t>(read_size)) {
+            next_read = now() + output_pause;
+        }
+        if (sources[0].revents != 0) {
+            // Whoever sees the command exit must find all of its output.
+            for (size_t i = 0; i <= kept_output / read_size && receive_output() > 0;) ++i;
+            receive_state();
+            wake_waiters();
+        } else if (now() >= next_poll) {
+            const double before = thread_cpu();
+            poll_members();
+            next_poll = now() + std::clamp((thread_cpu() - before) * idle_to_busy, shortest_poll, longest_poll);
+        }
+    }
+}
+
+bool ProcessTree::receive_state() {
+    TreeState received;
+    const bool alive = TEMP_FAILURE_RETRY(recv(socket_.get(), &received, sizeof received, 0)) == sizeof received;
+    const std::lock_guard lock(mutex_);
+    state_ = alive ? received : TreeState{.command_exited = true, .ended = true, .wait_status = SIGKILL};
+    return alive;
+}
+
+ssize_t ProcessTree::receive_output() {
+    std::array<char, read_size> bytes;
+    const ssize_t count = read(output_pipe_.get(), bytes.data(), bytes.size());
+    if (count <= 0) return count;
+    const std::lock_guard lock(mutex_);
+    output_.append(bytes.data(), count);
+    if (output_.size() > 4 * kept_output) output_.erase(0, output_.size() - kept_output);
+    return count;
+}
+
+void ProcessTree::poll_members() {
+    std::vector<ProcessStat> processes = members();
+    std::vector<pid_t> polled;
+    std::vector<std::string> programs;
+    for (const ProcessStat& process : processes) {
+        polled.push_back(process.pid);
+        if (!process.runs_parents_image && identified_.emplace(process.pid, process.name).second) {
+            std::ranges::move(program_files(process.pid), std::back_inserter(programs));
+        }
+    }
+    // Between vfork and exec a child shows its parent's memory as its own.
+    std::erase_if(processes, [this](const ProcessStat& process) {
+        return process.runs_parents_image && !std::ranges::binary_search(polled_before_, process.pid);
+    });
+    const uint64_t resident = resident_together(processes).value_or(0);
+    std::ranges::sort(polled);
+    polled_before_ = std::move(polled);
+    const std::lock_guard lock(mutex_);
+    peak_rss_ = std::max(peak_rss_, resident);
+    programs_.insert(programs.begin(), programs.end());
+}
+
+Shell shell_for(std::string_view command) {
+    static const RE2 plain_words(R"( *[\w./+-]+( [\w./+=:,@% -]*)?)"), quoted(R"('[^']*'|\\.|\|\|)");
+    std::string text(command);
+    if (RE2::FullMatch(text, plain_words)) return Shell::none;
+    RE2::GlobalReplace(&text, quoted, "");
+    return text.find('|') == std::string::npos ? Shell::plain : Shell::watching_pipes;
+}
+
+std::string describe_exit(int wait_status) {
+    if (WIFEXITED(wait_status)) return fmt::format("exited with code {}", WEXITSTATUS(wait_status));
+    return fmt::format("was killed by signal {} ({})", WTERMSIG(wait_status), strsignal(WTERMSIG(wait_status)));
+}
+
+Environment inherited_environment() {
+    Environment environment;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        const std::string_view text = *entry;
+        const size_t equals = text.find('=');
+        if (equals != std::string_view::npos) environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+    return environment;
+}
+
+}  // namespace perfgap::os

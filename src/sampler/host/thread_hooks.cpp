@@ -1,0 +1,58 @@
+#include "sampler/host/thread_hooks.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <new>
+
+#include "sampler/host/imports.h"
+
+namespace perfgap::sampler {
+namespace {
+
+ThreadHooks active_hooks;
+pthread_key_t end_key;
+pid_t hooked_process = 0;
+
+bool hooks_apply() { return active_hooks.in_forked_children || getpid() == hooked_process; }
+
+void end_thread(void*) {
+    if (hooks_apply()) active_hooks.on_end();
+}
+
+struct Start {
+    void* (*function)(void*);
+    void* argument;
+};
+
+void* start_thread(void* boxed) {
+    const Start start = *static_cast<Start*>(boxed);
+    delete static_cast<Start*>(boxed);
+    hook_current_thread();
+    return start.function(start.argument);
+}
+
+int create_thread(pthread_t* thread, const pthread_attr_t* attributes, void* (*function)(void*), void* argument) {
+    auto* start = new (std::nothrow) Start{function, argument};
+    if (start == nullptr) return EAGAIN;
+    const int error = pthread_create(thread, attributes, start_thread, start);
+    if (error != 0) delete start;
+    return error;
+}
+
+}  // namespace
+
+void hook_threads(ThreadHooks hooks) {
+    if (pthread_key_create(&end_key, end_thread) != 0) return;
+    active_hooks = hooks;
+    hooked_process = getpid();
+    interpose({{"pthread_create", create_thread}});
+}
+
+void hook_current_thread() {
+    if (!hooks_apply() || pthread_getspecific(end_key) != nullptr) return;
+    if (pthread_setspecific(end_key, &active_hooks) == 0) active_hooks.on_begin();
+}
+
+}  // namespace perfgap::sampler

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "sampler/output/sample_buffers.h"
+#include "sampler/output/wakeup.h"
+
+namespace perfgap::sampler {
+
+// Carries the samples that threads take of their own allocations, waits and exceptions to the thread that writes.
+// Unlike a signal handler, such a thread can wait for room, and a lost sample would bias a total.
+class EventQueue {
+public:
+    explicit EventQueue(Wakeup& writer) : writer_(writer) {}
+
+    bool is_open() const { return open_.load(std::memory_order_relaxed); }
+    void set_open(bool open) { open_ = open; }
+
+    // False if the sample was not taken. If the writer makes no room within half a second, samples are counted as
+    // lost, without waiting, until it does.
+    bool push(const RawSample& sample, std::span<const RawFrame> frames, std::string_view type);
+
+    void drain(const SampleVisitor& visit);
+    uint64_t lost() const { return buffers_.lost(); }
+
+private:
+    Wakeup& writer_;
+    SampleBuffers buffers_;
+    std::atomic<bool> open_ = false, writer_is_stuck_ = false;
+};
+
+}  // namespace perfgap::sampler

@@ -1,0 +1,100 @@
+#include "sampler/output/event_writer.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace perfgap::sampler {
+namespace {
+
+constexpr size_t live_capacity = 1 << 16;
+
+// Snapshots grow further apart, so that their number grows with the logarithm of the time. But each part of a
+// continuous recording gets enough of them to show a trend.
+int64_t snapshot_period(int64_t elapsed, int64_t part_ns) {
+    return std::max<int64_t>(200'000'000, std::min(elapsed / 30, part_ns > 0 ? part_ns / 10 : elapsed));
+}
+
+}  // namespace
+
+EventWriter::EventWriter(const recording::EventSettings& settings, int64_t part_ns, EventSource& source,
+                         EventQueue& queue, recording::Writer& writer, StackWriter& stacks)
+    : settings_(settings),
+      part_ns_(part_ns),
+      source_(source),
+      queue_(queue),
+      writer_(writer),
+      stacks_(stacks),
+      live_(source, source.samples_by_size() ? settings.alloc_interval : 0, live_capacity, now()) {}
+
+void EventWriter::write_wall_samples() {
+    const int64_t time = now();
+    const auto elapsed = static_cast<double>(time - std::exchange(last_wall_, time));
+    if (!queue_.is_open()) return;
+    source_.sample_threads([&](std::string_view name, std::span<const RawFrame> frames, double chance) {
+        writer_.sample(name_of(Event::wall), {.time = time,
+                                              .thread = writer_.thread(0, name, ThreadRole::application),
+                                              .node = stacks_.write(frames),
+                                              .weight = static_cast<uint64_t>(elapsed / chance)});
+    });
+}
+
+void EventWriter::write_queued(bool last) {
+    source_.report(writer_);
+    const bool follows = source_.follows_objects();
+    // Taken first, so that the objects that they could have freed are in the table when they are applied.
+    const std::vector<Collection> collections = follows ? source_.take_collections() : std::vector<Collection>();
+    queue_.drain([&](const RawSample& sample, std::span<const RawFrame> frames) { write_one(sample, frames); });
+    if (follows) follow_objects(collections, last);
+}
+
+void EventWriter::write_one(const RawSample& sample, std::span<const RawFrame> frames) {
+    if (sample.time < started_) {  // it came too late for the recording before
+        if (sample.object.handle != 0) source_.release(sample.object.handle);
+        return;
+    }
+    if (sample.event == Event::wall) {  // a virtual thread's wait, which no look at the threads finds
+        const auto weight = static_cast<uint64_t>(static_cast<double>(sample.weight) / sample.chance);
+        const uint32_t thread = writer_.thread(0, "(virtual threads)", ThreadRole::application);
+        return writer_.sample(name_of(Event::wall),
+                              {.time = sample.time, .thread = thread, .node = stacks_.write(frames), .weight = weight});
+    }
+    const recording::Pick pick{.time = sample.time,
+                               .thread = stacks_.write_thread(sample),
+                               .node = stacks_.write(frames),
+                               .type = writer_.string(type_of(sample)),
+                               .amount = sample.weight,
+                               .chance = sample.chance,
+                               .stratum = sample.stratum};
+    if (sample.event != Event::live && settings_.has(sample.event)) writer_.pick(sample.event, pick);
+    if (sample.object.handle != 0) live_.add({pick, sample.object});
+}
+
+// Objects that have an age change only in collections, so a snapshot of those bears the time of the last one.
+void EventWriter::follow_objects(std::span<const Collection> collections, bool last) {
+    live_.update(collections);
+    for (const Collection& collection : collections) last_collection_ = std::max(last_collection_, collection.began);
+    collected_since_snapshot_ = collected_since_snapshot_ || !collections.empty();
+    const int64_t time = now();
+    const bool with_newborn = settings_.min_age == 0;
+    const bool due = time - last_snapshot_ >= snapshot_period(time - started_, part_ns_);
+    const bool wanted = std::exchange(snapshot_is_wanted_, false) || last;
+    if (!wanted && !(due && (with_newborn || collected_since_snapshot_))) return;
+    live_.refresh();
+    snapshot_time_ = with_newborn || last_collection_ == 0 ? time : last_collection_;
+    live_.write_snapshot(writer_, snapshot_time_, settings_.min_age, source_.withheld_bytes());
+    last_snapshot_ = time;
+    collected_since_snapshot_ = false;
+}
+
+void EventWriter::repeat_snapshot() {
+    if (snapshot_time_ != 0) live_.write_snapshot(writer_, snapshot_time_, settings_.min_age);
+}
+
+void EventWriter::release_objects() {
+    queue_.drain([&](const RawSample& sample, std::span<const RawFrame>) {
+        if (sample.object.handle != 0) source_.release(sample.object.handle);
+    });
+    live_.clear();
+}
+
+}  // namespace perfgap::sampler

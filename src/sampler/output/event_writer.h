@@ -1,0 +1,67 @@
+#pragma once
+
+#include "sampler/objects/live_table.h"
+#include "sampler/output/event_queue.h"
+#include "sampler/output/stack_writer.h"
+
+namespace perfgap::sampler {
+
+// What the sampler needs from a virtual machine for the events other than `cpu`. For one thread at a time.
+class EventSource : public WeakHandles {
+public:
+    using ThreadVisitor = std::function<void(std::string_view name, std::span<const RawFrame>, double chance)>;
+
+    // Says which events it delivers, and why not the others.
+    virtual void report(recording::Writer& writer) = 0;
+    virtual bool follows_objects() const = 0;
+    // False if each object has the same chance, whatever its size.
+    virtual bool samples_by_size() const { return true; }
+    // The estimated bytes of the young objects that it hands over only once they have survived, as `live` samples.
+    virtual double withheld_bytes() const { return 0; }
+    // Those that have ended since the last call.
+    virtual std::vector<Collection> take_collections() = 0;
+    // Visits the stacks of some threads, whether they run or wait.
+    virtual void sample_threads(const ThreadVisitor& visit) = 0;
+    virtual bool pauses_all_to_sample_threads() const { return false; }
+    // The recording is over and the process goes on.
+    virtual void rest() = 0;
+
+protected:
+    ~EventSource() = default;
+};
+
+// Writes the events other than `cpu` for one recording.
+class EventWriter {
+public:
+    // `part_ns` is how long each part of a continuous recording lasts, or 0.
+    EventWriter(const recording::EventSettings& settings, int64_t part_ns, EventSource& source, EventQueue& queue,
+                recording::Writer& writer, StackWriter& stacks);
+
+    // Each sample stands for the time since the last call.
+    void write_wall_samples();
+    // The last call takes a snapshot whether or not one is due.
+    void write_queued(bool last);
+    void make_snapshot_due() { snapshot_is_wanted_ = true; }
+    void release_objects();
+    // For when the writer has forgotten its ids.
+    void carry_over(recording::Writer::Known known) { live_.carry_over(std::move(known), writer_); }
+    // Repeats the last snapshot, for a new part.
+    void repeat_snapshot();
+
+private:
+    void write_one(const RawSample& sample, std::span<const RawFrame> frames);
+    void follow_objects(std::span<const Collection> collections, bool last);
+
+    const recording::EventSettings settings_;
+    const int64_t part_ns_;
+    EventSource& source_;
+    EventQueue& queue_;
+    recording::Writer& writer_;
+    StackWriter& stacks_;
+    LiveTable live_;
+    const int64_t started_ = now();
+    int64_t last_wall_ = started_, last_snapshot_ = 0, snapshot_time_ = 0, last_collection_ = 0;
+    bool collected_since_snapshot_ = false, snapshot_is_wanted_ = false;
+};
+
+}  // namespace perfgap::sampler
