@@ -46,6 +46,9 @@ public final class Flushed {
         // Up to JDK 19 freeing code takes several turns of a thread that wakes only when more code has died.
         for (int i = 0; i < 8; i++) {
             x += run(i < 4 ? "Flushed$First" : "Flushed$Second");
+            if (i % 4 == 0) {
+                Thread.sleep(500); // the agent names a stack's methods a little later, and needs their class for it
+            }
             System.gc();
             Thread.sleep(30);
         }

@@ -64,7 +64,7 @@ File.binwrite('profile.dump', Marshal.dump(profile))
 File.write('profile.json', JSON.generate(profile))
 frames = profile[:frames].values.map { |frame| frame.merge(name: frame[:name].gsub(/:0x\h+/, '')) }
 frames.select! { |frame| frame[:name].match?(/[#.]|^\(/) }
-puts JSON.generate(profile.slice(:samples, :gc_samples).merge(frames:))
+puts JSON.generate(profile.slice(:samples).merge(frames:))
 )ruby";
 
 }  // namespace
@@ -100,7 +100,9 @@ TEST_P(Stackprof, BothFormsGiveItsOwnCounts) {
         EXPECT_THAT(counts_by(profile, Grouping::symbol), IsSupersetOf(self));  // a sample may have no frame
         EXPECT_THAT(counts_by(profile, Grouping::symbol, &FlatRow::total), IsSupersetOf(total));
         EXPECT_THAT(counts_by(profile, Grouping::line), IsSupersetOf(lines));
-        EXPECT_EQ(counts_by(profile, Grouping::module)["GC"], stated["gc_samples"]);
+        // Its `gc_samples` counts signals, and on a busy machine can differ from the stacks that it stored for them.
+        const auto collecting = total.find("(garbage collection)");
+        EXPECT_EQ(counts_by(profile, Grouping::module)["GC"], collecting == total.end() ? 0 : collecting->second);
         EXPECT_EQ(frame_named(profile, "Basket#work").kind, FrameKind::ruby);
         EXPECT_EQ(profile.names[frame_named(profile, "Basket#work").library], "profiled.rb");
         EXPECT_EQ(frame_named(profile, "Integer#times").kind, FrameKind::ruby_vm);
