@@ -8,7 +8,7 @@
 
 #include "recording/events.h"
 
-// The recording format, as docs/recording-format.md describes it. No number in this file may ever change its meaning.
+// The format that docs/internals/recording-format.md describes. No number in this file may ever change its meaning.
 namespace perfgap::recording {
 
 static_assert(std::endian::native == std::endian::little, "headers are written as they lie in memory");

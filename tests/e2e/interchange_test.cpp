@@ -68,7 +68,7 @@ TEST(Interchange, PeriodsInCollapsedStacksAreNoEvidence) {
 // Here `curl` only keeps what it was to send.
 TEST(Interchange, TheManualsCommandsSendOneDatedEvent) {
     const Shell shell;
-    shell.write("manual", read_file(source_dir() / "docs/other-profiles.md"));
+    shell.write("manual", read_file(source_dir() / "docs/reference/other-profiles.md"));
     const Outcome outcome = shell.run(R"sh(set -e -o pipefail
         perfgap record -e cpu,alloc --interval 1ms --rotate 1h -o app.pgr -- ruby -e '500_000.times { |i| i.to_s }'
         file=$(echo app-*.pgr) PYROSCOPE=pyroscope PARCA=parca

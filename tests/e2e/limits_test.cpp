@@ -1,4 +1,4 @@
-// Input at and past the limits of docs/limits.md, under a cap on memory and CPU time.
+// Input at and past the limits of docs/reference/limits.md, under a cap on memory and CPU time.
 
 #include <gmock/gmock.h>
 

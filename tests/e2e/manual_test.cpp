@@ -22,11 +22,11 @@ void expect_commands_to_run(std::string_view pages) {
 
 TEST(Manual, EveryCommandOfTheGuideRuns) { expect_commands_to_run("{README,docs/guide/*}.md"); }
 
-TEST(Manual, EveryCommandOfTheReferenceRuns) { expect_commands_to_run("docs/*.md"); }
+TEST(Manual, EveryCommandOfTheReferenceRuns) { expect_commands_to_run("docs/{reference,internals}/*.md"); }
 
 TEST(Manual, ShowsWhatTheCommandsPrint) {
     const Outcome outcome = Shell().run(
-        fmt::format("cd '{}' && tests/docs/check-output README.md docs/{{,*/}}*.md", test::source_dir().string()));
+        fmt::format("cd '{}' && tests/docs/check-output README.md docs/*/*.md", test::source_dir().string()));
     EXPECT_EQ(outcome.exit_code, 0) << "`tests/docs/check-output --update` rewrites the pages.\n"
                                     << outcome.out << outcome.err;
     EXPECT_THAT(outcome.out, ContainsRegex("[0-9]{2,} outputs"));
@@ -47,7 +47,7 @@ TEST(Manual, AWrongOutputIsFoundAndUpdated) {
 
 TEST(Manual, LinksLeadToPagesAndHeadings) {
     const Outcome outcome = Shell().run(fmt::format(R"sh(cd '{}'
-        grep -HoP '\]\(\K(?!https?:)[^)]+' *.md docs/{{,*/}}*.md | while IFS=':#' read -r page file anchor; do
+        grep -HoP '\]\(\K(?!https?:)[^)]+' *.md docs/*/*.md | while IFS=':#' read -r page file anchor; do
             target=$(dirname "$page")/${{file:-$(basename "$page")}}
             [[ -e $target ]] && {{ [[ -z $anchor ]] ||
                 sed -nE '/^#+ /{{s/^#+ //; s/[^[:alnum:] _-]//g; y/ /-/; p}}' "$target" | grep -qix "$anchor"; }} &&

@@ -2,7 +2,7 @@
 
 #include "experiment/store/manifest.h"
 
-// The JSON files of a run directory. docs/run-directory.md describes them.
+// The JSON files of a run directory. docs/reference/run-directory.md describes them.
 namespace perfgap::experiment {
 
 // The manifest's launches are neither written nor read.

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "heap/formats/cursor.h"
 
-// System cores of OpenJ9. docs/heap-cores.md says what is read from them.
+// System cores of OpenJ9. docs/reference/heap-cores.md says what is read from them.
 namespace perfgap::heap::core {
 
 // A structure is not in the core, or makes no sense. Whoever can do without it catches this, and counts the loss.
