@@ -29,7 +29,7 @@ TEST_F(Limits, RefuseLargeFilesUnread) {
     const std::string sparse = "truncate -s 17G large";
     expect_refusal(sparse, "top large", "limit of 16");
     expect_refusal(sparse, "jit large", "limit of 16");
-    expect_refusal(sparse, "stats large large", "limit of 256 MiB");
+    expect_refusal(sparse, "stats large large", "limit of 1 GiB");
     expect_refusal(sparse, "compare --plan large", "limit of 1 MiB");
     expect_refusal(sparse, "heap summary large", "is not a heap dump");
     expect_refusal("head -c 2G /dev/zero | zstd -q --fast >bomb", "top bomb", "expands to more than 300 times");

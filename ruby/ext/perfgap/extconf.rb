@@ -6,7 +6,7 @@ abort 'perfgap needs CRuby on Linux' unless RUBY_ENGINE == 'ruby' && RUBY_PLATFO
 
 # One unit compiles several times as fast as its files would.
 sources = File.join(__dir__, 'src')
-File.write('perfgap_ruby.cpp', Dir.glob('*/*.cpp', base: sources).map { |file| %(#include "#{file}"\n) }.join)
+File.write('perfgap_ruby.cpp', Dir.glob('**/*.cpp', base: sources).map { |file| %(#include "#{file}"\n) }.join)
 $srcs = ['perfgap_ruby.cpp']
 
 RbConfig::MAKEFILE_CONFIG['CXX'] = ENV.fetch('CXX', RbConfig::MAKEFILE_CONFIG['CXX'])
