@@ -51,7 +51,8 @@ constexpr auto other_formats = std::to_array<OtherFormat>({
 }  // namespace
 
 void refuse_by_name(std::string_view content, const std::string& name) {
-    const re2::StringPiece start(content.data(), std::min<size_t>(content.size(), 16 << 10));
+    content = content.substr(0, 16 << 10);
+    const re2::StringPiece start(content.data(), content.size());
     // One pattern is compiled sooner than twenty, and most files are none of these.
     static const RE2 any = [] {
         std::string all = "(?ms)";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "answers/presentation.h"
@@ -30,8 +31,9 @@ void tell_user(std::string_view line);
 void warn(std::string_view message);
 
 // Adds the output options, and makes the command show `answer(*request)`.
-template <typename Request, typename Answer>
-void answer_with(Command& command, const std::shared_ptr<Request>& request, Answer answer) {
+template <typename Request>
+void answer_with(Command& command, const std::shared_ptr<Request>& request,
+                 const std::type_identity_t<std::function<report::Document(Request&)>>& answer) {
     const auto output = std::make_shared<OutputOptions>();
     add_output_options(command, *output);
     command.action([request, output, answer] {

@@ -21,16 +21,6 @@ bool woken = false;
 
 void note_signal(int number) { pending_signal = number; }
 
-void throw_if_interrupted() {
-    // Tools such as timeout(1) signal both the process and its group. That is one request, not two.
-    constexpr double same_request_seconds = 0.5;
-    static double last = -forever;
-    const int number = pending_signal.exchange(0);
-    if (number == 0 || now() - last < same_request_seconds) return;
-    last = now();
-    throw Interrupted(number);
-}
-
 }  // namespace
 
 double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
@@ -48,6 +38,16 @@ InterruptScope::InterruptScope() {
 
 InterruptScope::~InterruptScope() {
     for (size_t i = 0; i < handled_signals.size(); ++i) sigaction(handled_signals[i], &previous_actions[i], nullptr);
+}
+
+void throw_if_interrupted() {
+    // Tools such as timeout(1) signal both the process and its group. That is one request, not two.
+    constexpr double same_request_seconds = 0.5;
+    static double last = -forever;
+    const int number = pending_signal.exchange(0);
+    if (number == 0 || now() - last < same_request_seconds) return;
+    last = now();
+    throw Interrupted(number);
 }
 
 bool wait_until(const std::function<bool()>& done, double seconds) {

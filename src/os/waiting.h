@@ -27,6 +27,9 @@ public:
     ~InterruptScope();
 };
 
+// Long passes call this now and then.
+void throw_if_interrupted();
+
 // Asks `done` many times a second and after each wake_waiters(). False if `seconds` passed first.
 bool wait_until(const std::function<bool()>& done, double seconds = forever);
 void wake_waiters();

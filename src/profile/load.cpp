@@ -22,7 +22,10 @@ Profile read_any(const Input& input, RecordingParts parts, Lines source_lines) {
     if (is_vernier(start)) return read_vernier(input);
     if (is_stackprof(start)) return read_stackprof(input);
     if (is_speedscope(start)) return read_speedscope(input);
-    if (is_pprof(start)) return read_pprof(input, source_lines);
+    if (is_pprof(start)) {
+        refuse_by_name(start.substr(0, 32), input.name());  // pprof has no mark of its own, and other formats do
+        return read_pprof(input, source_lines);
+    }
     std::string lines;
     for_each_line(start, [&](std::string_view line, size_t) { lines.append(line).push_back('\n'); });
     if (is_tprof(lines)) return read_tprof(input);

@@ -28,11 +28,12 @@ Value make_header(Value, Value events, Value interval_ns, Value alloc_interval, 
     const struct {
         recording::FileHeader header;
         recording::EventSettings settings;
-    } both{{.size = sizeof both, .interval_ns = rb.num2ull(interval_ns), .mode = recording::Mode::on},
-           {.events = static_cast<uint32_t>(rb.num2ull(events)),
-            .min_age = static_cast<uint32_t>(rb.num2ull(min_age)),
-            .alloc_interval = rb.num2ull(alloc_interval)}};
-    return rb.str_new(reinterpret_cast<const char*>(&both), sizeof both);
+        recording::Series series{};
+    } start{{.size = sizeof start, .interval_ns = rb.num2ull(interval_ns), .mode = recording::Mode::on},
+            {.events = static_cast<uint32_t>(rb.num2ull(events)),
+             .min_age = static_cast<uint32_t>(rb.num2ull(min_age)),
+             .alloc_interval = rb.num2ull(alloc_interval)}};
+    return rb.str_new(reinterpret_cast<const char*>(&start), sizeof start);
 }
 
 template <typename... Arguments>

@@ -50,8 +50,8 @@ TEST(Redact, MasksSecretsInCommands) {
              "app hunter2 'u:hunter2@tcp(h:3306)/db' --token-value hunter2 --tokens=hunter2 --passcode hunter2",
              "java App --session hunter2 --salt hunter2 -p hunter2 --unheard-of hunter2",
              "java -Dapp.token.id=hunter2 -Dotel.exporter.otlp.headers=x-team=hunter2 -p hunter2 App",
-             "curl https://hooks.example.org/services/T0/B0/hunter2 https://hunter2.example.org "
-             "http://localhost/a/hunter2",
+             "curl https://hooks.example.org/services/T0/B0/hunter2 https://hunter2.example.org",
+             "curl http://localhost/a/hunter2",
              "java '-XX:OnError=curl -u hunter2' -agentlib:probe=hunter2 App /hunter2/x",
              "cat <<END | app\nhunter2\nEND",
              "JAVA_OPTS='-Xmx1g -Dwho=hunter2' app # hunter2",

@@ -53,6 +53,8 @@ TEST(Archives, WhatIsNoProfileIsNamed) {
     shell.write("gc.log", "[0.004s][info][gc] Using G1\n");
     for (const std::string command : {"top", "jit", "heap summary"})
         EXPECT_THAT(shell.run("perfgap " + command + " gc.log").err, HasSubstr("is a GC log"));
+    EXPECT_THAT(shell.run(R"(printf 'JAVA PROFILE 1.0.2\0\0\0\0\10' >dump; perfgap top dump)").err,
+                HasSubstr("is a heap dump"));
     EXPECT_THAT(shell.run("yes words | head -c 300000 >late; echo 'a;b 1' >>late; perfgap top late").err,
                 HasSubstr("256 KiB"));
 }

@@ -12,7 +12,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-Measurements read(std::string_view text, ReadOptions options = {}) {
+Measurements read(std::string_view text, const ReadOptions& options = {}) {
     Measurements measurements;
     read_csv({text, "x.csv"}, options, measurements);
     return measurements;

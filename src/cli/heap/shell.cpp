@@ -9,8 +9,8 @@
 #include "cli/heap/commands.h"
 #include "cli/heap/line_editor.h"
 #include "cli/output.h"
-#include "heap/interruption.h"
 #include "heap/sql/database.h"
+#include "os/waiting.h"
 
 namespace perfgap::cli {
 namespace {
@@ -145,11 +145,11 @@ private:
         try {
             code = run_heap_words(words, [&](Command& root) { add_shell_commands(root, open); });
         } catch (...) {
-            heap::stop_if_interrupted();  // or the signal would end the next command
+            os::throw_if_interrupted();  // or the signal would end the next command
             throw;
         }
         std::fflush(stdout);
-        heap::stop_if_interrupted();
+        os::throw_if_interrupted();
         return code;
     }
 

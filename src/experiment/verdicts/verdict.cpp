@@ -38,7 +38,8 @@ std::vector<std::string> metrics_of(const Experiment& experiment) {
 // A wall time that grew is a loss in any case, and one that fell by much was not fixed.
 bool may_be_fixed(const stats::Interval& wall) {
     constexpr double far = 0.1;
-    return !(wall.low > 0 || wall.high < -far);
+    const bool has_moved = wall.low > 0 || wall.high < -far;  // false where there is no interval
+    return !has_moved;
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/parallel.h"
-#include "heap/interruption.h"
+#include "os/waiting.h"
 
 namespace perfgap::heap {
 
@@ -33,7 +33,7 @@ void WideColumnWriter::finish() {
 
 void for_ranges(uint64_t count, const std::function<void(uint64_t, uint64_t)>& body, uint64_t range) {
     parallel_for((count + range - 1) / range, [&](size_t i) {
-        stop_if_interrupted();
+        os::throw_if_interrupted();
         body(i * range, std::min(count, (i + 1) * range));
     });
 }

@@ -5,7 +5,7 @@
 
 #include "base/parallel.h"
 #include "heap/index/address_map.h"
-#include "heap/interruption.h"
+#include "os/waiting.h"
 
 namespace perfgap::heap {
 namespace {
@@ -32,7 +32,7 @@ void read_all(const Reader& reader, std::string_view stage, const Progress& prog
         reader.read_part(part, sink);
         sink.flush();
         if (next != first_objects[part + 1]) throw Error("the dump changed while it was read");
-        stop_if_interrupted();
+        os::throw_if_interrupted();
         progress(stage, static_cast<double>(part) / static_cast<double>(first_objects.size()));
     });
 }

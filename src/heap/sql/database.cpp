@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "heap/interruption.h"
 #include "heap/sql/tables.h"
+#include "os/waiting.h"
 
 namespace perfgap::heap::sql {
 namespace {
@@ -31,7 +31,7 @@ int allow_only_reading(void* /*unused*/, int action, const char* first, const ch
 int note_interruption(void* noted) {
     auto& interruption = *static_cast<std::exception_ptr*>(noted);
     try {
-        stop_if_interrupted();
+        os::throw_if_interrupted();
     } catch (const os::Interrupted&) {
         interruption = std::current_exception();
     }
