@@ -155,10 +155,14 @@ TEST(Unwind, StopsAtRegistersThatPointAnywhere) {
     }
 }
 
+// Not the null pointer, at which UBSan would stop the program before it faults.
+const volatile char* const unreadable_page =
+    static_cast<char*>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+
 struct NoRuntime final : Runtime {
     Walk walk_stack(const ucontext_t&, StackBounds, std::span<RawFrame, max_stack_frames>) override {
         for (const int64_t end = thread_cpu() + walk_cpu; thread_cpu() < end;) continue;
-        if (const volatile char* volatile nowhere = nullptr; faults) _exit(*nowhere);
+        if (faults) _exit(*unreadable_page);
         return {};
     }
     ThreadRole role_of_current_thread(std::string_view) override { return ThreadRole::application; }
@@ -227,9 +231,8 @@ TEST(Signals, KeepsGuardedFaultsFromAHandlerThatComesLater) {
         guard_against_faults();
         as_a_library_sees<sighandler_t(int, sighandler_t)>("signal")(SIGSEGV,
                                                                      [](int) { _exit(41 + is_programs_turn); });
-        volatile char* volatile nowhere = nullptr;
-        is_programs_turn = run_guarded([&] { _exit(*nowhere); }) ? 0 : 1;
-        _exit(*nowhere);
+        is_programs_turn = run_guarded([] { _exit(*unreadable_page); }) ? 0 : 1;
+        _exit(*unreadable_page);
     };
     EXPECT_EXIT(faults(), ExitedWithCode(42), "");
 }
