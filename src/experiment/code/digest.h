@@ -1,9 +1,8 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
-#include "base/file.h"
+#include "base/listing.h"
 #include "experiment/code/record.h"
 
 namespace perfgap::experiment {
@@ -11,12 +10,7 @@ namespace perfgap::experiment {
 // Of the content alone: a jar that is built again from the same classes keeps its digest. Empty if the file is gone.
 std::optional<uint64_t> digest_of(const Path& path, UsedFile::Kind kind);
 
-struct Listing {
-    std::vector<Path> files;  // sorted
-    bool complete = true;
-};
-
-// The classes or sources below a folder. It gives up after 200,000 entries.
+// The classes or sources below a folder.
 Listing list_code(const Path& folder, UsedFile::Kind contents);
 
 // Whether the name is that of a class, an archive of classes, a script or a source file.

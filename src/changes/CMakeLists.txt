@@ -1,0 +1,2 @@
+perfgap_library(changes perfgap_base perfgap_os perfgap_profile)
+target_link_libraries(perfgap_changes PRIVATE nlohmann_json::nlohmann_json)
