@@ -16,7 +16,6 @@
 #include "os/counters/sampled_counters.h"
 #include "os/machine.h"
 #include "profile/load.h"
-#include "profile/openj9.h"
 
 namespace perfgap::cli {
 namespace {
@@ -83,17 +82,19 @@ struct Trial {
     std::string failure;
 };
 
-// Really records the program. `runtime` is what it should start, and `option` how to name another.
-Trial try_recording(const std::string& program, const std::string& argument, const char* events,
+// Really records the program, with all events of `like`. `runtime` is what it should start, and `option` how to name
+// another.
+Trial try_recording(const std::string& program, const std::string& argument, recording::RuntimeId like,
                     std::string_view runtime, std::string_view option) {
     const ScratchFolder folder;
-    const Path recording = folder.path() / "trial";
+    const Path file = folder.path() / "trial";
     const std::string command = fmt::format("`{} {}`", program, argument);
     Trial trial;
     try {
-        trial.exit_code = run_with_agent({"sh", "-c", R"(exec "$0" "$1" >/dev/null 2>&1)", program, argument},
-                                         {.recording = recording, .events = events});
-        trial.recorded = profile::load_processes(recording);
+        trial.exit_code =
+            run_with_agent({"sh", "-c", R"(exec "$0" "$1" >/dev/null 2>&1)", program, argument},
+                           {.recording = file, .events = recording::names_of(events_given_by(like), ",")});
+        trial.recorded = profile::load_processes(file);
         if (trial.recorded.processes.empty())
             trial.failure = fmt::format("{} started no {} with the agent", command, runtime);
         if (trial.exit_code != 0) {
@@ -110,7 +111,7 @@ Trial try_recording(const std::string& program, const std::string& argument, con
 void check_ruby(const std::string& ruby, std::vector<Check>& checks) {
     constexpr int not_found = 127;
     const Trial trial =
-        try_recording(ruby.empty() ? "ruby" : ruby, "-e0", "cpu,alloc,live", "CRuby 3.1 to 4.0", "--ruby");
+        try_recording(ruby.empty() ? "ruby" : ruby, "-e0", recording::RuntimeId::ruby, "CRuby 3.1 to 4.0", "--ruby");
     if (ruby.empty() && trial.exit_code == not_found) return;
     if (!trial.failure.empty()) return checks.push_back({"Ruby agent", false, trial.failure});
     checks.push_back({"Ruby agent", true,
@@ -119,20 +120,21 @@ void check_ruby(const std::string& ruby, std::vector<Check>& checks) {
 
 // Also sees which events the JVM granted.
 void check_jvm(const std::string& java, std::vector<Check>& checks) {
-    const Trial tried = try_recording(java, "-version", "cpu,alloc,live,lock,wall,exception", "JVM", "--java");
+    const Trial tried = try_recording(java, "-version", recording::RuntimeId::hotspot, "JVM", "--java");
     const profile::Profile& trial = tried.recorded;
     const std::string& failure = tried.failure;
     if (!failure.empty()) return checks.push_back({"JVM agent", false, failure});
 
     const profile::Runtime& jvm = trial.processes.front().runtime;
     checks.push_back({"JVM agent", true, fmt::format("{} {}, {}", jvm.name, jvm.version, jvm.collector)});
-    for (const std::string event : {"cpu", "alloc", "live", "lock", "wall", "exception"}) {
-        const auto reason = std::ranges::find_if(
-            trial.warnings, [&](const std::string& text) { return text.find(' ' + event + ' ') != std::string::npos; });
-        const std::string detail = reason == trial.warnings.end() ? "" : reason->substr(reason->rfind(": ") + 2);
-        checks.push_back({"-e " + event, trial.samples.contains(event), detail});
+    for (size_t i = 0; i < recording::event_kinds.size(); ++i) {
+        const std::string_view event = recording::event_kinds[i].name;
+        Check& check = checks.emplace_back(Check{fmt::format("-e {}", event), trial.samples.contains(event)});
+        for (const auto& [warning, notice] : trial.notices) {
+            if ((notice.events >> i & 1) != 0) check.detail = notice.text;
+        }
     }
-    if (!profile::is_openj9(jvm)) return;
+    if (jvm.kind().id != recording::RuntimeId::openj9) return;
     const std::string obstacle = heap::why_no_cores();
     checks.push_back(
         {"system cores", obstacle.empty(), obstacle.empty() ? "" : obstacle + "; `heap dump` can write .phd"});

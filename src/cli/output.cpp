@@ -80,8 +80,6 @@ void add_confidence_option(Command& command, std::optional<double>& confidence) 
     command.option("--confidence", "PERCENT", "Of all intervals (default 95%)", parsed(confidence, parse_confidence));
 }
 
-size_t rows_needed(const report::Table& table, const OutputOptions& options) { return options.rows_needed(table); }
-
 void emit(const report::Document& document, const OutputOptions& options) {
     const auto print = [&] {
         write_all(STDOUT_FILENO, report::render(document, options.format, for_standard_output(options.render)),

@@ -20,9 +20,6 @@ void add_page_option(Command& command, OutputOptions& options);
 
 void add_confidence_option(Command& command, std::optional<double>& confidence);
 
-// How many rows of the table any of the outputs will show; a command need not build more.
-size_t rows_needed(const report::Table& table, const OutputOptions& options);
-
 // Prints the document to standard output and its warnings to standard error, and writes the page if asked.
 void emit(const report::Document& document, const OutputOptions& options);
 

@@ -46,11 +46,12 @@ uint64_t parse_period(std::string_view text) {
 }
 
 std::string count_processes(const profile::Profile& recorded) {
-    const auto is_ruby = [](const profile::Process& process) { return process.runtime.is_ruby(); };
-    const auto rubies = static_cast<size_t>(std::ranges::count_if(recorded.processes, is_ruby));
-    const size_t jvms = recorded.processes.size() - rubies;
-    std::string text = jvms > 0 ? fmt::format("{} JVM{}", jvms, jvms == 1 ? "" : "s") : "";
-    if (rubies > 0) text += fmt::format("{}{} Ruby process{}", jvms > 0 ? ", " : "", rubies, rubies == 1 ? "" : "es");
+    std::map<std::pair<std::string_view, std::string_view>, size_t> counts;
+    for (const profile::Process& process : recorded.processes)
+        ++counts[{process.runtime.kind().process, process.runtime.kind().processes}];
+    std::string text;
+    for (const auto& [words, count] : counts)
+        text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, count == 1 ? words.first : words.second);
     return text;
 }
 

@@ -7,7 +7,6 @@
 #include <sstream>
 
 #include "base/units.h"
-#include "profile/openj9.h"
 
 namespace perfgap::codecache {
 namespace {
@@ -15,7 +14,7 @@ namespace {
 constexpr uint64_t mebibyte = 1 << 20;
 
 // Twice what the optimised code and the stubs take now, since a cache that fills up stops the compiler.
-uint64_t room_without_profiled_code(const Layout& layout) {
+uint64_t room_without_profiled_code(const CodeLayout& layout) {
     uint64_t bytes = 0;
     for (const CodeRange& code : layout.hits.code) {
         if (code.unloaded == CodeRange().unloaded && !is_profiled(code)) bytes += own_bytes(code);
@@ -33,8 +32,8 @@ std::string toml_text(const std::string& text) {
 
 }  // namespace
 
-std::vector<Suggestion> suggest_options(const profile::Runtime& runtime, const Layout& layout) {
-    if (profile::is_openj9(runtime))
+std::vector<Suggestion> suggest_options(const profile::Runtime& runtime, const CodeLayout& layout) {
+    if (runtime.kind().id == recording::RuntimeId::openj9)
         return {
             {"huge-pages", "-Xlp:codecache:pagesize=2m", "One TLB entry for each region. Needs reserved huge pages."}};
     const auto value_of = [&](const char* flag) {

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "recording/runtimes.h"
+
 // What is known of a heap besides its objects, whatever format it came from.
 namespace perfgap::heap {
 
@@ -65,7 +67,7 @@ struct Class {
 };
 
 // How the VM laid objects out.
-struct Layout {
+struct ObjectLayout {
     uint32_t header_bytes = 12;
     uint32_t reference_bytes = 4;
     uint32_t alignment = 8;
@@ -101,13 +103,13 @@ struct CoreStorage {
     std::map<uint64_t, DetachedArray> detached_arrays;  // by address
 };
 
-enum class Runtime : uint8_t { java, ruby };
+using recording::RuntimeId;
 
 struct Description {
     std::string format;  // "HPROF 1.0.2"
-    Runtime runtime = Runtime::java;
+    RuntimeId runtime = RuntimeId::hotspot;
     int64_t taken_at_ms = 0;  // since the Unix epoch; 0 if unknown
-    Layout layout;
+    ObjectLayout layout;
     std::vector<Class> classes;
     std::vector<Thread> threads;
     std::vector<Root> roots;
@@ -121,7 +123,9 @@ struct Description {
     std::optional<CoreStorage> core;
     uint64_t undecoded_bytes = 0;  // of a core's heap
 
-    bool is_ruby() const { return runtime == Runtime::ruby; }
+    const recording::RuntimeKind& kind() const { return kind_of(runtime); }
+    // Its objects are then read as Ruby's records, and not as fields.
+    bool is_ruby() const { return runtime == RuntimeId::ruby; }
 };
 
 }  // namespace perfgap::heap

@@ -60,7 +60,7 @@ Values::Values(const Graph& graph)
       id_bytes_(graph.description().id_bytes),
       core_(graph.description().core ? &*graph.description().core : nullptr),
       box_slots_(graph.classes().size()) {
-    const std::string_view string_name = graph.description().is_ruby() ? "String" : "java.lang.String";
+    const std::string_view string_name = graph.description().kind().string_class;
     class_by_address_.reserve(graph.classes().size());
     for (ClassId id = 0; id < graph.classes().size(); ++id) {
         const Class& type = graph.classes()[id];

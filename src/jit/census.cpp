@@ -23,7 +23,7 @@ double count_of(const Incidents& incidents) {
 
 double count_of(const std::optional<uint64_t>& count) { return count ? static_cast<double>(*count) : unknown; }
 
-void add_to_census(Census& census, const Run& run) {
+void add_to_census(Census& census, const CompilerRun& run) {
     TierTotals own;
     for (const Compilation& compilation : run.compilations) {
         add_to_totals(own, compilation);
@@ -65,17 +65,17 @@ std::vector<Row> rows_of(std::map<std::string, Row>& by_method) {
 
 }  // namespace
 
-Census census_of(std::span<const Run> runs) {
+Census census_of(std::span<const CompilerRun> runs) {
     Census census;
-    for (const Run& run : runs) add_to_census(census, run);
+    for (const CompilerRun& run : runs) add_to_census(census, run);
     if (!census.lists_all) census.methods = census.recompilations = unknown;
     return census;
 }
 
-std::vector<Churn> churn_of(std::span<const Run> runs) {
+std::vector<Churn> churn_of(std::span<const CompilerRun> runs) {
     std::map<std::string, Churn> by_method;
     std::map<std::string, std::map<std::string, uint64_t>> reasons;
-    for (const Run& run : runs) {
+    for (const CompilerRun& run : runs) {
         std::vector<Churn> by_id(run.names.size());
         for (const Compilation& compilation : run.compilations) {
             ++by_id[index_of(compilation.method)].compilations;
@@ -101,9 +101,9 @@ std::vector<Churn> churn_of(std::span<const Run> runs) {
     return rows;
 }
 
-std::vector<Failure> failures_of(std::span<const Run> runs) {
+std::vector<Failure> failures_of(std::span<const CompilerRun> runs) {
     std::map<std::tuple<std::string, std::string, Tier>, uint64_t> counts;
-    for (const Run& run : runs) {
+    for (const CompilerRun& run : runs) {
         for (const Incident& failure : run.failures.listed)
             ++counts[{run.names[failure.method], run.names[failure.reason], failure.tier}];
         for (const Incident& refusal : run.refusals)
@@ -117,7 +117,7 @@ std::vector<Failure> failures_of(std::span<const Run> runs) {
     return rows;
 }
 
-tsl::robin_map<NameId, NameId> obstacles_of(const Run& run) {
+tsl::robin_map<NameId, NameId> obstacles_of(const CompilerRun& run) {
     tsl::robin_map<NameId, NameId> obstacles;
     for (const auto* incidents : {&run.failures.listed, &run.refusals}) {
         for (const Incident& incident : *incidents) obstacles[incident.method] = incident.reason;
@@ -125,10 +125,10 @@ tsl::robin_map<NameId, NameId> obstacles_of(const Run& run) {
     return obstacles;
 }
 
-std::vector<Laggard> laggards_of(std::span<const Run> runs) {
+std::vector<Laggard> laggards_of(std::span<const CompilerRun> runs) {
     std::map<std::string, Laggard> by_method;
     uint64_t late_samples = 0;
-    for (const Run& run : runs) {
+    for (const CompilerRun& run : runs) {
         if (run.heat.samples == 0) continue;
         late_samples += run.heat.late_samples;
         std::vector<Tier> best(run.names.size());
@@ -155,10 +155,10 @@ std::vector<Laggard> laggards_of(std::span<const Run> runs) {
     return rows;
 }
 
-Timeline timeline_of(std::span<const Run> runs, size_t most_slices) {
+Timeline timeline_of(std::span<const CompilerRun> runs, size_t most_slices) {
     const auto is_known = [](double time) { return std::isfinite(time); };
     double end = -1;
-    for (const Run& run : runs) {
+    for (const CompilerRun& run : runs) {
         for (const Compilation& c : run.compilations) end = is_known(c.time) ? std::max({end, c.time, 0.0}) : end;
         for (const Incident& i : run.deoptimisations.listed)
             end = is_known(i.time) ? std::max({end, i.time, 0.0}) : end;
@@ -169,7 +169,7 @@ Timeline timeline_of(std::span<const Run> runs, size_t most_slices) {
         return static_cast<size_t>(std::max(time, 0.0) / timeline.slice_seconds);
     };
     timeline.slices.resize(place_of(end) + 1);
-    for (const Run& run : runs) {
+    for (const CompilerRun& run : runs) {
         for (const Compilation& compilation : run.compilations) {
             if (!is_known(compilation.time)) continue;
             Timeline::Slice& slice = timeline.slices[place_of(compilation.time)];

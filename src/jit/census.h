@@ -26,7 +26,7 @@ struct Census {
     bool lists_all = true;
 };
 
-Census census_of(std::span<const Run> runs);
+Census census_of(std::span<const CompilerRun> runs);
 
 // A method that was compiled or thrown away again and again.
 struct Churn {
@@ -36,7 +36,7 @@ struct Churn {
 };
 
 // The worst come first.
-std::vector<Churn> churn_of(std::span<const Run> runs);
+std::vector<Churn> churn_of(std::span<const CompilerRun> runs);
 
 struct Failure {
     std::string method, reason;
@@ -44,7 +44,7 @@ struct Failure {
     uint64_t count = 0;  // 0 if the JVM refused to try
 };
 
-std::vector<Failure> failures_of(std::span<const Run> runs);
+std::vector<Failure> failures_of(std::span<const CompilerRun> runs);
 
 // A method that mostly ran interpreted or in a low tier even in the second half of a run.
 struct Laggard {
@@ -56,10 +56,10 @@ struct Laggard {
 };
 
 // The hottest come first.
-std::vector<Laggard> laggards_of(std::span<const Run> runs);
+std::vector<Laggard> laggards_of(std::span<const CompilerRun> runs);
 
 // Why a method may be stuck, by method: it was refused, or else its compilation failed.
-tsl::robin_map<NameId, NameId> obstacles_of(const Run& run);
+tsl::robin_map<NameId, NameId> obstacles_of(const CompilerRun& run);
 
 // What happened in equal slices of time from the JVM's start.
 struct Timeline {
@@ -71,6 +71,6 @@ struct Timeline {
     std::vector<Slice> slices;  // none if no times are known
 };
 
-Timeline timeline_of(std::span<const Run> runs, size_t most_slices);
+Timeline timeline_of(std::span<const CompilerRun> runs, size_t most_slices);
 
 }  // namespace perfgap::jit

@@ -8,7 +8,7 @@ namespace {
 
 using CompilationsById = tsl::robin_map<uint64_t, const Compilation*, NumberHash>;
 
-CompilationsById index_by_id(const Run& run) {
+CompilationsById index_by_id(const CompilerRun& run) {
     CompilationsById by_id;
     for (const Compilation& compilation : run.compilations) by_id[compilation.id] = &compilation;
     by_id.erase(0);
@@ -16,7 +16,7 @@ CompilationsById index_by_id(const Run& run) {
 }
 
 // Whether what `other` says about compile ids fits the compilations of `run`.
-bool confirms(const Run& run, const Run& other) {
+bool confirms(const CompilerRun& run, const CompilerRun& other) {
     const CompilationsById by_id = index_by_id(run);
     tsl::robin_map<uint64_t, bool, NumberHash> fits;
     // JFR tells of deoptimisations even when its threshold hides compilations, but names the inlined method.
@@ -40,7 +40,7 @@ bool confirms(const Run& run, const Run& other) {
 
 class Merger {
 public:
-    Merger(Run& run, const Run& other) : run_(run), other_(other) {}
+    Merger(CompilerRun& run, const CompilerRun& other) : run_(run), other_(other) {}
 
     void merge() {
         run_.file += " + " + other_.file;
@@ -100,13 +100,13 @@ private:
         for (const auto& [key, heat] : other_.heat.calls) run_.heat.calls[call(key)] = heat;
     }
 
-    Run& run_;
-    const Run& other_;
+    CompilerRun& run_;
+    const CompilerRun& other_;
 };
 
 // Whether its list of compilations is the better one to keep.
-bool leads(const Run& run, const Run& other) {
-    const auto is_much_longer = [](const Run& a, const Run& b) {
+bool leads(const CompilerRun& run, const CompilerRun& other) {
+    const auto is_much_longer = [](const CompilerRun& a, const CompilerRun& b) {
         return a.compilations.size() > b.compilations.size() + b.compilations.size() / 5;
     };
     return is_much_longer(run, other) || (!is_much_longer(other, run) && run.source < other.source);
@@ -114,10 +114,10 @@ bool leads(const Run& run, const Run& other) {
 
 }  // namespace
 
-std::vector<Run> combine_launches(std::vector<Run> runs) {
-    std::vector<Run> launches;
+std::vector<CompilerRun> combine_launches(std::vector<CompilerRun> runs) {
+    std::vector<CompilerRun> launches;
     std::vector<std::vector<Source>> sources;
-    for (Run& run : runs) {
+    for (CompilerRun& run : runs) {
         size_t i = 0;
         for (; i < launches.size(); ++i) {
             if (std::ranges::count(sources[i], run.source) > 0) continue;

@@ -13,12 +13,12 @@ namespace {
 
 bool is_consistent(size_t runs, size_t of) { return runs > 0 && 4 * runs >= 3 * of; }
 
-bool is_much_time(uint64_t samples, const Run& run) {
+bool is_much_time(uint64_t samples, const CompilerRun& run) {
     constexpr uint64_t least_samples = 20, least_percent = 2;
     return samples >= least_samples && samples * 100 >= least_percent * run.heat.samples;
 }
 
-double share_of(uint64_t samples, const Run& run) {
+double share_of(uint64_t samples, const CompilerRun& run) {
     return run.heat.samples == 0 ? 0 : static_cast<double>(samples) / static_cast<double>(run.heat.samples);
 }
 
@@ -28,7 +28,7 @@ double heat_of(const std::array<double, 2>& shares) { return std::fmax(std::fmax
 struct Witnesses {
     size_t runs = 0, sampled = 0;
 
-    void add(const Run& run) {
+    void add(const CompilerRun& run) {
         ++runs;
         if (run.heat.samples > 0) ++sampled;
     }
@@ -47,7 +47,7 @@ struct MethodTally {
 
 using MethodTallies = tsl::robin_map<std::string_view, std::array<MethodTally, 2>>;
 
-void tally_methods(MethodTallies& tallies, const Run& run, size_t side) {
+void tally_methods(MethodTallies& tallies, const CompilerRun& run, size_t side) {
     tsl::robin_map<NameId, const Compilation*> best;
     for (const Compilation& compilation : run.compilations) {
         const Compilation*& earlier = best[compilation.method];
@@ -128,7 +128,7 @@ struct CallTallies {
     ByCall<std::array<CallTally, 2>> calls;
 };
 
-void tally_decisions(CallTally& tally, const Decisions& decisions, const Run& run) {
+void tally_decisions(CallTally& tally, const Decisions& decisions, const CompilerRun& run) {
     // Of several call sites some are often cold, so the call counts as refused only if all of them are.
     ++(decisions.intrinsic > 0 ? tally.intrinsic : decisions.inlined > 0 ? tally.inlined : tally.refused);
     tally.refusals += decisions.refused;
@@ -143,7 +143,7 @@ void tally_samples(CallTally& tally, const CallHeat& heat) {
                                             : tally.mixed);
 }
 
-void tally_calls(CallTallies& tallies, const Run& run, size_t side) {
+void tally_calls(CallTallies& tallies, const CompilerRun& run, size_t side) {
     std::vector<NameId> shared(run.names.size());
     const auto name = [&](NameId own) {
         NameId& id = shared[index_of(own)];
@@ -186,7 +186,7 @@ MethodContrast contrast_methods(const Sides& sides) {
     MethodTallies tallies;
     std::array<Witnesses, 2> witnesses;
     for (const size_t side : {0, 1}) {
-        for (const Run& run : sides[side]) {
+        for (const CompilerRun& run : sides[side]) {
             if (!run.lists_all) continue;
             witnesses[side].add(run);
             tally_methods(tallies, run, side);
@@ -210,7 +210,7 @@ CallContrast contrast_calls(const Sides& sides) {
     CallTallies tallies;
     std::array<Witnesses, 2> witnesses;
     for (const size_t side : {0, 1}) {
-        for (const Run& run : sides[side]) {
+        for (const CompilerRun& run : sides[side]) {
             if (run.decisions().empty() && run.heat.samples == 0) continue;
             witnesses[side].add(run);
             tally_calls(tallies, run, side);

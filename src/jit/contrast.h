@@ -11,7 +11,7 @@
 // other's. Side 0 is A and side 1 is B.
 namespace perfgap::jit {
 
-using Sides = std::array<std::span<const Run>, 2>;
+using Sides = std::array<std::span<const CompilerRun>, 2>;
 
 struct MethodDifference {
     std::string method;

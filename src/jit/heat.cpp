@@ -13,7 +13,7 @@ using profile::StackId;
 
 class HeatCounter {
 public:
-    HeatCounter(Run& run, const profile::Profile& profile)
+    HeatCounter(CompilerRun& run, const profile::Profile& profile)
         : run_(run), profile_(profile), method_names_(run.names), methods_(profile.names.size()) {
         for (const Compilation& compilation : run.compilations) {
             has_c2_ = has_c2_ || compilation.tier == Tier::c2;
@@ -86,7 +86,7 @@ private:
         return settled != settled_since_.end() && (time < settled->second || !has_c2_);
     }
 
-    Run& run_;
+    CompilerRun& run_;
     const profile::Profile& profile_;
     MethodNames method_names_;
     std::vector<NameId> methods_;  // by the profile's name
@@ -96,7 +96,7 @@ private:
 
 }  // namespace
 
-void add_heat(Run& run, const profile::Profile& profile, int64_t origin, profile::TimeRange range) {
+void add_heat(CompilerRun& run, const profile::Profile& profile, int64_t origin, profile::TimeRange range) {
     const auto samples = profile.samples.find(profile::events::cpu);
     if (samples == profile.samples.end()) return;
     HeatCounter counter(run, profile);

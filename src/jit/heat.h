@@ -7,6 +7,6 @@ namespace perfgap::jit {
 
 // Fills `run.heat` from the CPU samples within `range`. Frames that do not tell their tier get it from the run's
 // compilations, whose times count from `origin`.
-void add_heat(Run& run, const profile::Profile& profile, int64_t origin, profile::TimeRange range = {});
+void add_heat(CompilerRun& run, const profile::Profile& profile, int64_t origin, profile::TimeRange range = {});
 
 }  // namespace perfgap::jit

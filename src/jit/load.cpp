@@ -16,7 +16,7 @@ namespace {
 
 constexpr uint64_t largest_jit_input = uint64_t{16} << 30;
 
-Run read_any_run(const Input& input) {
+CompilerRun read_any_run(const Input& input) {
     const std::string_view bytes = input.bytes();
     if (profile::is_recording(bytes)) return run_of_recording(profile::read_recording(bytes, input.name()));
     if (profile::is_jfr(bytes)) return read_jfr_compilations(input);
@@ -35,7 +35,7 @@ Run read_any_run(const Input& input) {
         input.name());
 }
 
-Run with_file_name(Run run, std::string file) {
+CompilerRun with_file_name(CompilerRun run, std::string file) {
     run.file = std::move(file);
     for (std::string& warning : run.warnings) {
         if (!warning.starts_with(run.file + ":")) warning = fmt::format("{}: {}", run.file, warning);
@@ -44,7 +44,7 @@ Run with_file_name(Run run, std::string file) {
 }
 
 // Several files are those of one continuous recording.
-Run load_group(const std::vector<std::string>& files, const std::vector<size_t>& group) {
+CompilerRun load_group(const std::vector<std::string>& files, const std::vector<size_t>& group) {
     if (group.size() == 1) return load_run(files[group[0]]);
     std::vector<std::string> parts(group.size());
     std::ranges::transform(group, parts.begin(), [&](size_t i) { return files[i]; });
@@ -54,17 +54,17 @@ Run load_group(const std::vector<std::string>& files, const std::vector<size_t>&
 
 }  // namespace
 
-Run load_run(const Path& path) {
+CompilerRun load_run(const Path& path) {
     const Input input(path, largest_jit_input);
-    Run run = read_any_run(input);
+    CompilerRun run = read_any_run(input);
     if (input.cut_short()) run.warnings.emplace_back("the compressed file is cut short; this is what could be read");
     return with_file_name(std::move(run), input.name());
 }
 
-std::vector<Run> load_runs(const std::vector<std::string>& paths) {
+std::vector<CompilerRun> load_runs(const std::vector<std::string>& paths) {
     const std::vector<std::string> files = with_archives_listed(paths);
     const std::vector<std::vector<size_t>> groups = profile::group_by_launch(files);
-    std::vector<Run> runs(groups.size());
+    std::vector<CompilerRun> runs(groups.size());
     parallel_for(groups.size(), [&](size_t i) { runs[i] = load_group(files, groups[i]); });
     return combine_launches(std::move(runs));
 }

@@ -9,9 +9,9 @@
 namespace perfgap::jit {
 
 // Recognises the format by content.
-Run load_run(const Path& path);
+CompilerRun load_run(const Path& path);
 
 // A run for each file, except that those about the same launch become one.
-std::vector<Run> load_runs(const std::vector<std::string>& paths);
+std::vector<CompilerRun> load_runs(const std::vector<std::string>& paths);
 
 }  // namespace perfgap::jit

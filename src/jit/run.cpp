@@ -3,7 +3,7 @@
 namespace perfgap::jit {
 
 // A second compilation while the first is still in use is of another method that looks the same.
-void mark_repeats(Run& run) {
+void mark_repeats(CompilerRun& run) {
     tsl::robin_map<uint64_t, uint32_t, NumberHash> replaceable;  // a bit for each tier, by identity
     replaceable.reserve(run.compilations.size() / 2);
     for (Compilation& compilation : run.compilations) {

@@ -86,7 +86,7 @@ struct Heat {
 // In the order in which their lists of compilations are trusted.
 enum class Source : uint8_t { recording, print_compilation, unified_log, jfr, openj9_log };
 
-struct Run {
+struct CompilerRun {
     std::string file;
     Source source = Source::recording;
     Names names;
@@ -111,6 +111,6 @@ struct Run {
 
 // For a reader, once it has all compilations. A recompilation is one in a tier that the method has had before, not
 // counting OSR.
-void mark_repeats(Run& run);
+void mark_repeats(CompilerRun& run);
 
 }  // namespace perfgap::jit

@@ -7,6 +7,7 @@
 #include "jvm_agent/modified_utf8.h"
 #include "jvm_agent/native_hooks.h"
 #include "recording/event_options.h"
+#include "recording/notices.h"
 
 namespace perfgap::jvm {
 
@@ -72,40 +73,36 @@ void JvmEvents::prepare(sampler::Recorder& recorder, const recording::EventSetti
     if (const OpenJ9* openj9 = runtime_.openj9()) leave_out_for_openj9(*openj9, is_timed);
     prepare_allocation();
     require(bit_of(Event::live), {.can_generate_garbage_collection_events = 1},
-            "live is not recorded, because this JVM does not report its collections");
-    require(bit_of(Event::lock), {.can_generate_monitor_events = 1},
-            "lock is not recorded, because this JVM does not report contention");
+            "this JVM does not report its collections");
+    require(bit_of(Event::lock), {.can_generate_monitor_events = 1}, "this JVM does not report contention");
     hooks_exceptions_ = (settings_.events & recording::exceptions_as_made) != 0;
     if (hooks_exceptions_) return;  // this capability alone makes every throw slower
     require(bit_of(Event::exception), {.can_generate_exception_events = 1},
-            "exception is not recorded, because a JVM reports exceptions only to an agent that it starts with; "
+            "a JVM reports exceptions only to an agent that it starts with; "
             "--exceptions-as-made needs no such report");
 }
 
 // Merely being able to see these events changes what its JIT does, from start to end.
 void JvmEvents::leave_out_for_openj9(const OpenJ9& openj9, bool is_timed) {
     if ((settings_.events & recording::exceptions_as_made) != 0) settings_.events &= ~bit_of(Event::exception);
-    if (!openj9.is_known())
-        leave_out(allocation_events, "alloc and live are not recorded, because perfgap does not know this OpenJ9");
+    if (!openj9.is_known()) leave_out(allocation_events, "perfgap does not know this OpenJ9");
     if (is_timed && openj9.settings.has_osr_safe_points()) {
         leave_out(allocation_events,
-                  "alloc and live are not recorded, because OpenJ9 would be timed with other compiled code; "
+                  "OpenJ9 would be timed with other compiled code; "
                   "-XX:-OSRSafePoint asks for that code");
     }
 }
 
 void JvmEvents::prepare_allocation() {
-    if (runtime_.jdk_release() < 11)
-        leave_out(allocation_events, "alloc and live are not recorded, because they need JDK 11 or later");
+    if (runtime_.jdk_release() < 11) leave_out(allocation_events, "they need JDK 11 or later");
     require(allocation_events, {.can_generate_sampled_object_alloc_events = 1},
-            runtime_.openj9() == nullptr
-                ? "alloc and live are not recorded, because another agent is using this JVM's allocation sampler"
-                : "alloc and live are not recorded, because OpenJ9 samples objects only for one agent, which it must "
-                  "start with, and never under metronome");
+            runtime_.openj9() == nullptr ? "another agent is using this JVM's allocation sampler"
+                                         : "OpenJ9 samples objects only for one agent, which it must "
+                                           "start with, and never under metronome");
 }
 
 void JvmEvents::leave_out(uint32_t events, const std::string& why) {
-    if ((settings_.events & events) != 0) unwritten_problems_.emplace_back(why);
+    if ((settings_.events & events) != 0) unwritten_problems_.push_back(recording::not_recorded(events, why));
     settings_.events &= ~events;
 }
 
@@ -149,7 +146,7 @@ void JvmEvents::on_initialised(JNIEnv& jni) {
     if (settings_.has(Event::live)) begin_following_objects();
     if (settings_.has(Event::lock) || settings_.has(Event::wall)) begin_following_waits(jni);
     if (settings_.has(Event::exception) && hooks_exceptions_ && !hook_exceptions())
-        leave_out(bit_of(Event::exception), "exception is not recorded, because perfgap does not know this JDK");
+        leave_out(bit_of(Event::exception), "perfgap does not know this JDK");
     if (settings_.has(Event::live)) follow_collections(JVMTI_ENABLE);
     if (settings_.has(Event::live)) collections_.take(jni);  // so that even the first cycle finds a canary
     switch_sampling(recorder_->queue().is_open());

@@ -169,9 +169,9 @@ std::string recording_header(const AgentSettings& settings) {
     recording::EventSettings events = events_for(settings);
     const auto counters = sampled_counters(parse_events(settings.events).others, settings.period);
     events.counters = counters.size();
-    const recording::Series series{.id = settings.series,
-                                   .part_ns = whole_nanoseconds(settings.part_seconds),
-                                   .part = settings.series != 0 ? recording::first_part : 0};
+    const recording::SeriesSettings series{.id = settings.series,
+                                           .part_ns = whole_nanoseconds(settings.part_seconds),
+                                           .part = settings.series != 0 ? recording::first_part : 0};
     std::string rest = std::string(recording::bytes_of(events)).append(recording::bytes_of(series));
     for (const recording::SampledCounter& counter : counters) rest += recording::bytes_of(counter);
     header.size += rest.size();

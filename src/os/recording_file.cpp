@@ -53,7 +53,7 @@ void set_sampling(const Path& recording, bool on) {
 
 bool attend_agents(const Descriptor& recording, uint64_t size_limit) {
     const struct flock lock{.l_type = F_WRLCK, .l_start = recording::collector_lock, .l_len = 1};
-    constexpr off_t offset = recording::series_offset + offsetof(recording::Series, size_limit);
+    constexpr off_t offset = recording::series_offset + offsetof(recording::SeriesSettings, size_limit);
     return fcntl(recording.get(), F_OFD_SETLK, &lock) == 0 &&
            pwrite(recording.get(), &size_limit, sizeof size_limit, offset) == sizeof size_limit;
 }

@@ -8,8 +8,6 @@ namespace perfgap::profile {
 // Such as "warm"; empty for a tier that is not OpenJ9's.
 std::string_view openj9_level(uint8_t tier);
 
-inline bool is_openj9(const Runtime& runtime) { return runtime.name.find("J9") != std::string::npos; }
-
 // The share of its shared class cache's content that a JVM added itself; the largest, if there are several JVMs.
 double shared_cache_filled(const Profile& recording);
 

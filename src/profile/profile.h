@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <map>
@@ -10,7 +11,7 @@
 
 #include "base/names.h"
 #include "base/unit.h"
-#include "recording/events.h"
+#include "recording/notices.h"
 
 // One model of samples, whatever file they came from. Times are nanoseconds on CLOCK_MONOTONIC.
 namespace perfgap::profile {
@@ -72,7 +73,7 @@ struct Runtime {
     int processors = 0;                        // as the runtime sees them
     std::map<std::string, std::string> flags;  // effective values
 
-    bool is_ruby() const { return name == "Ruby"; }
+    const recording::RuntimeKind& kind() const { return recording::runtime_named(name); }
     bool operator==(const Runtime&) const = default;
 };
 
@@ -118,6 +119,9 @@ constexpr bool weighs_bytes(std::string_view event) { return weighs(event, recor
 constexpr bool has_class(std::string_view event) {
     return recording::kind_of(event) != nullptr && recording::kind_of(event)->has_class();
 }
+constexpr bool is_span(std::string_view event) {
+    return recording::kind_of(event) != nullptr && recording::kind_of(event)->extent == recording::Extent::span;
+}
 
 // What a sample stands for depends on its event:
 //
@@ -131,7 +135,7 @@ constexpr bool has_class(std::string_view event) {
 //
 // `weight` and `objects` are estimates, already divided by the chance of being sampled, so views only add them up.
 struct Sample {
-    int64_t time = 0;  // for `live`, of the allocation
+    int64_t time = 0;  // for `live`, of the allocation; for a span, of its end
     double weight = 0;
     uint32_t count = 1;  // how many samples or sampling periods it stands for
     ThreadId thread{};
@@ -179,6 +183,18 @@ struct TimeRange {
     bool contains(int64_t time) const { return time >= begin && time < end; }
 };
 
+// The part of a span's sample that lies in the range. If it stands for several spans, each of them is cut alike.
+inline std::optional<Sample> part_within(Sample span, TimeRange range) {
+    const double length = 1e9 * span.weight / std::max(span.objects, 1.0);
+    if (!(length >= 1)) return range.contains(span.time) ? std::optional(span) : std::nullopt;
+    const auto after_end = [&](int64_t time) { return static_cast<double>(time) - static_cast<double>(span.time); };
+    const double inside = std::min(0.0, after_end(range.end)) - std::max(-length, after_end(range.begin));
+    if (inside <= 0) return std::nullopt;
+    span.weight *= inside / length;
+    span.time = std::min(span.time, range.end);
+    return span;
+}
+
 struct Profile {
     Names names;
     std::vector<Frame> frames;
@@ -190,7 +206,8 @@ struct Profile {
     // Those of each process are in order of time, and samples["live"] repeats the last of each. A source that has only
     // one picture of the heap fills samples["live"] alone.
     std::vector<LiveSnapshot> snapshots;
-    std::vector<std::string> warnings;  // whatever was lost, cut short or not permitted
+    std::vector<std::string> warnings;                 // whatever was lost, cut short or not permitted
+    std::map<std::string, recording::Notice> notices;  // by warning, for those that are about one process
 
     // For other tools' files.
     std::map<std::string, Unit, std::less<>> units;  // by event, where it is not as the table above says

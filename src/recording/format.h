@@ -41,7 +41,7 @@ struct EventSettings {
     uint32_t min_age = 1;                              // of the objects in snapshots
     uint64_t alloc_interval = default_alloc_interval;  // mean bytes between samples; 0 takes every object
     uint64_t duration_ns = 0;                          // after which an agent stops by itself; 0 for never
-    uint32_t counters = 0;                             // so many SampledCounters follow the Series
+    uint32_t counters = 0;                             // so many SampledCounters follow the SeriesSettings
     uint32_t reserved = 0;
 
     bool has(Event event) const { return (events & bit_of(event)) != 0; }
@@ -54,16 +54,16 @@ inline constexpr uint32_t first_part = 1;
 
 // Follows the EventSettings, if the size leaves room. A continuous recording is a series of parts, each of which is a
 // whole recording. Agents append all of them to one spool, and perfgap deals the chunks out to files.
-struct Series {
+struct SeriesSettings {
     uint64_t id = 0;          // 0 if the recording is not continuous
     uint64_t part_ns = 0;     // how long a part lasts at most; 0 for no limit
     uint64_t size_limit = 0;  // an agent stops if the spool is longer; perfgap keeps raising it
     uint32_t part = 0;        // the one to write now
     uint32_t reserved = 0;
 
-    bool operator==(const Series&) const = default;
+    bool operator==(const SeriesSettings&) const = default;
 };
-static_assert(sizeof(Series) == 32);
+static_assert(sizeof(SeriesSettings) == 32);
 inline constexpr size_t series_offset = sizeof(FileHeader) + sizeof(EventSettings);
 
 // The bytes of a spool on which perfgap and the agents each hold a lock, so that each sees when the other has gone.
@@ -80,7 +80,7 @@ struct SampledCounter {
     std::array<char, 88> name{};  // ends with 0
 };
 static_assert(sizeof(SampledCounter) == 128);
-inline constexpr size_t counters_offset = series_offset + sizeof(Series), max_sampled_counters = 8;
+inline constexpr size_t counters_offset = series_offset + sizeof(SeriesSettings), max_sampled_counters = 8;
 
 // What an agent answers when it is loaded into a running JVM.
 enum class AttachResult : int { started = 0, busy = 71, bad_file = 72, unsupported = 73 };

@@ -28,7 +28,7 @@ Value make_header(Value, Value events, Value interval_ns, Value alloc_interval, 
     const struct {
         recording::FileHeader header;
         recording::EventSettings settings;
-        recording::Series series{};
+        recording::SeriesSettings series{};
     } start{{.size = sizeof start, .interval_ns = rb.num2ull(interval_ns), .mode = recording::Mode::on},
             {.events = static_cast<uint32_t>(rb.num2ull(events)),
              .min_age = static_cast<uint32_t>(rb.num2ull(min_age)),

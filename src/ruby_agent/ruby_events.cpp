@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "recording/notices.h"
 #include "ruby_agent/fast_path.h"
 #include "ruby_agent/safe_point.h"
 
@@ -47,15 +48,12 @@ void RubyEvents::begin(sampler::Recorder& recorder, const recording::EventSettin
     unseen_ = unseen_in_all_ = 0;
     follows_ = settings.has(Event::live);
     ended_ = false;
-    std::string granted;
-    for (const Event event : {Event::cpu, Event::alloc, Event::live}) {
-        if (settings.has(event)) granted.append(name_of(event)).append(",");
+    constexpr uint32_t offered = events_given_by(recording::RuntimeId::ruby);
+    for (size_t i = 0; i < recording::event_kinds.size(); ++i) {
+        if (((settings.events & ~offered) >> i & 1) != 0) warn(not_offered(static_cast<Event>(i)));
     }
-    for (const Event event : {Event::lock, Event::wall, Event::exception}) {
-        if (settings.has(event))
-            warn("it has no " + std::string(name_of(event)) + " samples: Ruby does not offer them");
-    }
-    if (const std::lock_guard lock(mutex_); !granted.empty()) unwritten_events_ = granted.substr(0, granted.size() - 1);
+    const std::string granted = recording::names_of(settings.events & offered, ",");
+    if (const std::lock_guard lock(mutex_); !granted.empty()) unwritten_events_ = granted;
     if (!are_wanted(settings)) return;
     prepare_to_watch_collections();
     if (version() != 302) add_hook(Hook::gc_step, on_gc_step);

@@ -71,7 +71,7 @@ void Recorder::open(OutputFile file, bool late) {
     session_ = new Session(std::move(file), runtime_, late);
     Session& session = *session_;
     const recording::FileHeader& header = session.file.header();
-    const recording::Series& series = session.file.series();
+    const recording::SeriesSettings& series = session.file.series();
     if (series.id != 0) session.writer.begin_series(series.part);
     recording_ = true;
     takes_samples_ = header.mode != Mode::off;

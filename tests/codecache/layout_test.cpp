@@ -123,7 +123,7 @@ TEST(Hits, CallersAreFoundThroughInlinedFramesByNameTierAndTime) {
     made.sample(callee, 4, 12 * second, 0, made.push({}, {.kind = FrameKind::interpreted}));
     made.sample(callee, 5, 13 * second, 0, made.push({}, {.kind = FrameKind::java}));
 
-    const Layout layout = made.layout();
+    const CodeLayout layout = made.layout();
     const Crossings& crossings = layout.placement.crossings;
     EXPECT_EQ(crossings.known.samples, 6);
     EXPECT_EQ(crossings.crossing.samples, 4);
@@ -151,7 +151,7 @@ TEST(HotSet, CountsWhatASetOfEveryByteWouldCount) {
             const uint64_t offset = (1 + random() % 3) * region_bytes - 5000 + random() % 9000;
             made.sample(made.add_code(std::to_string(i), offset, 1 + random() % 700), 1 + random() % 50);
         }
-        const Layout layout = made.layout();
+        const CodeLayout layout = made.layout();
         std::set<uint64_t> bytes, lines, pages, regions;
         for (const SampledMethod& method : layout.core.methods) {
             const Extent extent = instructions_of(layout.hits.code[method.code]);
@@ -174,7 +174,7 @@ TEST(HotSet, IsTheFewestMethodsThatHoldTheShareWhateverLinesWereSampled) {
     for (const int samples : {900, 60, 30, 6, 4}) {
         made.sample(made.add_code(std::to_string(samples), samples * 8192, 2048), samples);
     }
-    const Layout layout = made.layout();
+    const CodeLayout layout = made.layout();
     EXPECT_EQ(layout.core.footprint.methods, 1);
     EXPECT_EQ(layout.placement.hot.footprint.methods, 3);
     EXPECT_EQ(layout.placement.hot.footprint.bytes, 3 * 2048);
@@ -211,7 +211,7 @@ TEST(Regions, EveryByteHasOneUse) {
     made.add_code("yet to come", 50'000, 5000, 4, 9 * second);
     made.sample(made.add_code("stub", 60'000, 6000, 0), 7);
 
-    const Layout layout = made.layout();
+    const CodeLayout layout = made.layout();
     ASSERT_EQ(layout.regions.size(), 2);
     EXPECT_THAT(layout.regions[0].usage.bytes, ElementsAre(1000, 256, 3256, 2256, 1256, 6256, region_bytes - 14'280));
     EXPECT_THAT(layout.regions[1].usage.bytes, ElementsAre(2000, 0, 0, 0, 0, 0, region_bytes - 2000));
@@ -228,9 +228,9 @@ TEST(Regions, AddressesThatNoJvmHasAreRefusedOrCounted) {
 }
 
 TEST(Layout, TellsAliasingFromMereScattering) {
-    const Layout dense = grouped_profile(256, 1, 0, 5).layout();
-    const Layout aligned = grouped_profile(256, 112, region_bytes, 5).layout();
-    const Layout staggered = grouped_profile(256, 112, region_bytes + 4096 + 23 * 64, 5).layout();
+    const CodeLayout dense = grouped_profile(256, 1, 0, 5).layout();
+    const CodeLayout aligned = grouped_profile(256, 112, region_bytes, 5).layout();
+    const CodeLayout staggered = grouped_profile(256, 112, region_bytes + 4096 + 23 * 64, 5).layout();
     EXPECT_FALSE(dense.scattered || dense.aliased);
     EXPECT_TRUE(aligned.scattered && aligned.aliased);
     EXPECT_TRUE(staggered.scattered && !staggered.aliased);
@@ -244,7 +244,7 @@ TEST(Layout, PeriodsFollowCodeThatMoves) {
         made.profile.code[code].retired = 2 * second;
         made.sample(made.add_code("packed", 50 * region_bytes + 1024 * code + 256, 512), 30, 3 * second);
     }
-    const Layout layout = made.layout();
+    const CodeLayout layout = made.layout();
     ASSERT_EQ(layout.periods.size(), 4);
     EXPECT_EQ(layout.periods.front().placement.hot.footprint.regions.touched, 9);
     EXPECT_EQ(layout.periods.back().placement.hot.footprint.regions.touched, 1);
@@ -274,7 +274,7 @@ TEST(LayoutChange, ScatteringShowsOnceThereAreEnoughLaunches) {
 }
 
 TEST(Advice, NamesOnlyFlagsThatTheJvmHasAndDoesNotYetUse) {
-    const Layout layout = grouped_profile(10, 1, 0, 1).layout();
+    const CodeLayout layout = grouped_profile(10, 1, 0, 1).layout();
     const auto names = [&](const profile::Runtime& runtime) {
         std::string found;
         for (const Suggestion& suggestion : suggest_options(runtime, layout)) found += suggestion.name + ' ';

@@ -49,7 +49,7 @@ struct MadeProfile {
     }
 
     Hits hits() const { return find_hits(profile, {}); }
-    Layout layout() const { return analyse_layout(hits()); }
+    CodeLayout layout() const { return analyse_layout(hits()); }
 };
 
 // Methods of 512 bytes in groups, each group `spacing` after the last.

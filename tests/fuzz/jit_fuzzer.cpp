@@ -7,7 +7,7 @@
 namespace perfgap::fuzz {
 
 void try_input(std::string_view bytes) {
-    const jit::Run run = jit::load_run(as_file(bytes));
+    const jit::CompilerRun run = jit::load_run(as_file(bytes));
     const std::span runs(&run, 1);
     census_of(runs);
     churn_of(runs);

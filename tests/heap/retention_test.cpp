@@ -77,7 +77,7 @@ void expect_tree_matches_columns(const Graph& graph, const TreeShape& shape) {
             if (graph.dominators[id] == node.object && graph.retained[id] > 0) expected.push_back(graph.retained[id]);
         }
         std::ranges::sort(expected, std::greater{});
-        Amount others;
+        ObjectTotal others;
         for (const ClassAmount& group : node.others) others += group.amount;
         for (const uint32_t child : node.children) given.push_back(tree[child].retained);
         const uint64_t below = std::reduce(given.begin(), given.end(), others.bytes);

@@ -201,7 +201,7 @@ TEST(RubyDump, SizesOfOtherToolsDumpsAreTheSumsOfMemsize) {
           std::tuple("heap-profiler__empty-heap-retained.heap", 492, 52'960, true),
           std::tuple("heapy__my_dump_1.json", 14'401, 3'468'270, false)}) {
         const IndexedDump dump(read_file(*corpus / "ruby-heap" / name));
-        const Amount all = total_of(totals_of(*dump, all_ruby_classes(*dump)));
+        const ObjectTotal all = total_of(totals_of(*dump, all_ruby_classes(*dump)));
         EXPECT_EQ(all.objects, objects) << name;
         EXPECT_EQ(all.bytes, bytes) << name;
         EXPECT_EQ(dump->description().partial, partial) << name;

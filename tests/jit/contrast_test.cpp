@@ -41,15 +41,15 @@ public:
         return *this;
     }
 
-    jit::Run run() const { return run_of_recording(builder_.profile); }
+    jit::CompilerRun run() const { return run_of_recording(builder_.profile); }
 
 private:
     profile::Builder builder_{"java"};
 };
 
 template <typename Make>
-std::vector<jit::Run> launches(int count, Make make) {
-    std::vector<jit::Run> runs;
+std::vector<jit::CompilerRun> launches(int count, Make make) {
+    std::vector<jit::CompilerRun> runs;
     runs.reserve(count);
     for (int i = 0; i < count; ++i) runs.push_back(make(i));
     return runs;
@@ -68,7 +68,7 @@ TEST(RecordedRun, OfOpenJ9HasItsLevelsItsCompilersCpuAndItsColdStart) {
     recording.processes.resize(1);
     recording.processes[0].counters = {
         {1, {{"compile_cpu", 0.25}, {"shared_cache_used", 1000}, {"shared_cache_added", 400}}}};
-    const jit::Run run = run_of_recording(recording);
+    const jit::CompilerRun run = run_of_recording(recording);
     EXPECT_THAT(run.compilations,
                 testing::ElementsAre(Field(&Compilation::tier, Tier::aot), Field(&Compilation::tier, Tier::no_opt),
                                      Field(&Compilation::tier, Tier::scorching)));
@@ -104,7 +104,7 @@ TEST(JitContrast, ListsWhatIsConsistentHottestFirst) {
     EXPECT_THAT(laggards_of(b), ElementsAre(Field(&Laggard::method, "a.A.hot"), Field(&Laggard::method, "a.A.stuck")));
 }
 
-jit::Run launch_with_calls(const std::vector<bool>& inlined) {
+jit::CompilerRun launch_with_calls(const std::vector<bool>& inlined) {
     Launch launch;
     for (size_t i = 0; i < inlined.size(); ++i)
         launch.spend(fmt::format("a.A.f{}", i), inlined[i] ? FrameKind::inlined : FrameKind::compiled, 4, 20);
@@ -161,7 +161,7 @@ TEST(JitCombination, JoinsOnlyFilesOfTheSameLaunch) {
     };
     Launch recorded;
     for (const char name : std::string_view("pqrst")) recorded.compile(fmt::format("a.A.{}", name), 4);
-    std::vector<jit::Run> runs;
+    std::vector<jit::CompilerRun> runs;
     runs.push_back(log_of("pqrts"));
     runs.push_back(log_of("pqrst"));
     runs.push_back(recorded.spend("a.A.p", FrameKind::compiled, 4, 7).run());

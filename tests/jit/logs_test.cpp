@@ -20,9 +20,9 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::UnorderedElementsAre;
 
-Census census_of_one(const Run& run) { return census_of({&run, 1}); }
+Census census_of_one(const CompilerRun& run) { return census_of({&run, 1}); }
 
-std::vector<std::string> compilations_in(const Run& run) {
+std::vector<std::string> compilations_in(const CompilerRun& run) {
     std::vector<std::string> all;
     all.reserve(run.compilations.size());
     for (const Compilation& c : run.compilations) {
@@ -32,7 +32,7 @@ std::vector<std::string> compilations_in(const Run& run) {
     return all;
 }
 
-std::vector<std::string> decisions_in(const Run& run, const ByCall<Decisions>& decisions) {
+std::vector<std::string> decisions_in(const CompilerRun& run, const ByCall<Decisions>& decisions) {
     std::vector<std::string> all;
     all.reserve(decisions.size());
     for (const auto& [call, made] : decisions) {
@@ -61,7 +61,7 @@ made not compilable on level 3  a.Shop::count (34 bytes)   excluded by CompileCo
 )";
 
 TEST(HotSpotLog, ReadsEachKindOfLineAmongTheProgramsOutput) {
-    const jit::Run run = read_hotspot_log(shop_log);
+    const jit::CompilerRun run = read_hotspot_log(shop_log);
     EXPECT_THAT(compilations_in(run),
                 ElementsAre("2 3 a.Shop.sell retired", "3 3 a.Shop.main osr", "4 4 a.Shop.sell retired",
                             "5 4 a.Shop$$Lambda.run", "7 4 a.Shop.sell"));
@@ -87,13 +87,13 @@ TEST(HotSpotLog, TakesAnyDecorators) {
              {"[2027-01-31T23:59:59.000+0100] ", "[2027-02-01T00:00:00.500+0100] "},
              {"[1798761600000ms][info ] ", "[1798761601500ms][info ] "},
              {"[5000000000ns] ", "[6500000000ns] "}}) {
-        const jit::Run run = read_hotspot_log(fmt::format(
+        const jit::CompilerRun run = read_hotspot_log(fmt::format(
             "{}   1       3       a.A::f (9 bytes)\r\n{}12345 %     4       a.A::f @ 2 (9 bytes)", first, second));
         EXPECT_THAT(compilations_in(run), ElementsAre("1 3 a.A.f", "12345 4 a.A.f osr")) << first;
         EXPECT_NEAR(run.compilations.at(1).time, 1.5, 1e-3) << first;
         EXPECT_EQ(run.failures.detail, Detail::nothing) << first;
     }
-    const jit::Run bare = read_hotspot_log("   1       3       a.A::f (9 bytes)\n");
+    const jit::CompilerRun bare = read_hotspot_log("   1       3       a.A::f (9 bytes)\n");
     EXPECT_THAT(compilations_in(bare), ElementsAre("1 3 a.A.f"));
     EXPECT_THAT(timeline_of({&bare, 1}, 10).slices, IsEmpty());
 }
@@ -104,14 +104,14 @@ TEST(HotSpotLog, CountsOnceWhatBothLogsSayAndNoticesASecondJvm) {
         "[0.2s]    1       4       a.A::f (9 bytes)   made not entrant\n"
         "    200    1       4       a.A::f (9 bytes)   made not entrant\n";
     EXPECT_THAT(read_hotspot_log(jvm).warnings, IsEmpty());
-    const jit::Run two = read_hotspot_log(jvm + jvm);
+    const jit::CompilerRun two = read_hotspot_log(jvm + jvm);
     const Census census = census_of_one(two);
     EXPECT_EQ(std::tuple(census.all.compilations, census.deoptimisations, census.recompilations), std::tuple(2, 2, 0));
     EXPECT_THAT(two.warnings, ElementsAre(HasSubstr("several JVMs")));
 }
 
 TEST(HotSpotLog, ReadsAJvmWithoutTiers) {
-    const jit::Run run = read_hotspot_log(R"(    220    1             a.A::f (21 bytes)
+    const jit::CompilerRun run = read_hotspot_log(R"(    220    1             a.A::f (21 bytes)
     225    3 %  b        a.A::main @ 2 (100 bytes)
                             @ 13   a.A::f (21 bytes)   inline (hot)
     235    3 %           a.A::main @ -2 (100 bytes)   made not entrant
@@ -130,7 +130,7 @@ TEST(HotSpotLog, MendsALineThatTheProgramWroteInto) {
     for (size_t cut = 0; cut < pieces.size(); ++cut) {
         std::string log;
         for (size_t i = 0; i < pieces.size(); ++i) log += (i == cut ? "Hello, world\nand more\n" : "") + pieces[i];
-        const jit::Run run = read_hotspot_log(log);
+        const jit::CompilerRun run = read_hotspot_log(log);
         const bool loses_name = cut == 7 || cut == 8;
         EXPECT_THAT(compilations_in(run),
                     ElementsAre(testing::StartsWith(loses_name ? "7 4 a.A.[unknown]" : "7 4 a.A.f osr")))
@@ -143,13 +143,13 @@ TEST(HotSpotLog, CountsALineThatIsTornEverywhere) {
     std::string log;
     for (const char* piece : {"100 ", "   7 ", "%     ", "3 ", "     ", " a.A::", "f", " @ 2", " (9 bytes)", "\n"})
         log += std::string(piece) + "Hello\n";
-    const jit::Run run = read_hotspot_log(log);
+    const jit::CompilerRun run = read_hotspot_log(log);
     EXPECT_THAT(compilations_in(run), ElementsAre("7 3 a.A.[unknown] osr"));
     EXPECT_THAT(run.warnings, ElementsAre(HasSubstr("tore the method's name out of 1")));
 }
 
 TEST(HotSpotLog, FindsTheCallerWhenCompilersInterleave) {
-    const jit::Run run = read_hotspot_log(R"(     10    1       3       a.A::outer (50 bytes)
+    const jit::CompilerRun run = read_hotspot_log(R"(     10    1       3       a.A::outer (50 bytes)
                               @ 5   a.A::middle (20 bytes)
                !                @ 3   a.A::inner (90 bytes)   callee is too large
                               @ 30   a/B::late (not loaded)   not inlineable
@@ -174,7 +174,7 @@ TEST(HotSpotLog, FindsTheCallerWhenCompilersInterleave) {
 }
 
 TEST(HotSpotLog, TrustsThreadsWhereTheyAreNamed) {
-    const jit::Run run = read_hotspot_log(R"([7]    1       4       a.A::first (50 bytes)
+    const jit::CompilerRun run = read_hotspot_log(R"([7]    1       4       a.A::first (50 bytes)
 [8]    2       4       a.A::second (50 bytes)
 [7]                               @ 5   a.A::x (20 bytes)   inline (hot)
 [8]                               @ 5   a.A::y (20 bytes)   inline (hot)
@@ -195,7 +195,7 @@ constexpr std::string_view verbose_log = R"(#INFO:  Version Information:
 )";
 
 TEST(OpenJ9Log, ReadsLevelsSizesTimesAndFailures) {
-    const jit::Run run = read_openj9_log(verbose_log);
+    const jit::CompilerRun run = read_openj9_log(verbose_log);
     EXPECT_THAT(compilations_in(run),
                 ElementsAre("0 cold a.A.f", "0 AOT load a.A.g", "0 no-opt a.A.main osr", "0 cold a.A.f"));
     EXPECT_DOUBLE_EQ(run.compilations[0].time, 1.0005);
@@ -213,7 +213,7 @@ TEST(JitFiles, AgreeWithTheCountsOfOtherTools) {
     if (!corpus) GTEST_SKIP() << "PERFGAP_CORPUS is not set";
     EXPECT_EQ(load_run(*corpus / "openj9/h2.default.vlog.gz").compilations.size(), 2052);
     EXPECT_EQ(load_run(*corpus / "openj9/h2.cold.vlog.gz").compilations.size(), 1563);
-    const jit::Run jfr = load_run(*corpus / "jfr/jfr-parser__dd-trace-java.jfr.gz");
+    const jit::CompilerRun jfr = load_run(*corpus / "jfr/jfr-parser__dd-trace-java.jfr.gz");
     EXPECT_EQ(jfr.compilations.size(), 2);
     EXPECT_FALSE(jfr.lists_all);
     EXPECT_THAT(jfr.warnings, Contains(HasSubstr("threshold")));
@@ -238,7 +238,7 @@ TEST(JitFiles, SurviveAnyDamage) {
         for (int edits = 0; edits < 12; ++edits)
             text.replace(random() % text.size(), random() % 20, whole.substr(random() % whole.size(), random() % 20));
         for (const auto read : {read_hotspot_log, read_openj9_log}) {
-            const jit::Run run = read(text);
+            const jit::CompilerRun run = read(text);
             EXPECT_LE(run.compilations.size(), std::ranges::count(text, '\n') + 1);
             EXPECT_LE(timeline_of({&run, 1}, 10).slices.size(), 10);
         }

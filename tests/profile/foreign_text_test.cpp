@@ -17,7 +17,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-Tally cpu_of(const Profile& profile) { return tally_of(profile.samples.at("cpu")); }
+SampleTally cpu_of(const Profile& profile) { return tally_of(profile.samples.at("cpu")); }
 
 // Those with weight of their own, in the table's order.
 std::vector<std::string> rows_of(std::string_view text, Grouping grouping = Grouping::symbol) {

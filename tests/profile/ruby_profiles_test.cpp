@@ -28,9 +28,9 @@ Profile profile_of_text(std::string_view content) { return read_profile(Input("g
 
 Path stored_profile(const std::string& name) { return test::source_dir() / "tests/profile/files" / name; }
 
-Tally main_tally(const Profile& profile) { return tally_of(profile.samples.at(profile.main_event)); }
+SampleTally main_tally(const Profile& profile) { return tally_of(profile.samples.at(profile.main_event)); }
 
-CountsByName counts_by(const Profile& profile, Grouping grouping, Tally FlatRow::* column = &FlatRow::self) {
+CountsByName counts_by(const Profile& profile, Grouping grouping, SampleTally FlatRow::* column = &FlatRow::self) {
     CountsByName counts;
     for (const FlatRow& row : flat_table(profile, profile.samples.at(profile.main_event), grouping)) {
         if ((row.*column).samples > 0) counts[row.name] = (row.*column).samples;

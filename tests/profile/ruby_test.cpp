@@ -56,7 +56,7 @@ TEST(RubyFrames, MatchWithoutTheNumbersOfTemplates) {
 }
 
 // Each of 60 strata has 16 blocks, of which `blocks_of_site` are wholly the site's. One block is the window.
-Amount estimate_from_windows(int blocks_of_site, std::mt19937& random) {
+WeightEstimate estimate_from_windows(int blocks_of_site, std::mt19937& random) {
     recording::Writer writer(1);
     const uint32_t thread = writer.thread(1, "ruby", recording::ThreadRole::application);
     const uint32_t node = writer.node(0, writer.frame({"Site#make", "site.rb", Kind::ruby}));
@@ -77,7 +77,7 @@ TEST(Strata, WidenIntervalsOnlyAsFarAsTheProgramChangesWithinThem) {
         int covered = 0;
         double reach = 0;
         for (int trial = 0; trial < 100; ++trial) {
-            const Amount amount = estimate_from_windows(blocks, random);
+            const WeightEstimate amount = estimate_from_windows(blocks, random);
             covered += amount.low <= truth && truth <= amount.high ? 1 : 0;
             reach += (amount.high - amount.low) / 2 / truth / 100;
         }

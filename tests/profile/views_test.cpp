@@ -38,7 +38,7 @@ struct Synthetic {
         }
         return names;
     }
-    Counts flat(Grouping grouping, Tally FlatRow::* tally = &FlatRow::self) const {
+    Counts flat(Grouping grouping, SampleTally FlatRow::* tally = &FlatRow::self) const {
         Counts counts;
         for (const FlatRow& row : flat_table(profile, samples, grouping)) {
             if (!(row.*tally).empty()) counts[row.name] = (row.*tally).samples;
@@ -174,7 +174,7 @@ TEST(FlatTable, ChargesTheJdkToTheMethodThatCalledIt) {
 }
 
 TEST(Share, IsWilsonsInterval) {
-    const Tally whole = tally_of(std::vector<Sample>(100, {.weight = 1}));
+    const SampleTally whole = tally_of(std::vector<Sample>(100, {.weight = 1}));
     const Share share = share_of({10, 10, 10}, whole, 1.959964);
     EXPECT_NEAR(share.low, 0.05523, 1e-5);
     EXPECT_NEAR(share.high, 0.17437, 1e-5);
@@ -194,7 +194,7 @@ TEST(Share, CoversTheTruthWithUnequalSamples) {
     int covered = 0;
     for (int trial = 0; trial < 2000; ++trial) {
         Synthetic made;
-        Tally part;
+        SampleTally part;
         for (int i = 0; i < 200; ++i) {
             const Sample& sample = made.sample({}, 1 + random() % 8);
             if (random() % 5 == 0) part += tally_of(sample);

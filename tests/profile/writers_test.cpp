@@ -132,10 +132,27 @@ TEST(Writers, RotatedFilesAreDatedByTheirNames) {
               noon - 5);
 }
 
+TEST(Filter, KeepsThePartOfAWaitThatLiesInTheRange) {
+    const auto waited = [](const Filter& filter) {
+        Profile profile = mixed_profile();
+        // Each of the two waits that it stands for lasted from the first second to the fourth.
+        profile.samples["lock"] = {{.time = 14 * second, .weight = 6, .objects = 2}};
+        apply_filter(filter, profile);
+        return profile.samples["lock"].empty() ? 0 : profile.samples["lock"][0].weight;
+    };
+    EXPECT_DOUBLE_EQ(waited({.to = 1}), 0);
+    EXPECT_DOUBLE_EQ(waited({.to = 2}), 2);
+    EXPECT_DOUBLE_EQ(waited({.from = 2}), 4);
+    EXPECT_DOUBLE_EQ(waited({.from = 2, .to = 2.5}), 1);
+    EXPECT_DOUBLE_EQ(waited({.from = 0.5, .to = 4.5}), 6);
+    EXPECT_DOUBLE_EQ(waited({.from = 4}), 0);
+}
+
 TEST(Filter, CountsTimeFromTheStartOfTheRecording) {
     const auto kept = [](const Filter& filter, bool by_counters) {
         Profile profile = mixed_profile();
         profile.samples["lock"][0].time = 1 * second;
+        profile.samples["lock"][1].weight = 0.5;
         if (by_counters) {
             profile.span.reset();
             profile.processes[0].counters = {{.time = 10 * second}, {.time = 15 * second}};

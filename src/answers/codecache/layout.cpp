@@ -52,7 +52,7 @@ LayoutAnswer code_layout(profile::Profile profile, const std::string& source,
     const int64_t start = profile::time_span(profile).begin;
     apply_filter(request.filter, profile);
     report::Document document{.title = "perfgap codecache " + source, .warnings = profile.warnings};
-    codecache::Layout layout;
+    codecache::CodeLayout layout;
     try {
         layout = analyse_layout(codecache::find_hits(profile, choose_jvm(profile, request, document.warnings)));
     } catch (const Error& error) {

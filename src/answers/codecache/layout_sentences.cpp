@@ -9,7 +9,7 @@
 namespace perfgap::answers {
 namespace {
 
-using codecache::Layout;
+using codecache::CodeLayout;
 
 std::string so_many(int64_t count, std::string_view thing) {
     return fmt::format("{} {}{}", format_number(static_cast<double>(count)), thing, count == 1 ? "" : "s");
@@ -19,7 +19,7 @@ double share_of_samples(int64_t part, int64_t whole) {
     return static_cast<double>(part) / static_cast<double>(std::max<int64_t>(whole, 1));
 }
 
-std::string hot_set_sentence(const Layout& layout) {
+std::string hot_set_sentence(const CodeLayout& layout) {
     const codecache::HotSet& hot = layout.placement.hot;
     const codecache::Footprint& set = hot.footprint;
     return fmt::format("The hot code is {}: {}{} of {} in {} and {}, where {} and {} could hold {}.",
@@ -31,7 +31,7 @@ std::string hot_set_sentence(const Layout& layout) {
 }
 
 void add_layout_sentences(const LayoutView& view, std::vector<std::string>& sentences) {
-    const Layout& layout = view.layout;
+    const CodeLayout& layout = view.layout;
     if (layout.hits.in_methods.empty()) {
         sentences.emplace_back("No sample fell in a compiled method.");
         return;
@@ -83,7 +83,7 @@ std::vector<report::Fact> layout_facts(const LayoutView& view) {
 }
 
 void add_layout_warnings(const LayoutView& view, std::vector<std::string>& warnings) {
-    const Layout& layout = view.layout;
+    const CodeLayout& layout = view.layout;
     const codecache::Hits& hits = layout.hits;
     const int64_t in_methods = samples_in(hits.in_methods);
     if (share_of_samples(hits.unresolved_samples, in_methods) > 0.01) {

@@ -10,7 +10,7 @@ namespace perfgap::answers {
 
 struct LayoutView {
     const profile::Profile& profile;
-    const codecache::Layout& layout;
+    const codecache::CodeLayout& layout;
     int64_t start = 0;  // the time that --from counts from
     double alpha = 0.05;
 

@@ -37,12 +37,13 @@ const char* meaning_of(Doubt doubt) {
 }  // namespace
 
 RuntimeWords runtime_words(const Experiment& experiment) {
-    bool has_ruby = false, has_jvm = false;
+    std::map<std::string_view, std::string_view> words;
     for (const Launch& launch : experiment.launches) {
-        for (const experiment::Jvm& process : launch.jvms) (process.runtime.is_ruby() ? has_ruby : has_jvm) = true;
+        for (const experiment::Jvm& jvm : launch.jvms) words.emplace(jvm.runtime.kind().one, jvm.runtime.kind().many);
     }
-    if (!has_ruby) return {"JVM", "JVMs"};
-    return has_jvm ? RuntimeWords{"runtime", "runtimes"} : RuntimeWords{"Ruby", "Rubies"};
+    if (words.empty()) return {"JVM", "JVMs"};
+    return words.size() > 1 ? RuntimeWords{"runtime", "runtimes"}
+                            : RuntimeWords{words.begin()->first, words.begin()->second};
 }
 
 std::string settings_sentence(std::span<const experiment::Setting> settings, const experiment::Pairing& pairing,
@@ -86,8 +87,7 @@ report::Table variants_table(const Experiment& experiment) {
         for (const Launch& launch : experiment.launches) {
             if (launch.variant != variant.name) continue;
             for (const experiment::Jvm& jvm : launch.jvms)
-                jvms.insert(jvm.runtime.is_ruby() ? jvm.runtime.version
-                                                  : fmt::format("{} {}", jvm.runtime.version, jvm.runtime.collector));
+                jvms.insert(jvm.runtime.version + (jvm.runtime.kind().is_jvm ? " " + jvm.runtime.collector : ""));
         }
         table.rows.push_back({report::text(variant.name), report::text(variant.command),
                               report::text(fmt::format("{}", fmt::join(jvms, ", ")))});

@@ -62,7 +62,7 @@ struct DiffInputs {
         const std::string file = profile::describe_files(files);
         event = choose_event(profile, event, file);
         for (const std::string& warning : profile.warnings) warnings.push_back(fmt::format("{}: {}", file, warning));
-        const profile::Tally whole = profile::tally_of(profile.samples[event]);
+        const profile::SampleTally whole = profile::tally_of(profile.samples[event]);
         const double total = whole.weight;
         counts_samples = counts_samples && std::abs(total - static_cast<double>(whole.samples)) < 0.01 * total;
         if (total <= 0) throw Error("{} has no '{}' samples to compare", file, event);

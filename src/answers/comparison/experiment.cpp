@@ -75,7 +75,7 @@ void report_explanation(report::Document& document, const Experiment& experiment
 }
 
 void report_pairing(report::Document& document, const Experiment& experiment, const experiment::Pairing& pairing,
-                    std::span<const Judgement> judgements, bool with_figures, std::set<std::string>& warnings) {
+                    std::span<const Judgement> judgements, bool with_figures, experiment::RecordingWarnings& warnings) {
     const double alpha = standards_of(experiment).alpha;
     const Judgement& primary =
         *std::ranges::find(judgements, pairing.name, [](const Judgement& j) { return j.series.benchmark; });
@@ -85,17 +85,18 @@ void report_pairing(report::Document& document, const Experiment& experiment, co
         say(document,
             fmt::format("CPU time did not grow with it: {} waits more, or does less in parallel.", pairing.b));
     }
-    std::array<std::vector<jit::Run>, 2> jit_runs;
+    std::array<std::vector<jit::CompilerRun>, 2> jit_runs;
     std::array<std::vector<codecache::Sketch>, 2> layouts;
     const auto look_at = [&](size_t side, const profile::Profile& recording, profile::TimeRange range) {
-        jit::Run run = jit::run_of_recording(recording, range);
+        jit::CompilerRun run = jit::run_of_recording(recording, range);
         if (!run.compilations.empty()) jit_runs[side].push_back(std::move(run));
         if (auto sketch = codecache::sketch_of(recording, range)) layouts[side].push_back(std::move(*sketch));
     };
     if (const auto explanation = explain(experiment, pairing, warnings, look_at)) {
         report_explanation(document, experiment, pairing, *explanation, with_figures);
         if (std::min(explanation->launches_a, explanation->launches_b) == 1) {
-            warnings.insert("with one profile a side, the intervals of modules and symbols cover sampling noise only");
+            warnings.lines.insert(
+                "with one profile a side, the intervals of modules and symbols cover sampling noise only");
         }
     }
     if (!jit_runs[0].empty() && !jit_runs[1].empty()) {
@@ -131,7 +132,7 @@ Verdicts judge_experiment(Experiment experiment, const VerdictRequest& request, 
     document.figures = run_plots(judgements, experiment.confidence);
     if (auto warm_up = warm_up_figure(experiment)) document.figures.push_back(std::move(*warm_up));
 
-    std::set<std::string> recording_warnings;
+    experiment::RecordingWarnings recording_warnings;
     for (const experiment::Pairing& pairing : pairings_of(experiment)) {
         report_pairing(document, experiment, pairing, judgements, request.presentation.with_page, recording_warnings);
     }
@@ -154,7 +155,7 @@ Verdicts judge_experiment(Experiment experiment, const VerdictRequest& request, 
             "If the commands can run at the same time, --side-by-side usually decides sooner.");
     }
     std::ranges::move(doubt_warnings(experiment), std::back_inserter(document.warnings));
-    std::ranges::copy(recording_warnings, std::back_inserter(document.warnings));
+    std::ranges::copy(recording_warnings.lines, std::back_inserter(document.warnings));
     const std::vector<experiment::Obstacle> obstacles = obstacles_in(experiment);
     Verdicts verdicts = with_gate(std::move(document), judgements, obstacles, request, standards_of(experiment).alpha,
                                   experiment.metric_was_named);

@@ -108,7 +108,7 @@ report::Cell generation_cell(const std::optional<uint64_t>& generation) {
 report::Table states_table(const heap::ClassTotals& totals) {
     report::Table table{.key = "states", .title = "By reachability", .columns = {{"state"}, {"objects"}, {"bytes"}}};
     for (size_t state = 0; state < heap::state_names.size(); ++state) {
-        const heap::Amount amount = totals.by_state[state];
+        const heap::ObjectTotal amount = totals.by_state[state];
         if (amount.objects == 0) continue;
         table.rows.push_back({reachability_cell(static_cast<heap::State>(state)), report::count(amount.objects),
                               report::bytes(amount.bytes)});

@@ -18,7 +18,7 @@ HeapDiffSide read_heap_diff_side(std::shared_ptr<HeapDump>&& kept, const HeapDif
     const auto amount_of = [&](heap::ClassId id) {
         const heap::Class& type = side.description.classes[id];
         return graph != nullptr ? heap::not_unreachable(graph->facts.totals[id])
-                                : heap::Amount{type.objects, type.bytes};
+                                : heap::ObjectTotal{type.objects, type.bytes};
     };
     side.amounts = heap::is_origin(request.by) ? heap::amounts_by_origin(*graph, request.by, request.all)
                                                : heap::amounts_by_name(side.description.classes, amount_of);
@@ -31,7 +31,7 @@ HeapDiffSide read_heap_diff_side(std::shared_ptr<HeapDump>&& kept, const HeapDif
 heap::Description joint_description(const heap::Description& a, const heap::Description& b) {
     heap::Description both{.partial = a.partial || b.partial, .warnings = a.warnings};
     both.warnings.insert(both.warnings.end(), b.warnings.begin(), b.warnings.end());
-    const auto key = [](const heap::Layout& layout) {
+    const auto key = [](const heap::ObjectLayout& layout) {
         return std::tie(layout.header_bytes, layout.reference_bytes, layout.alignment);
     };
     if (key(a.layout) != key(b.layout))
@@ -76,7 +76,7 @@ report::Document heap_diff(std::shared_ptr<HeapDump> before, std::shared_ptr<Hea
         throw UsageError("dumps cannot be compared by {}", census_names[by]);
     const HeapDiffSide a = read_heap_diff_side(std::move(before), request),
                        b = read_heap_diff_side(std::move(after), request);
-    if (a.description.runtime != b.description.runtime)
+    if (a.description.kind().is_jvm != b.description.kind().is_jvm)
         throw Error("one dump is Ruby's and the other a JVM's, so they have no class in common");
     const std::vector<heap::ClassChange> changes = heap::compare_amounts(a.amounts, b.amounts);
     report::Table table{.key = census_tables[by],

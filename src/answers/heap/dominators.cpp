@@ -4,8 +4,8 @@
 namespace perfgap::answers {
 namespace {
 
-heap::Amount sum_of_groups(const std::vector<heap::ClassAmount>& groups) {
-    heap::Amount sum;
+heap::ObjectTotal sum_of_groups(const std::vector<heap::ClassAmount>& groups) {
+    heap::ObjectTotal sum;
     for (const heap::ClassAmount& group : groups) sum += group.amount;
     return sum;
 }
@@ -38,7 +38,7 @@ std::vector<report::Cell> tree_row(const RetentionView& view, const heap::TreeNo
                 view.share(node.retained),
                 report::text(direct_reference(view, node.object))};
     }
-    const heap::Amount rest = sum_of_groups(node.others);
+    const heap::ObjectTotal rest = sum_of_groups(node.others);
     const std::string others =
         node.others.size() > 1 ? fmt::format("{} more, led by ", format_number(rest.objects)) : "";
     const std::string name = others + view.name_of(node.others.front());
@@ -123,7 +123,7 @@ report::Table retained_by_class_table(const RetentionView& view) {
                                     {"retained_pct", "Of heap"}}};
     table.rows.reserve(classes.size());
     for (const auto& [type, retained] : classes) {
-        const heap::Amount own = heap::not_unreachable(view.graph.facts.totals[type]);
+        const heap::ObjectTotal own = heap::not_unreachable(view.graph.facts.totals[type]);
         table.rows.push_back({report::text(view.graph.classes()[type].name), report::count(own.objects),
                               report::bytes(own.bytes), report::bytes(retained.bytes), view.share(retained.bytes)});
     }

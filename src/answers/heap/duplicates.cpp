@@ -128,7 +128,7 @@ private:
         group_count_ += found.groups.size();
         dumps_.rows.push_back({report::text(dump), report::count(found.total), report::count(found.unique),
                                report::percent(duplicated_share(found)), report::bytes(found.wasted_bytes)});
-        std::vector<heap::Amount> by_class(graph.classes().size());
+        std::vector<heap::ObjectTotal> by_class(graph.classes().size());
         for (const heap::DuplicateGroup& group : found.groups)
             by_class[graph.types[group.kept]] += {group.count - 1, group.wasted_bytes};
         for (heap::ClassId id = 0; id < by_class.size(); ++id) {
@@ -150,7 +150,7 @@ private:
                             .columns = {{"class"}, {"duplicates"}, {"wasted_bytes", "wasted"}},
                             .default_limit = 10,
                             .detail = by_class_name_.size() < 2};
-        std::vector<std::pair<std::string, heap::Amount>> sorted(by_class_name_.begin(), by_class_name_.end());
+        std::vector<std::pair<std::string, heap::ObjectTotal>> sorted(by_class_name_.begin(), by_class_name_.end());
         std::ranges::stable_sort(sorted, std::greater{}, [](const auto& entry) { return entry.second.bytes; });
         for (const auto& [name, amount] : sorted)
             table.rows.push_back({report::text(name), report::count(amount.objects), report::bytes(amount.bytes)});
@@ -168,7 +168,7 @@ private:
     size_t most_groups_ = 0;
     uint64_t group_count_ = 0;
     heap::Duplicates sum_;
-    std::map<std::string, heap::Amount> by_class_name_;
+    std::map<std::string, heap::ObjectTotal> by_class_name_;
     std::string subject_;  // empty until a dump has the class
     std::vector<std::string> warnings_;
     bool partial_ = false;

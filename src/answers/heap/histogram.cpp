@@ -11,7 +11,7 @@ using heap::CensusRow;
 void sort_census(std::vector<CensusRow>& rows, const HistogramRequest& request) {
     if (request.order == HeapOrder::usual && request.by == CensusBy::generation) return;  // they come oldest first
     std::ranges::stable_sort(rows, std::greater{}, [&](const CensusRow& row) {
-        const heap::Amount amount = request.live ? row.live : row.all;
+        const heap::ObjectTotal amount = request.live ? row.live : row.all;
         if (request.order == HeapOrder::retained) return std::pair(row.retained, row.all.bytes);
         return std::pair(request.order == HeapOrder::objects ? amount.objects : amount.bytes, row.all.bytes);
     });
@@ -26,7 +26,7 @@ report::Table census_table(const std::vector<CensusRow>& rows, HeapDump& dump, c
     if (request.needs_reachability())
         table.columns.insert(table.columns.end(),
                              {{"live_objects", "live"}, {"live_bytes", "live bytes"}, {"retained"}});
-    const bool names_loader = request.by == CensusBy::type && !description.is_ruby();
+    const bool names_loader = request.by == CensusBy::type && description.kind().is_jvm;
     if (names_loader) table.columns.push_back({"loader", "", report::Audience::scripts});
     if (request.by != CensusBy::type) table.columns.push_back({"classes"});
     if (request.by == CensusBy::generation) table.default_limit = 100;
@@ -81,7 +81,7 @@ report::Table layouts_table(const std::vector<CensusRow>& rows, const heap::Desc
 
 void add_census_totals(report::Document& document, const std::vector<CensusRow>& rows,
                        const HistogramRequest& request) {
-    heap::Amount all, live;
+    heap::ObjectTotal all, live;
     for (const CensusRow& row : rows) {
         all += row.all;
         live += row.live;
@@ -106,7 +106,7 @@ report::Document heap_histogram(HeapDump& dump, const HistogramRequest& request)
     const std::vector<heap::Class>& classes = description.classes;
     if (request.layout && !description.has_values)
         throw Error("cannot give layouts: a {} dump does not describe fields", description.format);
-    if (request.by == CensusBy::loader && description.is_ruby())
+    if (request.by == CensusBy::loader && !description.kind().is_jvm)
         throw Error("a Ruby dump has no loaders; it can be grouped by class, package, site, file, gem or generation");
 
     const heap::ClassSet set = request.classes.name.empty()
@@ -123,7 +123,7 @@ report::Document heap_histogram(HeapDump& dump, const HistogramRequest& request)
     report::Document document = heap_document("heap histogram", description);
     add_census_totals(document, rows, request);
     document.tables.push_back(census_table(rows, dump, request));
-    if (request.by == CensusBy::type && !description.is_ruby()) {
+    if (request.by == CensusBy::type && description.kind().is_jvm) {
         document.tables.push_back(layouts_table(rows, description));
         if (request.layout) std::swap(document.tables.front(), document.tables.back());
         document.tables.back().detail = true;

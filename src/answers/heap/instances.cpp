@@ -59,11 +59,12 @@ struct InstanceListing {
 report::Table instance_classes_table(const InstanceListing& found) {
     const heap::ClassSet& set = found.query.classes;
     report::Table table{.key = "classes", .title = "By class", .columns = {{"class"}, {"count"}, {"live"}, {"bytes"}}};
-    const bool has_loaders = !found.description.is_ruby();
+    const bool has_loaders = found.description.kind().is_jvm;
     if (has_loaders) table.columns.push_back({"loader"});
     std::multimap<uint64_t, size_t, std::greater<>> by_bytes;
     for (size_t i = 0; i < set.ids.size(); ++i) {
-        if (const heap::Amount all = heap::total_of(found.by_class[i]); all.objects > 0) by_bytes.emplace(all.bytes, i);
+        if (const heap::ObjectTotal all = heap::total_of(found.by_class[i]); all.objects > 0)
+            by_bytes.emplace(all.bytes, i);
     }
     for (const auto& [bytes, i] : by_bytes) {
         const heap::Class& type = found.description.classes[set.ids[i]];
@@ -98,7 +99,7 @@ std::string hint_on_count(const heap::Description& description, const heap::Clas
 void add_instance_totals(report::Document& document, const InstanceListing& found, const heap::ClassTotals& totals) {
     const heap::InstanceQuery& query = found.query;
     const auto count_in = [&](heap::State state) { return totals.by_state[static_cast<size_t>(state)].objects; };
-    const heap::Amount all = heap::total_of(totals), live = totals.live();
+    const heap::ObjectTotal all = heap::total_of(totals), live = totals.live();
     const uint64_t unreachable = count_in(heap::State::unreachable), unknown = count_in(heap::State::unknown);
     const bool is_filtered = !query.filters.empty() || !query.origins.keeps_all() || !query.states.all();
     document.headline = {fmt::format("{} of {}, {}: {} live, {} unreachable{}.",

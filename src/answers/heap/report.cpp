@@ -20,7 +20,7 @@ report::Treemap dominator_treemap(const RetentionView& view) {
     for (uint32_t parent = 0; parent < tree.size(); ++parent) {
         constexpr size_t most_groups = 12;
         const std::vector<heap::ClassAmount>& groups = tree[parent].others;
-        heap::Amount rest;
+        heap::ObjectTotal rest;
         for (size_t i = 0; i < groups.size(); ++i) {
             if (i == 0 || (i < most_groups && groups[i].amount.bytes >= least / 4)) {
                 map.nodes.push_back({parent, view.name_of(groups[i]), "", static_cast<double>(groups[i].amount.bytes)});
@@ -38,7 +38,7 @@ report::Treemap dominator_treemap(const RetentionView& view) {
 void add_report_facts(report::Document& document, const RetentionView& view) {
     const heap::ClassTotals totals = heap::totals_of(view.graph, heap::all_classes(view.graph.classes()));
     const auto& by_state = totals.by_state;
-    const heap::Amount all = heap::total_of(totals);
+    const heap::ObjectTotal all = heap::total_of(totals);
     const heap::Description& description = view.graph.description();
     document.summary.insert(document.summary.end(), {{"format", "Format", report::text(description.format)},
                                                      {"objects", "Objects", report::count(all.objects)},
@@ -61,7 +61,7 @@ report::Document heap_report(HeapDump& dump, const RetentionRequest& request) {
     const size_t objects = request.presentation.render.limit ? request.presentation.rows_needed({}) : usual_objects;
     document.tables.push_back(dominated_table(view, heap::none, objects));
     document.tables.push_back(retained_by_class_table(view));
-    if (!view.graph.description().is_ruby()) {
+    if (view.graph.description().kind().is_jvm) {
         const std::vector<heap::ThreadStack> stacks = heap::thread_stacks(view.graph);
         document.tables.push_back(thread_table(view, stacks));
         document.tables.emplace_back(frame_table(view, stacks)).detail = true;

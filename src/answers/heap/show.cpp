@@ -73,7 +73,7 @@ private:
         if (described == heap::none) return;
         const heap::Class& type = graph_.classes()[described];
         add_fact("superclass", "Superclass", object_cell(values_.class_object(type.super)));
-        if (!graph_.description().is_ruby())
+        if (graph_.description().kind().is_jvm)
             add_fact("loader", "Loader", report::text(loader_title(values_, type.loader)));
         add_fact("instances", "Instances", report::count(type.objects));
     }

@@ -17,7 +17,7 @@ report::Cell dump_time_cell(int64_t milliseconds) {
 }
 
 void add_amount_facts(report::Document& document, const std::string& prefix, const std::string& title,
-                      heap::Amount amount) {
+                      heap::ObjectTotal amount) {
     document.summary.push_back({prefix + "objects", "", report::count(amount.objects)});
     document.summary.push_back({prefix + "bytes", "", report::bytes(amount.bytes)});
     document.summary.push_back(
@@ -26,7 +26,7 @@ void add_amount_facts(report::Document& document, const std::string& prefix, con
 }
 
 void add_jvm_facts(report::Document& document, const heap::Description& description) {
-    const heap::Layout& layout = description.layout;
+    const heap::ObjectLayout& layout = description.layout;
     std::set<uint64_t> loaders;
     for (const heap::Class& type : description.classes) loaders.insert(type.loader);
     const std::string layout_text =
@@ -51,7 +51,7 @@ void add_dump_facts(report::Document& document, const heap::Graph& graph) {
                                                      {"format", "Format", report::text(description.format)},
                                                      {"dangling_references", "",
                                                       report::count(graph.facts.irregularities.dangling_references)}});
-    if (!description.is_ruby()) return add_jvm_facts(document, description);
+    if (description.kind().is_jvm) return add_jvm_facts(document, description);
     document.summary.insert(
         document.summary.end(),
         {{"traced_objects", "With allocation site", report::count(description.traced_objects)},
@@ -65,8 +65,8 @@ report::Document heap_summary(HeapDump& dump, const HeapRequest& /*request*/) {
     const heap::Graph& graph = dump.graph();
     const heap::ClassTotals totals = heap::totals_of(graph, heap::all_classes(graph.classes()));
     const auto in_state = [&](State state) { return totals.by_state[static_cast<size_t>(state)]; };
-    const heap::Amount all = heap::total_of(totals), live = totals.live(), unknown = in_state(State::unknown);
-    const heap::Amount strong = in_state(State::strong);
+    const heap::ObjectTotal all = heap::total_of(totals), live = totals.live(), unknown = in_state(State::unknown);
+    const heap::ObjectTotal strong = in_state(State::strong);
     const bool has_all_roots = graph.description().has_all_roots;
 
     report::Document document = heap_document("heap summary", graph.description());
@@ -78,7 +78,7 @@ report::Document heap_summary(HeapDump& dump, const HeapRequest& /*request*/) {
     add_amount_facts(document, "", "", all);
     add_amount_facts(document, "live_", "Live", live);
     add_amount_facts(document, "weakly_reachable_",
-                     has_all_roots && !graph.description().is_ruby() ? "Of these, not strongly" : "",
+                     has_all_roots && graph.description().kind().is_jvm ? "Of these, not strongly" : "",
                      {live.objects - strong.objects, live.bytes - strong.bytes});
     add_amount_facts(document, "unreachable_", has_all_roots ? "Unreachable" : "", in_state(State::unreachable));
     add_amount_facts(document, "unknown_", unknown.objects > 0 ? "Unknown" : "", unknown);

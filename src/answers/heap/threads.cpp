@@ -105,7 +105,7 @@ report::Table frame_table(const RetentionView& view, const std::vector<heap::Thr
 
 report::Document heap_threads(HeapDump& dump, const HeapThreadsRequest& request) {
     const RetentionView view(dump, request);
-    if (view.graph.description().is_ruby()) {
+    if (!view.graph.description().kind().is_jvm) {
         throw Error(
             "a Ruby dump has no stacks and no names of threads; `perfgap heap instances DUMP Thread --subclasses` "
             "gives what each retains");

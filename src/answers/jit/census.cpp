@@ -10,7 +10,7 @@
 namespace perfgap::answers {
 namespace {
 
-using JitRuns = std::span<const jit::Run>;
+using JitRuns = std::span<const jit::CompilerRun>;
 
 constexpr size_t slices_in_jit_table = 12, slices_in_jit_figure = 500;
 
@@ -184,8 +184,8 @@ report::Table jit_timeline_table(JitRuns runs, const jit::Census& census) {
     return table;
 }
 
-template <typename Amount>
-report::Curves::Line running_total(const jit::Timeline& timeline, std::string group, Amount amount_of) {
+template <typename AmountOf>
+report::Curves::Line running_total(const jit::Timeline& timeline, std::string group, AmountOf amount_of) {
     report::Curves::Line line{std::move(group), {0}, {0}};
     for (const jit::Timeline::Slice& slice : timeline.slices) {
         line.seconds.push_back(static_cast<double>(line.seconds.size()) * timeline.slice_seconds);
@@ -251,7 +251,7 @@ report::Table jit_runs_table(JitRuns runs) {
                                     {"samples", "Samples in Java"}},
                         .detail = true};
     table.rows.reserve(runs.size());
-    for (const jit::Run& run : runs) {
+    for (const jit::CompilerRun& run : runs) {
         const jit::Census census = jit::census_of({&run, 1});
         table.rows.push_back(
             {report::text(run.file), cell_if_known(listed_compilations(census)),
@@ -274,12 +274,12 @@ std::string jit_blind_spots(JitRuns runs) {
     add(!std::isnan(census.compile_seconds) && census.all.timed == 0, "compile time by tier");
     add(std::isnan(census.deoptimisations), "deoptimisations");
     add(census.deoptimisations > 0 &&
-            in_any([](const jit::Run& run) { return run.deoptimisations.detail == jit::Detail::methods; }),
+            in_any([](const jit::CompilerRun& run) { return run.deoptimisations.detail == jit::Detail::methods; }),
         "why code was deoptimised");
     add(std::isnan(census.failures), "failures");
-    add(in_any([](const jit::Run& run) { return run.failures.unlisted > 0; }), "which compilations failed");
+    add(in_any([](const jit::CompilerRun& run) { return run.failures.unlisted > 0; }), "which compilations failed");
     add(!census.tiers.empty() && timeline_of(runs, 1).slices.empty(), "times");
-    add(!in_any([](const jit::Run& run) { return run.heat.samples > 0; }), "which methods are hot");
+    add(!in_any([](const jit::CompilerRun& run) { return run.heat.samples > 0; }), "which methods are hot");
     return fmt::format("{}", fmt::join(missing, ", "));
 }
 

@@ -21,7 +21,7 @@ RunCensuses censuses_of(const jit::Sides& sides) {
     RunCensuses censuses;
     for (const size_t side : {0, 1}) {
         censuses[side].reserve(sides[side].size());
-        for (const jit::Run& run : sides[side]) censuses[side].push_back(jit::census_of({&run, 1}));
+        for (const jit::CompilerRun& run : sides[side]) censuses[side].push_back(jit::census_of({&run, 1}));
     }
     return censuses;
 }
@@ -117,8 +117,8 @@ report::Table tiers_by_side_table(const JitComparison& comparison) {
 }
 
 bool has_samples(const JitComparison& comparison) {
-    return std::ranges::any_of(comparison.sides, [](std::span<const jit::Run> runs) {
-        return std::ranges::any_of(runs, [](const jit::Run& run) { return run.heat.samples > 0; });
+    return std::ranges::any_of(comparison.sides, [](std::span<const jit::CompilerRun> runs) {
+        return std::ranges::any_of(runs, [](const jit::CompilerRun& run) { return run.heat.samples > 0; });
     });
 }
 
@@ -241,7 +241,7 @@ std::vector<report::Table> contrast_tables(const JitComparison& comparison, cons
 std::vector<report::Figure> contrast_figures(const JitComparison& comparison) {
     report::Curves curves;
     for (const size_t side : {0, 1}) {
-        for (const jit::Run& run : comparison.sides[side]) {
+        for (const jit::CompilerRun& run : comparison.sides[side]) {
             report::Curves::Line line = compilations_line({&run, 1}, comparison.names[side]);
             if (run.lists_all && line.seconds.size() > 1) curves.lines.push_back(std::move(line));
         }
@@ -274,7 +274,7 @@ void warn_of_weak_contrast(std::vector<std::string>& warnings, const JitComparis
             "more runs weed them out",
             methods.unsteady));
     }
-    const auto differs = [source = a.front().source](const jit::Run& run) { return run.source != source; };
+    const auto differs = [source = a.front().source](const jit::CompilerRun& run) { return run.source != source; };
     if (std::ranges::any_of(a, differs) || std::ranges::any_of(b, differs))
         warnings.emplace_back(
             "the runs come from different kinds of file, which count code size and deoptimisations differently");

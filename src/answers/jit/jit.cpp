@@ -11,12 +11,12 @@ namespace perfgap::answers {
 namespace {
 
 // What the files say of themselves, and what they do not tell.
-void add_jit_caveats(report::Document& document, std::span<const jit::Run> runs, size_t files, bool compares) {
-    for (const jit::Run& run : runs) std::ranges::copy(run.warnings, std::back_inserter(document.warnings));
+void add_jit_caveats(report::Document& document, std::span<const jit::CompilerRun> runs, size_t files, bool compares) {
+    for (const jit::CompilerRun& run : runs) std::ranges::copy(run.warnings, std::back_inserter(document.warnings));
     if (files > runs.size())
         document.summary.push_back({"", "Combined", report::text("files of the same launch; see --table runs")});
     std::string untold = jit_blind_spots(runs);
-    if (compares && std::ranges::any_of(runs, [](const jit::Run& run) { return run.decisions().empty(); }))
+    if (compares && std::ranges::any_of(runs, [](const jit::CompilerRun& run) { return run.decisions().empty(); }))
         untold += (untold.empty() ? "" : ", ") + std::string("why calls were not inlined");
     document.summary.push_back({"unknown", untold.empty() ? "" : "Not in the input", text_if_any(untold)});
 }
@@ -25,10 +25,10 @@ void add_jit_caveats(report::Document& document, std::span<const jit::Run> runs,
 
 report::Document compilations(const JitRequest& request) {
     if (request.a.empty()) throw UsageError("give a recording, a JFR file or a compilation log");
-    std::vector<jit::Run> runs = jit::load_runs(request.a);
+    std::vector<jit::CompilerRun> runs = jit::load_runs(request.a);
     const size_t runs_a = runs.size();
     std::ranges::move(jit::load_runs(request.b), std::back_inserter(runs));
-    const std::span<const jit::Run> all = runs;
+    const std::span<const jit::CompilerRun> all = runs;
     report::Document document{.title = "perfgap jit"};
     if (request.b.empty()) {
         add_jit_census(document, all);

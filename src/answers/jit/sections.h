@@ -12,7 +12,7 @@
 namespace perfgap::answers {
 
 // Runs added up.
-void add_jit_census(report::Document& document, std::span<const jit::Run> runs);
+void add_jit_census(report::Document& document, std::span<const jit::CompilerRun> runs);
 
 struct JitComparison {
     jit::Sides sides;
@@ -32,10 +32,10 @@ report::Document jit_section(const JitComparison& comparison, bool with_figures)
 report::Cell cell_if_known(double value, Unit unit = Unit::number);
 report::Cell tier_cell(jit::Tier tier);
 report::Cell text_if_any(std::string_view text);
-report::Table jit_runs_table(std::span<const jit::Run> runs);
-report::Curves::Line compilations_line(std::span<const jit::Run> runs, std::string group);
+report::Table jit_runs_table(std::span<const jit::CompilerRun> runs);
+report::Curves::Line compilations_line(std::span<const jit::CompilerRun> runs, std::string group);
 
 // What these runs cannot tell, and how to get it; empty if nothing.
-std::string jit_blind_spots(std::span<const jit::Run> runs);
+std::string jit_blind_spots(std::span<const jit::CompilerRun> runs);
 
 }  // namespace perfgap::answers

@@ -32,7 +32,7 @@ int64_t pid_of(const ProfileView& view, const LeakSite& site) {
 }
 
 std::vector<report::Cell> site_row(const ProfileView& view, const LeakSite& site) {
-    const profile::Amount bytes = profile::amount_of(site.held, view.z());
+    const profile::WeightEstimate bytes = profile::amount_of(site.held, view.z());
     std::vector<report::Cell> growth(4);
     if (const auto& rate = site.growth) {
         growth = {
@@ -124,7 +124,7 @@ std::string leak_sentence(const profile::Leaks& leaks) {
     }
     const LeakSite& first = leaks.sites.front();
     if (!first.grows()) return "No site shows sustained growth.";
-    const profile::Amount growth = first.growth.value_or(profile::Amount{});
+    const profile::WeightEstimate growth = first.growth.value_or(profile::WeightEstimate{});
     return fmt::format("The likeliest leak is {}{}, which grows by {}/s ({}) and holds {}.", first.name,
                        first.caller.empty() ? "" : ", called from " + first.caller, format_bytes(growth.value),
                        describe_reach(growth), format_bytes(first.held.weight));

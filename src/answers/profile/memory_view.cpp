@@ -14,7 +14,7 @@
 namespace perfgap::answers {
 namespace {
 
-using profile::Amount;
+using profile::WeightEstimate;
 
 std::vector<profile::Sample> weighed_by_objects(profile::Samples samples) {
     std::vector<profile::Sample> copies(samples.begin(), samples.end());
@@ -47,18 +47,19 @@ report::Cell rate_cell(double amount, double seconds, std::string (*format)(doub
 }
 
 // A source that counts no objects leaves their cells empty.
-std::array<report::Cell, 3> amount_cells(const Amount& amount, report::Cell (*cell)(int64_t), bool known = true) {
+std::array<report::Cell, 3> amount_cells(const WeightEstimate& amount, report::Cell (*cell)(int64_t),
+                                         bool known = true) {
     if (!known) return {};
     return {cell(std::llround(amount.value)), cell(std::llround(amount.low)), cell(std::llround(amount.high))};
 }
 
 // Start-up and each thread's first allocation buffer account for some of a difference.
-bool is_explained(const Amount& estimate, double counted) {
+bool is_explained(const WeightEstimate& estimate, double counted) {
     const double slack = std::max(0.02 * counted, 32.0 * (1 << 20));
     return counted > estimate.low - slack && counted < estimate.high + slack;
 }
 
-void add_allocation_totals(const ProfileView& view, report::Document& document, const Amount& estimate,
+void add_allocation_totals(const ProfileView& view, report::Document& document, const WeightEstimate& estimate,
                            double objects) {
     const double bytes = estimate.value;
     const double seconds = allocating_seconds(view);
@@ -105,7 +106,7 @@ void add_live_totals(const ProfileView& view, report::Document& document) {
 
 }  // namespace
 
-std::string describe_reach(const Amount& amount) {
+std::string describe_reach(const WeightEstimate& amount) {
     if (amount.value == 0) return "";
     if (amount.low == amount.high) return "exact";
     const double below = 1 - amount.low / amount.value, above = amount.high / amount.value - 1;
@@ -114,8 +115,8 @@ std::string describe_reach(const Amount& amount) {
 }
 
 void add_memory_totals(const ProfileView& view, report::Document& document) {
-    const Amount bytes = profile::amount_of(profile::tally_of(view.samples()), view.z());
-    const Amount objects = profile::amount_of(profile::tally_of(weighed_by_objects(view.samples())), view.z());
+    const WeightEstimate bytes = profile::amount_of(profile::tally_of(view.samples()), view.z());
+    const WeightEstimate objects = profile::amount_of(profile::tally_of(weighed_by_objects(view.samples())), view.z());
     const auto byte_cells = amount_cells(bytes, report::bytes);
     const auto object_cells = amount_cells(objects, report::count, objects.value > 0 || bytes.value == 0);
     document.summary.insert(document.summary.end(), {{"bytes_low", "", byte_cells[1]},
@@ -146,7 +147,7 @@ void name_own_allocator(const ProfileView& view, report::Document& document) {
     const std::vector<profile::FlatRow> rows = view.rows(profile::Grouping::own);
     const auto first = std::ranges::find_if(rows, [](const profile::FlatRow& row) { return !is_of_jdk(row.name); });
     if (first == rows.end() || first->self.empty()) return;
-    const Amount bytes = profile::amount_of(first->self, view.z());
+    const WeightEstimate bytes = profile::amount_of(first->self, view.z());
     document.headline.push_back(
         fmt::format("With what the JDK allocates for it, {} has the most: {} ({}); see --by own.", first->name,
                     format_bytes(bytes.value), describe_reach(bytes)));
@@ -171,7 +172,7 @@ report::Table memory_table(const ProfileView& view, profile::Grouping grouping, 
                                     {"bytes_per_s", "Rate", seconds > 0 ? everyone : scripts},
                                     {"objects_per_s", "", scripts},
                                     {"total_bytes", "", scripts}}};
-    std::map<std::string, profile::Tally> objects_by_name;
+    std::map<std::string, profile::SampleTally> objects_by_name;
     for (const profile::FlatRow& row :
          profile::flat_table(view.profile(), weighed_by_objects(view.samples()), grouping)) {
         objects_by_name[row.name] += row.self;
@@ -182,8 +183,8 @@ report::Table memory_table(const ProfileView& view, profile::Grouping grouping, 
     table.rows_not_built = rows.size() - built;
     table.rows.reserve(built);
     for (const profile::FlatRow& row : std::span(rows).first(built)) {
-        const Amount bytes = profile::amount_of(row.self, view.z());
-        const Amount objects = profile::amount_of(objects_by_name[row.name], view.z());
+        const WeightEstimate bytes = profile::amount_of(row.self, view.z());
+        const WeightEstimate objects = profile::amount_of(objects_by_name[row.name], view.z());
         const auto [b, b_low, b_high] = amount_cells(bytes, report::bytes);
         const auto [n, n_low, n_high] = amount_cells(objects, report::count, objects.value > 0);
         table.rows.push_back({report::text(row.name), report::count(row.self.samples), b, b_low, b_high,

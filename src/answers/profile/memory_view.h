@@ -15,6 +15,6 @@ void name_own_allocator(const ProfileView& view, report::Document& document);
 report::Table memory_table(const ProfileView& view, profile::Grouping grouping, const std::string& group);
 
 // "±3.1%", or "-40% +65%" where the interval is lopsided.
-std::string describe_reach(const profile::Amount& amount);
+std::string describe_reach(const profile::WeightEstimate& amount);
 
 }  // namespace perfgap::answers

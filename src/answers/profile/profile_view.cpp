@@ -139,8 +139,8 @@ void ProfileView::add_columns(report::Table& table, const TallyColumns& tally) c
     }
 }
 
-void ProfileView::add_cells(std::vector<report::Cell>& row, const TallyColumns& tally, const profile::Tally& part,
-                            const profile::Tally& base) const {
+void ProfileView::add_cells(std::vector<report::Cell>& row, const TallyColumns& tally, const profile::SampleTally& part,
+                            const profile::SampleTally& base) const {
     const profile::Share share = profile::share_of(part, base, z_);
     row.insert(row.end(), {report::count(part.samples),
                            weight_cell(part.weight),
@@ -150,7 +150,7 @@ void ProfileView::add_cells(std::vector<report::Cell>& row, const TallyColumns& 
     if (tally.detail >= Detail::brief) row.push_back(report::text(describe_interval(share, "-"), report::Tone::muted));
 }
 
-std::string ProfileView::describe_share(const profile::Tally& part) const {
+std::string ProfileView::describe_share(const profile::SampleTally& part) const {
     const profile::Share share = profile::share_of(part, whole_, z_);
     return fmt::format("{} ({})", format_percent(share.value), describe_interval(share, " to "));
 }
@@ -205,7 +205,7 @@ report::Figure ProfileView::flame_graph() const {
     };
     parallel_for(2, [&](size_t part) {
         if (part == 0) return add_nodes();
-        graph.timeline = timeline_of(tree, samples_, time_span(profile_).begin, cost_of);
+        graph.timeline = timeline_of(tree, samples_, profile::is_span(event_), time_span(profile_).begin, cost_of);
     });
     graph.nodes.front().kind = report::FlameGraph::Kind::other;
     return {"Call stacks", "Callers are above their callees. Click a frame to zoom in.", std::move(graph)};

@@ -44,11 +44,11 @@ public:
     report::Document new_document(std::string_view command) const;
 
     void add_columns(report::Table& table, const TallyColumns& tally) const;
-    void add_cells(std::vector<report::Cell>& row, const TallyColumns& tally, const profile::Tally& part,
-                   const profile::Tally& base) const;
+    void add_cells(std::vector<report::Cell>& row, const TallyColumns& tally, const profile::SampleTally& part,
+                   const profile::SampleTally& base) const;
 
-    std::string describe_share(const profile::Tally& part) const;  // "12.3% (11.0 to 13.7)"
-    std::string describe_whole() const;                            // "1,234 samples (12.3 s of CPU)"
+    std::string describe_share(const profile::SampleTally& part) const;  // "12.3% (11.0 to 13.7)"
+    std::string describe_whole() const;                                  // "1,234 samples (12.3 s of CPU)"
 
     report::Table flat_table(std::span<const profile::FlatRow> rows, const std::string& group, bool with_total) const;
     report::Figure flame_graph() const;
@@ -69,7 +69,7 @@ private:
     std::string event_;
     uint32_t min_age_;
     profile::Samples samples_;
-    profile::Tally whole_;
+    profile::SampleTally whole_;
     double confidence_;
     double z_;
 };

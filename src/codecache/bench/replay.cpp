@@ -151,7 +151,7 @@ std::vector<StandInCall> draw_calls(const Script& script, std::discrete_distribu
 
 }  // namespace
 
-Script script_of(const Layout& layout) {
+Script script_of(const CodeLayout& layout) {
     const std::span<const Hit> hits = layout.hits.in_methods;
     Script script;
     Casting casting(layout.hits.code);

@@ -33,7 +33,7 @@ struct Script {
 inline constexpr size_t most_stand_ins = 20'000;
 inline constexpr uint64_t most_stand_in_bytes = 128 << 20;
 
-Script script_of(const Layout& layout);
+Script script_of(const CodeLayout& layout);
 
 // Samples do not tell how many calls in a row go to one method, and the fewer do, the more the layout matters.
 inline constexpr std::array<int, 2> calls_in_a_row{1, 16};

@@ -11,7 +11,7 @@ Crossings count_crossings(std::span<const Hit> hits) {
     Crossings result;
     for (const Hit& hit : hits) {
         const auto weight = static_cast<double>(hit.count);
-        const profile::Tally tally{hit.count, weight, weight * weight};
+        const profile::SampleTally tally{hit.count, weight, weight * weight};
         if (hit.caller == Caller::unknown) result.unknown += hit.count;
         if (hit.caller == Caller::not_compiled) result.not_compiled += hit.count;
         if (hit.caller >= Caller::same_region) result.known += tally;

@@ -10,8 +10,8 @@
 namespace perfgap::codecache {
 
 struct Crossings {
-    profile::Tally known;     // samples whose caller is compiled code in a known region
-    profile::Tally crossing;  // those of them whose caller lies in another region
+    profile::SampleTally known;     // samples whose caller is compiled code in a known region
+    profile::SampleTally crossing;  // those of them whose caller lies in another region
     int64_t not_compiled = 0, unknown = 0;
 };
 

@@ -29,7 +29,7 @@ int64_t count_sampled_lines(std::span<const Hit> hits) {
     return std::unique(lines.begin(), lines.end()) - lines.begin();
 }
 
-void find_outdated(Layout& layout, int64_t end) {
+void find_outdated(CodeLayout& layout, int64_t end) {
     const Hits& hits = layout.hits;
     std::vector<bool> outdated(hits.code.size());
     for (const SampledMethod& method : layout.placement.hot.methods) {
@@ -50,7 +50,7 @@ void find_outdated(Layout& layout, int64_t end) {
 }
 
 // A few regions and pages fit into any CPU's tables, and a few entries into any set.
-void judge_layout(Layout& layout) {
+void judge_layout(CodeLayout& layout) {
     constexpr int64_t harmless_regions = 4, harmless_pages = 64;
     constexpr double harmless_per_set = 8, clearly = 2;
     const auto is_spread = [](const Spread& spread, int64_t harmless) {
@@ -85,8 +85,8 @@ Usage usage_at(std::span<const CodeRange> code, int64_t time) {
     return usage;
 }
 
-Layout analyse_layout(Hits found) {
-    Layout layout{.hits = std::move(found)};
+CodeLayout analyse_layout(Hits found) {
+    CodeLayout layout{.hits = std::move(found)};
     const Hits& hits = layout.hits;
     const int64_t end = std::max(hits.in_methods.empty() ? 0 : hits.in_methods.back().time,
                                  hits.in_stubs.empty() ? 0 : hits.in_stubs.back().time);

@@ -31,7 +31,7 @@ struct Period {
 
 inline constexpr double negligible_outdated_share = 0.02;
 
-struct Layout {
+struct CodeLayout {
     Hits hits;
     Placement placement;  // for `hot_share`
     HotSet core;
@@ -48,7 +48,7 @@ struct Layout {
     bool scattered = false, aliased = false;
 };
 
-Layout analyse_layout(Hits hits);
+CodeLayout analyse_layout(Hits hits);
 
 Usage usage_at(std::span<const CodeRange> code, int64_t time);
 

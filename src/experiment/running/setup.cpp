@@ -156,7 +156,7 @@ profile::Profile LaunchSetup::read_recording() {
     }
     launch.shared_cache_filled = profile::shared_cache_filled(recorded);
     const bool options_by_variable = variant.command.find("{options}") == std::string::npos;
-    const bool has_jvm = std::ranges::any_of(launch.jvms, [](const Jvm& jvm) { return !jvm.runtime.is_ruby(); });
+    const bool has_jvm = std::ranges::any_of(launch.jvms, [](const Jvm& jvm) { return jvm.runtime.kind().is_jvm; });
     if (!has_jvm && options_by_variable && !plain.placeholders.at("options").empty()) {
         launch.doubts.push_back(Doubt::options_unused);
         launch.notes.push_back(role + " has options but started no JVM to take them; put {options} in its command");

@@ -76,26 +76,29 @@ std::string doubt_of(const Experiment& experiment, const Conduct& side, const Co
     return rate_of(experiment, side);
 }
 
-}  // namespace
-
-std::string failure_in(const Experiment& experiment, const Pairing& pairing) {
-    const auto [b, a] = conduct_of(experiment, pairing);
+std::string failure_of_either(const Conduct& b, const Conduct& a) {
     const std::string of_b = failure_of(b, a);
     return of_b.empty() ? failure_of(a, b) : of_b;
 }
 
-std::string fixed_time_in(const Experiment& experiment, const Pairing& pairing) {
+}  // namespace
+
+std::string failure_in(const Experiment& experiment, const Pairing& pairing) {
+    return flaw_in(experiment, pairing, false);
+}
+
+std::string flaw_in(const Experiment& experiment, const Pairing& pairing, bool wall_may_be_fixed) {
     const auto [b, a] = conduct_of(experiment, pairing);
-    return rate_of(experiment, b.mostly(Doubt::reports_rate) ? b : a);
+    const std::string failure = failure_of_either(b, a);
+    return !failure.empty() || !wall_may_be_fixed ? failure
+                                                  : rate_of(experiment, b.mostly(Doubt::reports_rate) ? b : a);
 }
 
 std::vector<Obstacle> obstacles_in(const Experiment& experiment) {
     std::vector<Obstacle> obstacles;
     for (const Pairing& pairing : pairings_of(experiment)) {
-        if (std::string failure = failure_in(experiment, pairing); !failure.empty()) {
-            obstacles.push_back({std::move(failure), true});
-        }
         const auto [b, a] = conduct_of(experiment, pairing);
+        if (const std::string failure = failure_of_either(b, a); !failure.empty()) obstacles.push_back({failure, true});
         for (const std::string& doubt : {doubt_of(experiment, b, a), doubt_of(experiment, a, b)}) {
             if (!doubt.empty()) obstacles.push_back({doubt});
         }

@@ -12,8 +12,8 @@ namespace perfgap::experiment {
 // Names a side that failed while the other did not, or that served errors. Empty if there is none.
 std::string failure_in(const Experiment& experiment, const Pairing& pairing);
 
-// Why the totals of a launch do not tell how much work it did. Empty if they do.
-std::string fixed_time_in(const Experiment& experiment, const Pairing& pairing);
+// That, or else why the totals of a launch do not tell how much work it did. Empty if they do.
+std::string flaw_in(const Experiment& experiment, const Pairing& pairing, bool wall_may_be_fixed);
 
 std::vector<Obstacle> obstacles_in(const Experiment& experiment);
 

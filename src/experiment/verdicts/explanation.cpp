@@ -18,14 +18,26 @@ profile::Work work_of(const ProfiledPart& part, const profile::Profile& recordin
     return {part.range, part.operations, unsampled > least_share * part.cpu_seconds ? unsampled : 0};
 }
 
-// What a JVM cannot record, it says in every recording, after that one's name. Once is enough.
-void add_warning(std::set<std::string>& warnings, const std::string& warning) {
-    if (warning.ends_with("Ruby does not offer them")) return;  // locks and exceptions, which are asked for by default
-    const auto says_the_same = [cause = warning.substr(warning.rfind(':') + 1)](const std::string& other) {
-        return other.ends_with(cause);
-    };
-    const bool is_of_jvm = warning.find(": process ") != std::string::npos;
-    if (!is_of_jvm || std::ranges::none_of(warnings, says_the_same)) warnings.insert(warning);
+// All that can be compared is asked for by default, so then nobody misses what a runtime does not offer.
+bool has_default_events(const profile::Profile& recording) {
+    uint32_t asked = 0;
+    for (const auto& [warning, notice] : recording.notices) asked |= notice.events;
+    for (size_t i = 0; i < recording::event_kinds.size(); ++i) {
+        const recording::EventKind& kind = recording::event_kinds[i];
+        if (kind.is_compared && (asked >> i & 1) == 0 && !recording.samples.contains(kind.name)) return false;
+    }
+    return true;
+}
+
+void add_warnings(RecordingWarnings& warnings, const profile::Profile& recording) {
+    for (const std::string& warning : recording.warnings) {
+        if (const auto found = recording.notices.find(warning); found != recording.notices.end()) {
+            const recording::Notice& notice = found->second;
+            if (notice.code == recording::Notice::Code::not_offered && has_default_events(recording)) continue;
+            if (!warnings.of_processes.insert(notice.text).second) continue;
+        }
+        warnings.lines.insert(warning);
+    }
 }
 
 // Those of A come first.
@@ -53,12 +65,12 @@ profile::Profile recording_of(const ProfiledPart& part) {
 
 }  // namespace
 
-std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing,
-                                   std::set<std::string>& warnings, const RecordingVisitor& visit) {
+std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing, RecordingWarnings& warnings,
+                                   const RecordingVisitor& visit) {
     Explanation explanation;
     profile::EventTallies events;
     const auto add = [&](size_t side, const ProfiledPart& part, const profile::Profile& recording) {
-        for (const std::string& warning : recording.warnings) add_warning(warnings, warning);
+        add_warnings(warnings, recording);
         const auto samples = recording.samples.find("cpu");
         if (samples == recording.samples.end() || samples->second.empty()) return;
         const profile::Work work = work_of(part, recording);
@@ -74,8 +86,8 @@ std::optional<Explanation> explain(const Experiment& experiment, const Pairing& 
         return [&, i, recording] { add(parts[i].first, *parts[i].second, *recording); };
     });
     if ((explanation.launches_a == 0) != (explanation.launches_b == 0)) {
-        warnings.insert(fmt::format("{} has no profile, so its gap cannot be explained",
-                                    explanation.launches_a == 0 ? pairing.a : pairing.b));
+        warnings.lines.insert(fmt::format("{} has no profile, so its gap cannot be explained",
+                                          explanation.launches_a == 0 ? pairing.a : pairing.b));
     }
     if (explanation.launches_a == 0 || explanation.launches_b == 0) return std::nullopt;
 

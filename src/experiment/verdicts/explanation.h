@@ -17,11 +17,16 @@ struct Explanation {
     stats::Estimate total_change;  // of CPU time per operation, measured without the profiler
 };
 
+struct RecordingWarnings {
+    std::set<std::string> lines;
+    std::set<std::string> of_processes;  // what one process says, most others say too, and once is enough
+};
+
 // Lets other analyses see each usable recording while it is in memory. `side` is 0 for A and 1 for B.
 using RecordingVisitor = std::function<void(size_t side, const profile::Profile&, profile::TimeRange)>;
 
 // Empty unless both sides have a usable recording. What was wrong with any recording is added to `warnings`.
-std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing,
-                                   std::set<std::string>& warnings, const RecordingVisitor& visit = {});
+std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing, RecordingWarnings& warnings,
+                                   const RecordingVisitor& visit = {});
 
 }  // namespace perfgap::experiment

@@ -95,13 +95,12 @@ std::vector<Judgement> judge(const Experiment& experiment) {
     const Standards standards = standards_of(experiment);
     std::vector<Series> all_series;
     for (const Pairing& pairing : pairings_of(experiment)) {
-        const std::string failure = failure_in(experiment, pairing);
         const bool wall_may_be_fixed =
             may_be_fixed(change_in(series_of(experiment, pairing, "wall")).interval(standards.alpha));
-        const std::string fixed_time = wall_may_be_fixed ? fixed_time_in(experiment, pairing) : "";
+        const std::string flaw = flaw_in(experiment, pairing, wall_may_be_fixed);
         for (const std::string& metric : metrics) {
             Series series = series_of(experiment, pairing, metric);
-            if (metric != "errors") series.flaw = failure.empty() ? fixed_time : failure;
+            if (metric != "errors") series.flaw = flaw;
             if (series.primary || !series.a.empty()) all_series.push_back(std::move(series));
         }
     }

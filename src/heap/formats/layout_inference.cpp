@@ -63,7 +63,7 @@ LeastGap class_object_gap(const std::vector<Class>& classes) {
 
 // The model misses what it has not been told: a field that a new JVM injects, or @Contended in an application.
 // In a tightly packed heap, a distance that most instances of a class show is better than the model.
-bool gap_overrules(const LeastGap& gap, const Class& type, const Layout& layout) {
+bool gap_overrules(const LeastGap& gap, const Class& type, const ObjectLayout& layout) {
     if (gap.of == 0 || gap.bytes < layout.header_bytes) return false;
     if (gap.bytes < type.instance_bytes) return true;
     const int64_t excess = gap.bytes - type.instance_bytes;
@@ -74,8 +74,8 @@ bool gap_overrules(const LeastGap& gap, const Class& type, const Layout& layout)
 
 }  // namespace
 
-Layout infer_sizes(std::vector<Class>& classes, std::span<const ClassId> order, std::span<const SizeEvidence> evidence,
-                   uint32_t id_bytes, uint64_t address_bits) {
+ObjectLayout infer_sizes(std::vector<Class>& classes, std::span<const ClassId> order,
+                         std::span<const SizeEvidence> evidence, uint32_t id_bytes, uint64_t address_bits) {
     // The old HPROF agent numbers objects instead of giving their addresses.
     const bool has_addresses = address_bits % 8 == 0;
     const uint32_t alignment =

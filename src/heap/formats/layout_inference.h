@@ -8,7 +8,7 @@ namespace perfgap::heap {
 // HPROF does not store sizes. This finds the layout that best explains the distances between neighbouring objects,
 // and sets each class's `instance_bytes` and `hidden_bytes` from it. `evidence` is by class, and in `order`
 // superclasses come first.
-Layout infer_sizes(std::vector<Class>& classes, std::span<const ClassId> order, std::span<const SizeEvidence> evidence,
-                   uint32_t id_bytes, uint64_t address_bits);
+ObjectLayout infer_sizes(std::vector<Class>& classes, std::span<const ClassId> order,
+                         std::span<const SizeEvidence> evidence, uint32_t id_bytes, uint64_t address_bits);
 
 }  // namespace perfgap::heap

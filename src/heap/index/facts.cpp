@@ -21,7 +21,7 @@ void serialize(auto& archive, Class& value) {
     auto& [a, b, c, d, e, f, g, h, i, j, k, l, m] = value;
     archive(a, b, c, d, e, f, g, h, i, j, k, l, m);
 }
-void serialize(auto& archive, Layout& value) {
+void serialize(auto& archive, ObjectLayout& value) {
     auto& [a, b, c, d] = value;
     archive(a, b, c, d);
 }
@@ -57,8 +57,8 @@ constexpr auto facts_file = "facts";
 
 }  // namespace
 
-Amount ClassTotals::live() const {
-    Amount sum;
+ObjectTotal ClassTotals::live() const {
+    ObjectTotal sum;
     for (size_t state = 0; is_live(static_cast<State>(state)); ++state) sum += by_state[state];
     return sum;
 }

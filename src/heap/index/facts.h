@@ -5,10 +5,10 @@
 
 namespace perfgap::heap {
 
-struct Amount {
+struct ObjectTotal {
     uint64_t objects = 0, bytes = 0;
 
-    Amount& operator+=(const Amount& more) {
+    ObjectTotal& operator+=(const ObjectTotal& more) {
         objects += more.objects;
         bytes += more.bytes;
         return *this;
@@ -16,10 +16,10 @@ struct Amount {
 };
 
 struct ClassTotals {
-    std::array<Amount, state_names.size()> by_state;
+    std::array<ObjectTotal, state_names.size()> by_state;
     uint64_t retained = 0;  // by its instances together, with those that retain one another counted once
 
-    Amount live() const;
+    ObjectTotal live() const;
 };
 
 struct Irregularities {

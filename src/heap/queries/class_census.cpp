@@ -7,8 +7,8 @@
 
 namespace perfgap::heap {
 
-std::string_view package_name(const Class& type, Runtime runtime) {
-    if (runtime == Runtime::ruby) {
+std::string_view package_name(const Class& type, RuntimeId runtime) {
+    if (runtime == RuntimeId::ruby) {
         if (type.name.starts_with("#<") || type.name.starts_with("<class ")) return "(anonymous)";
         if (type.name.starts_with('<')) return "(internal)";
         const size_t colons = type.name.rfind("::");
@@ -72,13 +72,13 @@ std::optional<InstanceLayout> layout_of(const Description& description, ClassId 
     return layout;
 }
 
-AmountsByName amounts_by_name(const std::vector<Class>& classes, const std::function<Amount(ClassId)>& amount_of) {
+AmountsByName amounts_by_name(const std::vector<Class>& classes, const std::function<ObjectTotal(ClassId)>& amount_of) {
     static const RE2 hidden_suffix(R"(/(0x)?[0-9a-fA-F]+|(\$\$Lambda)\$\d+(\.[0-9a-fA-F]+)?)");
     static const RE2 serial_number(R"((\$Proxy|jdk\.proxy|\.Generated\w+Accessor)\d+)");
     static const RE2 anonymous_address(R"((#<\w+):0x[0-9a-f]+)");
     AmountsByName amounts;
     for (ClassId id = 0; id < classes.size(); ++id) {
-        const Amount amount = amount_of(id);
+        const ObjectTotal amount = amount_of(id);
         if (amount.objects == 0) continue;
         std::string name = classes[id].name;
         RE2::GlobalReplace(&name, hidden_suffix, R"(\2)");
@@ -92,7 +92,8 @@ AmountsByName amounts_by_name(const std::vector<Class>& classes, const std::func
 std::vector<ClassChange> compare_amounts(const AmountsByName& a, const AmountsByName& b) {
     std::vector<ClassChange> changes;
     changes.reserve(a.size() + b.size());
-    for (const auto& [name, amount] : a) changes.push_back({name, amount, b.contains(name) ? b.at(name) : Amount{}});
+    for (const auto& [name, amount] : a)
+        changes.push_back({name, amount, b.contains(name) ? b.at(name) : ObjectTotal{}});
     for (const auto& [name, amount] : b) {
         if (!a.contains(name)) changes.push_back({name, {}, amount});
     }

@@ -15,7 +15,7 @@ struct CensusRow {
     uint64_t classes = 0;
     std::string name;                    // empty for a loader
     std::optional<uint64_t> generation;  // of a row that is one
-    Amount all, live, unreachable;
+    ObjectTotal all, live, unreachable;
     uint64_t retained = 0;
 };
 
@@ -24,7 +24,7 @@ std::vector<CensusRow> take_class_census(const Description& description, const C
                                          const Graph* graph);
 
 // An array belongs to the package of its elements. In Ruby it is the module that a class is nested in.
-std::string_view package_name(const Class& type, Runtime runtime);
+std::string_view package_name(const Class& type, RuntimeId runtime);
 
 // What an instance's bytes are spent on.
 struct InstanceLayout {
@@ -37,7 +37,7 @@ std::optional<InstanceLayout> layout_of(const Description& description, ClassId 
 
 struct ClassChange {
     std::string name;
-    Amount a, b;
+    ObjectTotal a, b;
 
     int64_t objects_delta() const { return static_cast<int64_t>(b.objects - a.objects); }
     int64_t bytes_delta() const { return static_cast<int64_t>(b.bytes - a.bytes); }
@@ -45,8 +45,8 @@ struct ClassChange {
 
 // By class name, over all loaders, and without the numbers that a VM gives to lambdas, proxies, and hidden and
 // anonymous classes.
-using AmountsByName = std::map<std::string, Amount>;
-AmountsByName amounts_by_name(const std::vector<Class>& classes, const std::function<Amount(ClassId)>& amount_of);
+using AmountsByName = std::map<std::string, ObjectTotal>;
+AmountsByName amounts_by_name(const std::vector<Class>& classes, const std::function<ObjectTotal(ClassId)>& amount_of);
 
 // Of all classes in either; the greatest growth first.
 std::vector<ClassChange> compare_amounts(const AmountsByName& a, const AmountsByName& b);

@@ -156,9 +156,9 @@ void add_states(ClassTotals& sum, const ClassTotals& more) {
     for (size_t state = 0; state < state_names.size(); ++state) sum.by_state[state] += more.by_state[state];
 }
 
-Amount total_of(const ClassTotals& totals) {
-    Amount sum;
-    for (const Amount& amount : totals.by_state) sum += amount;
+ObjectTotal total_of(const ClassTotals& totals) {
+    ObjectTotal sum;
+    for (const ObjectTotal& amount : totals.by_state) sum += amount;
     return sum;
 }
 

@@ -31,7 +31,7 @@ std::string name_of(const std::vector<Class>& classes, const ClassSet& set);
 ClassTotals totals_of(const Graph& graph, const ClassSet& set);
 
 void add_states(ClassTotals& sum, const ClassTotals& more);
-Amount total_of(const ClassTotals& totals);
+ObjectTotal total_of(const ClassTotals& totals);
 
 // The first place from `begin` on whose value lies from `low` to `high`, or `end`.
 inline uint64_t find_between(const uint32_t* values, uint64_t begin, uint64_t end, uint32_t low, uint32_t high) {

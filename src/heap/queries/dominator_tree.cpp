@@ -38,7 +38,7 @@ public:
     std::vector<Dominated> finish(const Graph& graph, size_t width, std::vector<ClassAmount>& others) {
         keep_largest(width);
         for (const Dominated& child : largest_) {
-            Amount& amount = by_class_[graph.types[child.id]];
+            ObjectTotal& amount = by_class_[graph.types[child.id]];
             amount = {amount.objects - 1, amount.bytes - child.retained};
         }
         for (const auto& [type, amount] : by_class_) {
@@ -59,9 +59,9 @@ private:
 
     std::vector<Dominated> largest_;
     uint64_t floor_ = 0;
-    tsl::robin_map<ClassId, Amount> by_class_;
+    tsl::robin_map<ClassId, ObjectTotal> by_class_;
     ClassId latest_type_ = none;
-    Amount* latest_ = nullptr;
+    ObjectTotal* latest_ = nullptr;
 };
 
 // The objects whose children are wanted, each with the place of its node in the level. A bit for every object answers
@@ -104,7 +104,7 @@ public:
     }
 
 private:
-    struct Run {
+    struct Stretch {
         size_t first = 0;
         uint32_t place = 0;
     };
@@ -132,7 +132,7 @@ private:
 
     size_t objects_;
     std::vector<ObjectId> members_;
-    std::vector<Run> runs_;
+    std::vector<Stretch> runs_;
     std::vector<uint64_t> is_member_;
     std::vector<uint32_t> ranks_, places_;
 };
@@ -249,7 +249,7 @@ void sort_by_bytes(std::vector<ClassAmount>& amounts) {
     });
 }
 
-Amount not_unreachable(const ClassTotals& totals) {
+ObjectTotal not_unreachable(const ClassTotals& totals) {
     return totals.live() += totals.by_state[static_cast<size_t>(State::unknown)];
 }
 

@@ -6,14 +6,14 @@ namespace perfgap::heap {
 
 struct ClassAmount {
     ClassId type = none;
-    Amount amount;
+    ObjectTotal amount;
 };
 
 // Largest first, and equal ones by class.
 void sort_by_bytes(std::vector<ClassAmount>& amounts);
 
 // The objects that have a place in the dominator tree: the live ones, and those of unknown state.
-Amount not_unreachable(const ClassTotals& totals);
+ObjectTotal not_unreachable(const ClassTotals& totals);
 uint64_t total_retained(const Graph& graph);
 // The classes whose instances retain anything, with those bytes; largest first.
 std::vector<ClassAmount> retained_by_class(const Graph& graph);

@@ -50,7 +50,8 @@ Instances find_instances(const Graph& graph, const InstanceQuery& query) {
     for (size_t i = 0; i < types.size(); ++i) {
         place_of_class[types[i]] = i;
         for (size_t state = 0; state < state_names.size(); ++state) {
-            const Amount amount = query.states[state] ? graph.facts.totals[types[i]].by_state[state] : Amount{};
+            const ObjectTotal amount =
+                query.states[state] ? graph.facts.totals[types[i]].by_state[state] : ObjectTotal{};
             candidates += amount.objects;
             if (!must_count) found.by_class[i].by_state[state] = amount;
         }

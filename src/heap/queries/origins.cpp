@@ -59,7 +59,7 @@ private:
 
     std::string name_of_row(const ruby::Record& record, const Class& type) const {
         if (query_.by == CensusBy::type) return type.name;
-        if (query_.by == CensusBy::package) return std::string(package_name(type, Runtime::ruby));
+        if (query_.by == CensusBy::package) return std::string(package_name(type, RuntimeId::ruby));
         if (!record.generation) return "(not traced)";
         if (query_.by == CensusBy::generation) return std::to_string(*record.generation);
         if (record.file.empty()) return "(no Ruby code)";
@@ -85,7 +85,7 @@ private:
                 places.try_emplace(Cohort{type, record.file, record.line, record.generation}, tallies.size());
             if (is_new) tallies.push_back(start_tally(record, type));
             CensusRow& row = tallies[tally_of_object[id - begin] = place->second].row;
-            const Amount one{1, graph_.bytes[id]};
+            const ObjectTotal one{1, graph_.bytes[id]};
             row.all += one;
             if (is_live(graph_.states[id])) row.live += one;
             if (graph_.states[id] == State::unreachable) row.unreachable += one;
@@ -138,7 +138,7 @@ private:
 }  // namespace
 
 void require_origins(const Description& description) {
-    if (description.runtime != Runtime::ruby)
+    if (description.runtime != RuntimeId::ruby)
         throw Error("only Ruby's dumps have allocation sites and generations, and this is {}", description.format);
     if (description.traced_objects == 0) {
         throw Error(
@@ -180,7 +180,7 @@ std::vector<CensusRow> take_origin_census(const Graph& graph, const OriginQuery&
 AmountsByName amounts_by_origin(const Graph& graph, CensusBy by, bool with_dead) {
     AmountsByName amounts;
     for (const CensusRow& row : take_origin_census(graph, {all_classes(graph.classes()), by})) {
-        const Amount dead = with_dead ? Amount{} : row.unreachable;
+        const ObjectTotal dead = with_dead ? ObjectTotal{} : row.unreachable;
         amounts[row.name] = {row.all.objects - dead.objects, row.all.bytes - dead.bytes};
     }
     return amounts;

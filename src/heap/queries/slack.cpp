@@ -82,7 +82,7 @@ private:
     // What the array would lose if it were cut to `needed` elements, or nothing if it is full enough.
     uint64_t spare_bytes(ObjectId array, const Slack& slack, uint64_t needed) const {
         if (needed >= slack.capacity || is_full_enough(slack)) return 0;
-        const Layout& layout = graph_.description().layout;
+        const ObjectLayout& layout = graph_.description().layout;
         const Class& type = graph_.class_of(array);
         const uint64_t cut = type.instance_bytes + needed * width_of(type.element, layout.reference_bytes);
         return graph_.bytes[array] - std::min(graph_.bytes[array], round_up(cut, layout.alignment));

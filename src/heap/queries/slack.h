@@ -16,7 +16,7 @@ struct SlackTotals {
     ClassId type = none;
     ClassId holder = none;  // see SlackCensus
     uint64_t count = 0;
-    Amount empty, sparse;  // with the bytes that they waste
+    ObjectTotal empty, sparse;  // with the bytes that they waste
     Slack worst;
 
     uint64_t wasted_bytes() const { return empty.bytes + sparse.bytes; }

@@ -81,7 +81,8 @@ public:
     }
 
     void run() {
-        std::vector<std::vector<Amount>> contents(suspects_.size(), std::vector<Amount>(graph_.classes().size()));
+        std::vector<std::vector<ObjectTotal>> contents(suspects_.size(),
+                                                       std::vector<ObjectTotal>(graph_.classes().size()));
         for (ObjectId id = 0; id < graph_.size(); ++id) {
             const uint16_t owner = owner_of(id);
             if (owner == nobody) continue;

@@ -69,7 +69,7 @@ public:
         check(add_tables(opened, heap_));
         check(add_functions(opened, heap_));
         execute(
-            fmt::format(small_tables, is_ruby() ? "" : "loader TEXT COLLATE address, instance_bytes INTEGER,").c_str());
+            fmt::format(small_tables, is_jvm() ? "loader TEXT COLLATE address, instance_bytes INTEGER," : "").c_str());
         execute("PRAGMA temp_store = FILE; PRAGMA cache_size = -65536; BEGIN");
         add_classes();
         add_roots();
@@ -105,7 +105,7 @@ public:
     }
 
 private:
-    bool is_ruby() const { return heap_.graph.description().is_ruby(); }
+    bool is_jvm() const { return heap_.graph.description().kind().is_jvm; }
 
     void check(int result) const {
         if (interruption_) std::rethrow_exception(interruption_);
@@ -161,7 +161,7 @@ private:
     static Datum address_or_null(uint64_t address) { return address == 0 ? Datum{} : format_address(address); }
 
     void add_classes() const {
-        std::string_view text = is_ruby() ? "INSERT INTO classes VALUES (?, ?, ?, ?6, ?, ?, ?, ?)"
+        std::string_view text = !is_jvm() ? "INSERT INTO classes VALUES (?, ?, ?, ?6, ?, ?, ?, ?)"
                                           : "INSERT INTO classes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         const Statement statement = prepare(text);
         const std::vector<Class>& classes = heap_.graph.classes();
@@ -200,9 +200,9 @@ Answer run_query(const Values& values, std::string_view statement, size_t limit)
     return Database(values).answer(statement, limit);
 }
 
-std::string describe_schema(Runtime runtime) {
+std::string describe_schema(RuntimeId runtime) {
     return "Tables:\n" + describe_tables() + "  classes(address, name, super, " +
-           (runtime == Runtime::java ? "loader, instance_bytes, " : "") +
+           (kind_of(runtime).is_jvm ? "loader, instance_bytes, " : "") +
            "objects, bytes, live_objects, live_bytes, retained)\n"
            "  roots(address, kind, thread, frame)\n"
            "Functions, besides SQLite's:\n" +

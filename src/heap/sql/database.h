@@ -20,6 +20,6 @@ struct Answer {
 Answer run_query(const Values& values, std::string_view statement, size_t limit);
 
 // A line for each table and function.
-std::string describe_schema(Runtime runtime = Runtime::java);
+std::string describe_schema(RuntimeId runtime = RuntimeId::hotspot);
 
 }  // namespace perfgap::heap::sql

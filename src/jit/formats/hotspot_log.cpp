@@ -21,7 +21,7 @@ bool has_method_size(std::string_view line) {
 
 class HotSpotLog {
 public:
-    explicit HotSpotLog(Run& run) : run_(run), method_names_(run.names), trees_(run, method_names_) {}
+    explicit HotSpotLog(CompilerRun& run) : run_(run), method_names_(run.names), trees_(run, method_names_) {}
 
     void read(std::string_view line) {
         const Decorations decorations = take_decorations(line);
@@ -55,7 +55,7 @@ private:
 
     // Both kinds of log may go to one file, and then say everything twice.
     struct Seen {
-        uint32_t place = not_listed;  // in Run::compilations
+        uint32_t place = not_listed;  // in CompilerRun::compilations
         bool with_timestamp = false, without = false, ended = false;
     };
 
@@ -213,7 +213,7 @@ private:
                          torn_calls_, torn_calls_ + calls_));
     }
 
-    Run& run_;
+    CompilerRun& run_;
     MethodNames method_names_;
     InliningTrees trees_;
     tsl::robin_map<uint64_t, Seen, NumberHash> seen_;  // by process and compile id
@@ -232,8 +232,8 @@ bool is_hotspot_compilation(std::string_view line) {
     return parse_compilation_line(line).has_value();
 }
 
-Run read_hotspot_log(std::string_view text) {
-    Run run;
+CompilerRun read_hotspot_log(std::string_view text) {
+    CompilerRun run;
     HotSpotLog log(run);
     for_each_line(text, [&](std::string_view line, size_t) { log.read(line); });
     log.finish();

@@ -19,7 +19,7 @@ namespace perfgap::jit {
 // is known from earlier lines to make this call at this place.
 class InliningTrees {
 public:
-    InliningTrees(Run& run, MethodNames& method_names) : run_(run), method_names_(method_names) {}
+    InliningTrees(CompilerRun& run, MethodNames& method_names) : run_(run), method_names_(method_names) {}
 
     void begin(const CompilationLine& line, uint64_t thread);
 
@@ -53,7 +53,7 @@ private:
     Tree* tree_of_outermost(const InliningLine& line, Tier speaker);
     Tree* tree_of(const InliningLine& line, Tier speaker, uint64_t thread);
 
-    Run& run_;
+    CompilerRun& run_;
     MethodNames& method_names_;
     size_t first_column_ = 0;
     uint64_t begun_ = 0, begun_at_last_call_ = 0;

@@ -19,7 +19,7 @@ namespace jfr = profile::jfr;
 // Collects the compiler's events of all chunks. Their times count from `first_time_` until `finish`.
 class CompilerEvents {
 public:
-    explicit CompilerEvents(Run& run) : run_(run), method_names_(run.names) {}
+    explicit CompilerEvents(CompilerRun& run) : run_(run), method_names_(run.names) {}
 
     void read(const jfr::Chunk& chunk) {
         chunk_ = &chunk;
@@ -210,7 +210,7 @@ private:
         }
     }
 
-    Run& run_;
+    CompilerRun& run_;
     MethodNames method_names_;
     const jfr::Chunk* chunk_ = nullptr;
     tsl::robin_map<uint64_t, Method, NumberHash> methods_;  // by the chunk's key
@@ -224,10 +224,10 @@ private:
 
 }  // namespace
 
-Run read_jfr_compilations(const Input& input) {
+CompilerRun read_jfr_compilations(const Input& input) {
     // This refuses a file that is unusable, and warns of the damage that is skipped below.
     const profile::Profile profile = profile::read_jfr(input);
-    Run run{.source = Source::jfr, .warnings = profile.warnings};
+    CompilerRun run{.source = Source::jfr, .warnings = profile.warnings};
     CompilerEvents events(run);
     for (std::string_view rest = input.bytes(); !rest.empty();) {
         size_t size = 0;

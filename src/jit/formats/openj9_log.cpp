@@ -76,8 +76,8 @@ bool is_openj9_compilation(std::string_view line) {
     return parsed && parsed->mark == '+' && parsed->details.starts_with(" @ ");
 }
 
-Run read_openj9_log(std::string_view text) {
-    Run run{.source = Source::openj9_log, .failures = {.detail = Detail::reasons}};
+CompilerRun read_openj9_log(std::string_view text) {
+    CompilerRun run{.source = Source::openj9_log, .failures = {.detail = Detail::reasons}};
     MethodNames method_names(run.names);
     double last_start = unknown;
     tsl::robin_map<uint64_t, double, NumberHash> starts;  // by compilation thread

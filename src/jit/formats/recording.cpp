@@ -18,7 +18,7 @@ int64_t start_of_recording(const profile::Profile& recording) {
     return std::ranges::min(recording.code, {}, &profile::CodeRange::loaded).loaded;
 }
 
-void add_recorded_counters(Run& run, const profile::Profile& recording, int64_t end) {
+void add_recorded_counters(CompilerRun& run, const profile::Profile& recording, int64_t end) {
     const profile::Counters counters = profile::counters_within(recording, {.end = end});
     if (counters.contains("compile_cpu") && !counters.contains("compile_time"))
         run.compile_seconds = counters.at("compile_cpu");
@@ -49,8 +49,8 @@ void add_recorded_counters(Run& run, const profile::Profile& recording, int64_t 
 
 }  // namespace
 
-Run run_of_recording(const profile::Profile& recording, profile::TimeRange range) {
-    Run run{.source = Source::recording, .warnings = recording.warnings};
+CompilerRun run_of_recording(const profile::Profile& recording, profile::TimeRange range) {
+    CompilerRun run{.source = Source::recording, .warnings = recording.warnings};
     MethodNames method_names(run.names);
     const int64_t origin = start_of_recording(recording);
     const auto seconds = [&](int64_t time) { return static_cast<double>(time - origin) / 1e9; };

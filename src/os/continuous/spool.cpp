@@ -14,9 +14,9 @@ namespace {
 
 using recording::bytes_of;
 using recording::ChunkHeader;
-using recording::Series;
+using recording::SeriesSettings;
 
-constexpr size_t part_offset = recording::series_offset + offsetof(Series, part),
+constexpr size_t part_offset = recording::series_offset + offsetof(SeriesSettings, part),
                  mode_offset = offsetof(recording::FileHeader, mode);
 
 void read_onto(std::string& bytes, const Descriptor& file, uint64_t offset, uint64_t most) {

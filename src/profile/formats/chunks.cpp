@@ -39,7 +39,7 @@ std::optional<Chunk> chunk_at(std::string_view bytes, size_t offset, size_t& che
 
 uint64_t series_of(std::string_view bytes) {
     FileHeader header;
-    recording::Series series;
+    recording::SeriesSettings series;
     if (bytes.size() < recording::series_offset + sizeof series) return 0;
     std::memcpy(&header, bytes.data(), sizeof header);
     std::memcpy(&series, bytes.data() + recording::series_offset, sizeof series);

@@ -419,6 +419,7 @@ private:
 
     void warn(const ProcessState& state, std::string_view text) {
         profile_.warnings.push_back(fmt::format("{}: process {}: {}", state.file, process(state).pid, text));
+        profile_.notices.emplace(profile_.warnings.back(), recording::notice_of(text));
     }
 
     void finish_process(const ProcessState& state) {

@@ -88,15 +88,22 @@ void apply_filter(const Filter& filter, Profile& profile) {
     const std::vector<bool> thread_passes = names_matching(profile.names, filter.thread.value_or(""));
     const auto fails = [&](const Sample& sample) {
         const Thread& thread = profile.thread(sample.thread);
-        return !range.contains(sample.time) || !stack_passes[index_of(sample.stack)] ||
+        return !stack_passes[index_of(sample.stack)] ||
                (!thread_passes[index_of(thread.name)] && filter.thread != std::to_string(thread.tid));
+    };
+    const auto cut = [&](std::vector<Sample>& samples, bool are_spans) {
+        std::erase_if(samples, [&](const Sample& sample) {
+            return fails(sample) || !(are_spans ? part_within(sample, range).has_value() : range.contains(sample.time));
+        });
+        if (!are_spans) return;
+        for (Sample& sample : samples) sample = part_within(sample, range).value_or(sample);
     };
     size_t left = 0;
     for (auto& [event, samples] : profile.samples) {
-        std::erase_if(samples, fails);
+        cut(samples, is_span(event));
         left += samples.size();
     }
-    for (LiveSnapshot& snapshot : profile.snapshots) std::erase_if(snapshot.samples, fails);
+    for (LiveSnapshot& snapshot : profile.snapshots) cut(snapshot.samples, false);
     if (left == 0) profile.warnings.emplace_back("no sample passes the filters");
 }
 

@@ -72,7 +72,8 @@ std::vector<uint32_t> intern_groups(const Profile& profile, const Items& items, 
     return keys;
 }
 
-std::vector<FlatRow> rows_of(const Names& groups, const std::vector<Tally>& self, const std::vector<Tally>& total) {
+std::vector<FlatRow> rows_of(const Names& groups, const std::vector<SampleTally>& self,
+                             const std::vector<SampleTally>& total) {
     std::vector<FlatRow> rows;
     for (size_t key = 0; key < total.size(); ++key) {
         const std::string& name = groups[static_cast<NameId>(key)];
@@ -91,7 +92,7 @@ std::vector<FlatRow> by_frame(const Profile& profile, Samples samples, Grouping 
         large_vector<uint32_t>(profile.stacks.size(), index_of(groups.intern(no_stack)));
     const StackTallies tallies(profile, samples);
     const std::vector<NameId> own = grouping == Grouping::own ? own_methods(profile) : std::vector<NameId>();
-    std::vector<Tally> self(groups.size());
+    std::vector<SampleTally> self(groups.size());
     for (size_t node = 0; node < profile.stacks.size(); ++node) {
         if (node > 0) {
             const auto [caller, frame] = profile.stacks[node];
@@ -101,7 +102,7 @@ std::vector<FlatRow> by_frame(const Profile& profile, Samples samples, Grouping 
         }
         if (!tallies[node].empty()) self[key_of_node[node]] += tallies[node];
     }
-    std::vector<Tally> total = total_by_key(profile, tallies, key_of_node, groups.size());
+    std::vector<SampleTally> total = total_by_key(profile, tallies, key_of_node, groups.size());
     total[key_of_node[0]] += tallies[0];
     return rows_of(groups, self, total);
 }
@@ -109,13 +110,13 @@ std::vector<FlatRow> by_frame(const Profile& profile, Samples samples, Grouping 
 std::vector<FlatRow> by_thread(const Profile& profile, Samples samples, Grouping grouping) {
     Names groups;
     const std::vector<uint32_t> key_of_thread = intern_groups(profile, profile.threads, grouping, groups);
-    std::vector<Tally> tallies(groups.size());
+    std::vector<SampleTally> tallies(groups.size());
     for (const Sample& sample : samples) tallies[key_of_thread[index_of(sample.thread)]] += tally_of(sample);
     return rows_of(groups, tallies, tallies);
 }
 
 std::vector<FlatRow> by_name(const Profile& profile, Samples samples, NameId Sample::* name) {
-    std::vector<Tally> tallies(profile.names.size());
+    std::vector<SampleTally> tallies(profile.names.size());
     for (const Sample& sample : samples) tallies[index_of(sample.*name)] += tally_of(sample);
     return rows_of(profile.names, tallies, tallies);
 }

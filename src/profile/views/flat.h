@@ -16,8 +16,8 @@ constexpr bool groups_frames(Grouping grouping) { return grouping <= Grouping::t
 
 struct FlatRow {
     std::string name;
-    Tally self;   // samples that were taken in it
-    Tally total;  // samples that have it anywhere on their stack, counted once under recursion
+    SampleTally self;   // samples that were taken in it
+    SampleTally total;  // samples that have it anywhere on their stack, counted once under recursion
 };
 
 // For each stack node, the innermost method on its stack that is not the JDK's; the empty name if there is none.

@@ -89,7 +89,7 @@ NameId heaviest(const std::map<NameId, double>& bytes) {
     return std::ranges::max_element(bytes, {}, &std::pair<const NameId, double>::second)->first;
 }
 
-Amount lesser_slope(const SiteSums& sum, double z) {
+WeightEstimate lesser_slope(const SiteSums& sum, double z) {
     // Rounding leaves a hair of slope where the bytes never changed.
     const auto bound = [&](double sign) {
         const auto of = [&](size_t k) { return sum.slopes[k] + sign * z * std::sqrt(sum.variances[k]); };
@@ -120,7 +120,7 @@ Leaks find_leaks(const Profile& profile, uint32_t min_age, double z) {
         }
     }
     std::ranges::stable_sort(leaks.sites, std::greater(), [](const LeakSite& site) {
-        return std::tuple(site.grows(), site.growth.value_or(Amount{}).value, site.held.weight);
+        return std::tuple(site.grows(), site.growth.value_or(WeightEstimate{}).value, site.held.weight);
     });
     return leaks;
 }

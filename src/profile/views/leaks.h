@@ -11,14 +11,14 @@ namespace perfgap::profile {
 struct LeakSite {
     std::string name;
     ProcessId process{};
-    Tally held;
-    std::map<uint32_t, Tally> held_by_age;
+    SampleTally held;
+    std::map<uint32_t, SampleTally> held_by_age;
     std::string main_type;      // the class with the most bytes
     std::string caller;         // for a method of the JDK, the program's own that has the most bytes
     std::vector<double> bytes;  // in each of its process's snapshots
     // In bytes a second: the lesser of the least-squares slopes over all snapshots and over the later half, so that
     // what filled up once does not count. Empty with fewer than two snapshots.
-    std::optional<Amount> growth;
+    std::optional<WeightEstimate> growth;
 
     bool grows() const { return growth && growth->low > 0; }
 };

@@ -20,7 +20,7 @@ Neighbours neighbours_of(const Profile& profile, Samples samples, NameId symbol)
 
     const StackTallies tallies(profile, samples);
     const auto ranked = [&](const std::vector<uint32_t>& key_of_node) {
-        const std::vector<Tally> totals = total_by_key(profile, tallies, key_of_node, start + 1);
+        const std::vector<SampleTally> totals = total_by_key(profile, tallies, key_of_node, start + 1);
         std::vector<Neighbour> found;
         for (uint32_t key = 0; key <= start; ++key) {
             if (totals[key].empty()) continue;

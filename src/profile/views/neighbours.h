@@ -12,7 +12,7 @@ inline constexpr std::string_view no_caller = "[start of stack]";
 
 struct Neighbour {
     std::string name;
-    Tally tally;  // samples whose stack holds this call, counted once under recursion
+    SampleTally tally;  // samples whose stack holds this call, counted once under recursion
 };
 
 // The direct callers and callees of a symbol, heaviest first.

@@ -10,7 +10,7 @@ namespace perfgap::profile {
 namespace {
 
 // How many samples of equal weight would pin down the share `p` as well.
-double effective_samples(const Tally& part, const Tally& whole, double p) {
+double effective_samples(const SampleTally& part, const SampleTally& whole, double p) {
     // The linearised variance of a ratio, times the squared weight. At 0 and 1 there is none, and Kish's size serves.
     const double spread = (1 - p) * (1 - p) * part.squares + p * p * std::max(0.0, whole.squares - part.squares);
     return whole.weight * whole.weight * (p == 0 || p == 1 ? 1 / whole.squares : p * (1 - p) / spread);
@@ -27,12 +27,12 @@ StackTallies::StackTallies(const Profile& profile, Samples samples)
         count += place;
         place *= count;
     }
-    tallies_ = large_vector<Tally>(count + 1);
+    tallies_ = large_vector<SampleTally>(count + 1);
     for (const Sample& sample : samples) tallies_[places_[index_of(sample.stack)]] += tally_of(sample);
 }
 
-std::vector<Tally> total_by_key(const Profile& profile, const StackTallies& tallies,
-                                std::span<const uint32_t> key_of_node, size_t key_count) {
+std::vector<SampleTally> total_by_key(const Profile& profile, const StackTallies& tallies,
+                                      std::span<const uint32_t> key_of_node, size_t key_count) {
     struct Links {
         uint32_t first_child = 0, next_sibling = 0;
     };
@@ -43,10 +43,10 @@ std::vector<Tally> total_by_key(const Profile& profile, const StackTallies& tall
     // Depth first, counting how often each key is on the current path. Only its outermost node adds to a key.
     struct Step {
         uint32_t key, next_child;
-        Tally total;
+        SampleTally total;
     };
     std::vector<Step> path{{no_key, links[0].first_child}};
-    std::vector<Tally> totals(key_count);
+    std::vector<SampleTally> totals(key_count);
     std::vector<uint32_t> on_path(key_count);
     while (path.size() > 1 || path[0].next_child != 0) {
         Step& step = path.back();
@@ -63,13 +63,13 @@ std::vector<Tally> total_by_key(const Profile& profile, const StackTallies& tall
     return totals;
 }
 
-Tally tally_of(Samples samples) {
-    Tally whole;
+SampleTally tally_of(Samples samples) {
+    SampleTally whole;
     for (const Sample& sample : samples) whole += tally_of(sample);
     return whole;
 }
 
-Share share_of(const Tally& part, const Tally& whole, double z) {
+Share share_of(const SampleTally& part, const SampleTally& whole, double z) {
     if (whole.weight <= 0) return {0, 0, 1};
     // Sums of the same weights in another order differ in their last digits.
     const double p = part.weight > whole.weight * (1 - 1e-9) ? 1 : part.weight / whole.weight;
@@ -81,7 +81,7 @@ Share share_of(const Tally& part, const Tally& whole, double z) {
     return {p, p == 0 ? 0 : centre - reach, p == 1 ? 1 : centre + reach};
 }
 
-Amount amount_of(const Tally& tally, double z) {
+WeightEstimate amount_of(const SampleTally& tally, double z) {
     if (tally.weight <= 0) return {};
     const double unit = tally.squares / tally.weight;
     const double centre = tally.weight + unit * z * z / 2;

@@ -102,8 +102,8 @@ recording::Mode OutputFile::current_mode() const {
 }
 
 // Twice the same, because a read may meet a write halfway.
-recording::Series OutputFile::current_series() const {
-    recording::Series before, after;
+recording::SeriesSettings OutputFile::current_series() const {
+    recording::SeriesSettings before, after;
     do {
         before = after;
         if (!is_still_ours() || pread(fd_, &after, sizeof after, recording::series_offset) != sizeof after) {

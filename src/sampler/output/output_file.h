@@ -23,8 +23,8 @@ public:
     // `ended` also if the `perfgap record` that started the program has gone.
     recording::Mode current_mode() const;
     // As it was on opening, and as it is now.
-    const recording::Series& series() const { return series_; }
-    recording::Series current_series() const;
+    const recording::SeriesSettings& series() const { return series_; }
+    recording::SeriesSettings current_series() const;
 
     // One write, so that the chunks of different processes do not mix.
     bool append(std::string_view chunk) const;
@@ -44,7 +44,7 @@ private:
     ino_t inode_ = 0;
     recording::FileHeader header_;
     recording::EventSettings settings_;
-    recording::Series series_;
+    recording::SeriesSettings series_;
     std::vector<recording::SampledCounter> counters_;
 };
 

@@ -28,7 +28,7 @@ public:
         std::atomic<size_t> next = 0;
         std::vector<std::vector<Census::Part>> parts(stretches.size());
         parallel_for(usable_cpus(), [&](size_t) {
-            std::vector<Amount> amounts(census_.by_class.size());
+            std::vector<ObjectTotal> amounts(census_.by_class.size());
             for (size_t i = next++; i < stretches.size(); i = next++) parts[i] = survey(stretches[i], amounts);
             const std::lock_guard lock(lock_);
             for (ClassId id = 0; id < amounts.size(); ++id) census_.by_class[id] += amounts[id];
@@ -39,7 +39,7 @@ public:
     }
 
 private:
-    std::vector<Census::Part> survey(const Stretch& stretch, std::vector<Amount>& amounts) {
+    std::vector<Census::Part> survey(const Stretch& stretch, std::vector<ObjectTotal>& amounts) {
         constexpr uint64_t part_bytes = 8 << 20;
         std::vector<Census::Part> parts;
         Census::Part part{&stretch, stretch.begin};

@@ -17,7 +17,7 @@ struct Census {
 
     AddressBits starts;
     std::vector<Part> parts;
-    std::vector<Amount> by_class;
+    std::vector<ObjectTotal> by_class;
     std::vector<uint64_t> continuations;  // they hold the stacks of virtual threads
     std::map<uint64_t, DetachedArray> detached_arrays;
     uint64_t undecoded_bytes = 0, arrays_without_elements = 0;

@@ -20,6 +20,7 @@ public:
         Roots found = find_roots(table_, heap_, census_);
         holdings_ = std::move(found.holdings);
         description_ = {.format = "OpenJ9 core",
+                        .runtime = RuntimeId::openj9,
                         .taken_at_ms = static_cast<int64_t>(vm_.service.if_any("dumpTimeMillis")),
                         .layout = vm_.layout,
                         .classes = table_.classes,

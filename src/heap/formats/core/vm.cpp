@@ -47,7 +47,7 @@ std::vector<Record> list_threads(const Record& java) {
     return threads;
 }
 
-Layout object_layout(const Record& java) {
+ObjectLayout object_layout(const Record& java) {
     const uint32_t word =
         java.is_set("extendedRuntimeFlags2", "J9_EXTENDED_RUNTIME2_COMPRESS_OBJECT_REFERENCES") ? 4 : 8;
     const uint64_t alignment = java["objectAlignmentInBytes"];

@@ -25,7 +25,7 @@ public:
     const Record collector;  // MM_GCExtensions
     const std::vector<Record> threads;
 
-    const Layout layout;
+    const ObjectLayout layout;
     const uint32_t reference_shift;
     const uint64_t smallest_object;
 

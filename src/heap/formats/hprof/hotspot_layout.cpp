@@ -180,7 +180,7 @@ std::vector<InstanceSize> instance_sizes(const std::vector<Class>& classes, std:
     return sizes;
 }
 
-uint64_t class_object_bytes(const Class& of, uint32_t own_bytes, const Layout& layout) {
+uint64_t class_object_bytes(const Class& of, uint32_t own_bytes, const ObjectLayout& layout) {
     uint64_t references = 0, primitives = 0, widest = 1;
     for (const Field& field : of.statics) {
         if (field.name.starts_with('<')) continue;

@@ -29,7 +29,7 @@ public:
     }
 
     void instance(uint64_t address, uint64_t class_address, Cursor& cursor, uint64_t bytes) {
-        Tally& tally = tally_of(address, class_address);
+        ClassCount& tally = tally_of(address, class_address);
         if (tally.objects == 0) tally.field_bytes = bytes;
         if (tally.field_bytes != bytes || tally.is_array) [[unlikely]]
             throw_unlike(file_, start_);
@@ -80,7 +80,7 @@ private:
     }
 
     // The look-up may move the tallies, so the previous object is dealt with first.
-    Tally& tally_of(uint64_t address, uint64_t class_address) {
+    ClassCount& tally_of(uint64_t address, uint64_t class_address) {
         measure_gap_to(address);
         return census_.by_class[class_address];
     }
@@ -100,20 +100,20 @@ private:
         census_.address_bits |= address;
     }
 
-    void count(Tally& tally, uint64_t data = 0) {
+    void count(ClassCount& tally, uint64_t data = 0) {
         if (tally.objects++ == 0) tally.first_offset = start_;
         ++objects_;
         previous_ = &tally;
         previous_data_ = data;
     }
 
-    void count_array(Tally& tally, uint64_t length, Type type) {
+    void count_array(ClassCount& tally, uint64_t length, Type type) {
         if (!tally.is_array) [[unlikely]] {
             if (tally.objects > 0) throw_unlike(file_, start_);
             tally.is_array = true;
         }
         // Grown as needed, since most array classes have a few short arrays.
-        const size_t remainder = length % Tally::largest_alignment;
+        const size_t remainder = length % ClassCount::largest_alignment;
         if (remainder >= tally.arrays_by_remainder.size()) [[unlikely]]
             tally.arrays_by_remainder.resize(remainder + 1);
         ++tally.arrays_by_remainder[remainder];
@@ -131,11 +131,11 @@ private:
     uint32_t id_bytes_;
     Census census_;
     uint64_t start_ = 0, cut_at_ = 0, objects_ = 0;
-    Tally* previous_ = nullptr;
+    ClassCount* previous_ = nullptr;
     uint64_t previous_address_ = 0, previous_data_ = 0, range_start_ = 0;
 };
 
-void merge(Tally& total, const Tally& more, const DumpFile& file) {
+void merge(ClassCount& total, const ClassCount& more, const DumpFile& file) {
     if (more.objects == 0) return;
     if (total.objects == 0) {
         total = more;

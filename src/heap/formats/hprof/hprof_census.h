@@ -8,7 +8,7 @@
 // The first pass over an HPROF heap. It needs no class before its instances, and memory only per class.
 namespace perfgap::heap::hprof {
 
-struct Tally {
+struct ClassCount {
     static constexpr size_t largest_alignment = 256;
 
     uint64_t objects = 0;
@@ -32,11 +32,11 @@ struct Part {
 };
 
 struct Census {
-    AddressTable<Tally> by_class;                           // by class address
-    std::array<Tally, type_names.size()> primitive_arrays;  // by element type
-    uint64_t address_bits = 0;                              // of all objects' addresses, combined
-    uint64_t shortened_arrays = 0;                          // as long as a record can be
-    bool lacks_references = false;                          // as one of those held objects
+    AddressTable<ClassCount> by_class;                           // by class address
+    std::array<ClassCount, type_names.size()> primitive_arrays;  // by element type
+    uint64_t address_bits = 0;                                   // of all objects' addresses, combined
+    uint64_t shortened_arrays = 0;                               // as long as a record can be
+    bool lacks_references = false;                               // as one of those held objects
     std::vector<ClassRecord> classes;
     std::vector<RootRecord> roots;
     std::vector<Part> parts;

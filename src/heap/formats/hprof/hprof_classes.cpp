@@ -125,7 +125,7 @@ private:
                 records_[id] != nullptr && (has_super ? table_.has_all_fields[type.super] : records_[id]->super == 0);
             field_bytes[id] = has_super ? field_bytes[type.super] : 0;
             for (const Field& field : type.fields) field_bytes[id] += width_of(field.type, outline_.id_bytes);
-            const Tally* tally = tallies_[id];
+            const ClassCount* tally = tallies_[id];
             if (tally == nullptr || type.kind == ClassKind::array) continue;
             if (table_.has_all_fields[id] ? tally->field_bytes != field_bytes[id]
                                           : tally->field_bytes < field_bytes[id]) {
@@ -169,7 +169,7 @@ private:
     void count_objects() {
         for (ClassId id = 0; id < tallies_.size(); ++id) {
             if (tallies_[id] == nullptr) continue;
-            const Tally& tally = *tallies_[id];
+            const ClassCount& tally = *tallies_[id];
             Class& type = table_.classes[id];
             type.objects = tally.objects;
             type.bytes = type.kind == ClassKind::array ? 0 : tally.objects * type.instance_bytes;
@@ -193,7 +193,7 @@ private:
     const Census& census_;
     ClassTable table_;
     std::vector<const ClassRecord*> records_;  // by class; null where there is none
-    std::vector<const Tally*> tallies_;
+    std::vector<const ClassCount*> tallies_;
 };
 
 }  // namespace

@@ -7,7 +7,7 @@ namespace perfgap::heap::hprof {
 // An HPROF dump's classes, sized and counted, and the ways in which its records name them.
 struct ClassTable {
     std::vector<Class> classes;
-    Layout layout;
+    ObjectLayout layout;
     AddressTable<ClassId> by_address;
     std::array<ClassId, type_names.size()> primitive_arrays{};  // by element type
     ClassId class_of_classes = none;

@@ -80,7 +80,10 @@ public:
         : text_(file, "0/"), roots_(file.name), candidates_(roots_.candidates()), objects_(text_.pieces()) {
         text_.read_pieces(progress, [&](size_t piece) { survey_piece(piece); });
         if (definitions_.empty() && instances_.empty()) throw_without_objects(file);
-        description_ = {.format = "classic OpenJ9", .layout = {.confirmed = false}, .partial = !stated_objects_};
+        description_ = {.format = "classic OpenJ9",
+                        .runtime = RuntimeId::openj9,
+                        .layout = {.confirmed = false},
+                        .partial = !stated_objects_};
         add_classes();
         count_objects();
         mark_reference_classes(description_.classes);
@@ -110,7 +113,7 @@ public:
 
 private:
     void survey_piece(size_t piece) {
-        tsl::robin_map<std::string_view, Amount> instances;
+        tsl::robin_map<std::string_view, ObjectTotal> instances;
         std::vector<ClassicRecord> definitions, candidates;
         uint64_t objects = 0, stray_lines = 0;
         text_.for_each_record(piece, [&](std::string_view text) {
@@ -233,7 +236,7 @@ private:
 
     std::mutex lock_;                // for what the first pass gathers
     std::vector<uint64_t> objects_;  // by piece
-    std::map<std::string_view, Amount> instances_;
+    std::map<std::string_view, ObjectTotal> instances_;
     std::map<uint64_t, ClassicRecord> definitions_, found_;  // classes, and those of the candidates that exist
     std::optional<uint64_t> stated_objects_;
     uint64_t stray_lines_ = 0;

@@ -11,7 +11,7 @@ struct Catalogue {
     AddressTable<ClassId> by_address, arrays_by_element;
     std::array<ClassId, type_names.size()> primitive_arrays{};
     ClassId class_of_classes = none;
-    Layout layout;
+    ObjectLayout layout;
     uint32_t array_header_bytes = 0;
     size_t undescribed = 0;
 };

@@ -18,6 +18,7 @@ public:
         if (survey_.classes.empty() && survey_.pieces.front().objects == 0) throw_without_objects(file);
         catalogue_ = phd::catalogue_classes(file, header_, survey_, roots_);
         description_ = {.format = fmt::format("PHD {}", header_.version),
+                        .runtime = RuntimeId::openj9,
                         .layout = catalogue_.layout,
                         .classes = catalogue_.classes,
                         .id_bytes = header_.word_bytes,

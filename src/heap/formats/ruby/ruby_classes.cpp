@@ -126,7 +126,7 @@ private:
         return class_named(name_without_class(address, instances.kind));
     }
 
-    void count(ClassId id, const Amount& amount) {
+    void count(ClassId id, const ObjectTotal& amount) {
         result_.classes[id].objects += amount.objects;
         result_.classes[id].bytes += amount.bytes;
     }
@@ -145,9 +145,9 @@ void ClassSurvey::add(const Record& record) {
                                        record.singleton};
     }
     const Kind kind(record.type, record.detail);
-    Amount& amount = goes_by_kind(record)
-                         ? by_kind[kind]
-                         : by_class.try_emplace(record.class_address, Instances{kind}).first.value().amount;
+    ObjectTotal& amount = goes_by_kind(record)
+                              ? by_kind[kind]
+                              : by_class.try_emplace(record.class_address, Instances{kind}).first.value().amount;
     amount += {1, record.bytes};
 }
 

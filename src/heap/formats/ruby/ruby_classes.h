@@ -28,11 +28,11 @@ struct ClassSurvey {
     };
     struct Instances {
         Kind kind;
-        Amount amount;
+        ObjectTotal amount;
     };
     AddressTable<Definition> definitions;  // of classes, modules and ICLASSes
     AddressTable<Instances> by_class;
-    KindTable<Amount> by_kind;
+    KindTable<ObjectTotal> by_kind;
 
     void add(const Record& record);
     void add(const ClassSurvey& more);

@@ -35,8 +35,10 @@ public:
             survey.add(own);
         });
         catalogue_ = ruby::catalogue_classes(file, survey);
-        description_ = {
-            .format = "Ruby", .runtime = Runtime::ruby, .classes = std::move(catalogue_.classes), .has_values = false};
+        description_ = {.format = "Ruby",
+                        .runtime = RuntimeId::ruby,
+                        .classes = std::move(catalogue_.classes),
+                        .has_values = false};
         join_pieces(file);
     }
 

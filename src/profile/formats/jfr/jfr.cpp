@@ -106,9 +106,13 @@ private:
         return sample;
     }
     // Every one above some threshold is recorded.
+    // JFR dates a wait by its start, and a profile by its end.
     Sample wait_of(const jfr::Record& event, std::string_view class_field) {
         Sample sample = sample_of(event, chunk_.seconds(event.number("duration")), class_field);
         sample.objects = sample.chance = 1;
+        const uint64_t end = event.at(current_->time).number() + event.number("duration");
+        sample.time =
+            std::clamp(chunk_.nanoseconds(end), sample.time, std::max(sample.time, builder_.profile.span->end - 1));
         return sample;
     }
     void add(std::string_view event, const Sample& sample) {

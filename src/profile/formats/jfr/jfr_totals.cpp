@@ -16,7 +16,7 @@ constexpr int64_t virtual_threads = 0;
 
 struct ThreadAllocations {
     Sample* first = nullptr;
-    Tally later;
+    SampleTally later;
 };
 
 // What each thread had allocated when the JVM first reported it. A report's events differ in time, and the
@@ -72,7 +72,7 @@ void drop_earlier_allocation(Findings& findings, Profile& profile) {
     std::vector<Sample>& samples = findings.allocation_samples;
     const double stated = tally_of(samples).weight;
     std::map<int64_t, ThreadAllocations> threads;
-    Tally all_later;
+    SampleTally all_later;
     for (Sample& sample : samples) {
         ThreadAllocations& thread = threads[profile.thread(sample.thread).tid];
         Sample* later = &sample;
@@ -89,7 +89,7 @@ void drop_earlier_allocation(Findings& findings, Profile& profile) {
         findings.carrier_threads.erase(tid);
         if (has_report && thread.first->weight > past->second) {
             thread.first->weight -= past->second;
-        } else if (const Tally& usual = thread.later.empty() ? all_later : thread.later; !usual.empty()) {
+        } else if (const SampleTally& usual = thread.later.empty() ? all_later : thread.later; !usual.empty()) {
             thread.first->weight = std::min(thread.first->weight, usual.weight / static_cast<double>(usual.samples));
         }
     }
@@ -110,7 +110,7 @@ void scale_throttled_exceptions(Findings& findings, Profile& profile) {
     const auto throttle = findings.settings.find("JavaExceptionThrow#throttle");
     if (throttle == findings.settings.end() || findings.exceptions.empty()) return;
     const bool scaled = scale_to_readings(findings.exceptions, findings.throwables);
-    const Tally total = tally_of(findings.exceptions);
+    const SampleTally total = tally_of(findings.exceptions);
     // Even a burst of this many passes the JDK's usual limits.
     constexpr int64_t few = 10;
     if (scaled ? total.weight < 1.1 * static_cast<double>(total.samples) : total.samples < few) return;

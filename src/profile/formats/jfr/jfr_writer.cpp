@@ -48,11 +48,12 @@ public:
 private:
     uint64_t ticks(int64_t time) const { return std::max(time, range_.begin) - range_.begin; }
 
-    // Starts an event with what all have.
+    // Starts an event with what all have. JFR dates a span by its start.
     jfr::Output begin(jfr::TypeId type, const Sample& sample, std::optional<double> duration = {}) {
         jfr::Output body;
-        body.number(type).number(ticks(sample.time));
-        if (duration) body.number(std::llround(*duration * 1e9));
+        const int64_t length = std::llround(duration.value_or(0) * 1e9);
+        body.number(type).number(ticks(std::max(sample.time, length) - length));
+        if (duration) body.number(length);
         stacks_.insert(sample.stack);
         return body.number(index_of(sample.thread) + 1).number(index_of(sample.stack) + 1);
     }
@@ -62,12 +63,12 @@ private:
     }
 
     // JFR gives all samples the same weight, which is a setting.
-    void add_period(jfr::TypeId type, const char* name, const std::string& event, const Tally& total) {
+    void add_period(jfr::TypeId type, const char* name, const std::string& event, const SampleTally& total) {
         if (unit_of(profile_, event) != Unit::seconds || total.samples == 0) return;
         add_setting(type, name, fmt::format("{:.0f} ns", total.weight / static_cast<double>(total.samples) * 1e9));
     }
 
-    void add_executions(const std::string& event, Samples samples, const Tally& total) {
+    void add_executions(const std::string& event, Samples samples, const SampleTally& total) {
         constexpr int64_t most_events = 100'000'000;
         if (total.samples > most_events)
             throw Error("JFR needs an event for each sample, and {} are past the limit of 100 million", total.samples);
@@ -89,7 +90,7 @@ private:
     }
 
     bool add_events(const std::string& event, Samples samples) {
-        const Tally total = tally_of(samples);
+        const SampleTally total = tally_of(samples);
         if (event == events::cpu) {
             add_executions(event, samples, total);
             return true;

@@ -80,7 +80,7 @@ private:
     }
 
     // Servers know a profile's type by these names, which are those of Go's runtime.
-    void add_period(const std::string& event, const PprofColumns& columns, const Tally& total) {
+    void add_period(const std::string& event, const PprofColumns& columns, const SampleTally& total) {
         using namespace pprof;
         out_.add_uint64(in_profile::default_sample_type, string_index(columns.weight_type));
         if (event == events::lock) {

@@ -16,11 +16,11 @@ int64_t stackprof_count(double count) {
 
 // In `raw`, each run of equal samples is the depth, the frames from the outermost, and the count. `raw_lines` is alike.
 struct StackprofRuns {
-    struct Run {
+    struct Repeat {
         uint32_t stack, count;
     };
     NumberedStacks stacks;
-    std::vector<Run> runs;
+    std::vector<Repeat> runs;
     size_t left = 0;  // of the run's numbers
 
     void take(double number) {
