@@ -22,7 +22,7 @@ struct Options {
     std::vector<std::string> commands, names, stops;
     std::string plan_file, out;
     experiment::StoppingRule stopping;
-    bool side_by_side = false, one_at_a_time = false, no_profile = false;
+    bool side_by_side = false, one_at_a_time = false, no_profile = false, no_follow_up = false;
     std::vector<std::function<void(Plan&)>> overrides;
     std::string server_option;  // one that was given and makes sense only with a load
     answers::VerdictRequest verdict;
@@ -97,7 +97,9 @@ void add_run_options(Command& command, Options& options) {
                 parsed(options.stopping.precision, parse_precision))
         .flag("--side-by-side", "Run the commands at the same time, which cancels most noise", options.side_by_side)
         .flag("--one-at-a-time", "The default, for overriding a plan", options.one_at_a_time)
-        .flag("--no-profile", "Give only the verdict", options.no_profile);
+        .flag("--no-profile", "Give only the verdict", options.no_profile)
+        .flag("--no-follow-up", "Take no further launches that isolate and count suspect methods",
+              options.no_follow_up);
     Overrides plan{command, options};
     plan.set("--profile-runs", "N", "Profiles of each command (default: as the runs, at most 10)", parse_count,
              &Plan::profile_runs);
@@ -171,6 +173,7 @@ Plan make_plan(const Options& options) {
         plan.stopping = options.stopping;
     plan.side_by_side = (plan.side_by_side || options.side_by_side) && !options.one_at_a_time;
     plan.profile = plan.profile && !options.no_profile;
+    plan.follow_up = plan.follow_up && !options.no_follow_up;
     if (options.verdict.metric) plan.metric = options.verdict.metric;
     if (!plan.server() && !options.server_option.empty())
         throw UsageError("{} needs a --load command", options.server_option);
@@ -193,7 +196,8 @@ int run(const Plan& plan, experiment::Store& store, std::vector<std::string>& wa
         experiment::Observer observer = progress.observer();
         experiment::Status last;
         observer.status = [&last, show = observer.status](const experiment::Status& status) { show(last = status); };
-        experiment::run_experiment(plan, store, observer);
+        const auto investigator = [](experiment::Manifest&) { return std::map<std::string, experiment::Suspects>(); };
+        experiment::run_experiment(plan, store, observer, investigator);
         const auto& precision = plan.stopping.precision;
         if (precision && (!last.standing || last.standing->blocks_for_precision > last.tally.timed_blocks)) {
             warnings.push_back(

@@ -34,6 +34,7 @@ Progress::Progress(std::string metric) : metric_(std::move(metric)), on_terminal
 
 experiment::Observer Progress::observer() {
     return {.status = [this](const experiment::Status& status) { update(status); },
+            .follow_up = [this](size_t done, size_t rounds) { begin_follow_up(done, rounds); },
             .activity = [this](const std::string& activity) { draw(activity); },
             .warn =
                 [this](const std::string& message) {
@@ -50,6 +51,11 @@ void Progress::update(const experiment::Status& status) {
     }
 }
 
+void Progress::begin_follow_up(size_t done, size_t rounds) {
+    follow_up_ = fmt::format("follow-up {}/{}", done + 1, rounds);
+    if (!on_terminal_) std::fprintf(stderr, "%s\n", follow_up_.c_str());
+}
+
 void Progress::draw(const std::string& activity) {
     // Drawing makes the terminal work while a command is timed, so it is rare when the commands are short.
     constexpr double least_pause = 0.1;
@@ -58,7 +64,8 @@ void Progress::draw(const std::string& activity) {
     last_drawn_ = os::now();
     winsize terminal{};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal);
-    const std::string line = printable(describe(status_, metric_, last_drawn_ - updated_) + ": " + activity);
+    const std::string stage = follow_up_.empty() ? describe(status_, metric_, last_drawn_ - updated_) : follow_up_;
+    const std::string line = printable(stage + ": " + activity);
     std::fputs(fmt::format("\r{:.{}}\033[K", line, terminal.ws_col > 1 ? terminal.ws_col - 1 : 79).c_str(), stderr);
     drawn_ = true;
 }

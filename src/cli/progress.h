@@ -17,6 +17,7 @@ public:
 
 private:
     void update(const experiment::Status& status);
+    void begin_follow_up(size_t done, size_t rounds);
     void draw(const std::string& activity);
     void clear();
 
@@ -25,6 +26,7 @@ private:
     bool drawn_ = false;
     bool started_ = false;
     experiment::Status status_;
+    std::string follow_up_;  // which round it is, once the blocks are done
     double updated_ = 0, last_drawn_ = 0;
 };
 

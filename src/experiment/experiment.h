@@ -75,11 +75,28 @@ struct Launch {
     std::vector<std::string> failure_signs;  // though it exited with 0
     std::vector<Jvm> jvms;
     std::vector<std::string> used_paths;  // of code; these go into the experiment's CodeRecord, and are not stored here
+    Metrics calls;                        // for a FollowUp, and not stored here
     double shared_cache_filled = 0;       // the share of what OpenJ9's shared class cache held that this launch added
     Machine machine;
     double load_average = 0;  // over the minute before it started
     std::string started;      // ISO 8601, UTC
     double seconds = 0;       // all the time it took
+};
+
+// Methods to follow up with one option set.
+struct Suspects {
+    std::vector<std::string> isolated;  // kept out of line in `profiles` launches of each variant
+    std::vector<std::string> counted;   // in one more launch of each
+    int profiles = 0;
+};
+
+// One launch after the blocks. It is never timed.
+struct FollowUp {
+    std::string variant, option_set;
+    std::vector<std::string> isolated;     // kept out of line; empty in a launch that counts
+    std::optional<ProfiledPart> profiled;  // of a launch that isolates
+    // Of a launch that counts: per run, or per request for a server. A method that could not be counted has no entry.
+    std::map<std::string, double> calls;
 };
 
 struct Experiment {
@@ -96,6 +113,8 @@ struct Experiment {
     std::set<std::string> failed_sides;   // of launches whose blocks were lost
     std::vector<Launch> launches;         // of complete blocks only
     std::vector<std::string> shortfalls;  // why these runs are not all, or not of the present code; not stored
+    std::vector<FollowUp> follow_ups;
+    std::string code_comparison;  // JSON: how the code of the sides differs
 };
 
 }  // namespace perfgap::experiment

@@ -76,6 +76,7 @@ struct Plan {
     StoppingRule stopping;
     bool side_by_side = false;
     bool profile = true;
+    bool follow_up = true;
     std::optional<int> profile_runs, discard;
     double interval = 0.001;
     std::optional<std::vector<os::PerfEvent>> counters;  // `complete` gives it its default

@@ -223,6 +223,7 @@ Plan read_root(const toml::table& root) {
                 {"precision", percentage(plan.stopping.precision, parse_precision)},
                 {"side_by_side", flag(plan.side_by_side)},
                 {"profile", flag(plan.profile)},
+                {"follow_up", flag(plan.follow_up)},
                 {"profile_runs", value(plan.profile_runs, parse_count)},
                 {"discard", value(plan.discard, parse_count)},
                 {"interval", value(plan.interval, parse_interval)},

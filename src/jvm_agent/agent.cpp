@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "jvm_agent/code_sources.h"
+#include "jvm_agent/hotspot/isolation.h"
 #include "jvm_agent/hotspot/switch_reports.h"
 #include "jvm_agent/hotspot/uncaught.h"
 #include "jvm_agent/jvm_events.h"
@@ -185,6 +186,8 @@ recording::AttachResult start(JavaVM& vm, std::string_view option, Arrival arriv
         return unsupported;
     }
 
+    const recording::Suspects suspects = file->read_suspects();
+    if (!late) keep_out_of_line(runtime->structs(), suspects.isolated);
     const recording::EventSettings settings = file->settings();
     const auto interval = static_cast<int64_t>(file->header().interval_ns);
     const bool is_timed = file->header().mode == recording::Mode::paused;
@@ -207,6 +210,17 @@ recording::AttachResult start(JavaVM& vm, std::string_view option, Arrival arriv
     return started;
 }
 
+// What cannot wait until a JVM that writes a class archive has started.
+void before_archive_writer(const void* address_in_jvm, std::string_view option) {
+    hook_parks();
+    const std::string path = recording::unescape_path(option);
+    // If the file cannot be used, `start` says so.
+    const auto file = access(path.c_str(), W_OK) == 0 ? sampler::OutputFile::open(path) : std::nullopt;
+    if (!file) return;
+    keep_out_of_line(VmStructs(library_holding(address_in_jvm)), file->read_suspects().isolated);
+    file->close();
+}
+
 }  // namespace
 }  // namespace perfgap::jvm
 
@@ -226,7 +240,7 @@ extern "C" JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM* vm, char* options, void
 // Called by the loader, in the `java` launcher.
 extern "C" JNIEXPORT void perfgap_before_main() {
     using namespace perfgap::jvm;
-    hook_launcher({.before_jvm = hook_parks, .after_jvm = [](JavaVM& vm, std::string_view option) {
+    hook_launcher({.before_jvm = before_archive_writer, .after_jvm = [](JavaVM& vm, std::string_view option) {
                        start(vm, option, Arrival::before_program);
                    }});
 }

@@ -92,13 +92,14 @@ jint create_jvm(JavaVM** vm, void** jni, JavaVMInitArgs* arguments) {
     }
     if (agent.empty()) return launcher().create_jvm(vm, jni, arguments);
 
+    const std::string_view argument = std::string_view(agent).substr(agent_argument_in(agent));
     if (writes_archive) {
         // Build tools hand their own options on.
         std::erase_if(options, [](const JavaVMOption& option) {
             const std::string_view text = option.optionString;
             return text.starts_with("-agentpath:") && agent_argument_in(text) != text.npos;
         });
-        launcher().late_start.before_jvm();
+        launcher().late_start.before_jvm(reinterpret_cast<const void*>(launcher().create_jvm), argument);
     } else {
         options.insert(options.begin(), {agent.data()});
     }
@@ -107,8 +108,7 @@ jint create_jvm(JavaVM** vm, void** jni, JavaVMInitArgs* arguments) {
     changed.nOptions = static_cast<jint>(options.size());
     const jint result = launcher().create_jvm(vm, jni, &changed);
     restore_option_variables();
-    if (result == JNI_OK && writes_archive)
-        launcher().late_start.after_jvm(**vm, std::string_view(agent).substr(agent_argument_in(agent)));
+    if (result == JNI_OK && writes_archive) launcher().late_start.after_jvm(**vm, argument);
     return result;
 }
 

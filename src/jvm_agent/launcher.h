@@ -10,7 +10,7 @@
 namespace perfgap::jvm {
 
 struct LateStart {
-    void (*before_jvm)();
+    void (*before_jvm)(const void* address_in_jvm, std::string_view agent_argument);
     void (*after_jvm)(JavaVM& vm, std::string_view agent_argument);
 };
 

@@ -21,4 +21,21 @@ inline std::string standard_utf8(std::string_view modified) {
     return text;
 }
 
+inline std::string modified_utf8(std::string_view standard) {
+    std::string text;
+    for (size_t at = 0; at < standard.size(); ++at) {
+        const auto byte = [&](size_t index) -> uint32_t { return static_cast<uint8_t>(standard[at + index]); };
+        if (byte(0) < 0xf0 || at + 4 > standard.size()) {
+            text += standard[at];
+            continue;
+        }
+        const uint32_t code =
+            ((byte(0) & 7) << 18 | (byte(1) & 0x3f) << 12 | (byte(2) & 0x3f) << 6 | (byte(3) & 0x3f)) - 0x10000;
+        for (const uint32_t half : {0x800 | (code >> 10 & 0x3ff), 0xc00 | (code & 0x3ff)})
+            text += {'\xed', static_cast<char>(0x80 | half >> 6), static_cast<char>(0x80 | (half & 0x3f))};
+        at += 3;
+    }
+    return text;
+}
+
 }  // namespace perfgap::jvm

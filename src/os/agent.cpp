@@ -174,6 +174,12 @@ std::string recording_header(const AgentSettings& settings) {
                                            .part = settings.series != 0 ? recording::first_part : 0};
     std::string rest = std::string(recording::bytes_of(events)).append(recording::bytes_of(series));
     for (const recording::SampledCounter& counter : counters) rest += recording::bytes_of(counter);
+    const recording::Suspects& suspects = settings.suspects;
+    if (suspects.isolated.size() > recording::most_isolated || suspects.counted.size() > recording::most_counted) {
+        throw UsageError("at most {} methods can be kept out of line, and {} counted", recording::most_isolated,
+                         recording::most_counted);
+    }
+    rest += recording::encode(suspects);
     header.size += rest.size();
     return std::string(recording::bytes_of(header)) + rest;
 }

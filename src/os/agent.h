@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "os/recording_file.h"
+#include "recording/suspects.h"
 
 namespace perfgap::os {
 
@@ -35,6 +36,7 @@ struct AgentSettings {
     uint64_t series = 0;
     double part_seconds = 0;
     std::optional<uint64_t> period;  // events between the samples of a perf event
+    recording::Suspects suspects;
 };
 
 Path installed_agent();

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "sampler/host/address_space.h"
+#include "sampler/host/quiet_writes.h"
 #include "sampler/host/signals.h"
 
 namespace perfgap::sampler {
@@ -66,6 +67,7 @@ std::string_view map_file(const std::string& path) {
 }
 
 void complain(std::string_view message) {
+    const QuietWrites quiet;
     dprintf(STDERR_FILENO, "perfgap: %.*s\n", static_cast<int>(message.size()), message.data());
 }
 

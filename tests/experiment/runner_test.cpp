@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "experiment/running/follow_up.h"
 #include "support/paths.h"
 
 namespace perfgap::experiment {
@@ -29,6 +30,9 @@ protected:
         if (task.timed) launch.metrics["wall"] = std::exp(noise * std::normal_distribution()(random));
         if (task.profiled && jvms) launch.profiled = {.recording = task.recording};
         if (launch.variant == "B" && cold_starts[launch.option_set]-- > 0) launch.shared_cache_filled = 0.5;
+        for (const std::string& method : task.suspects.counted) launch.calls[method] = 10 + task.variant;
+        if (task.counts()) launch.failure_signs = signs_of_counting;
+        launch.seconds = seconds_per_launch;
         write_file(task.recording, launch.variant);
         return launch;
     }
@@ -42,6 +46,12 @@ protected:
             return launches;
         };
         run_blocks(plan, store, execute, {});
+        const auto investigate = [this](Manifest& manifest) {
+            manifest.experiment.code_comparison = fmt::format("[{}]", ++investigations);
+            return suspects;
+        };
+        const Observer observer{.warn = [this](const std::string& text) { warnings.push_back(text); }};
+        if (needs_follow_up(plan, store.manifest())) follow_up(plan, store, execute, observer, investigate);
         return store.manifest().experiment;
     }
 
@@ -72,6 +82,20 @@ protected:
     std::mt19937 random{1};
     std::vector<std::vector<Task>> rounds;
     std::vector<std::string> warnings;
+    std::map<std::string, Suspects> suspects;
+    std::vector<std::string> signs_of_counting;
+    double seconds_per_launch = 0;
+    int investigations = 0;
+};
+
+class FollowingUp : public Runner {
+protected:
+    FollowingUp() {
+        jvms = true;
+        plan.discard = 0;
+        plan.stopping.runs = 2;
+        suspects[""] = {.isolated = {"p.C.m"}, .counted = {"p.C.m", "p.C.<init>"}, .profiles = 2};
+    }
 };
 
 TEST(Schedule, EachItemTakesEachPositionOnceInASquare) {
@@ -228,6 +252,99 @@ TEST_F(Runner, MergesMovedDirectoriesButNotCopiesOrStrangers) {
     EXPECT_THAT([&] { load({"copy"}); }, ThrowsMessage<Error>(HasSubstr("000001.json is damaged")));
     dir.write("copy/experiment.json", R"({"format": "perfgap-runs", "version": 3})");
     EXPECT_THAT([&] { load({"copy"}); }, ThrowsMessage<Error>(HasSubstr("format version 3")));
+}
+
+TEST_F(FollowingUp, InterleavesAndStoresTheLaunchesApartFromTheBlocks) {
+    EXPECT_EQ(run().launches.size(), 8);
+    fs::rename(dir / "out", dir / "moved");
+    const Experiment stored = load({"moved"});
+    EXPECT_EQ(stored.code_comparison, "[1]");
+    ASSERT_EQ(stored.follow_ups.size(), 6);
+    EXPECT_NE(stored.follow_ups[0].variant, stored.follow_ups[2].variant);
+    for (size_t i = 0; i < 6; ++i) {
+        const FollowUp& one = stored.follow_ups[i];
+        EXPECT_NE(one.variant, stored.follow_ups[i ^ 1].variant);
+        EXPECT_FALSE(rounds[8 + i][0].timed);
+        if (i < 4) {
+            EXPECT_THAT(one.isolated, testing::ElementsAre("p.C.m"));
+            EXPECT_EQ(read_file(one.profiled.value().recording), one.variant);
+            EXPECT_TRUE(one.calls.empty());
+        } else {
+            const double calls = one.variant == "A" ? 10 : 11;
+            EXPECT_EQ(one.calls, (Metrics{{"p.C.m", calls}, {"p.C.<init>", calls}}));
+            EXPECT_TRUE(one.isolated.empty() && !one.profiled);
+        }
+    }
+}
+
+TEST_F(FollowingUp, RunsSideBySideWithTheSuspectsOfEachOptionSet) {
+    plan.side_by_side = true;
+    plan.option_sets = {{"x"}, {"y"}, {"z"}};
+    suspects = {{"x", {.isolated = {"X.m"}, .profiles = 3}}, {"y", {.counted = {"Y.m"}, .profiles = 3}}};
+    std::map<std::string, int> launches;
+    for (const FollowUp& one : run().follow_ups) ++launches[one.option_set];
+    EXPECT_EQ(launches, (std::map<std::string, int>{{"x", 6}, {"y", 2}}));
+    EXPECT_THAT(rounds, testing::Each(testing::SizeIs(2)));
+}
+
+TEST_F(FollowingUp, IsDoneOnceAndAgainWhenBlocksAreAdded) {
+    run();
+    EXPECT_EQ(run().follow_ups.size(), 6);
+    EXPECT_EQ(investigations, 1);
+    plan.stopping.runs = 3;
+    suspects[""] = {.counted = {"p.D.m"}};
+    run();
+    EXPECT_EQ(load({"out"}).follow_ups.size(), 2);
+    EXPECT_EQ(load({"out"}).code_comparison, "[2]");
+    EXPECT_TRUE(fs::is_empty(dir / "out/follow-ups"));
+}
+
+TEST_F(FollowingUp, AFailureDropsOnlyTheFollowUpsAndResumingTakesThem) {
+    launches_until_failure = 8 + 3;
+    EXPECT_TRUE(run().follow_ups.empty());
+    EXPECT_THAT(warnings, testing::ElementsAre(HasSubstr("changes no verdict: it broke")));
+    EXPECT_FALSE(fs::exists(dir / "out/follow-ups"));
+    const Experiment stored = load({"out"});
+    EXPECT_EQ(stored.launches.size(), 8);
+    EXPECT_EQ(stored.code_comparison, "[1]");
+    EXPECT_TRUE(stored.follow_ups.empty() && stored.shortfalls.empty() && stored.failed_sides.empty());
+
+    signs_of_counting = {"an uncaught java.lang.VerifyError"};
+    EXPECT_TRUE(run().follow_ups.empty());
+    EXPECT_THAT(warnings.back(), HasSubstr("had an uncaught java.lang.VerifyError"));
+    signs_of_counting.clear();
+    EXPECT_EQ(run().follow_ups.size(), 6);
+}
+
+TEST_F(FollowingUp, LaunchesNothingThatThePlanRulesOut) {
+    plan.profile = false;
+    EXPECT_EQ(run("unprofiled").code_comparison, "");
+    plan.profile = true;
+    plan.follow_up = false;
+    EXPECT_TRUE(run().follow_ups.empty());
+    EXPECT_EQ(run().code_comparison, "[1]");
+    plan.follow_up = true;
+    EXPECT_EQ(run().follow_ups.size(), 6);
+    EXPECT_TRUE(warnings.empty());
+
+    seconds_per_launch = 1000;
+    plan.stopping.budget = 5000;
+    EXPECT_TRUE(run("short").follow_ups.empty());
+    EXPECT_THAT(warnings, testing::ElementsAre(HasSubstr("the budget leaves no time")));
+    plan.stopping.budget = 7000;
+    EXPECT_EQ(run("short").follow_ups.size(), 6);
+}
+
+TEST_F(FollowingUp, MergesOnlyThoseOfTheSameSuspects) {
+    run("one");
+    std::ranges::reverse(suspects[""].counted);
+    run("same");
+    suspects[""].isolated = {"p.D.m"};
+    run("other");
+    const Experiment merged = load({"one", "other", "same"});
+    EXPECT_EQ(merged.follow_ups.size(), 12);
+    EXPECT_EQ(merged.code_comparison, "[1]");
+    EXPECT_EQ(load({"other", "one", "same"}).follow_ups.size(), 6);
 }
 
 }  // namespace

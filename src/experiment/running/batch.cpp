@@ -81,6 +81,7 @@ void measure(LaunchSetup& setup, Job& job) {
     launch.failure_signs = failure_signs(output, recorded.processes);
     if (reports_a_rate(output, recorded.processes)) launch.doubts.push_back(Doubt::reports_rate);
     std::ranges::copy(job.programs(), std::back_inserter(launch.used_paths));
+    if (setup.task.counts()) return setup.read_calls(recorded, {}, 1);
     if (setup.task.profiled) {
         if (!launch.jvms.empty()) launch.profiled = {.recording = setup.task.recording, .cpu_seconds = state.cpu};
         return;
@@ -107,7 +108,7 @@ std::vector<Launch> run_batch(ExperimentSetup& shared, const std::vector<Task>& 
         setup.inner.shell = shell_for_all(shared);
         runs.push_back({&setup, std::make_unique<Job>(setup.role, setup.variant.command, setup.inner)});
     }
-    shared.observer.activity((tasks.front().profiled ? "profiling " : "timing ") + roles_of(setups));
+    shared.observer.activity((tasks.front().timed ? "timing " : activity_of(tasks.front())) + roles_of(setups));
     for (RunningLaunch& run : runs) run.job->start();
     wait_for_all(runs);
 

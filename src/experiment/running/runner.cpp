@@ -5,6 +5,7 @@
 
 #include "experiment/code/watch.h"
 #include "experiment/running/batch.h"
+#include "experiment/running/follow_up.h"
 #include "experiment/running/server.h"
 #include "experiment/running/setup.h"
 #include "experiment/verdicts/evidence.h"
@@ -182,7 +183,7 @@ void run_blocks(const Plan& plan, Store& store, const Executor& execute, const O
     store.save();
 }
 
-void run_experiment(const Plan& plan, Store& store, const Observer& observer) {
+void run_experiment(const Plan& plan, Store& store, const Observer& observer, const Investigator& investigator) {
     const auto launch = plan.server() ? run_servers : run_batch;
     std::optional<ExperimentSetup> shared;
     const auto execute = [&](const std::vector<Task>& tasks) {
@@ -205,7 +206,17 @@ void run_experiment(const Plan& plan, Store& store, const Observer& observer) {
         if (!shared && status.blocks_left > 0) shared.emplace(plan, observer);
     };
     run_blocks(plan, store, execute, setting_up);
-    if (shared) shared->tear_down();
+    const bool had_blocks_to_run = shared.has_value();
+    if (needs_follow_up(plan, store.manifest())) {
+        try {
+            if (!shared) shared.emplace(plan, observer);
+            follow_up(plan, store, [&](const auto& tasks) { return launch(*shared, tasks); }, observer, investigator);
+        } catch (const std::exception& error) {
+            warn_of_no_follow_up(observer, error);
+        }
+    }
+    // A teardown that only the follow-ups needed is left to the destructor, which warns instead of failing.
+    if (had_blocks_to_run) shared->tear_down();
 }
 
 }  // namespace perfgap::experiment

@@ -70,8 +70,8 @@ public:
 
     Slice result(bool must_serve) {
         // Locust exits with 1 after a single failed request. Those are judged by their share.
-        const auto summary = read_load_output(job_.output());
-        if (job_.state().wait_status != 0 && !(summary && summary->errors > 0)) {
+        const auto read = read_load_output(job_.output(), load_.patterns);
+        if (job_.state().wait_status != 0 && !(read && read->errors > 0)) {
             // When a server dies, its load often notices first.
             constexpr double dying_seconds = 0.3;
             os::wait_until([this] { return server_.service->job().state().ended; }, dying_seconds);
@@ -79,7 +79,6 @@ public:
             job_.check_exit();
         }
         server_.setup->check_alive();
-        const auto read = read_load_output(job_.output(), load_.patterns);
         if (!read) {
             throw job_.failure(load_.patterns.throughput.empty()
                                    ? "printed no result of wrk, ab, hey, oha, k6, Locust or JMeter; for others give "
@@ -179,15 +178,26 @@ void run_phase(Servers& servers, Part part, const Load& load, const Phase& phase
     for (int i = 0; i < phase.repeats && *phase.seconds > 0; ++i) apply_load(servers, part, *phase.seconds, clients);
 }
 
+// The agents of a launch that counts sample nothing, but the pauses let them read their counters at rest.
 void profile_servers(Servers& servers, const Load& load) {
-    for (const Server& server : servers) os::set_sampling(server.setup->task.recording, true);
-    os::wait_until([] { return false; }, os::sampling_switch_seconds);
+    const auto set_sampling = [&](bool on) {
+        for (const Server& server : servers) {
+            if (server.setup->task.profiled) os::set_sampling(server.setup->task.recording, on);
+        }
+        os::wait_until([] { return false; }, os::sampling_switch_seconds);
+    };
+    set_sampling(true);
     for (const Phase& phase : load.phases) {
         if (phase.measured) run_phase(servers, &Server::profiled, load, phase);
     }
     // The agent writes out what it holds when it is paused, however the server is then stopped.
-    for (const Server& server : servers) os::set_sampling(server.setup->task.recording, false);
-    os::wait_until([] { return false; }, os::sampling_switch_seconds);
+    set_sampling(false);
+}
+
+// Into the pauses around the load, since counters are interpolated between readings.
+profile::TimeRange widened(profile::TimeRange range) {
+    constexpr auto margin = static_cast<int64_t>(os::sampling_switch_seconds / 2 * 1e9);
+    return {range.begin - margin, range.end + margin};
 }
 
 Metrics metrics_of(const Server& server, const profile::Profile& recorded, bool in_sight) {
@@ -261,7 +271,9 @@ Launch collect(Server& server) {
     }
     if (server.has_jvm && !server.profiled.empty()) {
         const Slice total = total_of(server.profiled);
-        launch.profiled = {setup.task.recording, range_of(server.profiled), total.operations, total.server_cpu};
+        const profile::TimeRange range = range_of(server.profiled);
+        if (setup.task.profiled) launch.profiled = {setup.task.recording, range, total.operations, total.server_cpu};
+        if (setup.task.counts()) setup.read_calls(recorded, widened(range), total.operations);
     }
     return setup.finish();
 }
@@ -305,10 +317,10 @@ std::vector<Launch> run_servers(ExperimentSetup& shared, const std::vector<Task>
     note_unequal_loads(servers);
     for (Server& server : servers) {
         server.peak_rss = server.service->job().usage().peak_rss;
-        server.has_jvm = !profile::load_processes(server.setup->task.recording).processes.empty();
+        server.has_jvm = os::holds_chunks(server.setup->task.recording);
     }
-    if (kind.profiled && std::ranges::any_of(servers, &Server::has_jvm)) {
-        announce("profiling ");
+    if ((kind.profiled || kind.counts()) && std::ranges::any_of(servers, &Server::has_jvm)) {
+        announce(activity_of(kind));
         profile_servers(servers, load);
     }
 

@@ -14,6 +14,7 @@
 #include "os/waiting.h"
 #include "profile/load.h"
 #include "profile/openj9.h"
+#include "recording/format.h"
 
 namespace perfgap::experiment {
 namespace {
@@ -27,6 +28,11 @@ std::string port_for(const Program& program) {
 std::string role_of(const Plan& plan, const Task& task) {
     const std::string& option_set = plan.option_sets[task.option_set].name;
     return plan.variants[task.variant].name + (option_set.empty() ? "" : fmt::format(" ({})", option_set));
+}
+
+const char* activity_of(const Task& task) {
+    if (task.counts()) return "counting calls in ";
+    return task.suspects.isolated.empty() ? "profiling " : "profiling suspects out of line in ";
 }
 
 Fixture::~Fixture() {
@@ -126,18 +132,31 @@ LaunchSetup::LaunchSetup(ExperimentSetup& the_shared, const Task& the_task, os::
     fixture.start_helpers(plan, true, outer);
     inner = plain = outer.with(variant, plan.option_sets[task.option_set]);
     if (task.timed && plan.counters) inner.counters = *plan.counters;
+    // An isolated method is often small, and so needs more samples.
+    const double finer_interval = std::max(plan.interval / 4, recording::min_interval_ns / 1e9);
     os::inject_agent({.recording = task.recording,
                       .sampling = sampling,
-                      .interval_seconds = plan.interval,
+                      .interval_seconds = task.suspects.isolated.empty() ? plan.interval : finer_interval,
                       .trade_cpus = plan.side_by_side,
                       .events = plan.events,
-                      .exceptions_as_made = true},
+                      .exceptions_as_made = true,
+                      .suspects = task.suspects},
                      inner.environment);
 }
 
 void LaunchSetup::check_alive() const {
     shared.fixture.check_alive();
     fixture.check_alive();
+    if (os::now() > task.deadline) throw Error("the budget ran out while {} was running", role);
+}
+
+void LaunchSetup::read_calls(const profile::Profile& recorded, profile::TimeRange range, double operations) {
+    const profile::Counters counters = profile::counters_within(recorded, range);
+    for (const std::string& method : task.suspects.counted) {
+        const auto calls = counters.find(std::string(recording::calls_prefix) + method);
+        if (calls != counters.end() && !counters.contains(std::string(recording::uncounted_prefix) + method))
+            launch.calls[method] = calls->second / operations;
+    }
 }
 
 profile::Profile LaunchSetup::read_recording() {

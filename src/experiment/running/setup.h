@@ -51,10 +51,12 @@ struct ExperimentSetup {
 struct LaunchSetup {
     LaunchSetup(ExperimentSetup& the_shared, const Task& the_task, os::Sampling sampling);
 
-    // Throws if a helper or the server has ended.
+    // Throws if a helper or the server has ended, or the task's deadline has passed.
     void check_alive() const;
     // Adds the JVMs to the launch and returns their counters. Call it once they have ended.
     profile::Profile read_recording();
+    // Adds the calls that the task counts to the launch.
+    void read_calls(const profile::Profile& recorded, profile::TimeRange range, double operations);
     Launch finish();
 
     ExperimentSetup& shared;
@@ -74,5 +76,7 @@ using LaunchSetups = std::vector<std::unique_ptr<LaunchSetup>>;
 // "B", or "B (option set)".
 std::string role_of(const Plan& plan, const Task& task);
 std::string roles_of(const LaunchSetups& setups);
+// Such as "profiling ", for a task that is not timed.
+const char* activity_of(const Task& task);
 
 }  // namespace perfgap::experiment

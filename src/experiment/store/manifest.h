@@ -11,6 +11,9 @@
 
 namespace perfgap::experiment {
 
+// How far the cause has been looked into since the last block.
+enum class Inquiry { not_begun, has_suspects, followed_up };
+
 // All that a run directory knows besides its launches.
 struct Manifest {
     std::string id;  // random, and so the same only in a copy
@@ -24,6 +27,8 @@ struct Manifest {
     bool automatic = false;  // perfgap chose the directory, and may delete it when it is old
     Experiment experiment;
     CodeRecord code;
+    Inquiry inquiry = Inquiry::not_begun;
+    std::map<std::string, Suspects> suspects;  // by option set
 };
 
 // Of an experiment that has not run yet.

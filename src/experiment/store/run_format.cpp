@@ -36,6 +36,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadPoint, seconds, throughput, measured)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProfiledPart, range, operations, cpu_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, block, variant, option_set, discarded, metrics, load, doubts, notes,
                                    failure_signs, jvms, machine, load_average, started, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Suspects, isolated, counted, profiles)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FollowUp, variant, option_set, isolated, calls)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Experiment, server, side_by_side, variants, option_sets, primary_metric,
                                    metric_was_named, margin, confidence, stopped_by_precision, extensions, failed_sides)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BlockCounts, blocks, launches, timed_blocks, profiled_blocks, seconds, block_seconds)
@@ -60,6 +62,19 @@ auto read_json(const Path& file, Convert convert) {
     } catch (const Json::exception& error) {
         throw Error("{} is damaged: {}", file.string(), error.what());
     }
+}
+
+void add_profiled(const std::optional<ProfiledPart>& profiled, Json& launch) {
+    if (!profiled) return;
+    launch["profiled"] = *profiled;
+    launch["profiled"]["recording"] = profiled->recording.filename().string();
+}
+
+std::optional<ProfiledPart> profiled_in(const Json& launch, const Path& folder) {
+    if (!launch.contains("profiled")) return std::nullopt;
+    auto profiled = launch["profiled"].get<ProfiledPart>();
+    profiled.recording = folder / Path(launch["profiled"].at("recording").get<std::string>()).filename();
+    return profiled;
 }
 
 }  // namespace
@@ -96,10 +111,7 @@ CodeRecord read_code(const Path& file) {
 void write_launch(const Path& file, const Launch& launch) {
     Json json = launch;
     if (launch.shared_cache_filled > 0) json["shared_cache_filled"] = launch.shared_cache_filled;
-    if (launch.profiled) {
-        json["profiled"] = *launch.profiled;
-        json["profiled"]["recording"] = launch.profiled->recording.filename().string();
-    }
+    add_profiled(launch.profiled, json);
     write_json(file, json);
 }
 
@@ -108,12 +120,30 @@ Launch read_launch(const Path& file) {
         json.emplace("failure_signs", Json::array());  // not in version 1
         auto launch = json.get<Launch>();
         launch.shared_cache_filled = json.value("shared_cache_filled", 0.0);
-        if (json.contains("profiled")) {
-            launch.profiled = json["profiled"].get<ProfiledPart>();
-            const Path name = json["profiled"].at("recording").get<std::string>();
-            launch.profiled->recording = file.parent_path() / name.filename();
-        }
+        launch.profiled = profiled_in(json, file.parent_path());
         return launch;
+    });
+}
+
+void write_follow_ups(const Path& file, const Manifest& manifest) {
+    Json launches = Json::array();
+    for (const FollowUp& follow_up : manifest.experiment.follow_ups)
+        add_profiled(follow_up.profiled, launches.emplace_back(follow_up));
+    write_json(file, {{"blocks", manifest.tally.blocks},
+                      {"suspects", manifest.suspects},
+                      {"finished", manifest.inquiry == Inquiry::followed_up},
+                      {"launches", launches}});
+}
+
+void read_follow_ups(const Path& file, const Path& folder_of_recordings, Manifest& manifest) {
+    read_json(file, [&](const Json& json) {
+        if (json.at("blocks").get<int>() != manifest.tally.blocks) return;
+        json.at("suspects").get_to(manifest.suspects);
+        manifest.inquiry = json.at("finished").get<bool>() ? Inquiry::followed_up : Inquiry::has_suspects;
+        for (const Json& launch : json.at("launches")) {
+            manifest.experiment.follow_ups.push_back(launch.get<FollowUp>());
+            manifest.experiment.follow_ups.back().profiled = profiled_in(launch, folder_of_recordings);
+        }
     });
 }
 

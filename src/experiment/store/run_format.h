@@ -9,11 +9,15 @@ namespace perfgap::experiment {
 void write_manifest(const Path& file, const Manifest& manifest);
 Manifest read_manifest(const Path& file);
 
-// The launch's recording lies beside its file.
 void write_code(const Path& file, const CodeRecord& code);
 CodeRecord read_code(const Path& file);
 
+// The launch's recording lies beside its file.
 void write_launch(const Path& file, const Launch& launch);
 Launch read_launch(const Path& file);
+
+// The manifest's inquiry, suspects and follow-ups. Reading adds none if blocks have been added since.
+void write_follow_ups(const Path& file, const Manifest& manifest);
+void read_follow_ups(const Path& file, const Path& folder_of_recordings, Manifest& manifest);
 
 }  // namespace perfgap::experiment

@@ -23,6 +23,9 @@ namespace fs = std::filesystem;
 constexpr const char* manifest_name = "experiment.json";
 constexpr const char* code_name = "code.json";
 constexpr const char* launches_name = "launches";
+constexpr const char* follow_ups_name = "follow-ups.json";
+constexpr const char* follow_up_folder_name = "follow-ups";
+constexpr const char* methods_name = "methods.json";
 constexpr size_t kept_automatic_directories = 20;
 
 // Of one length, because the recording's path is in the command's environment, whose size can change its speed.
@@ -87,6 +90,22 @@ bool holds_other_files(const Path& directory) {
     });
 }
 
+template <typename AnyLaunch>
+bool has_a_place_in(const Experiment& experiment, const AnyLaunch& launch) {
+    return std::ranges::count(experiment.variants, launch.variant, &Variant::name) == 1 &&
+           std::ranges::count(experiment.option_sets, launch.option_set) == 1;
+}
+
+void load_follow_ups(const Path& directory, Manifest& manifest) {
+    const Path file = directory / follow_ups_name;
+    if (fs::exists(file)) read_follow_ups(file, directory / follow_up_folder_name, manifest);
+    Experiment& experiment = manifest.experiment;
+    for (const FollowUp& follow_up : experiment.follow_ups) {
+        if (!has_a_place_in(experiment, follow_up)) throw Error("{} does not belong to this experiment", file.string());
+    }
+    if (fs::exists(directory / methods_name)) experiment.code_comparison = read_file(directory / methods_name);
+}
+
 Manifest load_directory(const Path& directory) {
     if (!fs::exists(directory)) throw Error("cannot open {}: {}", directory.string(), std::strerror(ENOENT));
     if (!fs::exists(directory / manifest_name)) {
@@ -106,13 +125,28 @@ Manifest load_directory(const Path& directory) {
     parallel_for(count, [&](size_t number) {
         const Path file = launch_file(directory, number, "json");
         const Launch& launch = experiment.launches[number] = read_launch(file);
-        if (launch.block < 0 || launch.block >= manifest.tally.blocks ||
-            std::ranges::count(experiment.variants, launch.variant, &Variant::name) != 1 ||
-            std::ranges::count(experiment.option_sets, launch.option_set) != 1) {
+        if (launch.block < 0 || launch.block >= manifest.tally.blocks || !has_a_place_in(experiment, launch)) {
             throw Error("{} does not belong to this experiment", file.string());
         }
     });
+    load_follow_ups(directory, manifest);
     return manifest;
+}
+
+bool are_the_same_methods(const std::map<std::string, Suspects>& first, const std::map<std::string, Suspects>& second) {
+    return std::ranges::equal(first, second, [](const auto& one, const auto& other) {
+        return one.first == other.first && std::ranges::is_permutation(one.second.isolated, other.second.isolated) &&
+               std::ranges::is_permutation(one.second.counted, other.second.counted);
+    });
+}
+
+// The first directory that has follow-ups decides which suspects count.
+void append_follow_ups(Manifest& merged, Manifest& more) {
+    Experiment& experiment = merged.experiment;
+    if (experiment.follow_ups.empty()) merged.suspects = more.suspects;
+    if (are_the_same_methods(merged.suspects, more.suspects))
+        std::ranges::move(more.experiment.follow_ups, std::back_inserter(experiment.follow_ups));
+    if (experiment.code_comparison.empty()) experiment.code_comparison = std::move(more.experiment.code_comparison);
 }
 
 void append(Manifest& merged, Manifest more) {
@@ -125,6 +159,7 @@ void append(Manifest& merged, Manifest more) {
     experiment.stopped_by_precision |= more.experiment.stopped_by_precision;
     experiment.extensions += more.experiment.extensions;
     experiment.failed_sides.merge(more.experiment.failed_sides);
+    append_follow_ups(merged, more);
 }
 
 std::string runtime_difference(const Experiment& first, const Experiment& second) {
@@ -196,7 +231,8 @@ void Store::set_aside(const std::string& reason) {
         earlier = directory_ / fmt::format("earlier-{}", number);
     }
     create_private_directory(earlier);
-    for (const char* name : {launches_name, code_name, manifest_name}) {
+    for (const char* name :
+         {follow_ups_name, follow_up_folder_name, methods_name, launches_name, code_name, manifest_name}) {
         if (fs::exists(directory_ / name)) fs::rename(directory_ / name, earlier / name);
     }
     notices_.push_back(fmt::format("Starting afresh. The stored runs cannot be used, as {}; they are now in {}", reason,
@@ -213,6 +249,17 @@ void Store::remove_uncommitted() const {
             fs::remove(entry.path(), ignored);
         }
     }
+    if (manifest_.experiment.follow_ups.empty()) fs::remove_all(directory_ / follow_up_folder_name, ignored);
+}
+
+void Store::drop_follow_ups() {
+    std::error_code ignored;  // what stays behind names another number of blocks, or is replaced
+    for (const char* name : {follow_ups_name, follow_up_folder_name, methods_name})
+        fs::remove_all(directory_ / name, ignored);
+    manifest_.inquiry = Inquiry::not_begun;
+    manifest_.suspects.clear();
+    manifest_.experiment.follow_ups.clear();
+    manifest_.experiment.code_comparison.clear();
 }
 
 Path Store::recording_path(size_t ahead) const {
@@ -245,11 +292,27 @@ void Store::commit_block(double seconds, double next_block_seconds) {
     }
     std::ranges::move(uncommitted_, std::back_inserter(manifest_.experiment.launches));
     uncommitted_.clear();
+    if (manifest_.inquiry != Inquiry::not_begun) drop_follow_ups();
 }
 
 void Store::save() const { write_manifest(directory_ / manifest_name, manifest_); }
 
 void Store::save_code() const { write_code(directory_ / code_name, manifest_.code); }
+
+Path Store::follow_up_recording(size_t number) const {
+    create_private_directory(directory_ / follow_up_folder_name);
+    return directory_ / follow_up_folder_name / fmt::format("{:06}.rec", number);
+}
+
+void Store::save_follow_ups() const {
+    const std::string& comparison = manifest_.experiment.code_comparison;
+    if (comparison.empty()) {
+        fs::remove(directory_ / methods_name);
+    } else {
+        write_file(directory_ / methods_name, comparison);
+    }
+    write_follow_ups(directory_ / follow_ups_name, manifest_);
+}
 
 Experiment load_runs(const std::vector<Path>& directories, std::vector<std::string>& warnings) {
     std::optional<Manifest> merged;

@@ -30,10 +30,16 @@ public:
     void save() const;
     void save_code() const;
 
+    // Follow-ups count only once they are saved, and until the next block is committed.
+    Path follow_up_recording(size_t number) const;
+    // With the suspects and the comparison of the code.
+    void save_follow_ups() const;
+
 private:
     void resume(Manifest stored);
     void set_aside(const std::string& reason);
     void remove_uncommitted() const;
+    void drop_follow_ups();
 
     Path directory_;
     Descriptor lock_;

@@ -44,28 +44,45 @@ std::optional<std::string> value_of(std::string_view name, std::string_view type
     return text;
 }
 
-}  // namespace
-
-Flags read_flags(const VmStructs& structs) {
+// `visit` gets the name, type and address of each.
+template <typename Visitor>
+void visit_flags(const VmStructs& structs, const Visitor& visit) {
     RequiredFields layout(structs);
     const std::string_view flag = layout.either("JVMFlag", "Flag", "flags");
     const uintptr_t table = layout(flag, "flags"), count = layout(flag, "numFlags"), name_at = layout(flag, "_name"),
                     address_at = layout(flag, "_addr"), type_at = layout(flag, "_type"), size = layout.size_of(flag);
-    if (!layout.complete()) return {};
+    if (!layout.complete()) return;
     const bool type_is_index = structs.field(flag, "_type")->type == "int";
 
-    Flags flags;
     for (size_t i = 0; i < load<size_t>(count); ++i) {
         const uintptr_t entry = load<uintptr_t>(table) + i * size;
         const char* name = load<const char*>(entry + name_at);
         const auto address = load<uintptr_t>(entry + address_at);
-        if (name == nullptr || address == 0 || differs_by_launch(name)) continue;
+        if (name == nullptr || address == 0) continue;
         if (type_is_index && load<uint32_t>(entry + type_at) >= type_names.size()) continue;
         const std::string_view type =
             type_is_index ? type_names[load<uint32_t>(entry + type_at)] : load<const char*>(entry + type_at);
-        if (auto value = value_of(name, type, address)) flags.emplace_back(name, std::move(*value));
+        visit(name, type, address);
     }
+}
+
+}  // namespace
+
+Flags read_flags(const VmStructs& structs) {
+    Flags flags;
+    visit_flags(structs, [&](std::string_view name, std::string_view type, uintptr_t address) {
+        if (differs_by_launch(name)) return;
+        if (auto value = value_of(name, type, address)) flags.emplace_back(name, std::move(*value));
+    });
     return flags;
+}
+
+const char** find_text_flag(const VmStructs& structs, std::string_view name) {
+    const char** found = nullptr;
+    visit_flags(structs, [&](std::string_view other, std::string_view type, uintptr_t address) {
+        if (other == name && type.starts_with("ccstr")) found = reinterpret_cast<const char**>(address);
+    });
+    return found;
 }
 
 bool is_on(const Flags& flags, std::string_view name) {

@@ -35,9 +35,7 @@ bool read_counters(int fd, size_t count, std::vector<recording::SampledCounter>&
 }
 
 void give_up(const std::string& path, const std::string& cause) {
-    const std::string message = "cannot record to " + path + ": " + cause + "; the program goes on without recording";
-    const QuietWrites quiet;
-    complain(message);
+    complain("cannot record to " + path + ": " + cause + "; the program goes on without recording");
 }
 
 // A short write means that there is no room, which the next one confirms.
@@ -83,6 +81,14 @@ std::optional<OutputFile> OutputFile::open(const std::string& path) {
         return std::nullopt;
     }
     return file;
+}
+
+recording::Suspects OutputFile::read_suspects() const {
+    const size_t begin = recording::counters_offset + counters_.size() * sizeof(recording::SampledCounter);
+    if (header_.size <= begin) return {};
+    std::string bytes(std::min(header_.size - begin, recording::most_suspect_bytes), '\0');
+    const ssize_t size = pread(fd_, bytes.data(), bytes.size(), static_cast<off_t>(begin));
+    return recording::decode_suspects(std::string_view(bytes).substr(0, std::max<ssize_t>(size, 0)));
 }
 
 bool OutputFile::is_still_ours() const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "recording/format.h"
+#include "recording/suspects.h"
 
 namespace perfgap::sampler {
 
@@ -20,6 +21,7 @@ public:
     const recording::FileHeader& header() const { return header_; }
     const recording::EventSettings& settings() const { return settings_; }
     const std::vector<recording::SampledCounter>& counters() const { return counters_; }
+    recording::Suspects read_suspects() const;
     // `ended` also if the `perfgap record` that started the program has gone.
     recording::Mode current_mode() const;
     // As it was on opening, and as it is now.
