@@ -120,7 +120,8 @@ void expect_kernel_time_is_kept(const Recorded& run) {
 }
 
 TEST(Record, ChargesEachKindOfCodeWithItsTimeAndItsWholeStack) {
-    const Recorded run = record("java -XX:CompileCommand=exclude,Sampled::interpret Sampled phases");
+    // With -Xbatch the program waits for its compilations, however long the compiler waits for a CPU.
+    const Recorded run = record("java -Xbatch -XX:CompileCommand=exclude,Sampled::interpret Sampled phases");
     EXPECT_THAT(run.profile.warnings, IsEmpty());
     for (const std::string phase : {"compute", "interpret", "checksum", "dispatch"}) {
         EXPECT_NEAR(run.seconds({"Sampled.main", "Sampled." + phase}), run.truth(phase), 0.08) << phase;

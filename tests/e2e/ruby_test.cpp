@@ -238,6 +238,13 @@ TEST(RubyRecording, LeavesAnotherKindOfRubyAlone) {
     EXPECT_THAT(outcome.err, HasSubstr("it is not CRuby 3.1 to 4.0"));
 }
 
+TEST(RubyRecording, CompareSaysOnceThatRubyLacksAnEventThatWasAskedFor) {
+    const std::string command = " 'ruby --disable-gems -e0'";
+    const std::string err = RubyShell().succeed("perfgap compare --runs 3 --out runs -e lock" + command + command).err;
+    EXPECT_THAT(err, HasSubstr("no lock samples"));
+    EXPECT_EQ(err.find("no lock samples"), err.rfind("no lock samples"));
+}
+
 TEST(RubyRecording, CompareExplainsAGapAndDoctorFindsTheAgent) {
     const RubyShell shell;
     const std::string command = "ruby --disable-gems $programs/work.rb count=0.05";
@@ -251,6 +258,7 @@ TEST(RubyRecording, CompareExplainsAGapAndDoctorFindsTheAgent) {
     const std::string text = shell.succeed("perfgap report runs").out;
     EXPECT_THAT(text, HasSubstr("Ruby has RUBY_GC_HEAP_GROWTH_FACTOR 2"));
     EXPECT_THAT(text, Not(testing::ContainsRegex("JVM|Java")));
+    EXPECT_THAT(shell.succeed("perfgap report runs").err, Not(HasSubstr("no lock samples")));
     EXPECT_EQ(find_row(shell.succeed("perfgap doctor --format json").json(), "checks", "name", "Ruby agent")["works"],
               true);
 }

@@ -58,12 +58,18 @@ public final class Sampled {
         System.out.println(name + " " + value);
     }
 
-    /** Returns the seconds of CPU time that it really took. */
+    /**
+     * Returns the seconds of CPU time that it really took. It seldom reads the thread's clock, because Linux takes that
+     * as a chance to switch threads: on a busy machine, this one would always leave just before the scheduler's tick.
+     */
     private static double repeat(double seconds, Runnable work) {
         long start = THREADS.getCurrentThreadCpuTime();
-        long used;
+        long used = 0;
         do {
-            work.run();
+            long until = System.nanoTime() + (long) Math.max(seconds * 1e9 - used, seconds * 1e9 / 20);
+            do {
+                work.run();
+            } while (System.nanoTime() < until);
             used = THREADS.getCurrentThreadCpuTime() - start;
         } while (used < seconds * 1e9);
         return used / 1e9;
