@@ -3,11 +3,13 @@
 #include <re2/re2.h>
 
 #include "changes/java/compare.h"
+#include "changes/ruby/compare.h"
 
 namespace perfgap::changes {
 
 CodeComparison compare_code(std::span<const Path> a, std::span<const Path> b, const std::set<SampledMethod>& sampled) {
     CodeComparison comparison = compare_classes({a, b}, sampled);
+    merge_into(comparison, compare_ruby({a, b}, sampled));
     return comparison;
 }
 
