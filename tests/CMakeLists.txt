@@ -68,7 +68,7 @@ test_program(simulation simulation experiment)
 target_compile_options(simulation_test PRIVATE -O1)
 add_dependencies(simulation_test perfgap)
 # These drive the built perfgap on real JVMs.
-test_program(e2e e2e profile)
+test_program(e2e e2e experiment)
 add_dependencies(e2e_test perfgap test_classes)
 
 # Pages with known content, for the browser tests in web/tests.

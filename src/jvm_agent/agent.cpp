@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "jvm_agent/code_sources.h"
+#include "jvm_agent/counting/call_counter.h"
 #include "jvm_agent/hotspot/isolation.h"
 #include "jvm_agent/hotspot/switch_reports.h"
 #include "jvm_agent/hotspot/uncaught.h"
@@ -54,6 +55,7 @@ jvmtiEventCallbacks callbacks() {
         runtime->on_initialised(*jni, thread);
         events->on_initialised(*jni);
         before_program(*jni);
+        begin_counting(*jni, runtime->jdk_release());
     };
     on.VMDeath = [](jvmtiEnv*, JNIEnv*) {
         note_open_jars();
@@ -188,11 +190,14 @@ recording::AttachResult start(JavaVM& vm, std::string_view option, Arrival arriv
 
     const recording::Suspects suspects = file->read_suspects();
     if (!late) keep_out_of_line(runtime->structs(), suspects.isolated);
+    sampler::CallCounts* calls = prepare_counting(suspects.counted);
+    // A class archive that is being written must not get classes that count.
+    if (calls != nullptr && late) calls->give_up_all();
     const recording::EventSettings settings = file->settings();
     const auto interval = static_cast<int64_t>(file->header().interval_ns);
     const bool is_timed = file->header().mode == recording::Mode::paused;
     sampler::ProcessFacts::get().rewind();
-    recorder->open(std::move(*file), arrival == Arrival::attached);
+    recorder->open(std::move(*file), arrival == Arrival::attached, calls);
     if (first) follow_threads(vm, late);
     if (recorder->takes_samples()) {
         using Needs = JvmRuntime::Needs;

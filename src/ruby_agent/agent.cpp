@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "ruby_agent/call_counter.h"
 #include "ruby_agent/loaded_files.h"
 #include "ruby_agent/process_hooks.h"
 #include "ruby_agent/safe_point.h"
@@ -76,7 +77,10 @@ void Agent::begin(const sampler::OutputFile& file) {
     first_thread_ = pthread_self();
     describe();
     runtime_.set_wants_ticks(file.header().mode != recording::Mode::off && RubyEvents::are_wanted(file.settings()));
-    recorder.open(file, true);
+    const sampler::CallCounts* calls = begin_counting(file.read_suspects().counted);
+    if (calls != nullptr) watch_ractors();
+    if (has_ractors_) give_up_counting();
+    recorder.open(file, true, calls);
     sampler::CpuSampler* cpu = recorder.cpu_sampler();
     if (recorder.takes_samples() && !sampler::faults_are_guarded()) sampler::guard_against_faults();
     if (recorder.takes_samples() && file.settings().has_more_than_cpu()) {
@@ -108,6 +112,7 @@ void Agent::stop() {
     describe();
     settle(true);
     recorder_.load()->end();
+    forget_calls();
     events_.end();
 }
 
@@ -136,6 +141,7 @@ void Agent::before_ractor() {
     if (has_ractors_) return;
     if (events_.is_on()) snapshot();
     events_.give_up(because_of_ractors);
+    give_up_counting();
     has_ractors_ = true;
 }
 
@@ -194,6 +200,7 @@ void Agent::after_fork(bool in_child) {
     settling_ = false;
     runtime_.after_fork();
     events_.after_fork();
+    forget_calls();
     has_just_forked_ = was_recording_at_fork_;
     if (has_just_forked_ && rb.native_thread_p() != 0) request_safe_point();
 }

@@ -50,6 +50,9 @@ public:
     // When no stack is held. Lets go now and then, so that classes and evaluated code can be freed.
     void loosen();
 
+    // The name that profiles give one of Ruby's frames. It allocates.
+    static std::string symbol_of(Value frame) { return ask_for_name(frame).symbol; }
+
     // From any thread.
     uint32_t write(const RawFrame& resolved, recording::Writer& writer);
 

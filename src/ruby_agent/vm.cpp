@@ -75,7 +75,9 @@ std::string find_functions() {
     PERFGAP_NEED(eException), PERFGAP_NEED(eSystemExit), PERFGAP_NEED(eSignal), PERFGAP_NEED(tracearg_self);
     PERFGAP_NEED(const_defined), PERFGAP_NEED(const_get), PERFGAP_NEED(module_new), PERFGAP_NEED(prepend_module);
     PERFGAP_NEED(singleton_class), PERFGAP_NEED(cObject), PERFGAP_NEED(cRactor);
-    PERFGAP_NEED(during_gc), PERFGAP_MAYBE(gc_obj_slot_size);
+    PERFGAP_NEED(during_gc), PERFGAP_MAYBE(gc_obj_slot_size), PERFGAP_MAYBE(class_attached_object);
+    PERFGAP_NEED(class_path), PERFGAP_NEED(sym2str), PERFGAP_NEED(attr_get), PERFGAP_NEED(tracearg_method_id);
+    PERFGAP_NEED(tracearg_defined_class);
     finder.need(rb.native_thread_p, "ruby_native_thread_p");
     finder.need(rb.thread_has_gvl_p, "ruby_thread_has_gvl_p");
     if (PERFGAP_MAYBE(postponed_job_preregister)) {
@@ -119,6 +121,15 @@ int version() { return found_version; }
 Value nil() { return found_version == 301 ? 8 : 4; }
 
 bool is_object(Value value) { return is_on_heap(value) && type_of(value) == Type::object; }
+
+bool is_module(Value value) {
+    return is_on_heap(value) && (type_of(value) == Type::a_class || type_of(value) == Type::a_module);
+}
+
+Value attached_object(Value singleton) {
+    return rb.class_attached_object != nullptr ? rb.class_attached_object(singleton)
+                                               : rb.attr_get(singleton, rb.intern("__attached__"));
+}
 
 std::string_view text_of(Value value) {
     if (!is_on_heap(value) || type_of(value) != Type::string) return {};

@@ -18,6 +18,8 @@ inline constexpr Value false_value = 0, true_value = 0x14;
 inline constexpr size_t smallest_slot = 40;
 
 enum class Hook : uint32_t {
+    call = 0x8,
+    c_call = 0x20,
     raise = 0x80,
     thread_begin = 0x400,
     thread_end = 0x800,
@@ -61,6 +63,9 @@ struct Functions {
     const char* (*string_value_cstr)(Value*);
     Value (*class_real)(Value);
     Value (*class_path_cached)(Value);
+    Value (*class_path)(Value);
+    Value (*sym2str)(Value);
+    Value (*attr_get)(Value, Id);
     Value (*funcallv)(Value, Id, int, const Value*);
     Value (*errinfo)();
     Value (*obj_is_kind_of)(Value, Value);
@@ -87,6 +92,8 @@ struct Functions {
     int (*remove_event_hook)(HookFunction);
     Value (*tracearg_object)(TraceArgument*);
     Value (*tracearg_self)(TraceArgument*);
+    Value (*tracearg_method_id)(TraceArgument*);
+    Value (*tracearg_defined_class)(TraceArgument*);
 
     Value (*data_typed_object_wrap)(Value, void*, const DataType*);
     void (*gc_register_mark_object)(Value);
@@ -116,6 +123,7 @@ struct Functions {
     void (*postponed_job_trigger)(unsigned);
     int (*postponed_job_register)(unsigned, void (*)(void*), void*);
     size_t (*gc_obj_slot_size)(Value);
+    Value (*class_attached_object)(Value);
 };
 
 inline Functions rb;
@@ -128,6 +136,11 @@ Value nil();
 
 // Whether it is a plain object with instance variables, as exceptions are.
 bool is_object(Value value);
+
+// Or a class.
+bool is_module(Value value);
+// The one object of a singleton class.
+Value attached_object(Value singleton);
 
 // Empty unless it is a string. Valid until Ruby next allocates.
 std::string_view text_of(Value value);

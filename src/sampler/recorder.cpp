@@ -46,6 +46,7 @@ struct Recorder::Session {
     recording::Writer writer{process_key()};
     StackWriter stacks;
     std::optional<EventWriter> events;
+    const CallCounts* calls = nullptr;
     CpuAccount own_account{interval, interval / 2};
     UnsampledAccount unsampled{interval, late};
     int64_t started = 0;  // 0 while it is being set up
@@ -65,7 +66,7 @@ bool Recorder::is_recording() {
     return recording_;
 }
 
-void Recorder::open(OutputFile file, bool late) {
+void Recorder::open(OutputFile file, bool late, const CallCounts* calls) {
     const std::lock_guard lock(mutex_);
     prepare_for_limited_memory();
     session_ = new Session(std::move(file), runtime_, late);
@@ -73,6 +74,7 @@ void Recorder::open(OutputFile file, bool late) {
     const recording::FileHeader& header = session.file.header();
     const recording::SeriesSettings& series = session.file.series();
     if (series.id != 0) session.writer.begin_series(series.part);
+    session.calls = calls;
     recording_ = true;
     takes_samples_ = header.mode != Mode::off;
     if (takes_samples_) prepare_unwinding();
@@ -88,6 +90,7 @@ void Recorder::open(OutputFile file, bool late) {
     }
     session.lost_before = lost_samples();
     if (cpu_ != nullptr) session.written_cpu = cpu_sampler()->sampled_cpu();
+    if (calls != nullptr) calls->report(session.writer);  // first, so that the calls made so far count
     if (late) session.writer.count_from_now();
 }
 
@@ -255,6 +258,7 @@ bool Recorder::write_chunk(bool last) {
     account_for_cpu();
     if (session_->events) writer.seconds_counter("elapsed", time - session_->started);
     runtime_.report(writer);
+    if (session_->calls != nullptr) session_->calls->report(writer);
     ProcessFacts::get().write(writer);
     if (takes_samples_) write_samples(last);
     const uint64_t lost = lost_samples() - session_->lost_before;

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "sampler/call_counts.h"
 #include "sampler/output/event_writer.h"
 #include "sampler/output/output_file.h"
 #include "sampler/timers/cpu_sampler.h"
@@ -27,7 +28,8 @@ public:
     void hurry() { wakeup_.call(); }
 
     // The runtime is set up between these two. `late` says that the process has been running for a while.
-    void open(OutputFile file, bool late);
+    // `calls` is null unless they are counted.
+    void open(OutputFile file, bool late, const CallCounts* calls = nullptr);
     void start();
     void warn(std::string_view text);
     // For when the process exits.

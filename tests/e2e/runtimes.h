@@ -68,9 +68,11 @@ protected:
 };
 
 // As `compare` runs what it times. The recording is idle.pgr.
-inline Outcome run_with_idle_agents(const Shell& shell, const std::string& script) {
+inline Outcome run_with_idle_agents(const Shell& shell, const std::string& script,
+                                    const recording::Suspects& suspects = {}) {
     os::Environment environment;
-    os::inject_agent({.recording = shell / "idle.pgr", .sampling = os::Sampling::off}, environment);
+    os::inject_agent({.recording = shell / "idle.pgr", .sampling = os::Sampling::off, .suspects = suspects},
+                     environment);
     std::string exports;
     for (const auto& [name, value] : environment) exports += fmt::format("export {}='{}'\n", name, value);
     return shell.run(exports + script);

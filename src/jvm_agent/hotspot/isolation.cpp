@@ -29,7 +29,7 @@ void keep_out_of_line(const VmStructs& structs, const std::vector<std::string>& 
     }
     const char** flag = commands.empty() ? nullptr : find_text_flag(structs, "CompileCommand");
     if (flag == nullptr) return;
-    // After the user's own, which are still echoed as they would be.
+    // After those of the user's that it has, which are then still echoed.
     const std::string own = *flag != nullptr && **flag != '\0' ? *flag + std::string("\n") : "";
     *flag = strdup((own + "quiet" + commands).c_str());
 }

@@ -1,0 +1,44 @@
+# frozen_string_literal: true
+
+# Calls methods of many kinds a known number of times, in two threads and a forked worker.
+module Shop
+  module Priced
+    def price = 3
+  end
+
+  class Item
+    include Priced
+
+    def self.build = new
+
+    def weigh = [1, 2, 3].sum { |part| part }
+    alias heft weigh
+
+    def <<(_other) = self
+    def unused = nil
+    define_method(:made) { 1 }
+  end
+
+  class Crate < Item
+    def weigh = super + 1
+  end
+
+  def self.open = nil
+end
+
+NAMELESS = Class.new { include(Module.new { def hidden = nil }) }.new
+
+def work
+  1000.times do |turn|
+    item = Shop::Item.build
+    item.weigh + item.heft + item.price + item.made + Shop::Crate.new.weigh
+    item << Shop.open << NAMELESS.hidden
+    'text'.swapcase
+    Math.cbrt(turn)
+    GC.start if turn == 500
+  end
+end
+
+[Thread.new { work }, Thread.new { work }].each(&:join)
+Process.wait(fork { work })
+Ractor.new { 1 } if ARGV.include?('ractor')
