@@ -76,6 +76,10 @@ add_executable(sample_page browser/sample_page.cpp)
 target_link_libraries(sample_page PRIVATE perfgap_report)
 add_dependencies(tests sample_page)
 
+# For bench/changed-methods.
+add_executable(compare_code ../bench/programs/compare_code.cpp)
+target_link_libraries(compare_code PRIVATE perfgap_changes)
+
 # Whole answers to stored inputs.
 add_test(NAME golden COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/golden/run $<TARGET_FILE:perfgap>)
 set_tests_properties(golden PROPERTIES LABELS golden TIMEOUT 600)

@@ -18,6 +18,7 @@ fuzzer(profile codecache)
 fuzzer(results experiment)
 fuzzer(heap heap)
 fuzzer(jit jit)
+fuzzer(classes changes)
 fuzzer(plan experiment)
 fuzzer(runs experiment)
 

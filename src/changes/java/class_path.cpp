@@ -85,7 +85,11 @@ Path plain_path(const Path& path) {
 
 }  // namespace
 
-std::string ClassCopy::read() const { return entry != nullptr ? container->zip->read(*entry) : read_file(file); }
+std::string ClassCopy::read() const {
+    if (entry != nullptr) return container->zip->read(*entry);
+    if (!is_file(file)) throw Error("{} is not a file", file);  // a pipe would wait for a writer
+    return read_file(file);
+}
 
 ClassPaths::ClassPaths(const BothSides<std::span<const Path>>& paths) {
     for (const size_t side : {0, 1}) add_class_files(paths[side], side);
@@ -181,7 +185,7 @@ void ClassPaths::add_class_files(std::span<const Path> paths, size_t side) {
     parallel_for(copies.size(), [&](size_t i) {
         ClassCopy& copy = copies[i];
         try {
-            const std::string bytes = is_file(copy.file) ? copy.read() : "";
+            const std::string bytes = copy.read();
             copy.name = name_of_class(bytes);
             copy.content = content_of(libdeflate_crc32(0, bytes.data(), bytes.size()), bytes.size());
         } catch (const Error&) {
