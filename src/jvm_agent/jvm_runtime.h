@@ -18,7 +18,7 @@
 namespace perfgap::jvm {
 
 // A JVM as the sampler sees it. On OpenJ9 the readers of HotSpot find nothing, and `openj9` stands in for them.
-class JvmRuntime final : public sampler::Runtime {
+class JvmRuntime final : public sampler::RuntimeAdapter {
 public:
     // `library` is a handle from dlopen. `late` says that the JVM was running before the agent was loaded.
     JvmRuntime(JavaVM& vm, jvmtiEnv& jvmti, void* library, bool late, std::unique_ptr<OpenJ9> openj9);

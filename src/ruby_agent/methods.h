@@ -10,7 +10,7 @@
 
 #include "recording/writer.h"
 #include "ruby_agent/vm.h"
-#include "sampler/runtime.h"
+#include "sampler/runtime_adapter.h"
 
 namespace perfgap::ruby {
 

@@ -17,7 +17,7 @@ namespace perfgap::ruby {
 //
 // The signal handler reads the stack, so samples are not drawn to the places where Ruby checks for interrupts. They
 // then wait for the next of those, where their frames can be named, before the thread that writes gets them.
-class RubyRuntime final : public sampler::Runtime {
+class RubyRuntime final : public sampler::RuntimeAdapter {
 public:
     explicit RubyRuntime(Methods& methods) : methods_(methods) {}
 

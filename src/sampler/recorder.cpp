@@ -37,7 +37,7 @@ const char* why_not_opened(int error) {
 }  // namespace
 
 struct Recorder::Session {
-    Session(OutputFile opened, Runtime& runtime, bool is_late)
+    Session(OutputFile opened, RuntimeAdapter& runtime, bool is_late)
         : file(std::move(opened)), late(is_late), stacks(runtime, writer) {}
 
     const OutputFile file;
@@ -59,7 +59,7 @@ struct Recorder::Session {
     bool samples_cpu = false, has_stopped = false;
 };
 
-Recorder::Recorder(Runtime& runtime, EventSource& source) : runtime_(runtime), source_(source) {}
+Recorder::Recorder(RuntimeAdapter& runtime, EventSource& source) : runtime_(runtime), source_(source) {}
 
 bool Recorder::is_recording() {
     const std::unique_lock lock(mutex_, longest_wait_for_chunk);

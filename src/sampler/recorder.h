@@ -13,7 +13,7 @@ namespace perfgap::sampler {
 // It is never destroyed, because other threads run on while the process exits.
 class Recorder {
 public:
-    Recorder(Runtime& runtime, EventSource& source);
+    Recorder(RuntimeAdapter& runtime, EventSource& source);
 
     // Waits for a recording that is just ending.
     bool is_recording();
@@ -59,7 +59,7 @@ private:
     void stop_sampling();
     void close();
 
-    Runtime& runtime_;
+    RuntimeAdapter& runtime_;
     EventSource& source_;
     Wakeup wakeup_;
     std::atomic<CpuSampler*> cpu_ = nullptr;

@@ -48,8 +48,8 @@ const std::map<std::string, Names> safe_indirect_calls{
     {"is_generated(registers.pc)", {}},
     {"runtime_.walk_stack(", {"Runtime::walk_stack("}},
     {"runtime_.role_of_current_thread(", {"Runtime::role_of_current_thread("}},
-    {"runtime_.wants_ticks(", {"Runtime::wants_ticks("}},
-    {"runtime_.on_tick(", {"Runtime::on_tick("}},
+    {"runtime_.wants_ticks(", {"::wants_ticks("}},
+    {"runtime_.on_tick(", {"::on_tick("}},
     {"programs.sa_sigaction(", {}},  // the program's own handler
     // These are made for signal handlers.
     {"find_object(", {}},

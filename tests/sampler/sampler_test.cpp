@@ -159,7 +159,7 @@ TEST(Unwind, StopsAtRegistersThatPointAnywhere) {
 const volatile char* const unreadable_page =
     static_cast<char*>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 
-struct NoRuntime final : Runtime {
+struct NoRuntime final : RuntimeAdapter {
     Walk walk_stack(const ucontext_t&, StackBounds, std::span<RawFrame, max_stack_frames>) override {
         for (const int64_t end = thread_cpu() + walk_cpu; thread_cpu() < end;) continue;
         if (faults) _exit(*unreadable_page);

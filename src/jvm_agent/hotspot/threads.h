@@ -9,7 +9,7 @@
 #include <unordered_set>
 
 #include "jvm_agent/hotspot/vm_structs.h"
-#include "sampler/runtime.h"
+#include "sampler/runtime_adapter.h"
 
 namespace perfgap::jvm {
 

@@ -4,7 +4,7 @@
 
 #include "jvm_agent/methods.h"
 #include "jvm_agent/openj9/vm.h"
-#include "sampler/runtime.h"
+#include "sampler/runtime_adapter.h"
 
 namespace perfgap::jvm::openj9 {
 

@@ -54,9 +54,9 @@ void SampleBuffers::Lane::trim_spare(size_t used) {
     touched_of_spare_ = kept;
 }
 
-std::string_view Runtime::thread_name(const RawSample& sample) { return sample.thread_name.data(); }
+std::string_view RuntimeAdapter::thread_name(const RawSample& sample) { return sample.thread_name.data(); }
 
-void Runtime::drain(SampleBuffers& buffers, const SampleVisitor& visit) { buffers.drain(visit); }
+void RuntimeAdapter::drain(SampleBuffers& buffers, const SampleVisitor& visit) { buffers.drain(visit); }
 
 SampleBuffers::SampleBuffers() : SampleBuffers(lanes_for_this_process(), buffer_bytes_for_this_process()) {}
 

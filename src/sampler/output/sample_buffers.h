@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "sampler/runtime.h"
+#include "sampler/runtime_adapter.h"
 #include "sampler/system.h"
 
 namespace perfgap::sampler {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "recording/writer.h"
-#include "sampler/runtime.h"
+#include "sampler/runtime_adapter.h"
 #include "sampler/stacks/elf_symbols.h"
 #include "sampler/stacks/kernel_symbols.h"
 
@@ -15,7 +15,7 @@ namespace perfgap::sampler {
 // sample first lands in them.
 class StackWriter {
 public:
-    StackWriter(Runtime& runtime, recording::Writer& writer) : runtime_(runtime), writer_(writer) {}
+    StackWriter(RuntimeAdapter& runtime, recording::Writer& writer) : runtime_(runtime), writer_(writer) {}
 
     void begin_batch();
     // Returns the node of the leaf, which is the first frame.
@@ -30,7 +30,7 @@ private:
     uint32_t native_frame(uintptr_t address);
     uint32_t kernel_frame(uintptr_t address);
 
-    Runtime& runtime_;
+    RuntimeAdapter& runtime_;
     recording::Writer& writer_;
     recording::DenseIds<std::array<uint64_t, 2>> frame_ids_;
     std::vector<std::pair<RawFrame, uint32_t>> path_;  // the last stack and its nodes from the root, to share callers

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sampler/runtime.h"
+#include "sampler/runtime_adapter.h"
 
 namespace perfgap::sampler {
 

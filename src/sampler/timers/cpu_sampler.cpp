@@ -52,7 +52,7 @@ sigset_t sampling_signals() {
     return signals;
 }
 
-CpuSampler::CpuSampler(Runtime& runtime, int64_t interval_ns, bool trade_cpus)
+CpuSampler::CpuSampler(RuntimeAdapter& runtime, int64_t interval_ns, bool trade_cpus)
     : runtime_(runtime), interval_(interval_ns), timers_left_(affordable_timers()), random_(now()) {
     if (trade_cpus) trade_.emplace();
     if (instance.exchange(this) == nullptr) watch_for_pauses();

@@ -26,7 +26,7 @@ namespace perfgap::sampler {
 // ticks that land there.
 class CpuSampler {
 public:
-    CpuSampler(Runtime& runtime, int64_t interval_ns, bool trade_cpus);
+    CpuSampler(RuntimeAdapter& runtime, int64_t interval_ns, bool trade_cpus);
 
     void add_current_thread();
     void remove_current_thread();
@@ -128,7 +128,7 @@ private:
 
     static inline std::atomic<CpuSampler*> instance = nullptr;
 
-    Runtime& runtime_;
+    RuntimeAdapter& runtime_;
     int64_t interval_;  // changes only while no thread is sampled
     std::optional<CpuTrade> trade_;
     SampleBuffers buffers_;

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "sampler/runtime.h"
+#include "sampler/runtime_adapter.h"
 
 namespace perfgap::sampler {
 

@@ -6,7 +6,7 @@
 #include <bit>
 #include <span>
 
-#include "sampler/runtime.h"
+#include "sampler/runtime_adapter.h"
 #include "sampler/system.h"
 
 namespace perfgap::sampler {

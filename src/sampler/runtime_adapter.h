@@ -51,7 +51,7 @@ class SampleBuffers;
 using SampleVisitor = std::function<void(const RawSample&, std::span<const RawFrame>)>;
 
 // What the sampler needs from a language's virtual machine.
-class Runtime {
+class RuntimeAdapter {
 public:
     // These two run in a signal handler, on the sampled thread. Frames go leaf first.
     virtual Walk walk_stack(const ucontext_t& context, StackBounds stack,
@@ -81,7 +81,7 @@ public:
     virtual void rest() {}
 
 protected:
-    ~Runtime() = default;
+    ~RuntimeAdapter() = default;
 };
 
 }  // namespace perfgap::sampler
