@@ -2,10 +2,12 @@
 
 # Calls methods of many kinds a known number of times, in two threads and a forked worker.
 module Shop
+  # Is included.
   module Priced
     def price = 3
   end
 
+  # Has an alias, an operator and a method made of a block.
   class Item
     include Priced
 
@@ -19,6 +21,7 @@ module Shop
     define_method(:made) { 1 }
   end
 
+  # Calls the method that it overrides.
   class Crate < Item
     def weigh = super + 1
   end
@@ -28,10 +31,12 @@ end
 
 NAMELESS = Class.new { include(Module.new { def hidden = nil }) }.new
 
+def worth(item) = item.weigh + item.heft + item.price + item.made + Shop::Crate.new.weigh
+
 def work
   1000.times do |turn|
     item = Shop::Item.build
-    item.weigh + item.heft + item.price + item.made + Shop::Crate.new.weigh
+    worth(item)
     item << Shop.open << NAMELESS.hidden
     'text'.swapcase
     Math.cbrt(turn)
