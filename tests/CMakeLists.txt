@@ -61,7 +61,7 @@ function(test_program folder label library)
     gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label} PROCESSORS ${cpus} TIMEOUT 300)
 endfunction()
 
-foreach(folder base sampler os stats profile changes experiment heap codecache jit report answers)
+foreach(folder base sampler os stats profile changes causes experiment heap codecache jit report answers)
     test_program(${folder} offline ${folder})
 endforeach()
 test_program(simulation simulation experiment)

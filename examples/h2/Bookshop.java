@@ -34,7 +34,7 @@ public final class Bookshop {
         int id = random.nextInt(5000);
         storeOrder.setInt(1, id);
         storeOrder.setInt(2, random.nextInt(SHELVES));
-        storeOrder.setString(3, "Book " + random.nextInt(10_000));
+        storeOrder.setString(3, Titles.tidy("Book " + random.nextInt(10_000)));
         storeOrder.setBigDecimal(4, BigDecimal.valueOf(random.nextInt(10_000), 2));
         storeOrder.execute();
         receipts.issue(id);

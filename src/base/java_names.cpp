@@ -26,8 +26,14 @@ std::string source_name(std::string_view name) {
 }
 
 bool is_of_jdk(std::string_view name) {
-    constexpr std::array packages{"java.", "javax.", "jdk.", "sun.", "com.sun."};
-    return std::ranges::any_of(packages, [&](const char* package) { return name.starts_with(package); });
+    static constexpr std::array packages{"java.", "javax.", "jdk.", "sun.", "com.sun."};
+    // Libraries, and tools such as javac, whose names only look like it.
+    static constexpr std::array others{"javax.servlet.",    "javax.persistence.", "javax.ws.",      "javax.el.",
+                                       "javax.faces.",      "javax.mail.",        "javax.json.",    "com.sun.jersey.",
+                                       "com.sun.jna.",      "com.sun.mail.",      "com.sun.faces.", "com.sun.el.",
+                                       "com.sun.xml.bind.", "com.sun.xml.ws.",    "com.sun.tools.", "jdk.javadoc."};
+    const auto begins_it = [&](const char* package) { return name.starts_with(package); };
+    return std::ranges::any_of(packages, begins_it) && std::ranges::none_of(others, begins_it);
 }
 
 }  // namespace perfgap

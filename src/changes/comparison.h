@@ -22,7 +22,7 @@ struct MethodChange {
     uint32_t size_a = 0, size_b = 0;  // bytes of bytecode of the largest overload or lambda that differs; 0 for Ruby
     // What it names more often, or less often, in B than in A. Java: methods as `package.Class.method` (constructors
     // `package.Class.<init>`) and fields as `package.Class.field`. Ruby: bare method names, constants, @variables, and
-    // the arguments of require.
+    // the arguments of require. A field that is written has "=" after its name.
     std::vector<std::string> gained, lost;
 };
 

@@ -9,6 +9,7 @@
 #include "experiment/plan_file.h"
 #include "experiment/running/counted_events.h"
 #include "experiment/running/runner.h"
+#include "experiment/verdicts/inquiry.h"
 #include "os/waiting.h"
 
 namespace perfgap::cli {
@@ -196,8 +197,7 @@ int run(const Plan& plan, experiment::Store& store, std::vector<std::string>& wa
         experiment::Observer observer = progress.observer();
         experiment::Status last;
         observer.status = [&last, show = observer.status](const experiment::Status& status) { show(last = status); };
-        const auto investigator = [](experiment::Manifest&) { return std::map<std::string, experiment::Suspects>(); };
-        experiment::run_experiment(plan, store, observer, investigator);
+        experiment::run_experiment(plan, store, observer, experiment::investigate);
         const auto& precision = plan.stopping.precision;
         if (precision && (!last.standing || last.standing->blocks_for_precision > last.tally.timed_blocks)) {
             warnings.push_back(

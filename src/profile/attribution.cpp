@@ -12,30 +12,21 @@ namespace {
 using stats::CostMatrix;
 using stats::Difference;
 
-// Without callers to go by, only the names can show a rename.
-bool share_class_or_method(std::string_view a, std::string_view b) {
-    const size_t in_a = a.find_last_of(".:"), in_b = b.find_last_of(".:");
-    if (in_a == std::string_view::npos || in_b == std::string_view::npos) return false;
-    return a.substr(0, in_a) == b.substr(0, in_b) || a.substr(in_a) == b.substr(in_b);
-}
+enum TieKind { same_anchor, same_class, same_method, loser_calls, gainer_calls };
 
 class Attributor {
 public:
-    Attributor(const Costs& costs, const AttributionOptions& options)
+    Attributor(const Costs& costs, const Ruler& ruler, double rate)
         : costs_(costs),
-          options_(options),
+          design_(ruler.ruled),
+          rate_(rate),
           callers_(nearest_callers(costs)),
-          outermost_(outermost_nodes(costs)),
+          outermost_(outermost_nodes(costs, symbols_by_node(costs))),
           self_(
               gather(costs.names.size(), [&](const Costs::Entry& entry) { return index_of(symbol_at(entry.node)); })) {}
 
     Attribution run() {
         Attribution result;
-        design_.launches_a = options_.launches_a;
-        for (const Costs::Launch& launch : costs_.launches) design_.sample_cost.push_back(launch.sample_cost);
-        design_.scale.assign(costs_.launches.size(), 1);
-        result.has_ruler = options_.use_ruler && stats::calibrate(costs_outside_compiler(), design_);
-        match_true_total();
         tree_ = mean_tree();
         subtrees_ = with_callees(costs_, tree_);
         result.total_a = subtrees_[0].a;
@@ -43,7 +34,10 @@ public:
 
         result.total_change = test_total().delta;
 
-        const CostMatrix inclusive = inclusive_costs(costs_, outermost_);
+        const CostMatrix inclusive = inclusive_costs(
+            costs_, costs_.launches, costs_.names.size(),
+            [&](size_t node) { return outermost_[node] ? index_of(symbol_at(node)) : no_row; },
+            [](const Costs::Entry&) { return true; });
         inclusive_ = test(inclusive);
         bounded_ = find_bounded();
         anchors_ = find_anchors();
@@ -59,32 +53,13 @@ public:
     }
 
 private:
-    static constexpr size_t no_row = -1;
-
     NameId symbol_at(size_t node) const { return costs_.nodes[node].symbol; }
     const std::string& name_of(size_t row) const { return costs_.names[static_cast<NameId>(row)]; }
-    std::vector<Difference> test(const CostMatrix& parts) const {
-        return stats::test_parts(parts, design_, options_.false_discovery_rate);
-    }
+    std::vector<Difference> test(const CostMatrix& parts) const { return stats::test_parts(parts, design_, rate_); }
 
     template <typename RowOf>
     CostMatrix gather(size_t rows, RowOf row_of) const {
-        CostMatrix matrix(rows, costs_.launches.size());
-        for (size_t launch = 0; launch < costs_.launches.size(); ++launch) {
-            for (const Costs::Entry& entry : costs_.launches[launch].entries) {
-                if (const size_t row = row_of(entry); row != no_row) matrix[row][launch] += entry.cost;
-            }
-        }
-        return matrix;
-    }
-
-    // A compiler with a backlog works for as long as the program runs, so its hundreds of functions all grow with a
-    // regression. As a ruler they would scale it away.
-    CostMatrix costs_outside_compiler() const {
-        const std::optional<NameId> compiler = costs_.names.find(modules::compiler);
-        return gather(costs_.names.size(), [&](const Costs::Entry& entry) {
-            return entry.module == compiler ? no_row : index_of(symbol_at(entry.node));
-        });
+        return profile::gather(costs_.launches, rows, row_of);
     }
 
     Difference test_total() const {
@@ -94,12 +69,6 @@ private:
         return stats::test_part(gather(1, [](const Costs::Entry&) { return size_t{0}; })[0], whole);
     }
 
-    void match_true_total() {
-        const double sampled = test_total().a;
-        if (!options_.true_total_a || sampled <= 0) return;
-        for (double& scale : design_.scale) scale *= *options_.true_total_a / sampled;
-    }
-
     std::vector<Attribution::NodeCost> mean_tree() const {
         std::vector<Attribution::NodeCost> tree(costs_.nodes.size());
         for (size_t launch = 0; launch < costs_.launches.size(); ++launch) {
@@ -107,7 +76,7 @@ private:
             const size_t launches = is_a ? design_.launches_a : costs_.launches.size() - design_.launches_a;
             for (const Costs::Entry& entry : costs_.launches[launch].entries) {
                 (is_a ? tree[entry.node].a : tree[entry.node].b) +=
-                    entry.cost * design_.scale[launch] / static_cast<double>(launches);
+                    entry.cost.sum * design_.scale[launch] / static_cast<double>(launches);
             }
         }
         return tree;
@@ -154,9 +123,15 @@ private:
         return ballot.winners(costs_.names.size());
     }
 
-    bool is_rename(size_t from, size_t to) const {
-        return is_on_one_side(from) && is_on_one_side(to) && anchors_[from] == anchors_[to] &&
-               (anchors_[from] != NameId::empty || share_class_or_method(name_of(from), name_of(to)));
+    // Without callers to go by, only the names can show a rename.
+    std::vector<Tie> ties_of_rename(size_t row) const {
+        if (!is_on_one_side(row)) return {};
+        if (anchors_[row] != NameId::empty) return {{same_anchor, index_of(anchors_[row])}};
+        const std::string_view name = name_of(row);
+        const size_t dot = name.find_last_of(".:");
+        if (dot == std::string_view::npos) return {};
+        const std::hash<std::string_view> hash;
+        return {{same_class, hash(name.substr(0, dot))}, {same_method, hash(name.substr(dot))}};
     }
 
     // A frame that only one side has, such as a new wrapper, is no change if it took over calls that its caller makes
@@ -198,7 +173,7 @@ private:
         HeaviestCandidates module_ballot;
         for (const Costs::Launch& launch : costs_.launches) {
             for (const Costs::Entry& entry : launch.entries)
-                module_ballot.add(symbol_at(entry.node), entry.module, entry.cost);
+                module_ballot.add(symbol_at(entry.node), entry.module, entry.cost.sum);
         }
         const std::vector<NameId> modules = module_ballot.winners(costs_.names.size());
         const std::vector<NameId> callers = main_callers(tree_, false);
@@ -209,10 +184,13 @@ private:
             if (differences[row].samples == 0 || name_of(row) == unlisted) continue;
             parts[row] = {name_of(row), costs_.names[modules[row]], costs_.names[callers[row]], "", differences[row]};
         }
-        const auto related = [&](size_t from, size_t to) {
-            return is_rename(from, to) || index_of(callers[from]) == to || index_of(callers[to]) == from;
+        const auto ties_of = [&](size_t row, bool lost) {
+            std::vector<Tie> ties = ties_of_rename(row);
+            ties.emplace_back(lost ? loser_calls : gainer_calls, row);
+            ties.emplace_back(lost ? gainer_calls : loser_calls, index_of(callers[row]));
+            return ties;
         };
-        for (const Move& move : find_moves(self_, differences, design_, related)) {
+        for (const Move& move : find_moves(self_, differences, design_, ties_of)) {
             parts[move.to].moved_from = name_of(move.from);
             parts[move.to].difference = move.together;
             parts[move.from] = {};
@@ -252,7 +230,7 @@ private:
             eligible[index_of(node.symbol)] = is_method(node.kind) && inclusive_[index_of(node.symbol)].significant;
         }
         for (const Move& move :
-             find_moves(inclusive, inclusive_, design_, [&](size_t from, size_t to) { return is_rename(from, to); })) {
+             find_moves(inclusive, inclusive_, design_, [&](size_t row, bool) { return ties_of_rename(row); })) {
             eligible[move.from] = eligible[move.to] = false;
         }
         std::vector<size_t> candidates;
@@ -294,11 +272,11 @@ private:
     }
 
     const Costs& costs_;
-    const AttributionOptions& options_;
+    const stats::Design& design_;
+    double rate_;
     std::vector<NameId> callers_;  // by node
     std::vector<bool> outermost_;
     CostMatrix self_;
-    stats::Design design_;
     std::vector<Attribution::NodeCost> tree_, subtrees_;
     std::vector<Difference> inclusive_;  // by symbol
     std::vector<bool> bounded_;          // by symbol: some launch's list left it out
@@ -315,8 +293,8 @@ void sort_for_reading(std::vector<Part>& parts) {
     });
 }
 
-Attribution attribute(const Costs& costs, const AttributionOptions& options) {
-    return Attributor(costs, options).run();
+Attribution attribute(const Costs& costs, const Ruler& ruler, double false_discovery_rate) {
+    return Attributor(costs, ruler, false_discovery_rate).run();
 }
 
 }  // namespace perfgap::profile

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "profile/costs.h"
-#include "stats/differential.h"
+#include "profile/ruler.h"
 
 // Where the difference in cost between two sides lies.
 namespace perfgap::profile {
@@ -29,7 +27,6 @@ struct Attribution {
     std::vector<Part> methods;  // the few Java methods that, with all they call, hold the change most tightly
     double total_a = 0, total_b = 0;
     stats::Estimate total_change;
-    bool has_ruler = false;  // the machine's speed was scaled away, and with it any slowdown of everything alike
 
     struct NodeCost {
         double a = 0, b = 0;
@@ -37,20 +34,6 @@ struct Attribution {
     std::vector<NodeCost> tree;  // self cost, by node of `Costs`
 };
 
-struct AttributionOptions {
-    size_t launches_a = 0;  // the first so many launches are A's
-    double false_discovery_rate = 0.05;
-    std::optional<double> true_total_a;  // measured without the profiler; all costs are scaled to match it
-    bool use_ruler = true;
-};
-
-// Given work is taken at its word where a machine's speed does not scale the event, and with one launch a side, which
-// cannot tell a slower machine from a slower program.
-inline bool needs_ruler(std::string_view event, Unit unit, bool work_is_known, bool has_replicates) {
-    const bool depends_on_speed = unit != Unit::bytes && !has_class(event);
-    return !work_is_known || (has_replicates && depends_on_speed);
-}
-
-Attribution attribute(const Costs& costs, const AttributionOptions& options);
+Attribution attribute(const Costs& costs, const Ruler& ruler, double false_discovery_rate);
 
 }  // namespace perfgap::profile

@@ -1,20 +1,19 @@
 #include "profile/attribution_tree.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace perfgap::profile {
 
-std::vector<bool> outermost_nodes(const Costs& costs) {
+std::vector<bool> outermost_nodes(const Costs& costs, std::span<const NameId> labels) {
     const size_t count = costs.nodes.size();
     std::vector<uint32_t> first_child(count), next_sibling(count);
     for (uint32_t node = 1; node < count; ++node) {
         next_sibling[node] = std::exchange(first_child[costs.nodes[node].caller], node);
     }
     std::vector<bool> outermost(count);
-    std::vector<uint32_t> frames_on_stack(costs.names.size());
-    const auto open_frames = [&](uint32_t node) -> uint32_t& {
-        return frames_on_stack[index_of(costs.nodes[node].symbol)];
-    };
+    std::vector<uint32_t> frames_on_stack(index_of(std::ranges::max(labels)) + 1);
+    const auto open_frames = [&](uint32_t node) -> uint32_t& { return frames_on_stack[index_of(labels[node])]; };
     for (uint32_t node = first_child[0]; node != 0;) {
         outermost[node] = open_frames(node)++ == 0;
         if (first_child[node] != 0) {
@@ -30,6 +29,12 @@ std::vector<bool> outermost_nodes(const Costs& costs) {
     return outermost;
 }
 
+std::vector<NameId> symbols_by_node(const Costs& costs) {
+    std::vector<NameId> symbols(costs.nodes.size());
+    std::ranges::transform(costs.nodes, symbols.begin(), &Costs::Node::symbol);
+    return symbols;
+}
+
 std::vector<NameId> nearest_callers(const Costs& costs) {
     std::vector<NameId> method_caller(costs.nodes.size()), caller(costs.nodes.size());
     for (size_t i = 1; i < costs.nodes.size(); ++i) {
@@ -41,21 +46,6 @@ std::vector<NameId> nearest_callers(const Costs& costs) {
         if (method_caller[i] != NameId::empty) caller[i] = method_caller[i];
     }
     return caller;
-}
-
-stats::CostMatrix inclusive_costs(const Costs& costs, const std::vector<bool>& outermost) {
-    stats::CostMatrix inclusive(costs.names.size(), costs.launches.size());
-    std::vector<double> below;
-    for (size_t launch = 0; launch < costs.launches.size(); ++launch) {
-        below.assign(costs.nodes.size(), 0);
-        for (const Costs::Entry& entry : costs.launches[launch].entries) below[entry.node] += entry.cost;
-        for (size_t node = below.size() - 1; node > 0; --node) {
-            if (below[node] == 0) continue;
-            below[costs.nodes[node].caller] += below[node];
-            if (outermost[node]) inclusive[index_of(costs.nodes[node].symbol)][launch] += below[node];
-        }
-    }
-    return inclusive;
 }
 
 std::vector<Attribution::NodeCost> with_callees(const Costs& costs, std::vector<Attribution::NodeCost> self) {

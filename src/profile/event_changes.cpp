@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "base/java_names.h"
+#include "profile/attribution_moves.h"
 #include "profile/matching.h"
 
 namespace perfgap::profile {
 namespace {
 
 using Site = EventTallies::Site;
-using EventAmount = EventTallies::Amount;
 
 constexpr std::array<std::string_view, measure_count> event_of_measure{events::alloc, events::alloc, events::lock,
                                                                        events::exception};
@@ -69,15 +69,15 @@ void add_measure(EventTallies::OfMeasure& tally, Measure measure, const Profile&
                  std::span<const Sample> samples, const Work& work) {
     const SiteFinder finder(profile, event_of_measure[static_cast<size_t>(measure)]);
     std::map<std::pair<StackId, NameId>, size_t> known_rows;
-    std::map<size_t, EventAmount>& launch = tally.launches.emplace_back();
-    for (const Sample& sample : samples) {
-        if (!work.range.contains(sample.time) || sample.weight <= 0) continue;
+    std::map<size_t, stats::Cost>& launch = tally.launches.emplace_back();
+    for (const Sample& whole : samples) {
+        const bool is_wait = measure == Measure::lock_seconds;
+        const Sample sample = is_wait ? part_within(whole, work.range).value_or(Sample{}) : whole;
+        if (sample.weight <= 0 || !(is_wait || work.range.contains(sample.time))) continue;
         const auto [row, is_new] = known_rows.try_emplace({sample.stack, sample.type});
         if (is_new) row->second = tally.rows.try_emplace(finder.site_of(sample), tally.rows.size()).first->second;
         const double factor = (measure == Measure::objects ? sample.objects / sample.weight : 1) / work.operations;
-        EventAmount& amount = launch[row->second];
-        amount.sum += sample.weight * factor;
-        amount.squares += sample.squared_weight() * factor * factor;
+        launch[row->second] += {sample.weight * factor, sample.squared_weight() * factor * factor};
     }
 }
 
@@ -89,56 +89,34 @@ bool holds_measure(const Profile& profile, Measure measure, std::span<const Samp
            std::ranges::all_of(samples, [](const Sample& sample) { return sample.objects > 0; });
 }
 
-// A sample of small objects stands for thousands and one of a large array for one, so each site has its own noise.
-// That is taken to be at least that of events which come at random, even where all of them were recorded.
-template <typename Rows>
-stats::Difference test_rows(const EventTallies::OfMeasure& tally, const Rows& rows) {
-    std::vector<double> sums(tally.launches.size());
-    EventAmount all;
-    for (size_t launch = 0; launch < sums.size(); ++launch) {
-        for (const size_t row : rows) {
-            const auto amount = tally.launches[launch].find(row);
-            if (amount == tally.launches[launch].end()) continue;
-            sums[launch] += amount->second.sum;
-            all.squares += amount->second.squares;
-        }
-        all.sum += sums[launch];
+EventChange compare_measure(Measure measure, const EventTallies::OfMeasure& tally, double rate) {
+    const size_t launches = tally.launches.size();
+    stats::CostMatrix amounts(tally.rows.size(), launches);
+    std::vector<stats::Cost> total(launches);
+    for (size_t launch = 0; launch < launches; ++launch) {
+        for (const auto& [row, amount] : tally.launches[launch]) total[launch] += amounts[row][launch] = amount;
     }
-    if (all.sum <= 0) return {};
-    return stats::test_part(sums, {.launches_a = tally.launches_a,
-                                   .sample_cost = std::vector(sums.size(), all.squares / all.sum),
-                                   .scale = std::vector(sums.size(), 1.0)});
-}
-
-void mark_discoveries(std::vector<Part>& parts, double rate) {
+    // A sample of small objects stands for thousands and one of a large array for one, so there is no usual sample.
+    const stats::Design design{tally.launches_a, std::vector(launches, 0.0), std::vector(launches, 1.0)};
     constexpr double least_samples = 4;
-    std::vector<stats::Difference*> differences(parts.size());
-    std::ranges::transform(parts, differences.begin(), [](Part& part) { return &part.difference; });
-    stats::mark_discoveries(differences, least_samples, rate);
-}
+    const std::vector<stats::Difference> differences = stats::test_parts(amounts, design, rate, least_samples);
+    std::vector<Part> parts(tally.rows.size());
+    for (const auto& [site, row] : tally.rows)
+        parts[row] = {.name = site.method, .caller = site.caller, .difference = differences[row], .type = site.type};
 
-// A site that only A has and one that only B has are one row if their class is the same and their amounts agree.
-void pair_moves(std::vector<Part>& parts, const EventTallies::OfMeasure& tally, double rate) {
-    std::multimap<std::string, size_t> gone;
-    for (size_t row = 0; row < parts.size(); ++row) {
-        if (parts[row].difference.significant && parts[row].difference.b == 0) gone.emplace(parts[row].type, row);
+    // A site that only A has and one that only B has may be one, if their class is the same.
+    const auto ties_of = [&](size_t row, bool lost) {
+        const bool is_on_one_side = (lost ? differences[row].b : differences[row].a) == 0;
+        return std::vector<Tie>(is_on_one_side ? 1 : 0, {0, std::hash<std::string>{}(parts[row].type)});
+    };
+    for (const auto& [from, to, together] : find_moves(amounts, differences, design, ties_of)) {
+        parts[to].moved_from = parts[from].name == parts[to].name ? parts[from].caller : parts[from].name;
+        parts[to].difference = together;
+        parts[from] = {};
     }
-    for (size_t to = 0; to < parts.size(); ++to) {
-        Part& part = parts[to];
-        if (!part.difference.significant || part.difference.a != 0) continue;
-        const auto [first, last] = gone.equal_range(part.type);
-        const auto from = std::ranges::min_element(first, last, {}, [&](const auto& candidate) {
-            return std::abs(parts[candidate.second].difference.a - part.difference.b);
-        });
-        if (from == last) continue;
-        const stats::Difference together = test_rows(tally, std::array{from->second, to});
-        if (together.delta.p_value() < rate) continue;
-        Part& old = parts[from->second];
-        part.moved_from = old.name == part.name ? old.caller : old.name;
-        part.difference = together;
-        old.difference = {};
-        gone.erase(from);
-    }
+    std::erase_if(parts, [](const Part& part) { return part.difference.samples == 0; });
+    sort_for_reading(parts);
+    return {measure, stats::test_part(total, design), std::move(parts)};
 }
 
 }  // namespace
@@ -159,20 +137,7 @@ std::vector<EventChange> compare_events(const EventTallies& tallies, double fals
     for (size_t i = 0; i < measure_count; ++i) {
         const EventTallies::OfMeasure& tally = tallies.measures[i];
         if (tally.launches_a == 0 || tally.launches_a == tally.launches.size()) continue;
-        std::vector<Part> parts(tally.rows.size());
-        std::vector<size_t> all_rows(parts.size());
-        for (const auto& [site, row] : tally.rows) {
-            all_rows[row] = row;
-            parts[row] = {.name = site.method,
-                          .caller = site.caller,
-                          .difference = test_rows(tally, std::array{row}),
-                          .type = site.type};
-        }
-        mark_discoveries(parts, rate);
-        pair_moves(parts, tally, rate);
-        std::erase_if(parts, [](const Part& part) { return part.difference.samples == 0; });
-        sort_for_reading(parts);
-        changes.push_back({static_cast<Measure>(i), test_rows(tally, all_rows), std::move(parts)});
+        changes.push_back(compare_measure(static_cast<Measure>(i), tally, rate));
     }
     return changes;
 }

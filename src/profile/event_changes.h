@@ -22,12 +22,9 @@ struct EventTallies {
 
         auto operator<=>(const Site&) const = default;
     };
-    struct Amount {
-        double sum = 0, squares = 0;
-    };
     struct OfMeasure {
         std::map<Site, size_t> rows;
-        std::vector<std::map<size_t, Amount>> launches;  // A's first
+        std::vector<std::map<size_t, stats::Cost>> launches;  // A's first
         size_t launches_a = 0;
     };
 

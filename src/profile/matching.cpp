@@ -5,6 +5,8 @@
 #include <deque>
 #include <utility>
 
+#include "base/java_names.h"
+
 namespace perfgap::profile {
 namespace {
 
@@ -75,9 +77,29 @@ std::string stable_file(std::string_view name) {
         {R"(^.*/)", ""},
         {R"(\.so(\.\d+)+$)", ".so"},
         {R"(-\d+(\.\d+)+[\w.+-]*\.(so|jar|war)$)", R"(.\2)"},
-        {R"(-?\d{6,}\.(so|tmp)$)", R"(.\1)"},
+        {R"(-?\d{6,}(_\d+)?\.(so|tmp|jar)$)", R"(.\2)"},
     };
     return rules.rewrite(name);
+}
+
+bool is_own_method(std::string_view symbol, FrameKind kind) {
+    // RubyGems and Bundler write Kernel's `require` anew in Ruby.
+    if (kind == FrameKind::ruby) return !symbol.starts_with("Kernel#") && !symbol.starts_with("Kernel.");
+    return is_java(kind) && !symbol.starts_with('[') && !is_of_jdk(symbol);
+}
+
+std::string_view class_of(std::string_view symbol, FrameKind kind) {
+    if (!is_ruby(kind)) return symbol.substr(0, symbol.rfind('.'));
+    const size_t end = symbol.find_first_of("#.", 1);
+    return end == std::string::npos || symbol.find(' ') < end ? "" : symbol.substr(0, end);
+}
+
+std::string_view package_of(std::string_view symbol, FrameKind kind) {
+    const std::string_view type = class_of(symbol, kind);
+    if (is_ruby(kind)) return type.substr(0, type.find("::"));
+    // The name of a hidden class ends in an address, which may follow a dot.
+    const size_t end = type.rfind('.', std::min(type.find('$'), type.find(".0x")));
+    return end == std::string::npos ? "[default package]" : type.substr(0, end);
 }
 
 }  // namespace perfgap::profile

@@ -109,6 +109,7 @@ struct CodeRange {
 namespace events {
 inline constexpr std::string_view cpu = "cpu", wall = "wall", alloc = "alloc", live = "live", lock = "lock",
                                   exception = "exception";
+inline constexpr std::string_view park = "park";  // JFR's waits that are not for a lock
 }  // namespace events
 
 constexpr bool weighs(std::string_view event, recording::Weight weight) {
@@ -120,7 +121,8 @@ constexpr bool has_class(std::string_view event) {
     return recording::kind_of(event) != nullptr && recording::kind_of(event)->has_class();
 }
 constexpr bool is_span(std::string_view event) {
-    return recording::kind_of(event) != nullptr && recording::kind_of(event)->extent == recording::Extent::span;
+    const recording::EventKind* kind = recording::kind_of(event);
+    return kind != nullptr ? kind->extent == recording::Extent::span : event == events::park;
 }
 
 // What a sample stands for depends on its event:

@@ -12,4 +12,9 @@ Cell bytes(int64_t value) { return {value, format_bytes(static_cast<double>(valu
 Cell percent(double fraction, bool with_sign) { return {fraction * 100, format_percent(fraction, with_sign)}; }
 Cell flag(bool value) { return {value, value ? "yes" : "no"}; }
 
+std::string Finding::heading() const {
+    const std::string size = share + (share.empty() || amount.empty() ? "" : ", ") + amount;
+    return size.empty() ? title : size + ": " + title;
+}
+
 }  // namespace perfgap::report

@@ -58,9 +58,28 @@ struct Fact {
     Cell cell;
 };
 
+// One entry of a ranked answer, with the sentences that back it.
+struct Finding {
+    std::string share, amount, title;  // "95%", "+290 ms (255 to 325)", and what it is
+    std::vector<std::string> reasons;
+    Tone tone = Tone::plain;
+
+    // For a page.
+    std::string symbol;  // its frames in the flame graph
+    struct Source {
+        uint32_t first_line = 0, marked_line = 0;
+        std::vector<std::string> lines;
+    } source;
+
+    std::string heading() const;
+};
+
 struct Document {
     std::string title;
+    std::vector<Fact> sides;            // what was compared; in HTML only, since a page is passed on
     std::vector<std::string> headline;  // the answer in sentences; `summary.headline` in JSON
+    std::vector<Finding> findings;      // they follow it, also in JSON
+    std::vector<std::string> closing;   // and then these sentences
     std::vector<Fact> summary;
     std::vector<Table> tables;
     std::vector<Figure> figures;  // in HTML only

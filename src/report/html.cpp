@@ -29,22 +29,51 @@ constexpr std::string_view page_end = R"(</script>
 </html>
 )";
 
+std::string source_markup(const Finding::Source& source) {
+    std::string out;
+    uint32_t number = source.first_line;
+    for (const std::string& line : source.lines) {
+        const std::string text = fmt::format("{:5}  {}", number, escape_html(line));
+        out += (number++ == source.marked_line ? "<mark>" + text + "</mark>" : text) + "\n";
+    }
+    return out.empty() ? "" : fmt::format("<details><summary>Source</summary><pre>{}</pre></details>\n", out);
+}
+
+// The script makes a link to the flame graph of each `data-symbol`.
+std::string findings_markup(const std::vector<Finding>& findings) {
+    std::string out;
+    for (const Finding& finding : findings) {
+        out += fmt::format("<li data-symbol=\"{}\"><b>{}</b>\n<div><p class=\"{}\">{}</p>\n",
+                           escape_html(finding.symbol), escape_html(finding.share), css_class(finding.tone),
+                           escape_html(finding.amount + (finding.amount.empty() ? "" : " \u00b7 ") + finding.title));
+        for (const std::string& reason : finding.reasons) out += fmt::format("<p>{}</p>\n", escape_html(reason));
+        out += source_markup(finding.source) + "</div></li>\n";
+    }
+    return out.empty() ? "" : fmt::format("<ol class=\"findings\">\n{}</ol>\n", out);
+}
+
+std::string facts_markup(const std::vector<Fact>& facts) {
+    std::string out;
+    for (const Fact& fact : facts) {
+        if (fact.title.empty()) continue;
+        out += fmt::format("<div><dt>{}</dt><dd class=\"{}\">{}</dd></div>\n", escape_html(fact.title),
+                           css_class(fact.cell.tone), escape_html(shown_text(fact.cell)));
+    }
+    return out.empty() ? "" : fmt::format("<dl>\n{}</dl>\n", out);
+}
+
 // Plain markup, so that the answer shows also where a CI server blocks scripts.
 std::string header_of(const Document& document) {
     std::string out;
     for (const std::string& sentence : document.headline) {
         out += fmt::format("<p{}>{}</p>\n", out.empty() ? " class=\"answer\"" : "", escape_html(sentence));
     }
+    out += findings_markup(document.findings);
+    for (const std::string& sentence : document.closing) out += fmt::format("<p>{}</p>\n", escape_html(sentence));
     for (const std::string& warning : document.warnings) {
         out += fmt::format("<p class=\"warning\"><b>Warning:</b> {}</p>\n", escape_html(warning));
     }
-    std::string facts;
-    for (const Fact& fact : document.summary) {
-        if (fact.title.empty()) continue;
-        facts += fmt::format("<div><dt>{}</dt><dd class=\"{}\">{}</dd></div>\n", escape_html(fact.title),
-                             css_class(fact.cell.tone), escape_html(shown_text(fact.cell)));
-    }
-    return facts.empty() ? out : fmt::format("{}<dl>\n{}</dl>\n", out, facts);
+    return facts_markup(document.sides) + out + facts_markup(document.summary);
 }
 
 }  // namespace

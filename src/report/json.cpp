@@ -9,7 +9,13 @@ namespace {
 constexpr int64_t schema_version = 1;
 
 void write_summary(JsonWriter& json, const Document& document, const TableViews& tables) {
-    json.open('{').key("headline").array(document.headline, [&](const auto& sentence) { json.string(sentence); });
+    std::vector<std::string> sentences = document.headline;
+    for (const Finding& finding : document.findings) {
+        sentences.push_back(finding.heading() + ".");
+        for (const std::string& reason : finding.reasons) sentences.back() += " " + reason;
+    }
+    std::ranges::copy(document.closing, std::back_inserter(sentences));
+    json.open('{').key("headline").array(sentences, [&](const auto& sentence) { json.string(sentence); });
     for (const Fact& fact : document.summary) {
         if (!fact.key.empty()) json.key(fact.key).value(fact.cell.value);
     }

@@ -37,7 +37,7 @@ std::string prose(std::string_view original, std::string (*quote)(std::string_vi
         if (is_plain_word(word)) {
             out += word;
         } else {
-            const size_t end = word.find_last_not_of(",.;:") + 1;
+            const size_t end = word.find_last_not_of(word.find('(') == std::string_view::npos ? ",.;:)" : ",.;:") + 1;
             out.append(quote(word.substr(0, end))).append(word.substr(end));
         }
     }
@@ -87,6 +87,12 @@ void append_opening(std::string& out, const Document& document) {
         const std::string_view emphasis = &sentence == &document.headline.front() ? "**" : "";
         out += fmt::format("{0}{1}{0}\n\n", emphasis, prose(sentence));
     }
+    for (const Finding& finding : document.findings) {
+        out += fmt::format("- **{}**\n", prose(finding.heading()));
+        for (const std::string& reason : finding.reasons) out += fmt::format("  - {}\n", prose(reason));
+    }
+    if (!document.findings.empty()) out += '\n';
+    for (const std::string& sentence : document.closing) out += prose(sentence) + "\n\n";
     for (const std::string& warning : document.warnings) out += fmt::format("> **Warning:** {}\n\n", prose(warning));
     const size_t before_facts = out.size();
     for (const Fact& fact : document.summary) {
@@ -100,7 +106,15 @@ void append_opening(std::string& out, const Document& document) {
 std::string render_markdown(const Document& document, const TableViews& tables, const RenderOptions& options) {
     std::string out;
     if (!options.table) append_opening(out, document);
-    for (const TableView& view : tables) append_table(out, view, view.table->detail && !options.table);
+    std::string folded;
+    size_t folded_tables = 0;
+    for (const TableView& view : tables) {
+        const bool is_folded = view.table->detail && !options.table;
+        append_table(is_folded ? folded : out, view, is_folded);
+        folded_tables += is_folded ? 1 : 0;
+    }
+    constexpr size_t few = 3;
+    out += folded_tables > few ? "<details><summary>More tables</summary>\n\n" + folded + "</details>\n\n" : folded;
     if (out.ends_with("\n\n")) out.pop_back();
     return out;
 }

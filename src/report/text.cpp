@@ -80,11 +80,27 @@ public:
         if (!out_.empty()) out_ += '\n';
     }
 
-    void paragraph(std::string_view text, std::string_view style = "") {
+    // The first line goes on from what the present one has, and the others are indented.
+    void paragraph(std::string_view text, std::string_view style = "", size_t indent = 0) {
         const std::string safe = printable(text);
-        for (const std::string_view line : wrap(safe, options_.width)) {
+        for (const std::string_view line : wrap(safe, options_.width - std::min(options_.width, indent))) {
+            if (out_.ends_with('\n')) out_.append(indent, ' ');
             styled(line, style);
             end_line();
+        }
+    }
+
+    void findings(const std::vector<Finding>& findings) {
+        if (findings.empty()) return;
+        begin_block();
+        size_t share_width = 0;
+        for (const Finding& finding : findings) share_width = std::max(share_width, display_width(finding.share));
+        const size_t indent = share_width + gutter;
+        for (const Finding& finding : findings) {
+            if (share_width > 0) field(finding.share, bold, {.width = share_width, .numeric = true});
+            paragraph(finding.amount + (finding.amount.empty() ? "" : "  ") + finding.title, style_of(finding.tone),
+                      share_width > 0 ? indent : 0);
+            for (const std::string& reason : finding.reasons) paragraph(reason, "", indent);
         }
     }
 
@@ -96,13 +112,8 @@ public:
         const size_t indent = title_width + gutter;
         for (const Fact& fact : summary) {
             if (fact.title.empty()) continue;
-            const std::string value = printable(shown_text(fact.cell));
-            std::string_view title = fact.title;
-            for (const std::string_view line : wrap(value, options_.width - std::min(options_.width, indent))) {
-                field(std::exchange(title, ""), faint, {.width = title_width});
-                styled(line, style_of(fact.cell.tone));
-                end_line();
-            }
+            field(fact.title, faint, {.width = title_width});
+            paragraph(shown_text(fact.cell), style_of(fact.cell.tone), indent);
         }
     }
 
@@ -173,6 +184,9 @@ std::string render_text(const Document& document, const TableViews& tables, cons
     for (const std::string& sentence : document.headline) {
         writer.paragraph(sentence, &sentence == &document.headline.front() ? bold : "");
     }
+    writer.findings(document.findings);
+    if (!document.findings.empty() && !document.closing.empty()) writer.begin_block();
+    for (const std::string& sentence : document.closing) writer.paragraph(sentence);
     writer.facts(document.summary);
     std::string details;
     for (const TableView& view : tables) {

@@ -10,8 +10,6 @@ namespace {
 
 // In each side's variance, the typical spread counts for this many launches.
 constexpr double prior_degrees = 1.5;
-// A part with fewer samples in all could never be significant, and would only dilute the error rate.
-constexpr double least_samples_to_test = 8;
 
 constexpr double least_mark_samples = 2;  // per launch
 constexpr size_t least_marks = 20;
@@ -23,24 +21,30 @@ struct Side {
     double sampling_variance = 0;  // what Poisson noise alone would give
 };
 
-Side measure(std::span<const double> costs, const Design& design, size_t first, size_t end) {
+Side measure(std::span<const Cost> costs, const Design& design, size_t first, size_t end, double own_sample_cost) {
     Side side{.n = static_cast<double>(end - first)};
-    double sample_cost = 0;
     for (size_t i = first; i < end; ++i) {
-        side.mean += costs[i] * design.scale[i] / side.n;
-        side.samples += costs[i] / design.sample_cost[i];
-        sample_cost += design.sample_cost[i] * design.scale[i] / side.n;
+        const auto [sum, squares] = costs[i];
+        side.mean += sum * design.scale[i] / side.n;
+        side.samples += squares > 0 ? sum * sum / squares : 0;
+        // One sample more than was seen, so that a part which was never hit is not known to be exactly zero.
+        const double unseen = std::max(design.sample_cost[i], own_sample_cost);
+        side.sampling_variance += (squares + unseen * unseen / side.n) * design.scale[i] * design.scale[i] / side.n;
     }
     for (size_t i = first; i < end && side.n > 1; ++i) {
-        side.variance += std::pow(costs[i] * design.scale[i] - side.mean, 2) / (side.n - 1);
+        const double deviation = costs[i].sum * design.scale[i] - side.mean;
+        side.variance += deviation * deviation / (side.n - 1);
     }
-    // One sample more than was seen, so that a part which was never hit is not known to be exactly zero.
-    side.sampling_variance = (side.mean + sample_cost / side.n) * sample_cost;
     return side;
 }
 
-std::pair<Side, Side> measure_sides(std::span<const double> costs, const Design& design) {
-    return {measure(costs, design, 0, design.launches_a), measure(costs, design, design.launches_a, costs.size())};
+// Each part has the noise of its own samples, so a heavy one in one part blinds no other.
+std::pair<Side, Side> measure_sides(std::span<const Cost> costs, const Design& design) {
+    Cost all;
+    for (const Cost& cost : costs) all += cost;
+    const double sample_cost = all.sum > 0 ? all.squares / all.sum : 0;
+    return {measure(costs, design, 0, design.launches_a, sample_cost),
+            measure(costs, design, design.launches_a, costs.size(), sample_cost)};
 }
 
 // A variance that came out small by luck is pulled up to the typical one. A large one is believed: some methods
@@ -70,6 +74,9 @@ double typical_spread(const CostMatrix& parts, const Design& design) {
             spreads.push_back((side.variance - side.sampling_variance) / (side.mean * side.mean));
         }
     }
+    // Among very few parts, one that is erratic would be taken for typical.
+    constexpr size_t least_spreads = 5;
+    spreads.resize(std::max(spreads.size(), least_spreads));
     return std::max(0.0, median(std::move(spreads)));
 }
 
@@ -86,7 +93,8 @@ std::vector<Mark> find_marks(const CostMatrix& parts, const Design& design) {
     for (size_t row = 0; row < parts.rows(); ++row) {
         const auto [a, b] = measure_sides(parts[row], design);
         const double launches = a.n + b.n;
-        if (a.samples + b.samples < least_mark_samples * launches) continue;
+        // What only one side runs says nothing of the machine, nor against the other marks.
+        if (a.samples + b.samples < least_mark_samples * launches || a.mean == 0 || b.mean == 0) continue;
         Mark mark{row, (a.mean * a.n + b.mean * b.n) / launches, 0, mean_cost(a, design.spread),
                   mean_cost(b, design.spread)};
         // The floor keeps any one part from making up most of the ruler.
@@ -105,7 +113,6 @@ double drop_changed(std::vector<Mark>& marks) {
     ratios.reserve(marks.size());
     for (const Mark& mark : marks) ratios.push_back(mark.b.value / mark.a.value);
     const double bulk = median(std::move(ratios));
-    if (bulk == 0 || std::isinf(bulk)) return infinity;
     double dropped = 0;
     std::erase_if(marks, [&](const Mark& mark) {
         const double error = std::hypot(mark.a.standard_error, mark.b.standard_error / bulk);
@@ -124,7 +131,7 @@ std::vector<double> scales_from(const std::vector<Mark>& marks, const CostMatrix
     for (const Mark& mark : marks) {
         total_weight += 1 / mark.relative_variance;
         for (size_t i = 0; i < slowness.size(); ++i)
-            slowness[i] += parts[mark.row][i] / mark.mean / mark.relative_variance;
+            slowness[i] += parts[mark.row][i].sum / mark.mean / mark.relative_variance;
     }
     // A launch that hit no mark says nothing about the machine.
     for (double& value : slowness) value = value > 0 ? std::log(value / total_weight) : 0;
@@ -136,9 +143,14 @@ std::vector<double> scales_from(const std::vector<Mark>& marks, const CostMatrix
 
 }  // namespace
 
-bool calibrate(const CostMatrix& parts, Design& design) {
+Design plain_design(const CostMatrix& parts, size_t launches_a, std::vector<double> sample_cost) {
+    Design design{.launches_a = launches_a, .sample_cost = std::move(sample_cost)};
     design.scale.assign(design.sample_cost.size(), 1);
     design.spread = typical_spread(parts, design);
+    return design;
+}
+
+bool calibrate(const CostMatrix& parts, Design& design) {
     Design scaled = design;
     // The second pass sees changes that the machine's noise hid from the first.
     for (int pass = 0; pass < 2; ++pass) {
@@ -154,7 +166,21 @@ bool calibrate(const CostMatrix& parts, Design& design) {
     return true;
 }
 
-Difference test_part(std::span<const double> costs, const Design& design) {
+bool ruler_is_misled(const CostMatrix& parts, const Design& plain, const Design& ruled) {
+    double changed = 0, steady = 0;
+    for (const Mark& mark : find_marks(parts, ruled)) {
+        const Estimate with = difference(mark.a, mark.b);
+        if (std::abs(with.value) < 4 * with.standard_error) continue;
+        const Estimate without = test_part(parts[mark.row], plain).delta;
+        changed += std::abs(with.value);
+        // Its interval must be narrow, since on a noisy machine any change can vanish by luck.
+        const bool is_steady = std::abs(without.value) + 2 * without.standard_error < 0.5 * std::abs(with.value);
+        steady += is_steady ? std::abs(with.value) : 0;
+    }
+    return steady > 0.5 * changed;
+}
+
+Difference test_part(std::span<const Cost> costs, const Design& design) {
     const auto [a, b] = measure_sides(costs, design);
     return {a.mean, b.mean, difference(mean_cost(a, design.spread), mean_cost(b, design.spread)),
             a.samples + b.samples};
@@ -172,11 +198,14 @@ void mark_discoveries(std::span<Difference* const> differences, double least_sam
     for (size_t row = 0; row < differences.size(); ++row) differences[row]->significant = rejected[row];
 }
 
-std::vector<Difference> test_parts(const CostMatrix& parts, const Design& design, double rate) {
+std::vector<Difference> test_parts(const CostMatrix& parts, const Design& design, double rate, double least_samples) {
     std::vector<Difference> differences(parts.rows());
     std::vector<Difference*> tested(parts.rows());
-    for (size_t row = 0; row < parts.rows(); ++row) tested[row] = &(differences[row] = test_part(parts[row], design));
-    mark_discoveries(tested, least_samples_to_test, rate);
+    for (size_t row = 0; row < parts.rows(); ++row) {
+        tested[row] = &differences[row];
+        if (std::ranges::any_of(parts[row], &Cost::sum)) differences[row] = test_part(parts[row], design);
+    }
+    mark_discoveries(tested, least_samples, rate);
     return differences;
 }
 

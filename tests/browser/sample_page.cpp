@@ -88,7 +88,16 @@ Document comparison() {
                                {"remainder", 1e-6, -2e-6, 4e-6, false}}};
     return {
         .title = "perfgap compare " + markup,
+        .sides = {{"", "A", text("java -jar old.jar")}, {"", "B", text(markup)}},
         .headline = {"B is 4.1% slower (3.2 to 5.0).", "Most of that is in " + markup},
+        .findings = {{"95%",
+                      "+19 us",
+                      "shop.Cart.total",
+                      {markup},
+                      Tone::bad,
+                      "shop.Cart.total",
+                      {7, 8, {"int total() {", markup}}},
+                     {.share = "5%", .title = markup, .symbol = "\"" + markup}},
         .summary = {{"runs", "Runs", count(16)}, {"b", markup, text(markup)}},
         .tables = {numbered_table("metrics", 3),
                    numbered_table("symbols", 45),

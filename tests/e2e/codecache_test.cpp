@@ -137,7 +137,7 @@ TEST(CodeCache, ARunningJvmGetsAReplayAndAPlanThatRuns) {
                 HasSubstr("exists already"));
 }
 
-TEST(CodeCache, CompareMentionsAChangedLayoutAndNoOther) {
+TEST(CodeCache, CompareListsAChangedLayoutAndNoOther) {
     const BuiltLayouts shell;
     shell.write("plan.toml", fmt::format("[[variant]]\ncommand = '{0}'\n[[variant]]\ncommand = '{0}'\n"
                                          "[[variant]]\ncommand = '{1}'\n",
@@ -147,9 +147,12 @@ TEST(CodeCache, CompareMentionsAChangedLayoutAndNoOther) {
                                 "perfgap compare --plan plan.toml --runs 1 --profile-runs 3 --discard 0 "
                                 "--interval 250us --format json")
                             .json();
-    const std::string headline = report["summary"]["headline"].dump();
-    EXPECT_THAT(headline, HasSubstr("laid out differently in C: regions"));
-    EXPECT_THAT(headline, testing::Not(HasSubstr("laid out differently in B")));
+    for (const auto& row : report["tables"]["code_layout"]) {
+        if (row["benchmark"] == "B vs A" || row["measure"] == "regions") {
+            EXPECT_EQ(row["significant"], row["benchmark"] == "C vs A") << row;
+        }
+    }
+    EXPECT_GT(find_row(report, "code_layout", "benchmark", "C vs A")["delta"], 10);
 }
 
 TEST(CodeCache, TheBenchmarkRunsNativelyAndOnTheJvm) {

@@ -20,11 +20,16 @@ TEST(Explanation, NamesThePlantedMethodAndAddsUpToTheTotal) {
     EXPECT_EQ(report["tables"]["modules"][0]["name"], "compiled code");
     EXPECT_EQ(find_row(report, "differences", "setting", "collector")["b"], "Serial");
 
+    EXPECT_EQ(report["tables"]["causes"][0]["name"], "Kitchen.stir");
+
     const auto cpu = find_row(report, "metrics", "metric", "cpu");
     for (const char* table : {"processes", "modules", "symbols"}) {
         double sum = 0;
         for (const auto& row : report["tables"][table]) sum += row["delta"].get<double>();
         EXPECT_NEAR(sum, cpu["b"].get<double>() - cpu["a"].get<double>(), 1e-9) << table;
+        // The remainder makes any table add up, so it must be the smaller part.
+        EXPECT_LT(std::abs(find_row(report, table, "name", "(not explained)")["delta"].get<double>()), 0.6 * sum)
+            << table;
     }
     EXPECT_THAT(read_file(shell / "page.html"), HasSubstr("Kitchen.stir"));
     EXPECT_EQ(shell.run("perfgap report runs --format json").json()["tables"], report["tables"]);

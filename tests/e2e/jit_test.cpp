@@ -103,15 +103,13 @@ TEST(Jit, ReadsJfrAndSaysWhatItsThresholdHid) {
     EXPECT_THAT(hidden["warnings"].dump(), HasSubstr("threshold hid"));
 }
 
-TEST(Jit, IsPartOfCompareOnlyWhenHotCodeDiffers) {
+TEST(Jit, CompareListsWhatOnlyOneSideCompiles) {
     const json report = Shell()
                             .run(
                                 "perfgap compare --runs 2 --format json 'java Jitted 100' 'java -Dsame Jitted 100' "
                                 "'java -XX:CompileCommand=exclude,Jitted::mix Jitted 100'")
                             .json();
-    const std::string headline = report["summary"]["headline"].dump();
-    EXPECT_THAT(headline, HasSubstr("Jitted.mix is compiled in A but not in C"));
-    EXPECT_THAT(headline, Not(testing::ContainsRegex("(not|only .) in [AB]")));
+    EXPECT_EQ(find_row(report, "only_a", "name", "Jitted.mix")["benchmark"], "C vs A");
     EXPECT_GT(find_row(report, "jit_totals", "measure", "code_bytes")["a"], 0);
 }
 

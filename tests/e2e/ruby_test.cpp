@@ -256,7 +256,7 @@ TEST(RubyRecording, CompareExplainsAGapAndDoctorFindsTheAgent) {
     EXPECT_EQ(find_row(report, "metrics", "metric", "gc_time")["n_b"], 5);
     EXPECT_EQ(find_row(report, "metrics", "metric", "allocated_objects")["n_b"], 5);
     const std::string text = shell.succeed("perfgap report runs").out;
-    EXPECT_THAT(text, HasSubstr("Ruby has RUBY_GC_HEAP_GROWTH_FACTOR 2"));
+    EXPECT_THAT(text, HasSubstr("Ruby has RUBY_GC_HEAP_GROWTH_FACTOR=2"));
     EXPECT_THAT(text, Not(testing::ContainsRegex("JVM|Java")));
     EXPECT_THAT(shell.succeed("perfgap report runs").err, Not(HasSubstr("no lock samples")));
     EXPECT_EQ(find_row(shell.succeed("perfgap doctor --format json").json(), "checks", "name", "Ruby agent")["works"],

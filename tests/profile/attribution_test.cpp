@@ -5,37 +5,13 @@
 #include <numeric>
 #include <random>
 
-#include "base/text.h"
 #include "profile/matching.h"
+#include "support/sampled.h"
 
 namespace perfgap::profile {
 namespace {
 
-// Mean samples per launch, by stack, such as "main;parse". Frames without a dot are native.
-using Program = std::map<std::string, double>;
-
-Profile sample(const Program& program, std::mt19937_64& random) {
-    Profile profile{.threads = {Thread{}}, .processes = {Process{.name = "App"}}};
-    const double slowness = std::lognormal_distribution<double>(0, 0.1)(random);
-    for (const auto& [stack, mean] : program) {
-        StackId leaf = StackId::empty;
-        bool is_native = false;
-        for (const std::string_view name : split(stack, ';')) {
-            is_native = name.find('.') == std::string_view::npos;
-            profile.frames.push_back(
-                {profile.names.intern(name), {}, is_native ? FrameKind::native : FrameKind::compiled});
-            profile.stacks.push_back({leaf, static_cast<FrameId>(profile.frames.size() - 1)});
-            leaf = static_cast<StackId>(profile.stacks.size() - 1);
-        }
-        const NameId module = profile.names.intern(stack.starts_with("compile;") ? modules::compiler
-                                                   : is_native                   ? "libc.so.6"
-                                                                                 : modules::compiled);
-        for (int n = std::poisson_distribution<int>(mean * slowness)(random); n > 0; --n) {
-            profile.samples["cpu"].push_back({.weight = 1, .stack = leaf, .module = module});
-        }
-    }
-    return profile;
-}
+using Program = test::MeanSamples;
 
 Attribution compare(Program a, Program b, double operations_b = 1) {
     for (int i = 0; i < 40; ++i) {
@@ -45,9 +21,12 @@ Attribution compare(Program a, Program b, double operations_b = 1) {
     }
     std::mt19937_64 random(7);
     Costs costs;
-    for (int i = 0; i < 8; ++i) add_launch(costs, sample(a, random), "cpu", {});
-    for (int i = 0; i < 8; ++i) add_launch(costs, sample(b, random), "cpu", {.operations = operations_b});
-    return attribute(costs, {.launches_a = 8, .true_total_a = std::nullopt});
+    for (int i = 0; i < 16; ++i) {
+        const Profile profile = test::sample(i < 8 ? a : b, random);
+        costs.launches.push_back(
+            CostReader(costs, profile).read(samples_of(profile, "cpu"), {.operations = i < 8 ? 1 : operations_b}));
+    }
+    return attribute(costs, make_ruler(costs, {.launches_a = 8}), 0.05);
 }
 
 size_t count_significant(const std::vector<Part>& parts) {
@@ -108,6 +87,14 @@ TEST(Attribution, ARenameThatCostsMoreIsARegression) {
     const Attribution result = compare({{"App.main;App.old", 30}}, {{"App.main;App.fresh", 120}});
     EXPECT_EQ(result.symbols[0].name, "App.fresh");
     EXPECT_TRUE(result.symbols[0].difference.significant);
+}
+
+TEST(Attribution, ARenameHidesNoGrowthHoweverSmallAPartOfIt) {
+    const Attribution result = compare({{"App.main;App.old", 600}}, {{"App.main;App.fresh", 750}});
+    EXPECT_EQ(result.symbols[0].name, "App.fresh");
+    EXPECT_EQ(result.symbols[0].moved_from, "App.old");
+    EXPECT_TRUE(result.symbols[0].difference.significant);
+    EXPECT_NEAR(result.symbols[0].difference.delta.value, 150, 50);
 }
 
 TEST(Attribution, UnrelatedGainAndLossBothShow) {

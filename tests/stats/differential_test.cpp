@@ -19,6 +19,7 @@ struct Program {
     size_t planted = 20;
     double planted_samples = 0;
     double uniform_slowdown = 1;
+    double burst = 0;  // one late sample of the last symbol, in one launch
 };
 
 struct Outcome {
@@ -38,11 +39,13 @@ Outcome simulate(const Program& program, std::mt19937_64& random) {
             double mean = program.samples / std::log(program.symbols * 2) / static_cast<double>(symbol + 1);
             if (symbol % 7 == 3 && random() % 3 == 0) mean *= 3;
             if (is_b && symbol == program.planted) mean += program.planted_samples;
-            costs[symbol][launch] =
+            const double samples =
                 std::poisson_distribution<int>(mean * slowness * std::exp(0.08 * normal(random)))(random);
+            costs[symbol][launch] = {samples, samples};
         }
     }
-    Design design{launches_a_side, std::vector<double>(2 * launches_a_side, 1)};
+    costs[program.symbols - 1][0] += {program.burst, program.burst * program.burst};
+    Design design = plain_design(costs, launches_a_side, std::vector<double>(2 * launches_a_side, 1));
     const bool has_ruler = calibrate(costs, design);
     return {test_parts(costs, design, 0.05), has_ruler};
 }
@@ -68,6 +71,11 @@ TEST(Differential, FindsOnePercentUnderFifteenPercentOfNoise) {
     }
     EXPECT_GE(found, 98);
     EXPECT_GE(covered, 90);
+}
+
+TEST(Differential, ABurstInOneSymbolBlindsNoOther) {
+    std::mt19937_64 random(5);
+    EXPECT_TRUE(simulate({.planted_samples = 60, .burst = 3000}, random).differences[20].significant);
 }
 
 TEST(Differential, ASlowdownOfEverythingBlamesNoSymbol) {

@@ -122,6 +122,15 @@ test("zoom, reset and invert", () =>
     assert.deepEqual(await namesInRow(page, 2), ["shop.Cart.total", "shop.Page.render"]);
   }));
 
+test("a cause leads to its frames in the flame graph, and to its source", () =>
+  withPage(comparison, async (page) => {
+    await click(page, "Show in the flame graph");
+    assert.deepEqual(await namesInRow(page, 2), ["shop.Cart.total"]);
+    await page.getByText("Source", { exact: true }).click();
+    assert.equal((await page.locator("mark").textContent()).trim(), `8  ${markup}`);
+    await assertNoInjectedElements(page);
+  }));
+
 test("tables sort by value, filter and unfold", () =>
   withPage(comparison, async (page) => {
     const table = page.locator("[data-table=symbols]");

@@ -31,7 +31,11 @@ struct AttributionView {
     stats::Estimate remainder(const std::vector<profile::Part>& parts) const;
 };
 
-std::vector<std::string> attribution_sentences(const AttributionView& view);
+// "CPU time grew by 1.2 s (1.0 to 1.4)."
+std::string total_sentence(const AttributionView& view);
+
+// The modules that changed most, for where no method can be named.
+std::string module_sentence(const AttributionView& view);
 
 // Always the same tables in the same order, each with a `benchmark` column.
 std::vector<report::Table> attribution_tables(const AttributionView& view);
@@ -45,10 +49,9 @@ std::vector<std::string> event_sentences(const AttributionView& view, const std:
 std::vector<report::Table> event_tables(const AttributionView& view, const std::vector<profile::EventChange>& changes,
                                         const std::string& per);
 
-// All of the above, as `compare`, `report` and `diff` give it. `changes` may be null. `caveat` follows the sentences on
-// CPU time.
-report::Document explanation_section(const AttributionView& view, const std::vector<profile::EventChange>* changes,
-                                     const std::string& per, bool with_figures, const std::string& caveat = "");
+// The tables and figures above. `changes` may be null.
+report::Document attribution_section(const AttributionView& view, const std::vector<profile::EventChange>* changes,
+                                     const std::string& per, bool with_figures);
 
 // `view` with the subject and the unit of a measure.
 AttributionView view_of_measure(const AttributionView& view, profile::Measure measure, const std::string& per);

@@ -32,34 +32,6 @@ std::string range_of(const stats::Estimate& estimate, const AttributionView& vie
     return estimate.has_interval() ? view.cells_of(estimate).range() : "one run";
 }
 
-std::string describe(const Part& part, const AttributionView& view) {
-    const stats::Estimate& delta = part.difference.delta;
-    return fmt::format("{} {} ({}){}", part.name, view.signed_amount(delta.value), range_of(delta, view),
-                       part.caller.empty() ? "" : ", called from " + part.caller);
-}
-
-std::string total_sentence(const AttributionView& view) {
-    const stats::Estimate& total = view.total_change;
-    const bool is_clear = total.p_value() < view.alpha;
-    std::string sentence =
-        is_clear ? fmt::format("{} {} by {} ({})", view.subject, total.value > 0 ? "grew" : "fell",
-                               view.amount(std::abs(total.value)), range_of(total, view))
-                 : fmt::format("{} shows no clear change in total ({})", view.subject, range_of(total, view));
-    std::vector<std::string> modules;
-    for (const Part* module : leading(view.attribution.modules)) {
-        modules.push_back(fmt::format("{} in {}", view.signed_amount(module->difference.delta.value), module->name));
-    }
-    if (!modules.empty())
-        sentence += fmt::format("{} {}", is_clear ? ":" : ", but the profiles show", fmt::join(modules, ", "));
-    const stats::Estimate remainder = view.remainder(view.attribution.modules);
-    if (is_clear && view.attribution.has_ruler && remainder.p_value() < view.alpha &&
-        remainder.value / total.value > 0.25) {
-        sentence += fmt::format(". No symbol explains {}: that part is spread over all code alike",
-                                view.signed_amount(remainder.value));
-    }
-    return sentence + ".";
-}
-
 // A change is worth a sentence from a hundredth of its measure. Waits must also matter beside the CPU time.
 double least_worth_telling(const profile::EventChange& change, const AttributionView& view) {
     const double of_measure = 0.01 * std::max(change.total.a, change.total.b);
@@ -117,46 +89,31 @@ stats::Estimate AttributionView::remainder(const std::vector<Part>& parts) const
     return rest;
 }
 
-std::vector<std::string> attribution_sentences(const AttributionView& view) {
-    std::vector<std::string> sentences{total_sentence(view)};
-    if (const std::vector<const Part*> modules = leading(view.attribution.modules); !modules.empty()) {
-        const Part* module = modules.front();
-        const double share = module->unlisted_delta / module->difference.delta.value;
-        if (share > 0.5) {
-            sentences.push_back(fmt::format("No listed symbol explains {}the change in {}.",
-                                            share < 0.9 ? "most of " : "", module->name));
-        }
-    }
-    const std::vector<const Part*> symbols = leading(view.attribution.symbols);
-    std::vector<std::string> described;
-    described.reserve(symbols.size());
-    for (const Part* symbol : symbols) described.push_back(describe(*symbol, view));
-    if (!described.empty()) sentences.push_back(fmt::format("Changed most: {}.", fmt::join(described, "; ")));
-
-    const std::vector<const Part*> methods = leading(view.attribution.methods);
-    const auto is_named = [&](const Part* symbol) { return symbol->name == methods.front()->name; };
-    if (!methods.empty() && std::ranges::none_of(symbols, is_named)) {
-        sentences.push_back(fmt::format("With all that it calls: {}.", describe(*methods.front(), view)));
-    }
-    if (symbols.empty() && methods.empty()) sentences.emplace_back("No method changed significantly.");
-
-    const auto moved = std::ranges::find_if(view.attribution.symbols, [&](const Part& part) {
-        return !part.moved_from.empty() && part.difference.a > 0.005 * view.attribution.total_a;
-    });
-    if (moved != view.attribution.symbols.end()) {
-        sentences.push_back(fmt::format("Cost only moved from {} to {}.", moved->moved_from, moved->name));
-    }
-    return sentences;
+std::string total_sentence(const AttributionView& view) {
+    const stats::Estimate& total = view.total_change;
+    if (total.p_value() >= view.alpha)
+        return fmt::format("{} shows no clear change in total ({}).", view.subject, range_of(total, view));
+    return fmt::format("{} {} by {} ({}).", view.subject, total.value > 0 ? "grew" : "fell",
+                       view.amount(std::abs(total.value)), range_of(total, view));
 }
 
-report::Document explanation_section(const AttributionView& view, const std::vector<profile::EventChange>* changes,
-                                     const std::string& per, bool with_figures, const std::string& caveat) {
-    report::Document section{.headline = attribution_sentences(view), .tables = attribution_tables(view)};
-    if (!caveat.empty()) section.headline.push_back(caveat);
-    if (changes != nullptr) {
-        std::ranges::move(event_sentences(view, *changes, per), std::back_inserter(section.headline));
-        std::ranges::move(event_tables(view, *changes, per), std::back_inserter(section.tables));
+std::string module_sentence(const AttributionView& view) {
+    const std::vector<const Part*> modules = leading(view.attribution.modules);
+    if (modules.empty()) return {};
+    std::vector<std::string> changes;
+    changes.reserve(modules.size());
+    for (const Part* module : modules) {
+        const stats::Estimate& delta = module->difference.delta;
+        changes.push_back(
+            fmt::format("{} {} ({})", module->name, view.signed_amount(delta.value), range_of(delta, view)));
     }
+    return fmt::format("{} by module: {}.", view.subject, fmt::join(changes, "; "));
+}
+
+report::Document attribution_section(const AttributionView& view, const std::vector<profile::EventChange>* changes,
+                                     const std::string& per, bool with_figures) {
+    report::Document section{.tables = attribution_tables(view)};
+    if (changes != nullptr) std::ranges::move(event_tables(view, *changes, per), std::back_inserter(section.tables));
     if (with_figures) section.figures = attribution_figures(view);
     return section;
 }

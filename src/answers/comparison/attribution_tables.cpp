@@ -51,7 +51,6 @@ report::Table table_of(std::string key, std::string title, const std::vector<Par
     for (const Part& part : parts) table.rows.push_back(row_of(part, texts, view));
     const auto significant = std::ranges::count_if(parts, [](const Part& part) { return part.difference.significant; });
     table.default_limit = std::clamp<size_t>(significant, 3, 10);
-    table.detail = significant == 0;
     return table;
 }
 
@@ -79,8 +78,6 @@ std::vector<report::Table> event_tables(const AttributionView& view, const std::
                       {{"moved_from", "", Audience::scripts}, &Part::moved_from}},
                      own);
         table.note = fmt::format("In all: {} against {}.", own.amount(change.total.a), own.amount(change.total.b));
-        if (change.measure == profile::Measure::objects && !tables.empty() && !tables.back().detail)
-            table.detail = true;
         tables.push_back(std::move(table));
     }
     return tables;
@@ -91,7 +88,6 @@ std::vector<report::Table> attribution_tables(const AttributionView& view) {
     const TextColumn caller{{"caller", "called from"}, &Part::caller};
 
     report::Table modules = whole_table_of("modules", "module", attribution.modules, {}, view);
-    modules.detail = false;
     modules.default_limit = 8;
     if (const double rest = view.remainder(attribution.modules).value; rest != 0) {
         modules.note = fmt::format("{} is {}: noise in the totals, or a change of all code alike.", remainder_name,
@@ -105,13 +101,11 @@ std::vector<report::Table> attribution_tables(const AttributionView& view) {
     report::Table methods = table_of("methods", "Methods, with all that they call", attribution.methods,
                                      {{{"caller", "", Audience::scripts}, &Part::caller}}, view);
     report::Table callers = table_of("callers", "Changed symbols by caller", attribution.callers, {caller}, view);
-    callers.detail = true;
     report::Table processes = whole_table_of("processes", "process", attribution.processes, {}, view);
-    processes.detail = attribution.processes.size() < 2;
 
     std::vector<Part> moves;
     std::ranges::copy_if(attribution.symbols, std::back_inserter(moves),
-                         [](const Part& part) { return !part.moved_from.empty(); });
+                         [](const Part& part) { return !part.moved_from.empty() && !part.difference.significant; });
     report::Table moved =
         table_of("moved", "Cost that only moved", moves, {{{"moved_from", "from"}, &Part::moved_from}}, view);
     return {std::move(modules), std::move(symbols),   std::move(methods),

@@ -38,20 +38,6 @@ report::EstimateCells layout_change_cells(const MeasureChange& change, double al
 
 }  // namespace
 
-std::string layout_sentence(std::span<const MeasureChange> changes, const experiment::Pairing& pairing, double alpha) {
-    std::vector<std::string> parts;
-    for (const MeasureChange& change : changes) {
-        if (!change.changed) continue;
-        parts.push_back(fmt::format("{}, {} against {} ({})", measure_names[index_of(change.measure)].phrase,
-                                    measure_cell(change.measure, change.b).shown,
-                                    measure_cell(change.measure, change.a).shown,
-                                    layout_change_cells(change, alpha).range()));
-    }
-    if (parts.empty()) return {};
-    return fmt::format("The hot code is laid out differently in {}: {}. `perfgap codecache` on a recording shows more.",
-                       pairing.b, fmt::join(parts, "; "));
-}
-
 report::Table layout_change_table(std::span<const MeasureChange> changes, const experiment::Pairing& pairing,
                                   double alpha) {
     using enum report::Audience;
@@ -67,7 +53,7 @@ report::Table layout_change_table(std::span<const MeasureChange> changes, const 
                                     {"high", "", scripts},
                                     {"interval", fmt::format("{:g}% CI", 100 - alpha * 100), people},
                                     {"significant", "changed"}},
-                        .detail = std::ranges::none_of(changes, &MeasureChange::changed)};
+                        .detail = true};
     for (const MeasureChange& change : changes) {
         const auto cell = [&](double value) { return measure_cell(change.measure, value); };
         const report::EstimateCells delta = layout_change_cells(change, alpha);

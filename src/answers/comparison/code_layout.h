@@ -10,10 +10,6 @@
 // Whether the hot code lies differently on the two sides.
 namespace perfgap::answers {
 
-// Empty unless it does.
-std::string layout_sentence(std::span<const codecache::MeasureChange> changes, const experiment::Pairing& pairing,
-                            double alpha);
-
 report::Table layout_change_table(std::span<const codecache::MeasureChange> changes, const experiment::Pairing& pairing,
                                   double alpha);
 

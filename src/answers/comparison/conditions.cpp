@@ -34,6 +34,17 @@ const char* meaning_of(Doubt doubt) {
     }
 }
 
+// Such as "-Xmx16m (A: -Xmx1g)". Empty if neither side has any.
+std::string contrast(const std::vector<std::string>& of_a, const std::vector<std::string>& of_b, const std::string& a) {
+    const auto listed = [](const std::vector<std::string>& words) {
+        constexpr size_t most = 4;
+        return fmt::format("{}{}", fmt::join(std::span(words).first(std::min(most, words.size())), " "),
+                           words.size() > most ? " ..." : "");
+    };
+    if (of_b.empty()) return of_a.empty() ? "" : "no " + listed(of_a);
+    return of_a.empty() ? listed(of_b) : fmt::format("{} ({}: {})", listed(of_b), a, listed(of_a));
+}
+
 }  // namespace
 
 RuntimeWords runtime_words(const Experiment& experiment) {
@@ -46,35 +57,45 @@ RuntimeWords runtime_words(const Experiment& experiment) {
                             : RuntimeWords{words.begin()->first, words.begin()->second};
 }
 
-std::string settings_sentence(std::span<const experiment::Setting> settings, const experiment::Pairing& pairing,
+std::string settings_sentence(const experiment::Differences& differences, const experiment::Pairing& pairing,
                               RuntimeWords words) {
+    const experiment::CommandDifference& commands = differences.commands;
+    std::vector<std::string> named{contrast(commands.options_a, commands.options_b, pairing.a)};
+    std::erase(named, "");
+    // Most flags that differ only follow from the options, the version or the collector.
     constexpr size_t most_flags = 3;
-    const auto flags = static_cast<size_t>(std::ranges::count_if(settings, &experiment::Setting::is_flag));
-    std::vector<std::string> named;
+    const auto flags = static_cast<size_t>(std::ranges::count_if(differences.settings, &experiment::Setting::is_flag));
+    const bool flags_follow = !named.empty() || flags < differences.settings.size();
     size_t flags_named = 0;
-    for (const experiment::Setting& setting : settings) {
-        if (setting.is_flag && flags > most_flags && (!setting.is_given || flags_named == most_flags)) continue;
+    for (const experiment::Setting& setting : differences.settings) {
+        if (setting.is_flag && (flags_follow || flags_named == most_flags)) continue;
         flags_named += setting.is_flag ? 1 : 0;
         named.push_back(fmt::format("{} {} ({}: {})", setting.name, setting.b.empty() ? "unset" : setting.b, pairing.a,
                                     setting.a.empty() ? "unset" : setting.a));
     }
-    if (const size_t left = flags - flags_named; left > 0) {
-        named.push_back(
-            fmt::format("{} {} flag{}", left, flags_named > 0 ? "more changed" : "changed", left == 1 ? "" : "s"));
-    }
-    return named.empty() ? "" : fmt::format("{}'s {} has {}.", pairing.b, words.one, fmt::join(named, ", "));
+    if (const size_t left = flags - flags_named; left > 0 && !flags_follow)
+        named.push_back(fmt::format("{} more changed flag{}", left, left == 1 ? "" : "s"));
+    std::vector<std::string> sentences;
+    if (!named.empty())
+        sentences.push_back(fmt::format("{}'s {} has {}.", pairing.b, words.one, fmt::join(named, ", ")));
+    if (const std::string inputs = contrast(commands.inputs_a, commands.inputs_b, pairing.a); !inputs.empty())
+        sentences.push_back(fmt::format("{}'s command has {}.", pairing.b, inputs));
+    return fmt::format("{}", fmt::join(sentences, " "));
 }
 
-report::Table settings_table(std::span<const experiment::Setting> settings, const experiment::Pairing& pairing,
+report::Table settings_table(const experiment::Differences& differences, const experiment::Pairing& pairing,
                              RuntimeWords words) {
     report::Table table{.key = "differences",
                         .title = fmt::format("What differs between the {}", words.many),
                         .columns = {{"setting"}, {"benchmark"}, {"a", pairing.a}, {"b", pairing.b}},
                         .default_limit = 12};
-    for (const experiment::Setting& setting : settings) {
-        table.rows.push_back(
-            {report::text(setting.name), report::text(pairing.name), report::text(setting.a), report::text(setting.b)});
-    }
+    const auto add = [&](const std::string& name, const std::string& a, const std::string& b) {
+        if (a != b)
+            table.rows.push_back({report::text(name), report::text(pairing.name), report::text(a), report::text(b)});
+    };
+    add("options", fmt::format("{}", fmt::join(differences.commands.options_a, " ")),
+        fmt::format("{}", fmt::join(differences.commands.options_b, " ")));
+    for (const experiment::Setting& setting : differences.settings) add(setting.name, setting.a, setting.b);
     return table;
 }
 

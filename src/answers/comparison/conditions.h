@@ -15,9 +15,9 @@ struct RuntimeWords {
 // What to call that which the launches ran on.
 RuntimeWords runtime_words(const experiment::Experiment& experiment);
 
-std::string settings_sentence(std::span<const experiment::Setting> settings, const experiment::Pairing& pairing,
+std::string settings_sentence(const experiment::Differences& differences, const experiment::Pairing& pairing,
                               RuntimeWords words);
-report::Table settings_table(std::span<const experiment::Setting> settings, const experiment::Pairing& pairing,
+report::Table settings_table(const experiment::Differences& differences, const experiment::Pairing& pairing,
                              RuntimeWords words);
 report::Table variants_table(const experiment::Experiment& experiment);
 // The launches that filled OpenJ9's shared class cache and were set apart, beside those that count. No rows if none.

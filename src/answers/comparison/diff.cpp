@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "answers/comparison/attribution.h"
+#include "answers/comparison/conditions.h"
+#include "answers/comparison/recorded_code.h"
 #include "answers/comparison/verdicts.h"
+#include "answers/comparison/why.h"
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
@@ -49,12 +51,15 @@ size_t add_launches(std::vector<DiffLaunch>& launches, const DiffSide& side, boo
 
 // The files' costs, and what they are costs of.
 struct DiffInputs {
-    profile::Costs costs;
+    causes::Evidence evidence;
+    std::array<RecordedCode, 2> code;
+    std::array<std::vector<profile::Runtime>, 2> runtimes;
     profile::EventTallies others;
     std::string event;
     std::optional<Unit> unit;
-    bool counts_samples = true;  // and not periods or bytes
-    std::vector<double> totals;  // per operation
+    bool counts_samples = true;     // and not periods or bytes
+    std::vector<double> totals;     // per operation
+    std::vector<double> scaled_by;  // the operations by which each launch was divided
     std::vector<std::string> warnings;
 
     void add(const DiffLaunch& launch, profile::Profile& profile) {
@@ -76,10 +81,30 @@ struct DiffInputs {
         // Without the work done, every profile is scaled to the size of the first.
         const double operations = work.value_or(totals.empty() ? 1 : total / totals.front());
         totals.push_back(total / operations);
-        add_launch(costs, profile, event, {.operations = operations});
+        scaled_by.push_back(operations);
+        add_launch(evidence, profile, {event, {.operations = operations}, is_side_a, false, work.value_or(1)});
+        code[is_side_a ? 0 : 1].add(profile, files.front());
+        for (const profile::Process& process : profile.processes) {
+            if (!process.runtime.version.empty()) runtimes[is_side_a ? 0 : 1].push_back(process.runtime);
+        }
         add_events(others, profile, {.operations = work.value_or(1)}, is_side_a);
     }
 };
+
+causes::Kind kind_of_event(std::string_view event) {
+    if (event == profile::events::lock) return causes::Kind::lock;
+    if (event == profile::events::exception) return causes::Kind::exception;
+    if (event == profile::events::alloc) return causes::Kind::allocation;
+    return event == profile::events::cpu ? causes::Kind::cpu : causes::Kind::unknown;
+}
+
+std::string scaling_sentence(const profile::Ruler& ruler) {
+    return fmt::format("The work done is not given, so {}; --work-a and --work-b give costs per operation.",
+                       ruler.is_as_recorded
+                           ? "each file is taken to hold the same work, as some code costs the same in all"
+                       : ruler.is_used ? "B is scaled to match A in the code that did not change"
+                                       : "B is scaled to match A in total");
+}
 
 }  // namespace
 
@@ -94,34 +119,46 @@ report::Document diff(DiffRequest request) {
         const auto loaded = std::make_shared<profile::Profile>(load_filtered(launches[i].files, request.filter));
         return [&, i, loaded] { inputs.add(launches[i], *loaded); };
     });
-    bound_unlisted(inputs.costs);
+    bound_unlisted(inputs.evidence.costs);
     const bool has_work = !request.a.work.empty(), has_replicates = std::min(launches_a, launches_b) > 1;
+    const profile::Ruler ruler = make_ruler(
+        inputs.evidence.costs, {.launches_a = launches_a,
+                                .use_ruler = profile::needs_ruler(inputs.event, *inputs.unit, has_work, has_replicates),
+                                .as_recorded = has_work ? std::vector<double>() : inputs.scaled_by});
+    const causes::Round round{std::move(inputs.evidence), ruler};
     const double alpha = 1 - request.confidence.value_or(0.95);
-    const profile::Attribution attribution = attribute(
-        inputs.costs, {.launches_a = launches_a,
-                       .false_discovery_rate = alpha,
-                       .use_ruler = profile::needs_ruler(inputs.event, *inputs.unit, has_work, has_replicates)});
+    const profile::Attribution attribution = attribute(round.evidence.costs, ruler, alpha);
 
-    stats::Estimate total_change = attribution.total_change;
+    causes::Question question{.kind = kind_of_event(inputs.event), .gap = attribution.total_change, .alpha = alpha};
     if (has_work && has_replicates) {
         const std::span<const double> totals = inputs.totals;
-        total_change =
+        question.gap =
             stats::difference(stats::mean_of(totals.first(launches_a)), stats::mean_of(totals.subspan(launches_a)));
     }
+    question.gap_is_shown = question.gap.p_value() < alpha;
+    question.code = compare_recorded_code(inputs.code, round.evidence);
+    const experiment::Differences differences = experiment::differences_of(inputs.runtimes[0], inputs.runtimes[1]);
+    question.setting = differences.cause;
+    const causes::Ranking ranking = rank_causes(round, nullptr, question);
+
     const std::string measure = inputs.event == profile::events::cpu ? "CPU" : fmt::format("'{}'", inputs.event);
     const bool in_samples = inputs.unit == Unit::number && inputs.counts_samples;
     const std::string subject = measure + (in_samples ? " (samples)" : "") + (has_work ? " per operation" : "");
-    const AttributionView view{inputs.costs, attribution, total_change, subject, "A", "B", "", alpha, *inputs.unit};
-
-    const std::string scaled = fmt::format(
-        "The work done is not given, so B is scaled to match A in {}; --work-a and --work-b give costs per operation.",
-        attribution.has_ruler ? "the code that did not change" : "total");
+    const AttributionView view{round.evidence.costs, attribution, question.gap, subject, "A", "B", "", alpha,
+                               *inputs.unit};
     const auto changes =
         request.event.empty() ? compare_events(inputs.others, alpha) : std::vector<profile::EventChange>{};
-    report::Document document = explanation_section(view, request.event.empty() ? &changes : nullptr,
-                                                    has_work ? " per operation" : " per profile",
-                                                    request.presentation.with_page, has_work ? "" : scaled);
+    const bool with_page = request.presentation.with_page;
+    report::Document document = why_section(
+        {ranking, question, "A", "B", "", *inputs.unit, 1, has_work ? " per operation" : " per profile", with_page},
+        view, request.event.empty() ? &changes : nullptr, with_page);
     document.title = "perfgap diff";
+    document.sides = {{.title = "A", .cell = report::text(profile::describe_files(request.a.files))},
+                      {.title = "B", .cell = report::text(profile::describe_files(request.b.files))}};
+    document.headline.insert(document.headline.begin(), total_sentence(view));
+    if (!differences.settings.empty())
+        document.closing.push_back(settings_sentence(differences, {"A", "B"}, {inputs.runtimes[1].front().kind().one}));
+    if (!has_work) document.closing.push_back(scaling_sentence(ruler));
     document.warnings = std::move(inputs.warnings);
     if (!has_replicates)
         document.warnings.emplace_back(
@@ -129,9 +166,8 @@ report::Document diff(DiffRequest request) {
             "give the files of several launches a side");
     document.summary = {{"event", "", report::text(inputs.event)},
                         {"a", "", report::number(attribution.total_a)},
-                        {"b", "", report::number(attribution.total_a + total_change.value)}};
+                        {"b", "", report::number(attribution.total_a + question.gap.value)}};
     std::ranges::for_each(document.tables, drop_benchmark_if_single);
-    document.tables[1].detail = false;
     return document;
 }
 

@@ -1,15 +1,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
-#include "answers/comparison/attribution.h"
 #include "answers/comparison/code_layout.h"
 #include "answers/comparison/conditions.h"
 #include "answers/comparison/verdicts.h"
+#include "answers/comparison/why.h"
 #include "answers/jit/sections.h"
 #include "base/error.h"
 #include "experiment/verdicts/evidence.h"
 #include "experiment/verdicts/explanation.h"
+#include "experiment/verdicts/inquiry.h"
 #include "jit/formats/readers.h"
 
 namespace perfgap::answers {
@@ -27,13 +29,12 @@ void add_rows(std::vector<report::Table>& tables, report::Table table) {
     }
     std::ranges::move(table.rows, std::back_inserter(earlier->rows));
     earlier->default_limit = std::min<size_t>(earlier->default_limit + table.default_limit, 20);
-    earlier->detail = earlier->detail && table.detail;
     earlier->note.clear();
     for (size_t i = 0; i < table.columns.size(); ++i) {
         if (earlier->columns[i].title != table.columns[i].title) earlier->columns[i].title = "other";
     }
     const auto significant = std::ranges::find(table.columns, "significant", &report::Column::key);
-    if (significant == table.columns.end()) return;
+    if (significant == table.columns.end() || table.key == "causes") return;
     std::ranges::stable_partition(earlier->rows, [column = significant - table.columns.begin()](const auto& row) {
         return std::get<bool>(row[column].value);
     });
@@ -49,70 +50,112 @@ void check_primary_was_measured(const Experiment& experiment) {
                      fmt::join(measured, ", "));
 }
 
-void say(report::Document& document, std::string sentence) {
-    if (!sentence.empty()) document.headline.push_back(std::move(sentence));
+void say(std::vector<std::string>& sentences, std::string sentence) {
+    if (!sentence.empty()) sentences.push_back(std::move(sentence));
 }
 
-void add_section(report::Document& document, report::Document section) {
-    for (std::string& sentence : section.headline) say(document, std::move(sentence));
-    for (report::Table& table : section.tables) add_rows(document.tables, std::move(table));
-    std::ranges::move(section.figures, std::back_inserter(document.figures));
-}
-
-void report_explanation(report::Document& document, const Experiment& experiment, const experiment::Pairing& pairing,
-                        const experiment::Explanation& explanation, bool with_figures) {
-    const AttributionView view{explanation.costs,
-                               explanation.attribution,
-                               explanation.total_change,
-                               experiment.server ? "CPU per request" : "CPU time",
-                               pairing.a,
-                               pairing.b,
-                               pairing.name,
-                               standards_of(experiment).alpha};
-    report::Document section =
-        explanation_section(view, &explanation.events, experiment.server ? " per request" : "", with_figures);
-    add_section(document, std::move(section));
-}
-
-void report_pairing(report::Document& document, const Experiment& experiment, const experiment::Pairing& pairing,
-                    std::span<const Judgement> judgements, bool with_figures, experiment::RecordingWarnings& warnings) {
-    const double alpha = standards_of(experiment).alpha;
-    const Judgement& primary =
-        *std::ranges::find(judgements, pairing.name, [](const Judgement& j) { return j.series.benchmark; });
-    say(document, verdict_sentence(primary, experiment.margin));
-    if (!failure_in(experiment, pairing).empty()) return;  // the gap would be that of the work that was not done
-    if (gap_is_waiting(experiment, pairing, primary)) {
-        say(document,
-            fmt::format("CPU time did not grow with it: {} waits more, or does less in parallel.", pairing.b));
+// All that is said of one pairing.
+class PairingReport {
+public:
+    PairingReport(const Experiment& experiment, const experiment::Pairing& pairing,
+                  std::span<const Judgement> judgements, bool with_figures, experiment::RecordingWarnings& warnings)
+        : experiment_(experiment),
+          pairing_(pairing),
+          primary_(primary_of(judgements, pairing)),
+          differences_(differences_of(experiment, pairing)),
+          alpha_(standards_of(experiment).alpha),
+          with_figures_(with_figures) {
+        if (!failure_in(experiment, pairing).empty()) return;  // the gap would be that of the work that was not done
+        const auto look = [this](auto&&... recording) { look_at(recording...); };
+        if (const auto explanation = explain(experiment, pairing, warnings, look)) {
+            add_causes(*explanation);
+            const causes::Evidence& evidence = explanation->natural.evidence;
+            if (std::min(evidence.launches(0), evidence.launches(1)) == 1)
+                warnings.lines.insert("with one profile a side, the intervals of causes cover sampling noise only");
+        }
+        if (gap_is_waiting(experiment, pairing, primary_) && main_cause.empty()) {
+            section.headline.insert(
+                section.headline.begin(),
+                fmt::format("CPU time did not grow with it: {} waits more, or does less in parallel.", pairing.b));
+        }
+        add_compiled_code();
+        say(section.closing, side_effects_sentence(judgements, pairing.name));
+        say(section.closing, settings_sentence(differences_, pairing, runtime_words(experiment)));
+        section.tables.push_back(settings_table(differences_, pairing, runtime_words(experiment)));
     }
-    std::array<std::vector<jit::CompilerRun>, 2> jit_runs;
-    std::array<std::vector<codecache::Sketch>, 2> layouts;
-    const auto look_at = [&](size_t side, const profile::Profile& recording, profile::TimeRange range) {
+
+    report::Document section;
+    std::string main_cause;  // empty unless it is significant
+
+private:
+    void look_at(size_t side, const profile::Profile& recording, profile::TimeRange range) {
         jit::CompilerRun run = jit::run_of_recording(recording, range);
-        if (!run.compilations.empty()) jit_runs[side].push_back(std::move(run));
-        if (auto sketch = codecache::sketch_of(recording, range)) layouts[side].push_back(std::move(*sketch));
-    };
-    if (const auto explanation = explain(experiment, pairing, warnings, look_at)) {
-        report_explanation(document, experiment, pairing, *explanation, with_figures);
-        if (std::min(explanation->launches_a, explanation->launches_b) == 1) {
-            warnings.lines.insert(
-                "with one profile a side, the intervals of modules and symbols cover sampling noise only");
+        if (!run.compilations.empty()) jit_runs_[side].push_back(std::move(run));
+        if (auto sketch = codecache::sketch_of(recording, range)) layouts_[side].push_back(std::move(*sketch));
+    }
+
+    void add_causes(const experiment::Explanation& explanation) {
+        const auto& [natural, isolated, events, cpu_change] = explanation;
+        const experiment::MetricQuestion question = question_of(experiment_, pairing_, primary_, differences_);
+        const causes::Ranking ranking = rank_causes(natural, isolated ? &*isolated : nullptr, question);
+        const profile::Attribution attribution = attribute(natural.evidence.costs, natural.ruler, alpha_);
+        const std::vector<profile::EventChange> changes = compare_events(events, alpha_);
+        const stats::Estimate sampled{.value = attribution.total_b - attribution.total_a};
+        section = why_section(
+            {ranking, question, pairing_.a, pairing_.b, pairing_.name, primary_.series.traits.unit, question.to_metric,
+             experiment_.server ? " per request" : "", with_figures_},
+            {natural.evidence.costs, attribution, std::isnan(cpu_change.value) ? sampled : cpu_change,
+             experiment_.server ? "CPU per request" : "CPU time", pairing_.a, pairing_.b, pairing_.name, alpha_},
+            &changes, with_figures_);
+        if (!ranking.causes.empty() && ranking.causes.front().difference.significant &&
+            ranking.causes.front().delta() / question.gap.value > 0.1) {
+            main_cause = short_name(ranking.causes.front().name);
         }
     }
-    if (!jit_runs[0].empty() && !jit_runs[1].empty()) {
-        report::Document section = jit_section(
-            {{jit_runs[0], jit_runs[1]}, {pairing.a, pairing.b}, pairing.name, experiment.confidence, alpha},
-            with_figures);
-        add_section(document, std::move(section));
+
+    void add_compiled_code() {
+        if (!jit_runs_[0].empty() && !jit_runs_[1].empty()) {
+            report::Document jit = jit_section(
+                {{jit_runs_[0], jit_runs_[1]}, {pairing_.a, pairing_.b}, pairing_.name, experiment_.confidence, alpha_},
+                with_figures_);
+            // What the compiler did mostly follows from the cause, so it is told only where none was found.
+            if (main_cause.empty() && differs(primary_))
+                std::ranges::move(jit.headline, std::back_inserter(section.closing));
+            std::ranges::move(jit.tables, std::back_inserter(section.tables));
+            std::ranges::move(jit.figures, std::back_inserter(section.figures));
+        }
+        if (const auto changes = codecache::compare_layouts(layouts_[0], layouts_[1], alpha_); !changes.empty())
+            section.tables.push_back(layout_change_table(changes, pairing_, alpha_));
     }
-    if (const auto changes = codecache::compare_layouts(layouts[0], layouts[1], alpha); !changes.empty()) {
-        say(document, layout_sentence(changes, pairing, alpha));
-        add_rows(document.tables, layout_change_table(changes, pairing, alpha));
+
+    const Experiment& experiment_;
+    const experiment::Pairing& pairing_;
+    const Judgement& primary_;
+    const experiment::Differences differences_;
+    const double alpha_;
+    const bool with_figures_;
+    std::array<std::vector<jit::CompilerRun>, 2> jit_runs_;
+    std::array<std::vector<codecache::Sketch>, 2> layouts_;
+};
+
+// One pairing is told in full. Several are ranked in a table.
+void report_pairings(report::Document& document, const Experiment& experiment, std::span<const Judgement> judgements,
+                     bool with_figures, experiment::RecordingWarnings& warnings) {
+    const std::vector<experiment::Pairing> pairings = pairings_of(experiment);
+    document.headline = verdict_sentences(judgements, experiment.margin, "comparisons");
+    std::map<std::string, std::string> main_causes;
+    for (const experiment::Pairing& pairing : pairings) {
+        PairingReport one(experiment, pairing, judgements, with_figures, warnings);
+        if (!one.main_cause.empty()) main_causes[pairing.name] = one.main_cause;
+        for (report::Table& table : one.section.tables) add_rows(document.tables, std::move(table));
+        std::ranges::move(one.section.figures, std::back_inserter(document.figures));
+        if (pairings.size() > 1) continue;
+        std::ranges::move(one.section.headline, std::back_inserter(document.headline));
+        document.findings = std::move(one.section.findings);
+        document.closing = std::move(one.section.closing);
     }
-    say(document, side_effects_sentence(judgements, pairing.name));
-    const std::vector<experiment::Setting> settings = differing_settings(experiment, pairing);
-    say(document, settings_sentence(settings, pairing, runtime_words(experiment)));
-    add_rows(document.tables, settings_table(settings, pairing, runtime_words(experiment)));
+    std::ranges::for_each(document.tables, drop_benchmark_if_single);
+    if (pairings.size() > 1) document.tables.push_back(ranking_table(judgements, main_causes, experiment.confidence));
 }
 
 }  // namespace
@@ -133,13 +176,10 @@ Verdicts judge_experiment(Experiment experiment, const VerdictRequest& request, 
     if (auto warm_up = warm_up_figure(experiment)) document.figures.push_back(std::move(*warm_up));
 
     experiment::RecordingWarnings recording_warnings;
-    for (const experiment::Pairing& pairing : pairings_of(experiment)) {
-        report_pairing(document, experiment, pairing, judgements, request.presentation.with_page, recording_warnings);
-    }
-    std::ranges::for_each(document.tables, drop_benchmark_if_single);
+    report_pairings(document, experiment, judgements, request.presentation.with_page, recording_warnings);
     document.tables.insert(document.tables.begin(), metrics_table(judgements, experiment.confidence));
     // Scripts may count on these, whether or not anything was profiled.
-    for (const char* key : {"modules", "symbols"}) {
+    for (const char* key : {"causes", "modules", "symbols"}) {
         if (std::ranges::count(document.tables, key, &report::Table::key) == 0)
             document.tables.push_back({.key = key, .columns = {{"name"}}});
     }
@@ -148,10 +188,13 @@ Verdicts judge_experiment(Experiment experiment, const VerdictRequest& request, 
     document.tables.push_back(statistics_table(judgements));
     document.tables.push_back(variants_table(experiment));
     document.tables.push_back(launches_table(experiment));
+    for (report::Table& table : document.tables) table.detail = table.key != "ranking" && table.key != "cold_starts";
+    for (const experiment::Variant& variant : experiment.variants)
+        document.sides.push_back({.title = variant.name, .cell = report::text(variant.command)});
 
     const auto is_undecided = [](const Judgement& j) { return j.series.primary && j.more_runs; };
     if (!experiment.side_by_side && std::ranges::any_of(judgements, is_undecided)) {
-        document.headline.emplace_back(
+        document.closing.emplace_back(
             "If the commands can run at the same time, --side-by-side usually decides sooner.");
     }
     std::ranges::move(doubt_warnings(experiment), std::back_inserter(document.warnings));

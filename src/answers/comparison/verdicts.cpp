@@ -115,7 +115,8 @@ std::string verdict_sentence(const Judgement& judgement, double margin) {
                        more_runs_text(*judgement.more_runs), *judgement.more_runs == 1 ? "" : "s");
 }
 
-std::vector<std::string> verdict_sentences(std::span<const Judgement> judgements, double margin) {
+std::vector<std::string> verdict_sentences(std::span<const Judgement> judgements, double margin,
+                                           std::string_view what) {
     constexpr size_t most_sentences = 3;
     std::vector<const Judgement*> chosen;
     std::map<Verdict, int> tally;
@@ -126,9 +127,9 @@ std::vector<std::string> verdict_sentences(std::span<const Judgement> judgements
     }
     std::vector<std::string> sentences;
     if (chosen.size() > most_sentences) {
-        sentences.push_back(fmt::format("Of {} benchmarks, {} are worse, {} better, {} the same and {} unknown.",
-                                        chosen.size(), tally[Verdict::worse], tally[Verdict::better],
-                                        tally[Verdict::same], tally[Verdict::unknown]));
+        sentences.push_back(fmt::format("Of {} {}, {} are worse, {} better, {} the same and {} unknown.", chosen.size(),
+                                        what, tally[Verdict::worse], tally[Verdict::better], tally[Verdict::same],
+                                        tally[Verdict::unknown]));
         std::erase_if(chosen, [](const Judgement* judgement) { return !differs(*judgement); });
         std::ranges::stable_sort(chosen, {}, [](const Judgement* judgement) {
             const double size = std::abs(judgement->change.fraction);
@@ -141,15 +142,59 @@ std::vector<std::string> verdict_sentences(std::span<const Judgement> judgements
 }
 
 std::string side_effects_sentence(std::span<const Judgement> judgements, const std::string& benchmark) {
+    constexpr size_t most = 4;
     std::vector<std::string> changes;
+    size_t others = 0;
     for (const Judgement& judgement : judgements) {
         const Series& series = judgement.series;
         if (series.primary || series.benchmark != benchmark || !differs(judgement)) continue;
-        const double fraction = judgement.change.fraction;
-        changes.push_back(fmt::format("{} {}", series.traits.label,
-                                      std::isnan(fraction) ? "away from zero" : format_percent(fraction, true)));
+        const report::EstimateCells change = change_cells(judgement);
+        if (changes.size() == most) {
+            ++others;
+        } else if (std::isnan(judgement.change.fraction)) {
+            changes.push_back(series.traits.label + " away from zero");
+        } else {
+            changes.push_back(fmt::format("{} {} ({})", series.traits.label, change.value.shown, change.range()));
+        }
     }
+    if (others > 0) changes.push_back(fmt::format("and {} more", others));
     return changes.empty() ? "" : fmt::format("Other changes: {}.", fmt::join(changes, ", "));
+}
+
+report::Table ranking_table(std::span<const Judgement> judgements, const std::map<std::string, std::string>& causes,
+                            double confidence) {
+    using enum Audience;
+    std::vector<const Judgement*> ranked;
+    for (const Judgement& judgement : judgements) {
+        if (judgement.series.primary) ranked.push_back(&judgement);
+    }
+    std::ranges::stable_sort(ranked, {}, [](const Judgement* judgement) {
+        const double mean = stats::summarize(judgement->series.b).mean;
+        return std::isnan(mean) ? stats::infinity : (judgement->series.traits.higher_is_better ? -mean : mean);
+    });
+    const Series& first = ranked.front()->series;
+    report::Table table{.key = "ranking",
+                        .title = "Best first",
+                        .columns = {{"benchmark", "comparison"},
+                                    {"b", first.traits.label},
+                                    {"a", "of " + first.a_name},
+                                    {"change_pct", "change"},
+                                    {"low_pct", "", scripts},
+                                    {"high_pct", "", scripts},
+                                    {"interval", fmt::format("{:g}% interval", confidence * 100), people},
+                                    {"verdict"},
+                                    {"cause", "main cause"}},
+                        .default_limit = 10};
+    for (const Judgement* judgement : ranked) {
+        const Series& series = judgement->series;
+        const report::EstimateCells change = change_cells(*judgement);
+        const auto cause = causes.find(series.benchmark);
+        table.rows.push_back({report::text(series.benchmark), mean_cell(series.b, series), mean_cell(series.a, series),
+                              change.value, change.low, change.high, change.interval(),
+                              verdict_cell(judgement->verdict),
+                              cause == causes.end() ? report::Cell{} : report::text(cause->second)});
+    }
+    return table;
 }
 
 report::Table metrics_table(std::span<const Judgement> judgements, double confidence) {
@@ -249,8 +294,9 @@ Verdicts with_gate(report::Document document, std::span<const Judgement> judgeme
         gate.outcome == GateResult::passed ? "passed" : (gate.outcome == GateResult::failed ? "failed" : "undecided");
     document.summary.push_back({"gate", "", report::text(outcome)});
     document.summary.push_back({"gate_reason", "", report::text(gate.reason)});
-    const bool is_said = judgements.front().series.flaw == gate.reason && document.headline.size() == 1;
-    document.headline.push_back(fmt::format("Gate {}{}.", outcome, is_said ? ", for that reason" : ": " + gate.reason));
+    const bool is_said =
+        judgements.front().series.flaw == gate.reason && document.headline.size() == 1 && document.closing.empty();
+    document.closing.push_back(fmt::format("Gate {}{}.", outcome, is_said ? ", for that reason" : ": " + gate.reason));
     return {std::move(document), gate.outcome, std::ranges::any_of(obstacles, &experiment::Obstacle::is_failure)};
 }
 

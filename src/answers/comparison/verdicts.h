@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 
 #include "answers/comparison/comparison.h"
@@ -12,11 +13,15 @@ report::Cell quantity(double value, Unit unit);
 std::string verdict_sentence(const experiment::Judgement& judgement, double margin);
 
 // The sentences for the primary metric or, where it has many benchmarks, their tally and the largest changes.
-std::vector<std::string> verdict_sentences(std::span<const experiment::Judgement> judgements, double margin);
+std::vector<std::string> verdict_sentences(std::span<const experiment::Judgement> judgements, double margin,
+                                           std::string_view what = "benchmarks");
 
 // Names the other metrics of the same comparison that changed; empty if none did.
 std::string side_effects_sentence(std::span<const experiment::Judgement> judgements, const std::string& benchmark);
 
+// The comparisons of several variants. `causes` has the main cause of each, by its name.
+report::Table ranking_table(std::span<const experiment::Judgement> judgements,
+                            const std::map<std::string, std::string>& causes, double confidence);
 report::Table metrics_table(std::span<const experiment::Judgement> judgements, double confidence);
 report::Table statistics_table(std::span<const experiment::Judgement> judgements);
 std::vector<report::Figure> run_plots(std::span<const experiment::Judgement> judgements, double confidence);

@@ -12,9 +12,10 @@ namespace {
 namespace op {
 constexpr uint32_t bipush = 16, sipush = 17, ldc = 18, ldc_w = 19, ldc2_w = 20, iload = 21, aload = 25, istore = 54,
                    astore = 58, iinc = 132, ifeq = 153, go_to = 167, jsr = 168, ret = 169, tableswitch = 170,
-                   lookupswitch = 171, getstatic = 178, invokeinterface = 185, invokedynamic = 186, new_object = 187,
-                   newarray = 188, anewarray = 189, checkcast = 192, instance_of = 193, wide = 196,
-                   multianewarray = 197, ifnull = 198, ifnonnull = 199, goto_w = 200, jsr_w = 201;
+                   lookupswitch = 171, getstatic = 178, putstatic = 179, putfield = 181, invokeinterface = 185,
+                   invokedynamic = 186, new_object = 187, newarray = 188, anewarray = 189, checkcast = 192,
+                   instance_of = 193, wide = 196, multianewarray = 197, ifnull = 198, ifnonnull = 199, goto_w = 200,
+                   jsr_w = 201;
 }  // namespace op
 constexpr uint32_t static_flag = 0x8, synchronized_flag = 0x20, abstract_flag = 0x400, synthetic_flag = 0x1000;
 
@@ -130,6 +131,8 @@ private:
             const uint32_t index = code.number(size);
             digest = mix_bits(digest, pool_.digest(index));
             pool_.add_mentions(index, body_.mentions, body_.place.fields);
+            if ((opcode == op::putstatic || opcode == op::putfield) && !body_.mentions.empty())
+                body_.mentions.back() += '=';
         }
         return mix_bits(digest, code.number(size_of_plain_operands(opcode)));
     }

@@ -37,7 +37,7 @@ void add_record(char kind, std::string_view text, Definitions& definitions) {
             body.steps.push_back({digest_of_text(text), line});
         } else {
             body.mentions.emplace_back(text);
-            if (kind == 'f') body.place.fields.emplace_back(text);
+            if (kind == 'f') body.place.fields.emplace_back(text.substr(0, text.find('=')));
         }
     }
 }

@@ -114,7 +114,7 @@ class Outline
     text = text(token)
     scope.records << "t#{token[2][0]} #{text}\0"
     if FIELDS.include?(token[0])
-      scope.records << "f#{text}\0"
+      scope.records << "f#{text}#{'=' if parent == :var_field}\0"
     elsif token[0] == :@ident && CALLS.include?(parent)
       scope.records << "m#{text}#{'=' if parent == :field}\0"
     end

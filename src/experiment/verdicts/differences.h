@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "experiment/verdicts/commands.h"
 #include "experiment/verdicts/verdict.h"
 
 namespace perfgap::experiment {
@@ -14,7 +15,16 @@ struct Setting {
     bool is_given = false;  // a command names it, so the other flags probably follow from it
 };
 
-// The settings in which the two sides' JVMs differ. Flags that only one JVM version knows are left out.
-std::vector<Setting> differing_settings(const Experiment& experiment, const Pairing& pairing);
+// What differs between two sides, apart from their code.
+struct Differences {
+    CommandDifference commands;
+    std::vector<Setting> settings;  // in effect. Flags that only one version of the runtime knows are left out.
+    std::string cause;              // all of it in few words, such as "JDK 25.0.1" or "-Xmx16m"; empty if nothing
+};
+
+Differences differences_of(const Experiment& experiment, const Pairing& pairing);
+
+// For recordings alone. They may come from different machines, so their flags are no cause.
+Differences differences_of(std::span<const profile::Runtime> a, std::span<const profile::Runtime> b);
 
 }  // namespace perfgap::experiment

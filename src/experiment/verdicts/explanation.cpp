@@ -1,6 +1,7 @@
 #include "experiment/verdicts/explanation.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -13,9 +14,11 @@ profile::Work work_of(const ProfiledPart& part, const profile::Profile& recordin
     const profile::Counters counters = profile::counters_within(recording, part.range);
     const auto in_jvms = counters.find("cpu");
     const double unsampled = in_jvms == counters.end() ? 0 : part.cpu_seconds - in_jvms->second;
-    // A small difference is only the JVM's own exit and the error of reading two clocks.
-    constexpr double least_share = 0.05;
-    return {part.range, part.operations, unsampled > least_share * part.cpu_seconds ? unsampled : 0};
+    // A small difference is only the error of reading two clocks, and a process's own start and exit, which takes
+    // longer the more memory it has to give back.
+    constexpr double least_share = 0.05, start_and_exit = 0.1;
+    const bool is_of_others = unsampled > least_share * part.cpu_seconds && unsampled > start_and_exit;
+    return {part.range, part.operations, is_of_others ? unsampled : 0};
 }
 
 // All that can be compared is asked for by default, so then nobody misses what a runtime does not offer.
@@ -40,14 +43,16 @@ void add_warnings(RecordingWarnings& warnings, const profile::Profile& recording
     }
 }
 
-// Those of A come first.
-std::vector<std::pair<size_t, const ProfiledPart*>> parts_by_side(const Experiment& experiment,
-                                                                  const Pairing& pairing) {
-    std::vector<std::pair<size_t, const ProfiledPart*>> parts;
+using PartsBySide = std::vector<std::pair<size_t, const ProfiledPart*>>;  // those of A come first
+
+// Of launches or follow-ups.
+template <typename Launches>
+PartsBySide parts_by_side(Launches&& launches, const Pairing& pairing) {
+    PartsBySide parts;
     for (const size_t side : {0, 1}) {
-        for (const Launch& launch : experiment.launches) {
+        for (const auto& launch : launches) {
             if (launch.variant == (side == 0 ? pairing.a : pairing.b) && launch.option_set == pairing.option_set &&
-                counts(launch) && launch.profiled && launch.profiled->operations > 0) {
+                launch.profiled && launch.profiled->operations > 0) {
                 parts.emplace_back(side, &*launch.profiled);
             }
         }
@@ -63,44 +68,55 @@ profile::Profile recording_of(const ProfiledPart& part) {
     }
 }
 
-}  // namespace
+using WorkVisitor = std::function<void(size_t side, const profile::Profile&, const profile::Work&)>;
 
-std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing, RecordingWarnings& warnings,
-                                   const RecordingVisitor& visit) {
-    Explanation explanation;
-    profile::EventTallies events;
+causes::Evidence evidence_of(const PartsBySide& parts, bool with_elapsed, RecordingWarnings& warnings,
+                             const WorkVisitor& visit) {
+    causes::Evidence evidence;
     const auto add = [&](size_t side, const ProfiledPart& part, const profile::Profile& recording) {
         add_warnings(warnings, recording);
-        const auto samples = recording.samples.find("cpu");
-        if (samples == recording.samples.end() || samples->second.empty()) return;
+        if (samples_of(recording, profile::events::cpu).empty()) return;
         const profile::Work work = work_of(part, recording);
-        profile::add_launch(explanation.costs, recording, "cpu", work);
-        profile::add_events(events, recording, work, side == 0);
-        ++(side == 0 ? explanation.launches_a : explanation.launches_b);
-        if (visit) visit(side, recording, part.range);
+        add_launch(evidence, recording, {.work = work, .is_a = side == 0, .with_elapsed = with_elapsed});
+        visit(side, recording, work);
     };
     constexpr size_t most_in_memory = 4;
-    const auto parts = parts_by_side(experiment, pairing);
     parallel_then_in_order(parts.size(), most_in_memory, [&](size_t i) {
         const auto recording = std::make_shared<profile::Profile>(recording_of(*parts[i].second));
         return [&, i, recording] { add(parts[i].first, *parts[i].second, *recording); };
     });
-    if ((explanation.launches_a == 0) != (explanation.launches_b == 0)) {
-        warnings.lines.insert(fmt::format("{} has no profile, so its gap cannot be explained",
-                                          explanation.launches_a == 0 ? pairing.a : pairing.b));
-    }
-    if (explanation.launches_a == 0 || explanation.launches_b == 0) return std::nullopt;
+    return evidence;
+}
 
-    Series cpu = series_of(experiment, pairing, experiment.server ? "cpu_per_op" : "cpu");
-    profile::AttributionOptions options{explanation.launches_a, standards_of(experiment).alpha};
+std::optional<causes::Round> round_of(causes::Evidence evidence, const Series& cpu) {
+    if (evidence.launches(0) == 0 || evidence.launches(1) == 0) return std::nullopt;
+    profile::RulerOptions options{evidence.launches_a};
     if (!cpu.a.empty()) options.true_total_a = stats::summarize(cpu.a).mean;
-    explanation.attribution = profile::attribute(explanation.costs, options);
-    explanation.events = profile::compare_events(events, options.false_discovery_rate);
-    std::ranges::transform(cpu.b, cpu.a, cpu.b.begin(), std::minus{});
-    explanation.total_change = stats::mean_of(cpu.b);
-    if (cpu.a.empty())
-        explanation.total_change.value = explanation.attribution.total_b - explanation.attribution.total_a;
-    return explanation;
+    profile::Ruler ruler = make_ruler(evidence.costs, options);
+    return causes::Round{std::move(evidence), std::move(ruler)};
+}
+
+}  // namespace
+
+std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing, RecordingWarnings& warnings,
+                                   const RecordingVisitor& visit) {
+    const bool with_elapsed = experiment.primary_metric == "wall";
+    profile::EventTallies events;
+    causes::Evidence evidence =
+        evidence_of(parts_by_side(std::views::filter(experiment.launches, counts), pairing), with_elapsed, warnings,
+                    [&](size_t side, const profile::Profile& recording, const profile::Work& work) {
+                        add_events(events, recording, work, side == 0);
+                        if (visit) visit(side, recording, work.range);
+                    });
+    if ((evidence.launches(0) == 0) != (evidence.launches(1) == 0)) {
+        warnings.lines.insert(fmt::format("{} has no profile, so its gap cannot be explained",
+                                          evidence.launches(0) == 0 ? pairing.a : pairing.b));
+    }
+    const Series cpu = series_of(experiment, pairing, experiment.server ? "cpu_per_op" : "cpu");
+    std::optional<causes::Round> natural = round_of(std::move(evidence), cpu);
+    if (!natural) return std::nullopt;
+    evidence = evidence_of(parts_by_side(experiment.follow_ups, pairing), with_elapsed, warnings, [](auto&&...) {});
+    return Explanation{std::move(*natural), round_of(std::move(evidence), cpu), std::move(events), gap_in(cpu)};
 }
 
 }  // namespace perfgap::experiment

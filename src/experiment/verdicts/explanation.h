@@ -4,17 +4,18 @@
 #include <optional>
 #include <set>
 
+#include "causes/round.h"
 #include "experiment/verdicts/verdict.h"
 #include "profile/event_changes.h"
 
 namespace perfgap::experiment {
 
+// The profiles of one pairing.
 struct Explanation {
-    profile::Costs costs;
-    profile::Attribution attribution;
-    std::vector<profile::EventChange> events;
-    size_t launches_a = 0, launches_b = 0;
-    stats::Estimate total_change;  // of CPU time per operation, measured without the profiler
+    causes::Round natural;
+    std::optional<causes::Round> isolated;  // from the follow-up launches
+    profile::EventTallies events;
+    stats::Estimate total_change;  // of CPU time per operation, measured without the profiler; NaN if it was not
 };
 
 struct RecordingWarnings {

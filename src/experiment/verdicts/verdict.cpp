@@ -80,6 +80,12 @@ Series series_of(const Experiment& experiment, const Pairing& pairing, const std
     return series;
 }
 
+stats::Estimate gap_in(const Series& series) {
+    std::vector<double> gaps(series.a.size());
+    std::ranges::transform(series.b, series.a, gaps.begin(), std::minus{});
+    return stats::mean_of(gaps);
+}
+
 Standards standards_of(const Experiment& experiment) {
     // Stopping once the interval is narrow favours runs whose spread came out small by luck; this pays for that.
     const double total = (1 - experiment.confidence) * (experiment.stopped_by_precision ? 0.6 : 1);
@@ -105,6 +111,10 @@ std::vector<Judgement> judge(const Experiment& experiment) {
         }
     }
     return judge(std::move(all_series), standards);
+}
+
+const Judgement& primary_of(std::span<const Judgement> judgements, const Pairing& pairing) {
+    return *std::ranges::find(judgements, pairing.name, [](const Judgement& j) { return j.series.benchmark; });
 }
 
 bool gap_is_waiting(const Experiment& experiment, const Pairing& pairing, const Judgement& primary) {

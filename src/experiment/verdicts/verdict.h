@@ -21,11 +21,16 @@ bool counts(const Launch& launch);
 // The values from the blocks in which both sides have the metric.
 Series series_of(const Experiment& experiment, const Pairing& pairing, const std::string& metric);
 
+// B's mean less A's, for such a series.
+stats::Estimate gap_in(const Series& series);
+
 // The share of the error rate that this look at the data may spend.
 Standards standards_of(const Experiment& experiment);
 
 // Every metric of every pairing.
 std::vector<Judgement> judge(const Experiment& experiment);
+
+const Judgement& primary_of(std::span<const Judgement> judgements, const Pairing& pairing);
 
 // More time with no more work means more waiting, which a CPU profile cannot show.
 bool gap_is_waiting(const Experiment& experiment, const Pairing& pairing, const Judgement& primary);

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/java_names.h"
 #include "base/large_vectors.h"
+#include "profile/matching.h"
 #include "profile/openj9.h"
 
 namespace perfgap::profile {
@@ -18,17 +18,6 @@ std::string home_of(const Profile& profile, const Frame& frame) {
     if (frame.kind == FrameKind::stub) return fmt::format("[{}]", modules::stubs);
     const std::string& library = profile.names[frame.library];
     return library.starts_with('[') ? library : fmt::format("[{}]", library.empty() ? "native" : library);
-}
-
-// The class or module of `A::B#method` and `A::B.method`, or its outermost namespace. Code outside methods goes by
-// file.
-std::string ruby_owner_of(const Profile& profile, const Frame& frame, Grouping grouping) {
-    const std::string& symbol = profile.names[frame.symbol];
-    const std::string& file = profile.names[frame.library];
-    const size_t end = symbol.find_first_of("#.", 1);
-    if (end == std::string::npos || symbol.find(' ') < end)
-        return fmt::format("[{}]", file.empty() ? modules::ruby_vm : file);
-    return symbol.substr(0, grouping == Grouping::type ? end : std::min(end, symbol.find("::")));
 }
 
 std::string tier_of(const Frame& frame) {
@@ -47,13 +36,11 @@ std::string group_of(const Profile& profile, const Frame& frame, Grouping groupi
     if (grouping == Grouping::symbol || grouping == Grouping::own) return symbol;
     if (grouping == Grouping::line) return frame.line == 0 ? symbol : fmt::format("{}:{}", symbol, frame.line);
     if (grouping == Grouping::tier) return tier_of(frame);
-    if (is_ruby(frame.kind)) return ruby_owner_of(profile, frame, grouping);
-    if (!is_java(frame.kind)) return home_of(profile, frame);
-    std::string type = symbol.substr(0, symbol.rfind('.'));
-    if (grouping == Grouping::type) return type;
-    // The name of a hidden class ends in an address, which may follow a dot.
-    const size_t package_end = type.rfind('.', std::min(type.find('$'), type.find(".0x")));
-    return package_end == std::string::npos ? "[default package]" : type.substr(0, package_end);
+    if (!is_java(frame.kind) && !is_ruby(frame.kind)) return home_of(profile, frame);
+    const std::string_view group = (grouping == Grouping::type ? class_of : package_of)(symbol, frame.kind);
+    if (!group.empty() || is_java(frame.kind)) return std::string(group);
+    const std::string& file = profile.names[frame.library];
+    return fmt::format("[{}]", file.empty() ? modules::ruby_vm : file);
 }
 
 std::string group_of(const Profile& profile, const Thread& thread, Grouping grouping) {
@@ -126,8 +113,7 @@ std::vector<FlatRow> by_name(const Profile& profile, Samples samples, NameId Sam
 std::vector<NameId> own_methods(const Profile& profile) {
     std::vector<bool> is_own(profile.frames.size());
     for (size_t i = 0; i < is_own.size(); ++i) {
-        const std::string& symbol = profile.names[profile.frames[i].symbol];
-        is_own[i] = is_method(profile.frames[i].kind) && !symbol.starts_with('[') && !is_of_jdk(symbol);
+        is_own[i] = is_own_method(profile.names[profile.frames[i].symbol], profile.frames[i].kind);
     }
     std::vector<NameId> methods(profile.stacks.size());
     for (size_t node = 1; node < methods.size(); ++node) {

@@ -181,7 +181,7 @@ private:
         const std::string& blocker = builder_.profile.names[sample.type];
         const bool is_lock =
             blocker.find("Lock") != std::string::npos || blocker.starts_with("java.util.concurrent.Semaphore");
-        add(is_lock ? events::lock : "park", sample);
+        add(is_lock ? events::lock : events::park, sample);
     }
     // Only perfgap's have a weight.
     void exception(const jfr::Record& event) {

@@ -3,7 +3,7 @@ import { button, html, searchBox } from "../../dom";
 import { Tooltip } from "../tooltip";
 import { FlameCanvas, type Scene } from "./canvas";
 import { flameLegend, frameFacts, matchText } from "./describe";
-import { calleesFirst, callersFirst, type Frame, rootName } from "./frames";
+import { calleesFirst, callersFirst, type Frame, frameOfNode, rootName } from "./frames";
 import { Layout, type Side, sizeOf } from "./layout";
 import { largestChange, readPalette } from "./palette";
 import { TimelineView } from "./timeline";
@@ -52,6 +52,20 @@ class FlameView {
       this.element.prepend(timeline.element);
     }
     this.listen();
+  }
+
+  /** Marks the frames of one symbol, and zooms to the one that changed most. */
+  private showSymbol(symbol: string) {
+    const { tree } = this;
+    this.matches = tree.names.map((name) => name === symbol);
+    this.status.value = matchText(this.data, tree, this.matches);
+    const change = (node: number) => Math.abs(tree.totalB[node] - tree.totalA[node]);
+    let best = 0;
+    tree.name.forEach((name, node) => {
+      if (node > 0 && tree.names[name] === symbol && (best === 0 || change(node) > change(best))) best = node;
+    });
+    this.zoom(this.inverted ? this.root : frameOfNode(tree, this.root, best));
+    this.element.scrollIntoView();
   }
 
   private rebuild() {
@@ -112,6 +126,13 @@ class FlameView {
       if (key === "Escape") this.zoom(this.root);
     });
     viewport.addEventListener("scroll", repaint);
+    for (const finding of document.querySelectorAll<HTMLElement>("[data-symbol]")) {
+      const { symbol } = finding.dataset;
+      if (!symbol || !this.tree.names.includes(symbol)) continue;
+      finding.lastElementChild?.append(button("Show in the flame graph", () => {
+        this.showSymbol(symbol);
+      }));
+    }
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint);
     // Painting sets the viewport's height, which must not happen while sizes are being reported.
     new ResizeObserver(() => requestAnimationFrame(repaint)).observe(viewport);

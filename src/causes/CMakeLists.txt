@@ -1,0 +1,1 @@
+perfgap_library(causes perfgap_base perfgap_stats perfgap_profile perfgap_changes)

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "stats/differential.h"
+
+namespace perfgap::causes {
+
+enum class Kind { unknown, cpu, allocation, exception, lock, gc, jit, startup };
+
+// What a cause's name is the name of.
+enum class Scope { method, type, package, container, runtime_part, setting };
+
+enum class Code { unknown, same, changed, added, removed };
+
+constexpr bool differs(Code code) { return code > Code::same; }
+
+// Per run or operation.
+struct Calls {
+    double a = 0, b = 0;
+};
+
+struct Share {
+    std::string name;
+    double delta = 0;
+    std::string through;  // the JDK's or Ruby's own method that holds most of it, if one does
+};
+
+enum class JitTrouble {
+    none,
+    too_large_to_compile,
+    interpreted,
+    too_large_to_inline,
+    not_inlined,
+    megamorphic,
+    deopts
+};
+
+// How the change of a cause comes about. Amounts are B's less A's.
+struct Anatomy {
+    std::string caller;           // through which most of it came
+    std::vector<Share> services;  // the JDK's or Ruby's own methods that the program calls for it, largest first
+    double kernel = 0, locks = 0, loading = 0, throwing = 0;  // parts of the change, which may overlap
+    double collection = 0;                                    // the collector's time for its allocations
+    Share bytes, exceptions;                                  // with their main class; 0 unless significant
+    JitTrouble jit = JitTrouble::none;
+    uint32_t bytecodes = 0;
+    Calls compilations;
+
+    // In profiles without stacks.
+    std::string replaces;  // a symbol whose cost moved to this one
+    double unlisted = 0;   // the part of a module's change that is in no listed symbol
+    bool is_rest = false;  // of a module, some of whose symbols are causes of their own
+};
+
+struct Cause {
+    std::string name;
+    std::string where;  // the method in which the cost falls, if that is another
+    Scope scope = Scope::method;
+    Kind kind = Kind::unknown;
+    stats::Difference difference;    // with no value for a method that is suspected only because it changed
+    stats::Difference with_callees;  // of a method: all that it costs
+    Code code = Code::unknown, code_of_where = Code::unknown;
+    std::string file, source;  // the second is a path, if the file is at hand
+    uint32_t line = 0;
+    std::optional<Calls> calls, calls_of_where;
+    std::string swapped_class;        // which it makes on one side only, and the costly stacks show
+    bool swapped_in = false;          // that side is B
+    std::vector<std::string> rivals;  // other changed methods that could as well have set the cost up
+    Anatomy anatomy;
+    std::vector<Share> places;  // for a setting or a group: the methods in which it shows most
+
+    double delta() const { return difference.delta.value; }
+};
+
+inline constexpr std::string_view collector_name = "garbage collector", compiler_name = "JIT compiler",
+                                  runtime_name = "runtime";
+
+}  // namespace perfgap::causes

@@ -1,0 +1,86 @@
+#include "causes/evidence.h"
+
+#include <algorithm>
+
+#include "causes/elapsed.h"
+#include "profile/matching.h"
+
+namespace perfgap::causes {
+namespace {
+
+using profile::Profile;
+
+std::vector<double> weights_by_frame(const Profile& profile, const Reading& reading) {
+    std::vector<double> stacks(profile.stacks.size()), frames(profile.frames.size());
+    for (const profile::Sample& sample : samples_of(profile, reading.event)) {
+        if (reading.work.range.contains(sample.time))
+            stacks[index_of(sample.stack)] += sample.weight / reading.work.operations;
+    }
+    for (size_t node = stacks.size() - 1; node > 0; --node) {
+        stacks[index_of(profile.stacks[node].caller)] += stacks[node];
+        frames[index_of(profile.stacks[node].frame)] += stacks[node];
+    }
+    return frames;
+}
+
+void add_frame_facts(Evidence& evidence, profile::CostReader& reader, const Profile& profile, const Reading& reading) {
+    const size_t side = reading.is_a ? 0 : 1;
+    const std::vector<double> weights = weights_by_frame(profile, reading);
+    std::map<NameId, FrameFacts*> by_symbol;
+    for (size_t i = 0; i < weights.size(); ++i) {
+        const profile::Frame& frame = profile.frames[i];
+        if (weights[i] == 0 || !is_own_method(profile.names[frame.symbol], frame.kind)) continue;
+        FrameFacts& facts = *(by_symbol[frame.symbol] = &evidence.frames[reader.symbol_of(frame)]);
+        facts.file = profile.names[frame.library];
+        facts.sides[side].on_stack += weights[i];
+        facts.sides[side].inlined += frame.kind == profile::FrameKind::inlined ? weights[i] : 0;
+        if (frame.line > 0) facts.sides[side].lines[frame.line] += weights[i];
+    }
+    constexpr uint8_t optimised = 4;
+    for (const profile::CodeRange& code : profile.code) {
+        const auto facts = by_symbol.find(code.symbol);
+        if (facts != by_symbol.end() && code.tier == optimised) ++facts->second->sides[side].compilations;
+    }
+}
+
+}  // namespace
+
+void add_launch(Evidence& evidence, const Profile& profile, const Reading& reading) {
+    profile::CostReader reader(evidence.costs, profile);
+    const size_t earlier = evidence.costs.launches.size();
+    evidence.costs.launches.push_back(reader.read(samples_of(profile, reading.event), reading.work));
+    evidence.launches_a += reading.is_a ? 1 : 0;
+    add_frame_facts(evidence, reader, profile, reading);
+
+    if (reading.with_elapsed) {
+        const auto [running, waiting] = share_elapsed_time(profile, reading.work.range);
+        profile::Costs::Launch& launch = evidence.elapsed.emplace_back(reader.read(running, reading.work));
+        for (profile::Costs::Entry entry : reader.read(waiting, {.operations = reading.work.operations}).entries) {
+            entry.module = evidence.costs.names.intern(lock_module);
+            launch.entries.push_back(entry);
+        }
+    }
+    const auto add_other = [&](Launches& launches, std::string_view event) {
+        const bool is_usual = profile.samples.contains(event) && unit_of(profile, event) == unit_of(Profile{}, event);
+        if (!is_usual || event == reading.event || launches.size() != earlier) return launches.clear();
+        launches.push_back(reader.read(samples_of(profile, event), {reading.work.range, reading.other_operations},
+                                       &profile::Sample::type));
+    };
+    add_other(evidence.bytes, profile::events::alloc);
+    add_other(evidence.exceptions, profile::events::exception);
+}
+
+std::set<changes::SampledMethod> sampled_methods(const Evidence& evidence) {
+    std::set<changes::SampledMethod> methods;
+    for (const auto& [symbol, facts] : evidence.frames) {
+        for (const size_t side : {0, 1}) {
+            const auto& lines = facts.sides[side].lines;
+            if (facts.sides[side].on_stack == 0) continue;
+            methods.insert(
+                {evidence.costs.names[symbol], facts.file, lines.empty() ? 0 : lines.begin()->first, side == 1});
+        }
+    }
+    return methods;
+}
+
+}  // namespace perfgap::causes

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <set>
+
+#include "changes/comparison.h"
+#include "profile/costs.h"
+
+namespace perfgap::causes {
+
+using Launches = std::vector<profile::Costs::Launch>;
+
+// What the shared tree leaves out of a method's frames. Each is a sum over one side's launches.
+struct FrameFacts {
+    struct OfSide {
+        double on_stack = 0, inlined = 0;
+        double compilations = 0;           // by the optimising compiler
+        std::map<uint32_t, double> lines;  // with all that they call
+    };
+    std::array<OfSide, 2> sides;
+    std::string file;  // in Ruby
+};
+
+// All that the profiles of two sides say, on one call tree. A's launches come first.
+struct Evidence {
+    profile::Costs costs;  // with the launches of the main event
+    size_t launches_a = 0;
+    Launches elapsed;            // each moment shared among the threads that ran or waited for a lock
+    Launches bytes, exceptions;  // an entry's module is the class of its objects; empty unless all launches have them
+    std::map<NameId, FrameFacts> frames;  // of the program's own methods
+
+    size_t launches(size_t side) const { return side == 0 ? launches_a : costs.launches.size() - launches_a; }
+};
+
+// The module of waits for locks in `elapsed`.
+inline constexpr std::string_view lock_module = "lock waits";
+
+struct Reading {
+    std::string_view event = profile::events::cpu;
+    profile::Work work;
+    bool is_a = true;
+    bool with_elapsed = false;
+    double other_operations = work.operations;  // for allocations and exceptions
+};
+
+void add_launch(Evidence& evidence, const profile::Profile& profile, const Reading& reading);
+
+// For `changes::compare_code`.
+std::set<changes::SampledMethod> sampled_methods(const Evidence& evidence);
+
+}  // namespace perfgap::causes

@@ -1,0 +1,42 @@
+#include "causes/inside.h"
+
+#include <cmath>
+
+namespace perfgap::causes {
+
+Inside::Inside(const Program& program, const Launches& launches, const Claims& claims, size_t claim)
+    : self(program.nodes()), program_(program), claims_(claims), claim_(claim) {
+    const Ledger ledger{launches, *claims.all[claim].design};
+    for (size_t launch = 0; launch < launches.size(); ++launch) {
+        const double weight = ledger.weight(launch);
+        for (const profile::Costs::Entry& entry : launches[launch].entries) {
+            if (has(entry.node) && program.is_of_program(entry))
+                (weight > 0 ? self[entry.node].b : self[entry.node].a) += entry.cost.sum * std::abs(weight);
+        }
+    }
+    with_callees = self;
+    for (size_t node = self.size() - 1; node > 0; --node) with_callees[program.caller(node)] += with_callees[node];
+}
+
+Method Inside::innermost_holder() const {
+    std::map<Method, Cost> inclusive;
+    for (size_t node = 1; node < self.size(); ++node) {
+        if (program_.method[node] != Method::empty && program_.outermost[node])
+            inclusive[program_.method[node]] += with_callees[node];
+    }
+    std::vector<bool> is_inside(program_.names.size());
+    for (size_t node = 1; node < self.size(); ++node) {
+        if (has(node)) is_inside[index_of(program_.method[node])] = true;
+    }
+    Method innermost{};
+    double least = stats::infinity;
+    for (const auto& [method, cost] : inclusive) {
+        // Of equals the last, as methods are numbered in the order of the tree.
+        if (!is_inside[index_of(method)] || !(share(cost) >= 0.6) || cost.a + cost.b > least * (1 + 1e-9)) continue;
+        least = cost.a + cost.b;
+        innermost = method;
+    }
+    return innermost;
+}
+
+}  // namespace perfgap::causes
