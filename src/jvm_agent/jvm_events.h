@@ -30,6 +30,7 @@ public:
     void report(recording::Writer& writer) override;
     bool follows_objects() const override { return flowing_ && settings_.has(sampler::Event::live); }
     std::vector<sampler::Collection> take_collections() override;
+    bool samples_threads() const override { return true; }
     void sample_threads(const ThreadVisitor& visit) override;
     bool pauses_all_to_sample_threads() const override { return runtime_.jdk_release() < 16; }
     void rest() override;

@@ -84,11 +84,23 @@ std::string choose_event(const Profile& profile, const std::string& wanted, cons
     throw Error("{} has no '{}' samples; it has {}", file, wanted, known);
 }
 
+double longest_pause(const Profile& profile, TimeRange range) {
+    double longest = 0;
+    for (const Pause& pause : profile.pauses) {
+        if (range.contains(pause.end)) longest = std::max(longest, pause.seconds());
+    }
+    return longest;
+}
+
 Counters counters_within(const Profile& profile, TimeRange range) {
     Counters growth;
     for (const Process& process : profile.processes) {
         if (process.counters.empty()) continue;
         for (const auto& [name, total] : process.counters.back().totals) {
+            if (name == longest_pause_counter) {
+                growth[name] = longest_pause(profile, range);
+                continue;
+            }
             growth[name] +=
                 counter_at(process.counters, name, range.end) - counter_at(process.counters, name, range.begin);
         }

@@ -21,4 +21,7 @@ std::string choose_event(const Profile& profile, const std::string& wanted, cons
 // How much each counter grew within the range, summed over the processes and interpolated between readings.
 Counters counters_within(const Profile& profile, TimeRange range);
 
+// In seconds, of those that end in the range.
+double longest_pause(const Profile& profile, TimeRange range);
+
 }  // namespace perfgap::profile

@@ -53,12 +53,14 @@ struct Thread {
     int64_t tid = 0;
     NameId name{};
     ThreadRole role = ThreadRole::application;
+    uint64_t virtual_id = 0;  // the runtime's number of a virtual thread or fiber, whose `tid` is 0
 };
 
 // Totals since the process started, by name: `cpu`, `compile_cpu` and `gc_time` in seconds, `allocated` in bytes,
 // `compilations`, `collections` and `allocated_objects`. `profiler_cpu` is the part of `cpu` that went to the agent's
 // thread and signal handler, and `elapsed` the seconds recorded. A counter that the runtime does not offer is absent.
 // In a recording of a process that was already running, all count from the start of the recording.
+// `run_queue` is the sum of Profile::run_queue, and `gc_pause_max` is no total but the longest pause so far.
 using Counters = std::map<std::string, double>;
 
 struct CounterReading {
@@ -86,6 +88,8 @@ struct Process {
     uint64_t lost_samples = 0;
     std::vector<std::string> code_paths;  // the files and folders that it took code from
     std::vector<std::string> uncaught;    // the classes of exceptions that ended its threads
+    bool has_waits = false;               // Profile::waits has them, and its `wall` samples are made from those
+    bool has_pauses = false;              // Profile::pauses has them, if there were any
 };
 
 // One piece of generated code, for as long as it held its addresses.
@@ -129,7 +133,7 @@ constexpr bool is_span(std::string_view event) {
 //
 //   event      weight                            objects       type
 //   cpu        seconds of the program's own CPU  -             -
-//   wall       seconds of the thread's life      -             -
+//   wall       seconds of the thread's life      waits, or 0   that of a wait
 //   alloc      bytes allocated                   objects       the objects' class
 //   live       bytes still on the heap           objects       the objects' class
 //   lock       seconds spent waiting             waits         the lock's class
@@ -167,6 +171,56 @@ struct LiveSnapshot {
     double younger_bytes = 0;  // of those left out, living or dead
 };
 
+// `queue` is a wait for another thread: a park, Object.wait, a join, a latch, a future, a pool or a condition.
+// `vm_lock` is one for Ruby's global lock.
+enum class WaitKind : uint8_t { io, sleep, queue, lock, vm_lock };
+
+// A stretch of time in which one of the program's threads did not run.
+struct Wait {
+    int64_t begin = 0, end = 0;
+    double odds_weight = 1;  // 1 / the chance that it was taken
+    ThreadId thread{};
+    StackId stack{};
+    WaitKind kind = WaitKind::io;
+    NameId type{};  // the class of the lock or blocker, if any
+    // The thread that ended it, and its stack then. None after a timeout, or where that is unknown.
+    std::optional<ThreadId> waker;
+    StackId waker_stack{};
+    int64_t woken = 0;        // when the waker did so, or else `end`; from then on the thread lacked only a CPU
+    bool unfinished = false;  // it was still going on when last seen
+
+    double seconds() const { return static_cast<double>(end - begin) / 1e9 * odds_weight; }
+};
+
+// All of a process's threads stood still, for the collector or for another safepoint.
+struct Pause {
+    ProcessId process{};
+    int64_t begin = 0, end = 0;
+    bool is_collection = false;
+    NameId cause{};
+    std::optional<ThreadId> thread;  // that asked for it, where that is known
+    StackId stack{};
+
+    double seconds() const { return static_cast<double>(end - begin) / 1e9; }
+};
+
+struct ThreadStart {
+    int64_t time = 0;
+    ThreadId thread{};
+    std::optional<ThreadId> starter;
+    StackId starter_stack{};
+};
+
+// For so many seconds between `begin` and `end`, the thread could have run and had no CPU. That includes the time from
+// `woken` to `end` of its waits.
+struct RunQueueTime {
+    int64_t begin = 0, end = 0;
+    ThreadId thread{};
+    double seconds = 0;
+};
+
+inline constexpr std::string_view longest_pause_counter = "gc_pause_max";
+
 namespace modules {
 inline constexpr std::string_view compiled = "compiled code", interpreter = "interpreter", stubs = "VM stubs",
                                   gc = "GC", compiler = "JIT compiler", kernel = "kernel", profiler = "profiler",
@@ -185,10 +239,11 @@ struct TimeRange {
     bool contains(int64_t time) const { return time >= begin && time < end; }
 };
 
-// The part of a span's sample that lies in the range. If it stands for several spans, each of them is cut alike.
+// The part of a span's sample that lies in the range. If it stands for several spans, each of them is cut alike. One
+// that stands for none, as a `wall` sample of a running thread does, is of a moment.
 inline std::optional<Sample> part_within(Sample span, TimeRange range) {
     const double length = 1e9 * span.weight / std::max(span.objects, 1.0);
-    if (!(length >= 1)) return range.contains(span.time) ? std::optional(span) : std::nullopt;
+    if (span.objects == 0 || !(length >= 1)) return range.contains(span.time) ? std::optional(span) : std::nullopt;
     const auto after_end = [&](int64_t time) { return static_cast<double>(time) - static_cast<double>(span.time); };
     const double inside = std::min(0.0, after_end(range.end)) - std::max(-length, after_end(range.begin));
     if (inside <= 0) return std::nullopt;
@@ -208,6 +263,10 @@ struct Profile {
     // Those of each process are in order of time, and samples["live"] repeats the last of each. A source that has only
     // one picture of the heap fills samples["live"] alone.
     std::vector<LiveSnapshot> snapshots;
+    std::vector<Wait> waits;    // in order of their ends; those of one thread do not overlap
+    std::vector<Pause> pauses;  // likewise; read even where samples are not, but then without threads and stacks
+    std::vector<ThreadStart> thread_starts;
+    std::vector<RunQueueTime> run_queue;
     std::vector<std::string> warnings;                 // whatever was lost, cut short or not permitted
     std::map<std::string, recording::Notice> notices;  // by warning, for those that are about one process
 

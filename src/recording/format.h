@@ -45,7 +45,8 @@ struct EventSettings {
     uint32_t reserved = 0;
 
     bool has(Event event) const { return (events & bit_of(event)) != 0; }
-    bool samples_by_signal() const { return has(Event::cpu) || counters > 0; }
+    bool samples_cpu() const { return has(Event::cpu) || has(Event::wall); }
+    bool samples_by_signal() const { return samples_cpu() || counters > 0; }
     bool has_more_than_cpu() const { return (events & ~bit_of(Event::cpu)) != 0; }
 };
 static_assert(sizeof(EventSettings) == 32);
@@ -106,7 +107,7 @@ enum class Record : uint8_t {
     strings = 1,
     frames = 2,            // symbol, library, kind, tier, line
     nodes = 3,             // own id minus the caller's, frame; only in version 1
-    threads = 4,           // tid, name, role
+    threads = 4,           // tid, name, role, number of a virtual thread
     samples = 5,           // time (delta), thread, node, weight, count, address (delta); the argument names the event
     code = 6,              // time (delta), address (delta), size or 0 for code that went away, symbol, tier,
                            // block bytes before and after, compile id (0, or 1 + delta), signature, whether OSR
@@ -120,6 +121,11 @@ enum class Record : uint8_t {
     retirements = 14,      // compile id minus the row before's; the argument is the time
     branches = 15,         // (first id minus the caller's) * 64 + nodes repeated; first id minus their last, or a frame
     counter_samples = 16,  // like `samples`, of a perf event; the weight is a number of events
+    waits = 17,            // end (delta), length, thread, node, kind, type, odds, wake, whether unfinished
+    wakes = 18,            // time (delta), key (delta), thread, node
+    pauses = 19,           // end (delta), length, whether a collection, cause, thread, node
+    starts = 20,           // time (delta), thread, wake
+    run_queue = 21,        // end (delta), length, thread, nanoseconds
 };
 inline constexpr uint32_t max_repeat = 63;
 
@@ -128,6 +134,7 @@ inline constexpr double odds_scale = 4096;
 
 enum class FrameKind : uint8_t { java, interpreted, compiled, inlined, stub, native, kernel, ruby, ruby_vm };
 enum class ThreadRole : uint8_t { application, gc, compiler, vm, profiler };
+enum class WaitKind : uint8_t { io, sleep, queue, lock, vm_lock };
 
 // The frame and the thread of the CPU time that no sample covers.
 inline constexpr std::string_view unsampled = "[unsampled]";
@@ -141,6 +148,8 @@ namespace property {
 inline constexpr std::string_view pid = "pid", name = "name", runtime = "runtime", version = "version",
                                   collector = "collector", processors = "processors", events = "events",
                                   perf_events = "perf_events";
+// These two have no value. They say that there would be such records if anything had waited or paused.
+inline constexpr std::string_view waits = "waits", pauses = "pauses";
 // These two may be repeated, with one value each time.
 inline constexpr std::string_view code_path = "code_path", uncaught = "uncaught";
 }  // namespace property

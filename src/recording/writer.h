@@ -50,6 +50,34 @@ struct Pick {
     uint32_t stratum = 0;  // picks of one stratum were not taken independently; 0 for none
 };
 
+// A stretch of time in which a thread did not run, which stands for 1 / chance of its like.
+struct Wait {
+    int64_t begin = 0, end = 0;
+    uint32_t thread = 0;
+    uint32_t node = 0;
+    WaitKind kind = WaitKind::io;
+    uint32_t type = 0;  // a string
+    double chance = 1;
+    uint64_t wake = 0;  // the key of what ended it; 0 for none
+    bool unfinished = false;
+};
+
+// A thread ends the waits of others, or starts one. Those name it by its key, in this chunk or in any other.
+struct Wake {
+    int64_t time = 0;
+    uint64_t key = 0;  // not 0, and used once in a process
+    uint32_t thread = 0;
+    uint32_t node = 0;
+};
+
+// All of the program's threads stand still.
+struct Pause {
+    int64_t begin = 0, end = 0;
+    bool is_collection = false;
+    std::string_view cause;
+    uint32_t thread = 0, node = 0;  // that asked for it; 0 if unknown
+};
+
 struct WordsHash {
     template <typename Word, size_t Count>
     size_t operator()(const std::array<Word, Count>& words) const {
@@ -81,6 +109,7 @@ public:
         Ids<5> frames;
         Ids<2> nodes;
         std::map<Thread, uint32_t, std::less<>> threads;
+        DenseIds<std::array<uint64_t, 1>> virtual_threads;
     };
 
     // A table that reaches `max_entries` is emptied, so memory is bounded and nothing is lost: ids stay valid, and what
@@ -114,8 +143,17 @@ public:
         auto& threads = known_.threads;
         if (const auto known = threads.find(std::tuple(tid, role, name)); known != threads.end()) return known->second;
         if (threads.size() >= max_entries_ / 16) threads.clear();
-        threads_.add({tid, name.empty() ? 0 : new_string(name), static_cast<uint64_t>(role)});
+        threads_.add({tid, name.empty() ? 0 : new_string(name), static_cast<uint64_t>(role), 0});
         return threads[Thread(tid, role, name)] = threads_.new_id();
+    }
+
+    // A thread that the runtime schedules itself, such as a fiber. There may be millions, so they share a few names.
+    uint32_t virtual_thread(uint64_t number, std::string_view name) {
+        auto& threads = known_.virtual_threads;
+        if (const auto known = threads.find({number}); known != threads.end()) return known->second;
+        if (threads.size() >= max_entries_ / 4) threads.clear();
+        threads_.add({0, string(name), static_cast<uint64_t>(ThreadRole::application), number});
+        return threads[{number}] = threads_.new_id();
     }
 
     // `type` may also be `counter_samples`.
@@ -127,9 +165,27 @@ public:
 
     void pick(Event event, const Pick& pick) {
         Table& table = picks_[event];
-        const auto odds = static_cast<uint64_t>(std::llround((1 / pick.chance - 1) * odds_scale));
-        table.add({table.times.encode(pick.time), pick.thread, pick.node, pick.type, pick.amount, odds, pick.age,
-                   pick.stratum});
+        table.add({table.times.encode(pick.time), pick.thread, pick.node, pick.type, pick.amount, odds_of(pick.chance),
+                   pick.age, pick.stratum});
+    }
+
+    void wait(const Wait& wait) {
+        waits_.add({waits_.times.encode(wait.end), length_of(wait.begin, wait.end), wait.thread, wait.node,
+                    static_cast<uint64_t>(wait.kind), wait.type, odds_of(wait.chance), wait.wake, wait.unfinished});
+    }
+    void wake(const Wake& wake) {
+        wakes_.add({wakes_.times.encode(wake.time), wakes_.keys.encode(wake.key), wake.thread, wake.node});
+    }
+    void pause(const Pause& pause) {
+        pauses_.add({pauses_.times.encode(pause.end), length_of(pause.begin, pause.end), pause.is_collection,
+                     string(pause.cause), pause.thread, pause.node});
+    }
+    void thread_start(int64_t time, uint32_t thread, uint64_t wake) {
+        starts_.add({starts_.times.encode(time), thread, wake});
+    }
+    // For so much of that time, the thread could have run and had no CPU.
+    void run_queue(int64_t begin, int64_t end, uint32_t thread, uint64_t nanoseconds) {
+        run_queue_.add({run_queue_.times.encode(end), length_of(begin, end), thread, nanoseconds});
     }
 
     // At most once in a chunk.
@@ -185,7 +241,8 @@ public:
     uint32_t part() const { return part_; }
 
     size_t entries() const {
-        return known_.strings.size() + known_.frames.size() + known_.nodes.size() + known_.threads.size();
+        return known_.strings.size() + known_.frames.size() + known_.nodes.size() + known_.threads.size() +
+               known_.virtual_threads.size();
     }
     Known forget() { return std::exchange(known_, {}); }
 
@@ -221,6 +278,11 @@ public:
         snapshots_.move_to(samples, Record::snapshots);
         for (auto& [event, table] : std::exchange(picks_, {}))
             table.move_to(samples, Record::picks, new_string(name_of(event)));
+        waits_.move_to(samples, Record::waits);
+        wakes_.move_to(samples, Record::wakes);
+        pauses_.move_to(samples, Record::pauses);
+        starts_.move_to(samples, Record::starts);
+        run_queue_.move_to(samples, Record::run_queue);
         put_definitions(Record::strings, strings_);
         put_definitions(Record::frames, frames_);
         Table branches{.first_id = branches_.first_uncoded()};
@@ -243,7 +305,7 @@ private:
         std::string rows;
         size_t columns = 0;  // stays 0 for strings, which are no table
         uint32_t first_id = 1, next_id = 1;
-        Delta times, addresses, compile_ids;
+        Delta times, addresses, compile_ids, keys;
 
         uint32_t new_id() { return next_id++; }
 
@@ -268,6 +330,9 @@ private:
     struct CounterState {
         uint64_t zero = 0, total = 0, decimals = 0;
     };
+
+    static uint64_t odds_of(double chance) { return std::llround((1 / chance - 1) * odds_scale); }
+    static uint64_t length_of(int64_t begin, int64_t end) { return std::max<int64_t>(end - begin, 0); }
 
     void add_counter(std::string_view name, uint64_t total, uint64_t decimals) {
         CounterState& state =
@@ -297,7 +362,7 @@ private:
     std::unique_ptr<Context> context_;  // only in a continuous recording
     Known known_;
     Table strings_, frames_, threads_, properties_, flags_, code_, counters_, warnings_, status_, snapshots_;
-    Table retirements_;
+    Table retirements_, waits_, wakes_, pauses_, starts_, run_queue_;
     int64_t retired_at_ = 0;
     std::map<std::pair<Record, std::string>, Table> samples_;
     std::map<Event, Table> picks_;

@@ -42,7 +42,6 @@ public:
     bool samples_by_size() const override { return false; }
     double withheld_bytes() const override { return nursery_bytes_; }
     std::vector<sampler::Collection> take_collections() override;
-    void sample_threads(const ThreadVisitor&) override {}
     void rest() override { ended_ = true; }
     std::optional<uintptr_t> find(uintptr_t handle) override;
     bool refresh(uintptr_t handle, recording::Pick& pick) override;

@@ -22,10 +22,9 @@ public:
     uint64_t exponential(uint64_t mean) {
         return static_cast<uint64_t>(-std::log1p(-fraction()) * static_cast<double>(mean));
     }
-
-private:
     double fraction() { return static_cast<double>(next() >> 11) * 0x1p-53; }
 
+private:
     std::atomic<uint64_t> state_;
 };
 

@@ -76,6 +76,7 @@ void Recorder::open(OutputFile file, bool late, const CallCounts* calls) {
     if (series.id != 0) session.writer.begin_series(series.part);
     session.calls = calls;
     recording_ = true;
+    pauses_.set_open(true);
     takes_samples_ = header.mode != Mode::off;
     if (takes_samples_) prepare_unwinding();
     if (cpu_ != nullptr) {
@@ -148,7 +149,7 @@ int64_t Recorder::serve(bool chunk_is_due) {
     if (session_ == nullptr || session_->started == 0) return now() + idle_period;
     Session& session = *session_;
     const recording::EventSettings& settings = session.file.settings();
-    const bool samples_wall = session.events && settings.has(Event::wall);
+    const bool samples_wall = session.events && settings.has(Event::wall) && source_.samples_threads();
     if (samples_wall && now() >= session.next_wall) {
         const auto cost = [&] { return source_.pauses_all_to_sample_threads() ? now() : thread_cpu(); };
         const int64_t before = cost();
@@ -169,6 +170,8 @@ int64_t Recorder::serve(bool chunk_is_due) {
         lacks_memory || mode == Mode::ended || (settings.duration_ns > 0 && elapsed >= settings.duration_ns);
     if (last) stop_sampling();
     const uint32_t part = session.writer.part() != 0 ? session.file.current_series().part : 0;
+    if (session.events && part != session.writer.part()) session.events->cut();
+    if (session.events && mode != Mode::on) session.events->set_open(false);
     if (!write_chunk(last || part != session.writer.part()) || last || (part != 0 && !continue_series(part))) {
         close();
     } else if (takes_samples_) {
@@ -205,17 +208,17 @@ bool Recorder::hold() {
 }
 
 void Recorder::set_sampling(bool on) {
-    session_->samples_cpu = on && session_->file.settings().has(Event::cpu);
+    session_->samples_cpu = on && session_->file.settings().samples_cpu();
     if (cpu_ != nullptr) cpu_sampler()->set_sampling(session_->samples_cpu);
     const std::span counters = session_->file.counters();
     if (cpu_ != nullptr) cpu_sampler()->set_counters(counters.first(on ? counters.size() : 0));
-    if (session_->events) queue().set_open(on);
+    if (session_->events) session_->events->set_open(on);
 }
 
 void Recorder::stop_sampling() {
     session_->has_stopped = true;
     if (cpu_ != nullptr) cpu_sampler()->stop();
-    if (session_->events) queue().set_open(false);
+    if (session_->events) session_->events->set_open(false);
 }
 
 void Recorder::close() {
@@ -229,6 +232,7 @@ void Recorder::close() {
     session_->file.close();
     delete std::exchange(session_, nullptr);
     recording_ = false;
+    pauses_.set_open(false);
 }
 
 uint64_t Recorder::lost_samples() const {
@@ -261,6 +265,7 @@ bool Recorder::write_chunk(bool last) {
     if (session_->calls != nullptr) session_->calls->report(writer);
     ProcessFacts::get().write(writer);
     if (takes_samples_) write_samples(last);
+    pauses_.write(writer, takes_samples_ ? &session_->stacks : nullptr);
     const uint64_t lost = lost_samples() - session_->lost_before;
     if (last || lost > 0) writer.status(lost, last);
     if (last) session_->lost_before += lost;
@@ -274,6 +279,7 @@ void Recorder::write_samples(bool last) {
         const auto& counters = session.file.counters();
         if (sample.counter > counters.size()) return;  // it came too late for the recording before
         if (sample.counter == 0) session.written_cpu += static_cast<int64_t>(sample.weight);
+        if (session.events) session.events->on_running(sample);
         session.writer.sample(sample.counter > 0 ? counters[sample.counter - 1].name.data() : name_of(Event::cpu),
                               {.time = sample.time,
                                .thread = session.stacks.write_thread(sample),

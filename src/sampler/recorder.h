@@ -5,6 +5,7 @@
 #include "sampler/call_counts.h"
 #include "sampler/output/event_writer.h"
 #include "sampler/output/output_file.h"
+#include "sampler/output/pause_log.h"
 #include "sampler/timers/cpu_sampler.h"
 
 namespace perfgap::sampler {
@@ -24,6 +25,8 @@ public:
     CpuSampler* cpu_sampler() const { return cpu_; }
     // Exists once a recording has asked for more than `cpu`.
     EventQueue& queue() const { return *queue_; }
+    // Written in every mode.
+    PauseLog& pauses() { return pauses_; }
     // Has the next chunk written now.
     void hurry() { wakeup_.call(); }
 
@@ -62,6 +65,7 @@ private:
     RuntimeAdapter& runtime_;
     EventSource& source_;
     Wakeup wakeup_;
+    PauseLog pauses_;
     std::atomic<CpuSampler*> cpu_ = nullptr;
     std::atomic<EventQueue*> queue_ = nullptr;
     std::atomic<bool> recording_ = false, takes_samples_ = false;

@@ -18,6 +18,7 @@ namespace perfgap::sampler {
 using recording::Event;
 using recording::FrameKind;
 using recording::ThreadRole;
+using recording::WaitKind;
 
 // A frame as the signal handler finds it; it gets its name later. Native and kernel frames hold an instruction's
 // address, or 0 if it is unknown. The runtime gives `address` and `position` their meaning for the other kinds.
@@ -58,6 +59,10 @@ public:
                             std::span<RawFrame, max_stack_frames> out) = 0;
     virtual ThreadRole role_of_current_thread(std::string_view name) = 0;
 
+    // The number of the virtual thread or fiber that the caller is running, if its waits are recorded, or else 0.
+    // In a signal handler too.
+    virtual uint64_t current_virtual_thread(pid_t) { return 0; }
+
     // These two run on one thread at a time. `report` precedes the frames of each chunk; it adds what the runtime has
     // learnt since the last, and its counters. The runtime must not keep the writer's ids from one chunk to the next.
     virtual void report(recording::Writer& writer) = 0;
@@ -67,7 +72,7 @@ public:
     virtual uint64_t methods_unloaded() { return 0; }
 
     // The name of the sample's thread, where the runtime knows more than the kernel. For the same thread, and valid
-    // until the next call.
+    // until the next call. It also names virtual threads, which must share a few names.
     virtual std::string_view thread_name(const RawSample& sample);
 
     // Visits the CPU samples whose frames can be named by now. For one thread at a time.

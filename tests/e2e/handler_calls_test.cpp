@@ -48,6 +48,7 @@ const std::map<std::string, Names> safe_indirect_calls{
     {"is_generated(registers.pc)", {}},
     {"runtime_.walk_stack(", {"Runtime::walk_stack("}},
     {"runtime_.role_of_current_thread(", {"Runtime::role_of_current_thread("}},
+    {"runtime_.current_virtual_thread(", {"::current_virtual_thread("}},
     {"runtime_.wants_ticks(", {"::wants_ticks("}},
     {"runtime_.on_tick(", {"::on_tick("}},
     {"programs.sa_sigaction(", {}},  // the program's own handler

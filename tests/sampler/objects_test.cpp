@@ -215,5 +215,22 @@ TEST(EventQueue, WaitsOnceForAWriterThatIsStuckAndCountsWhatIsLost) {
     EXPECT_TRUE(queue.push({.time = now()}, frames, ""));
 }
 
+TEST(WaitChances, TakeEveryLongWaitUnlessThereAreVeryManyAndKeepTheSum) {
+    WaitChances few, many;
+    Random random(1);
+    for (int64_t time = 0; time < 1'000'000'000; time += 500'000) EXPECT_EQ(few.offer(time, 1'000'000), 1);
+    double estimate = 0, truth = 0, taken = 0;
+    for (int64_t time = 0; time < 10'000'000'000; time += 10'000) {
+        const int64_t length = time % 20'000 == 0 ? 50'000 : 5'000'000;
+        const double chance = many.offer(time, length);
+        truth += static_cast<double>(length);
+        if (!random.happens(chance)) continue;
+        estimate += static_cast<double>(length) / chance;
+        ++taken;
+    }
+    EXPECT_NEAR(estimate / truth, 1, 0.03);
+    EXPECT_LT(taken, 40'000);
+}
+
 }  // namespace
 }  // namespace perfgap::sampler

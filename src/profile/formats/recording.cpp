@@ -13,6 +13,7 @@
 #include "profile/formats/modules.h"
 #include "profile/formats/native_names.h"
 #include "profile/formats/strata.h"
+#include "profile/formats/waits.h"
 
 namespace perfgap::profile {
 namespace {
@@ -22,6 +23,7 @@ using recording::scramble;
 
 static_assert(index_of(FrameKind::ruby_vm) == index_of(recording::FrameKind::ruby_vm));
 static_assert(index_of(ThreadRole::profiler) == index_of(recording::ThreadRole::profiler));
+static_assert(index_of(WaitKind::vm_lock) == index_of(recording::WaitKind::vm_lock));
 
 constexpr std::string_view lost_name = "[lost]";
 
@@ -62,7 +64,8 @@ struct ProcessState : PartState {
     uint64_t missing_chunks = 0;
     int64_t missing_time = 0;
     std::set<std::string_view> warnings;
-    std::map<std::tuple<uint64_t, NameId, uint64_t>, ThreadId> known_threads;
+    std::map<std::tuple<uint64_t, NameId, uint64_t, uint64_t>, ThreadId> known_threads;
+    Wakes wakes;
     std::map<uint64_t, size_t> code_of_last_part;  // like `loaded_code`; it has ended unless this part repeats it
     std::optional<ThreadId> lost_thread;
     std::optional<size_t> last_snapshot;            // its place in Profile::snapshots
@@ -84,10 +87,21 @@ int64_t checked_time(uint64_t time) {
     return static_cast<int64_t>(time);
 }
 
+int64_t begin_of(int64_t end, uint64_t length) { return checked_time(end - checked_time(length)); }
+
+double weight_of_odds(uint64_t odds) { return 1 + static_cast<double>(odds) / recording::odds_scale; }
+
 // A value that a later release added reads as the first one.
 template <typename Enum>
 Enum known_or_first(uint64_t value, Enum last) {
     return static_cast<Enum>(value <= index_of(last) ? value : 0);
+}
+
+// In nanoseconds. The file's header has been checked.
+uint64_t interval_of(std::string_view bytes) {
+    recording::FileHeader header;
+    bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
+    return header.interval_ns;
 }
 
 class Reader {
@@ -111,6 +125,9 @@ public:
         }
         for (const ProcessState& state : states_) finish_process(state);
         if (!profile_.samples.contains(events::cpu)) profile_.main_event = first_counter_;
+        if (asks_for_wall_alone_) profile_.main_event = events::wall;
+        finish_waits(profile_, files.empty() ? 0 : interval_of(files.front().bytes));
+        finish_pauses(profile_);
         if (!alloc_strata_.empty())
             allow_for_strata(profile_, profile_.samples[std::string(events::alloc)], alloc_strata_);
         if (parts_ == RecordingParts::all) assign_modules(profile_);
@@ -153,7 +170,7 @@ private:
         for (RecordCursor records(chunk.records); !records.done();) {
             const uint64_t type = records.number();
             RecordCursor record(records.bytes());
-            if (type == 0 || type > index_of(Record::counter_samples)) continue;
+            if (type == 0 || type > index_of(Record::run_queue)) continue;
             const uint64_t argument = record.number();
             read_about_process(static_cast<Record>(type), argument, record, state);
             if (parts_ == RecordingParts::all) read_about_samples(static_cast<Record>(type), argument, record, state);
@@ -185,6 +202,8 @@ private:
             record.rows<1>([&](uint64_t text) {
                 if (state.warnings.insert(state.text(text)).second) warn(state, state.text(text));
             });
+        } else if (type == Record::pauses) {
+            read_pauses(record, state);
         } else if (type == Record::status) {
             record.rows<2>([&](uint64_t lost, uint64_t ended) {
                 target.lost_samples = state.lost_before + lost;
@@ -204,6 +223,9 @@ private:
         if (name == property::processors) parse(target.runtime.processors);
         if (name == property::code_path) target.code_paths.emplace_back(value);
         if (name == property::uncaught) target.uncaught.emplace_back(value);
+        if (name == property::waits) target.has_waits = true;
+        if (name == property::pauses) target.has_pauses = true;
+        if (name == property::events) asks_for_wall_alone_ = value == events::wall;
         if (name != property::events && name != property::perf_events) return;
         // An event that was recorded exists even if it never happened.
         for (const std::string_view event : split(value, ',')) {
@@ -223,6 +245,10 @@ private:
         if (type == Record::retirements) read_retirements(checked_time(argument), record, state);
         if (type == Record::snapshots) read_snapshots(record, state);
         if (type == Record::picks) read_picks(state.text(argument), record, state);
+        if (type == Record::waits) read_waits(record, state);
+        if (type == Record::wakes) read_wakes(record, state);
+        if (type == Record::starts) read_starts(record, state);
+        if (type == Record::run_queue) read_run_queue(record, state);
     }
 
     void read_frames(uint64_t first_id, RecordCursor& record, ProcessState& state) {
@@ -268,12 +294,12 @@ private:
 
     void read_threads(uint64_t first_id, RecordCursor& record, ProcessState& state) {
         state.threads.continue_at(first_id, skippable_ids_);
-        record.rows<3>([&](uint64_t tid, uint64_t name, uint64_t role) {
+        record.rows<4>([&](uint64_t tid, uint64_t name, uint64_t role, uint64_t virtual_id) {
             const NameId text = profile_.names.intern(state.text(name));
-            const auto [entry, is_new] = state.known_threads.try_emplace({tid, text, role});
+            const auto [entry, is_new] = state.known_threads.try_emplace({tid, text, role, virtual_id});
             if (is_new) {
-                entry->second =
-                    add_thread({state.id, static_cast<int64_t>(tid), text, known_or_first(role, ThreadRole::profiler)});
+                entry->second = add_thread({state.id, static_cast<int64_t>(tid), text,
+                                            known_or_first(role, ThreadRole::profiler), virtual_id});
             }
             state.threads.add(entry->second);
         });
@@ -322,7 +348,7 @@ private:
             if (stratum != 0 && (live || event == events::alloc)) {
                 (live ? live_strata : alloc_strata_).push_back({samples.size(), static_cast<uint32_t>(stratum)});
             }
-            const double objects = 1 + static_cast<double>(odds) / recording::odds_scale;
+            const double objects = weight_of_odds(odds);
             samples.push_back({.time = checked_time(times.decode(time)),
                                .weight = static_cast<double>(amount) * unit * objects,
                                .thread = thread(state, id),
@@ -333,6 +359,65 @@ private:
                                .chance = 1 / objects});
         });
         allow_for_strata(profile_, samples, live_strata);
+    }
+
+    void read_waits(RecordCursor& record, ProcessState& state) {
+        recording::Delta times;
+        record.rows<9>([&](uint64_t time, uint64_t length, uint64_t id, uint64_t node, uint64_t kind, uint64_t type,
+                           uint64_t odds, uint64_t wake, uint64_t unfinished) {
+            const int64_t end = checked_time(times.decode(time));
+            if (wake != 0) state.wakes.of_waits.emplace_back(profile_.waits.size(), wake);
+            profile_.waits.push_back({.begin = begin_of(end, length),
+                                      .end = end,
+                                      .odds_weight = weight_of_odds(odds),
+                                      .thread = thread(state, id),
+                                      .stack = stack(state, node),
+                                      .kind = known_or_first(kind, WaitKind::vm_lock),
+                                      .type = profile_.names.intern(state.text(type)),
+                                      .woken = end,
+                                      .unfinished = unfinished != 0});
+        });
+    }
+
+    void read_wakes(RecordCursor& record, ProcessState& state) {
+        recording::Delta times, keys;
+        record.rows<4>([&](uint64_t time, uint64_t key, uint64_t id, uint64_t node) {
+            state.wakes.by_key[keys.decode(key)] = {checked_time(times.decode(time)), thread(state, id),
+                                                    stack(state, node)};
+        });
+    }
+
+    void read_starts(RecordCursor& record, ProcessState& state) {
+        recording::Delta times;
+        record.rows<3>([&](uint64_t time, uint64_t id, uint64_t wake) {
+            if (wake != 0) state.wakes.of_starts.emplace_back(profile_.thread_starts.size(), wake);
+            profile_.thread_starts.push_back({.time = checked_time(times.decode(time)), .thread = thread(state, id)});
+        });
+    }
+
+    void read_run_queue(RecordCursor& record, ProcessState& state) {
+        recording::Delta times;
+        record.rows<4>([&](uint64_t time, uint64_t length, uint64_t id, uint64_t amount) {
+            const int64_t end = checked_time(times.decode(time));
+            profile_.run_queue.push_back(
+                {begin_of(end, length), end, thread(state, id), static_cast<double>(amount) / 1e9});
+        });
+    }
+
+    void read_pauses(RecordCursor& record, ProcessState& state) {
+        recording::Delta times;
+        record.rows<6>(
+            [&](uint64_t time, uint64_t length, uint64_t is_collection, uint64_t cause, uint64_t id, uint64_t node) {
+                const int64_t end = checked_time(times.decode(time));
+                const bool has_thread = id != 0 && parts_ == RecordingParts::all;
+                profile_.pauses.push_back({.process = state.id,
+                                           .begin = begin_of(end, length),
+                                           .end = end,
+                                           .is_collection = is_collection != 0,
+                                           .cause = profile_.names.intern(state.text(cause)),
+                                           .thread = has_thread ? std::optional(thread(state, id)) : std::nullopt,
+                                           .stack = has_thread ? stack(state, node) : StackId::empty});
+            });
     }
 
     // True if the code is only repeated from the part before.
@@ -425,6 +510,7 @@ private:
     void finish_process(const ProcessState& state) {
         Process& target = process(state);
         std::ranges::stable_sort(target.counters, {}, &CounterReading::time);
+        state.wakes.name_wakers(profile_);
         if (state.last_snapshot) {
             const std::vector<Sample>& last = profile_.snapshots[*state.last_snapshot].samples;
             std::vector<Sample>& live = profile_.samples[std::string(events::live)];
@@ -449,6 +535,7 @@ private:
 
     std::string_view file_, first_counter_;
     RecordingParts parts_;
+    bool asks_for_wall_alone_ = false;  // the `cpu` samples then only came with it
     size_t skippable_ids_ = 0;
     Profile profile_;
     std::vector<ProcessState> states_;

@@ -42,4 +42,38 @@ private:
     std::atomic<int64_t> window_ = 0, seen_ = 0;
 };
 
+// Chances for waits. All of a millisecond or more are taken, the first few of each tenth of a second too, and the
+// others by their length. Where that would be too many, each chance shrinks alike, but not below the wait's share of a
+// second. Threads may share one, as they may a RateLimit.
+class WaitChances {
+public:
+    // For a wait that has ended.
+    double offer(int64_t time, int64_t length) {
+        const int64_t window = time / 100'000'000;
+        if (int64_t last = window_; window > last && window_.compare_exchange_strong(last, window)) {
+            const int64_t offered = offered_.exchange(0);
+            offered_before_ = window == last + 1 ? offered : 0;
+            seen_ = 0;
+        }
+        const double chance = expect(time, length);
+        if (seen_ < first_taken) ++seen_;
+        offered_.fetch_add(std::min(length, long_enough), std::memory_order_relaxed);
+        return chance;
+    }
+
+    // What `offer` would give, or more.
+    double expect(int64_t time, int64_t length) const {
+        if (seen_ < first_taken || time / 100'000'000 > window_) return 1;
+        const auto offered = static_cast<double>(std::max({offered_.load(), offered_before_.load(), budget}));
+        const double by_length = static_cast<double>(std::clamp<int64_t>(length, 1, long_enough)) / long_enough;
+        return std::clamp(static_cast<double>(length) / 1e9, by_length * budget / offered, 1.0);
+    }
+
+private:
+    static constexpr int64_t long_enough = 1'000'000, first_taken = 30, budget = 300 * long_enough;
+
+    std::atomic<int64_t> window_ = 0, seen_ = 0;
+    std::atomic<int64_t> offered_ = 0, offered_before_ = 0;  // the lengths, each up to `long_enough`
+};
+
 }  // namespace perfgap::sampler

@@ -1,7 +1,5 @@
 #include "sampler/output/event_queue.h"
 
-#include <sched.h>
-
 namespace perfgap::sampler {
 
 bool EventQueue::push(const RawSample& sample, std::span<const RawFrame> frames, std::string_view type) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include "sampler/output/sample_buffers.h"
 #include "sampler/output/wakeup.h"
 
@@ -17,6 +19,18 @@ public:
     // False if the sample was not taken. If the writer makes no room within half a second, samples are counted as
     // lost, without waiting, until it does.
     bool push(const RawSample& sample, std::span<const RawFrame> frames, std::string_view type);
+    // For a caller that must not wait or allocate. `walk` gets room for the frames, and returns those to be taken.
+    // A sample that finds no room is counted as lost.
+    template <typename WalkStack>
+    bool push_at_once(const RawSample& sample, std::string_view type, const WalkStack& walk) {
+        SampleBuffers::Lane* lane = buffers_.acquire(sched_getcpu());
+        const bool pushed = lane != nullptr && lane->push(sample, walk(lane->scratch()), {}, type);
+        if (lane != nullptr) lane->release();
+        if (!pushed) buffers_.count_lost(1);
+        return pushed;
+    }
+
+    uint64_t new_wake_key() { return wake_keys_.fetch_add(1, std::memory_order_relaxed) + 1; }
 
     void drain(const SampleVisitor& visit);
     uint64_t lost() const { return buffers_.lost(); }
@@ -24,6 +38,7 @@ public:
 private:
     Wakeup& writer_;
     SampleBuffers buffers_;
+    std::atomic<uint64_t> wake_keys_ = 0;
     std::atomic<bool> open_ = false, writer_is_stuck_ = false;
 };
 

@@ -38,13 +38,57 @@ void EventWriter::write_wall_samples() {
     });
 }
 
+void EventWriter::set_open(bool open) {
+    if (open == queue_.is_open()) return;
+    if (open) opened_ = now();
+    if (open && settings_.has(Event::wall)) run_queues_.count_from_now();
+    if (!open) cut();
+    queue_.set_open(open);
+}
+
+void EventWriter::cut() {
+    if (!queue_.is_open() || !source_.follows_waits()) return;
+    source_.cut_waits();
+    is_cut_ = true;
+}
+
 void EventWriter::write_queued(bool last) {
     source_.report(writer_);
+    const bool follows_waits = source_.follows_waits();
+    if (follows_waits && !std::exchange(has_announced_waits_, true)) writer_.property(recording::property::waits, "");
     const bool follows = source_.follows_objects();
     // Taken first, so that the objects that they could have freed are in the table when they are applied.
     const std::vector<Collection> collections = follows ? source_.take_collections() : std::vector<Collection>();
     queue_.drain([&](const RawSample& sample, std::span<const RawFrame> frames) { write_one(sample, frames); });
     if (follows) follow_objects(collections, last);
+    if (follows_waits) run_queues_.write(std::exchange(is_cut_, false) || !queue_.is_open());
+}
+
+void EventWriter::write_fact(const RawSample& sample, std::span<const RawFrame> frames) {
+    const int64_t begin = std::max(sample.time - static_cast<int64_t>(sample.weight), opened_);
+    if (sample.fact == WallFact::look) {
+        const auto weight = static_cast<uint64_t>(static_cast<double>(sample.weight) / sample.chance);
+        const uint32_t thread = writer_.thread(0, "(virtual threads)", ThreadRole::application);
+        writer_.sample(name_of(Event::wall),
+                       {.time = sample.time, .thread = thread, .node = stacks_.write(frames), .weight = weight});
+    } else if (sample.fact == WallFact::wake) {
+        writer_.wake({sample.time, sample.wake_key, stacks_.write_thread(sample), stacks_.write(frames)});
+    } else if (sample.fact == WallFact::start) {
+        writer_.thread_start(sample.time, stacks_.write_thread(sample), sample.wake_key);
+    } else if (sample.fact == WallFact::end) {
+        run_queues_.on_end(sample);
+    } else if (const auto kind = begin < sample.time ? source_.kind_of_wait(sample, frames) : std::nullopt) {
+        if (sample.fact == WallFact::wait) run_queues_.on_running(sample);
+        writer_.wait({.begin = begin,
+                      .end = sample.time,
+                      .thread = stacks_.write_thread(sample),
+                      .node = stacks_.write(frames),
+                      .kind = *kind,
+                      .type = writer_.string(type_of(sample)),
+                      .chance = sample.chance,
+                      .wake = sample.wake_key,
+                      .unfinished = sample.fact == WallFact::unfinished_wait});
+    }
 }
 
 void EventWriter::write_one(const RawSample& sample, std::span<const RawFrame> frames) {
@@ -52,12 +96,7 @@ void EventWriter::write_one(const RawSample& sample, std::span<const RawFrame> f
         if (sample.object.handle != 0) source_.release(sample.object.handle);
         return;
     }
-    if (sample.event == Event::wall) {  // a virtual thread's wait, which no look at the threads finds
-        const auto weight = static_cast<uint64_t>(static_cast<double>(sample.weight) / sample.chance);
-        const uint32_t thread = writer_.thread(0, "(virtual threads)", ThreadRole::application);
-        return writer_.sample(name_of(Event::wall),
-                              {.time = sample.time, .thread = thread, .node = stacks_.write(frames), .weight = weight});
-    }
+    if (sample.event == Event::wall) return write_fact(sample, frames);
     const recording::Pick pick{.time = sample.time,
                                .thread = stacks_.write_thread(sample),
                                .node = stacks_.write(frames),

@@ -2,6 +2,7 @@
 
 #include "sampler/objects/live_table.h"
 #include "sampler/output/event_queue.h"
+#include "sampler/output/run_queues.h"
 #include "sampler/output/stack_writer.h"
 
 namespace perfgap::sampler {
@@ -20,8 +21,20 @@ public:
     virtual double withheld_bytes() const { return 0; }
     // Those that have ended since the last call.
     virtual std::vector<Collection> take_collections() = 0;
-    // Visits the stacks of some threads, whether they run or wait.
-    virtual void sample_threads(const ThreadVisitor& visit) = 0;
+
+    // True if it gives `wall` as the waits of its threads, through the queue.
+    virtual bool follows_waits() const { return false; }
+    // Pushes the waits that are going on as unfinished, before the recording or a part of it ends or is paused. What is
+    // pushed of them later must begin here.
+    virtual void cut_waits() {}
+    // A wait's last say in its kind, before it is written; empty to drop it.
+    virtual std::optional<WaitKind> kind_of_wait(const RawSample& sample, std::span<const RawFrame>) {
+        return sample.wait_kind;
+    }
+
+    // True if it gives `wall` by looking at threads. `sample_threads` then visits some, whether they run or wait.
+    virtual bool samples_threads() const { return false; }
+    virtual void sample_threads(const ThreadVisitor&) {}
     virtual bool pauses_all_to_sample_threads() const { return false; }
     // The recording is over and the process goes on.
     virtual void rest() = 0;
@@ -39,6 +52,14 @@ public:
 
     // Each sample stands for the time since the last call.
     void write_wall_samples();
+    // Opens or closes the queue. The waits that are going on are cut there.
+    void set_open(bool open);
+    // The next call of `write_queued` ends a part.
+    void cut();
+    // For each CPU sample.
+    void on_running(const RawSample& sample) {
+        if (source_.follows_waits()) run_queues_.on_running(sample);
+    }
     // The last call takes a snapshot whether or not one is due.
     void write_queued(bool last);
     void make_snapshot_due() { snapshot_is_wanted_ = true; }
@@ -50,6 +71,7 @@ public:
 
 private:
     void write_one(const RawSample& sample, std::span<const RawFrame> frames);
+    void write_fact(const RawSample& sample, std::span<const RawFrame> frames);
     void follow_objects(std::span<const Collection> collections, bool last);
 
     const recording::EventSettings settings_;
@@ -59,9 +81,10 @@ private:
     recording::Writer& writer_;
     StackWriter& stacks_;
     LiveTable live_;
+    RunQueues run_queues_{writer_, stacks_};
     const int64_t started_ = now();
-    int64_t last_wall_ = started_, last_snapshot_ = 0, snapshot_time_ = 0, last_collection_ = 0;
-    bool collected_since_snapshot_ = false, snapshot_is_wanted_ = false;
+    int64_t last_wall_ = started_, last_snapshot_ = 0, snapshot_time_ = 0, last_collection_ = 0, opened_ = 0;
+    bool collected_since_snapshot_ = false, snapshot_is_wanted_ = false, is_cut_ = false, has_announced_waits_ = false;
 };
 
 }  // namespace perfgap::sampler

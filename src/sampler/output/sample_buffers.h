@@ -16,15 +16,29 @@ struct ObjectPlace {
     uintptr_t address = 0;
 };
 
+// What a sample of the event `wall` tells of its thread.
+enum class WallFact : uint8_t {
+    look,             // where it is; for a runtime that cannot follow waits
+    wait,             // it has waited for `weight`, until `time`
+    unfinished_wait,  // the same, and it goes on waiting
+    wake,             // it ends others' waits or starts a thread, and those have the same `wake_key`
+    start,            // it has started
+    end,              // it ends, and has waited for a CPU for `weight` in all
+};
+
 struct RawSample {
     int64_t time = 0;
     uint64_t weight = 0;  // nanoseconds, or an object's bytes
     double chance = 1;
     ObjectPlace object;  // if it is to be followed until it dies
     uintptr_t generated_pc = 0;
+    uint64_t virtual_thread = 0;  // its number, if the sample is of one and not of `tid`
+    uint64_t wake_key = 0;        // from EventQueue::new_wake_key, or 0
     uint32_t count = 1;
     pid_t tid = 0;
     Event event = Event::cpu;
+    WallFact fact = WallFact::look;
+    WaitKind wait_kind = WaitKind::io;
     ThreadRole role = ThreadRole::application;
     uint8_t counter = 0;       // which of the recording's perf events it is of, from 1
     ThreadName thread_name{};  // the kernel's; may be empty if the runtime knows its threads

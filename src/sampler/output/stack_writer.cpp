@@ -47,6 +47,7 @@ uint32_t StackWriter::write(std::span<const RawFrame> frames) {
 }
 
 uint32_t StackWriter::write_thread(const RawSample& sample) {
+    if (sample.virtual_thread != 0) return writer_.virtual_thread(sample.virtual_thread, runtime_.thread_name(sample));
     return writer_.thread(sample.tid, runtime_.thread_name(sample), sample.role);
 }
 

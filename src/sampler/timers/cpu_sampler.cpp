@@ -131,6 +131,7 @@ Walk CpuSampler::walk_thread(const ThreadState& thread, const ucontext_t& contex
     sample = {.time = now(), .tid = thread.tid, .thread_name = current_thread_name()};
     Walk walk;
     const auto read_thread = [&] {
+        sample.virtual_thread = runtime_.current_virtual_thread(thread.tid);
         sample.role = runtime_.role_of_current_thread(sample.thread_name.data());
         walk = runtime_.walk_stack(context, thread.stack, lane.scratch());
     };
