@@ -105,8 +105,8 @@ void add_run_options(Command& command, Options& options) {
     plan.set("--profile-runs", "N", "Profiles of each command (default: as the runs, at most 10)", parse_count,
              &Plan::profile_runs);
     plan.set("--interval", "TIME", "CPU time between samples (default 1ms)", parse_interval, &Plan::interval);
-    plan.set("-e,--event", "EVENTS", "What to profile beside cpu (default alloc,lock,exception)", parse_profiled_events,
-             &Plan::events);
+    plan.set("-e,--event", "EVENTS", "What to profile beside cpu (default alloc,lock,wall,exception)",
+             parse_profiled_events, &Plan::events);
     plan.set("--counters", "EVENTS",
              "Perf events to count, with commas between, or none (default: hardware, on bare metal)", parse_counters,
              &Plan::counters);

@@ -10,6 +10,7 @@
 #include "cli/record_running_jvm.h"
 #include "cli/recording_output.h"
 #include "cli/run_with_agent.h"
+#include "os/attach/find_jvm.h"
 #include "os/machine.h"
 #include "os/waiting.h"
 #include "profile/load.h"
@@ -43,6 +44,11 @@ uint64_t parse_period(std::string_view text) {
         throw UsageError("'{}' is not a number of events, such as 1000 or 1e6", text);
     }
     return static_cast<uint64_t>(period);
+}
+
+int parse_jvm(std::string_view text) {
+    const bool is_number = text.find_first_not_of("+-.0123456789") == std::string_view::npos;
+    return is_number ? parse_count(text) : os::find_jvm(text);
 }
 
 std::string count_processes(const profile::Profile& recorded) {
@@ -172,7 +178,9 @@ void add_record(Command& root) {
                 parsed(options->agent.min_age, parse_count))
         .flag("--exceptions-as-made", "Sample exceptions where they are made, which does not slow throws",
               options->agent.exceptions_as_made)
-        .option("--pid", "PID", "Record this running JVM instead of a command", parsed(options->pid, parse_count))
+        .option("--pid", "PID",
+                "Record this running JVM instead of a command; the name of its main class or jar will do",
+                parsed(options->pid, parse_jvm))
         .option("--duration", "TIME", "Stop recording after this long (default 30s with --pid, unless files rotate)",
                 parsed(options->duration_seconds, parse_seconds))
         .option("--rotate", "TIME", "Record continuously, and begin a new file after this long",

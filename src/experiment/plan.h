@@ -80,7 +80,7 @@ struct Plan {
     std::optional<int> profile_runs, discard;
     double interval = 0.001;
     std::optional<std::vector<os::PerfEvent>> counters;  // `complete` gives it its default
-    std::string events = "cpu,alloc,lock,exception";
+    std::string events = "cpu,alloc,lock,wall,exception";
     std::optional<double> timeout;
     std::optional<uint32_t> seed;
     std::optional<std::string> metric;

@@ -13,6 +13,7 @@
 #include "jvm_agent/jvm_events.h"
 #include "jvm_agent/launcher.h"
 #include "jvm_agent/native_hooks.h"
+#include "jvm_agent/pause_watch.h"
 #include "sampler/host/runtime_calls.h"
 #include "sampler/host/thread_hooks.h"
 #include "sampler/output/process_facts.h"
@@ -53,7 +54,8 @@ jvmtiEventCallbacks callbacks() {
     on.VMStart = [](jvmtiEnv*, JNIEnv*) { follow_code_sources(); };
     on.VMInit = [](jvmtiEnv*, JNIEnv* jni, jthread thread) {
         runtime->on_initialised(*jni, thread);
-        events->on_initialised(*jni);
+        watch_pauses(*runtime, *main_jvmti, *recorder);
+        events->on_initialised(*jni, true);
         before_program(*jni);
         begin_counting(*jni, runtime->jdk_release());
     };
@@ -66,10 +68,20 @@ jvmtiEventCallbacks callbacks() {
         if (JvmRuntime::is_agent_thread(sampler::current_tid())) return;
         sampler::hook_current_thread();  // it may have been started by a native library
         runtime->on_java_thread_start(*jni, thread);
+        events->on_thread_start(sampler::take_word_of_creator());
     };
-    on.ThreadEnd = [](jvmtiEnv*, JNIEnv* jni, jthread thread) { runtime->on_java_thread_end(*jni, thread); };
-    on.GarbageCollectionStart = [](jvmtiEnv*) { runtime->openj9()->counters.on_pause_begin(); };
-    on.GarbageCollectionFinish = [](jvmtiEnv*) { runtime->openj9()->counters.on_pause_end(); };
+    on.ThreadEnd = [](jvmtiEnv*, JNIEnv* jni, jthread thread) {
+        events->on_thread_end();
+        runtime->on_java_thread_end(*jni, thread);
+    };
+    on.GarbageCollectionStart = [](jvmtiEnv*) {
+        if (OpenJ9* openj9 = runtime->openj9()) openj9->counters.on_pause_begin();
+        on_collection_begin();
+    };
+    on.GarbageCollectionFinish = [](jvmtiEnv*) {
+        if (OpenJ9* openj9 = runtime->openj9()) openj9->counters.on_pause_end();
+        on_collection_end();
+    };
     on.ClassLoad = [](jvmtiEnv*, JNIEnv*, jthread, jclass) {};  // AsyncGetCallTrace works only while this is enabled
     on.ClassPrepare = [](jvmtiEnv* jvmti, JNIEnv*, jthread, jclass loaded) { make_method_ids(*jvmti, loaded); };
     // While this is enabled, the compilers also record which inlined method each instruction belongs to.
@@ -123,15 +135,6 @@ bool set_up(JavaVM& vm, bool late) {
     return true;
 }
 
-// OpenJ9 keeps no totals of its pauses.
-void count_pauses() {
-    const jvmtiCapabilities capabilities{.can_generate_garbage_collection_events = 1};
-    main_jvmti->AddCapabilities(&capabilities);
-    for (const jvmtiEvent event : {JVMTI_EVENT_GARBAGE_COLLECTION_START, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH}) {
-        main_jvmti->SetEventNotificationMode(JVMTI_ENABLE, event, nullptr);
-    }
-}
-
 // These stay for good: the `allocated` counter and the list of threads must not miss an end.
 void follow_threads(const JavaVM& vm, bool late) {
     const jvmtiEventCallbacks on = callbacks();
@@ -144,11 +147,13 @@ void follow_threads(const JavaVM& vm, bool late) {
         main_jvmti->SetEventNotificationMode(JVMTI_ENABLE, event, nullptr);
     }
     const bool is_openj9 = runtime->openj9() != nullptr;
-    if (is_openj9) count_pauses();
+    if (is_openj9) ask_for_collection_events(*main_jvmti);  // it keeps no totals of its pauses
     if (is_openj9) runtime->compiler_time().adopt_threads();
     if (const auto jvm = is_openj9 ? OpenJ9::thread_library(library_holding(address_in(vm))) : library_of(vm))
         sampler::make_keys_safe(*jvm);
-    sampler::hook_threads({on_native_thread_begin, on_native_thread_end});
+    sampler::hook_threads({.on_begin = on_native_thread_begin, .on_end = on_native_thread_end, .on_create = [] {
+                               return events->on_thread_create();
+                           }});
     sampler::hook_current_thread();
 }
 
@@ -159,7 +164,8 @@ void catch_up_with_running_jvm(JavaVM& vm, Arrival arrival) {
         return;
     main_jvmti->GetCurrentThread(&thread);
     runtime->on_initialised(*jni, thread);
-    events->on_initialised(*jni);
+    watch_pauses(*runtime, *main_jvmti, *recorder);
+    events->on_initialised(*jni, arrival == Arrival::before_program);
     if (arrival == Arrival::before_program) {
         follow_code_sources();
         before_program(*jni);
@@ -203,7 +209,7 @@ recording::AttachResult start(JavaVM& vm, std::string_view option, Arrival arriv
         using Needs = JvmRuntime::Needs;
         runtime->prepare(settings.samples_by_signal() ? Needs::cpu_stacks : Needs::method_names);
         if (settings.has_more_than_cpu()) events->prepare(*recorder, settings, interval, is_timed);
-        if (!late && settings.has(recording::Event::lock)) hook_parks();
+        if (!late && (settings.has(recording::Event::lock) || settings.has(recording::Event::wall))) hook_parks();
     }
     if (late) catch_up_with_running_jvm(vm, arrival);
     if (arrival == Arrival::before_program && recorder->takes_samples()) {

@@ -35,18 +35,25 @@ std::span<RawFrame> ask_for_stack(jvmtiEnv& jvmti, jthread thread, JavaFrames& r
     return {room.data(), static_cast<size_t>(count)};
 }
 
-std::span<RawFrame> EventStacks::of_current_thread(jvmtiEnv& jvmti, JavaFrames& room) {
-    const uintptr_t thread = threads_.current();
+FrameReader::Reading EventStacks::read(uintptr_t thread, std::span<RawFrame> room) const {
     FrameReader::Reading reading;
-    if (trusted_ && thread != 0 && reader_.knows_this_jvm()) {
+    if (thread != 0 && reader_.knows_this_jvm())
         sampler::run_guarded([&] { reading = reader_.from_anchor({thread, threads_.stack_of(thread), room}); });
-    }
+    // How a frame ran says nothing about an event, and would split its stack into many.
+    for (RawFrame& frame : room.first(reading.frames)) frame = {frame.position, FrameKind::java, 0, frame.address};
+    return reading;
+}
+
+std::span<RawFrame> EventStacks::from_anchor(uintptr_t thread, std::span<RawFrame> room) const {
+    return room.first(read(thread, room).frames);
+}
+
+std::span<RawFrame> EventStacks::of_current_thread(jvmtiEnv& jvmti, JavaFrames& room) {
+    const FrameReader::Reading reading = read(trusted_ ? threads_.current() : 0, room);
     const std::span<RawFrame> frames(room.data(), reading.frames);
     if (frames.empty() || frames.back().position == unknown_java_frames) return ask_for_stack(jvmti, nullptr, room);
-    // How a frame ran says nothing about an event, and would split its stack into many.
-    for (RawFrame& frame : frames) frame = {frame.position, FrameKind::java, 0, frame.address};
-    const uint64_t read = reads_.fetch_add(1, std::memory_order_relaxed);
-    if (read >= 64 && read % 256 != 0) return frames;
+    const uint64_t number = reads_.fetch_add(1, std::memory_order_relaxed);
+    if (number >= 64 && number % 256 != 0) return frames;
 
     const auto other_room = std::make_unique_for_overwrite<JavaFrames>();
     const std::span<RawFrame> asked = ask_for_stack(jvmti, nullptr, *other_room);

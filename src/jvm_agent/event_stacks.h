@@ -22,10 +22,14 @@ public:
     EventStacks(const FrameReader& reader, const HotSpotThreads& threads) : reader_(reader), threads_(threads) {}
 
     std::span<sampler::RawFrame> of_current_thread(jvmtiEnv& jvmti, JavaFrames& room);
+    // Without JVMTI, and safe in a signal handler. The thread is the caller or is blocked. Empty if it cannot be read.
+    std::span<sampler::RawFrame> from_anchor(uintptr_t thread, std::span<sampler::RawFrame> room) const;
 
     bool has_lost_trust() const { return !trusted_; }
 
 private:
+    FrameReader::Reading read(uintptr_t thread, std::span<sampler::RawFrame> room) const;
+
     const FrameReader& reader_;
     const HotSpotThreads& threads_;
     std::atomic<uint64_t> reads_ = 0;

@@ -6,8 +6,10 @@
 #include "jvm_agent/jvmti_buffer.h"
 #include "jvm_agent/modified_utf8.h"
 #include "jvm_agent/native_hooks.h"
+#include "jvm_agent/waits/blocking_calls.h"
 #include "recording/event_options.h"
 #include "recording/notices.h"
+#include "sampler/host/signals.h"
 
 namespace perfgap::jvm {
 
@@ -58,7 +60,13 @@ void JvmEvents::set_up() {
             &hotspot_sampler_.emplace(*jvmti_, runtime_.structs(), runtime_.threads(), runtime_.jdk_release());
     }
     const jvmtiEventCallbacks on = callbacks();
-    jvmti_->SetEventCallbacks(&on, sizeof on);
+    if (openj9 != nullptr) {
+        jvmti_->SetEventCallbacks(&on, sizeof on);
+        return;
+    }
+    VirtualSwitches::set_callbacks(*jvmti_, on, [](jvmtiEnv*, JNIEnv* jni, jthread thread) {
+        if (JvmWaits* waits = the_events->waits_) waits->of_virtual.on_end(*jni, thread);
+    });
 }
 
 void JvmEvents::prepare(sampler::Recorder& recorder, const recording::EventSettings& settings, int64_t interval_ns,
@@ -75,6 +83,8 @@ void JvmEvents::prepare(sampler::Recorder& recorder, const recording::EventSetti
     require(bit_of(Event::live), {.can_generate_garbage_collection_events = 1},
             "this JVM does not report its collections");
     require(bit_of(Event::lock), {.can_generate_monitor_events = 1}, "this JVM does not report contention");
+    const jvmtiCapabilities monitors{.can_generate_monitor_events = 1};
+    if (settings_.has(Event::wall) && runtime_.openj9() == nullptr) jvmti_->AddCapabilities(&monitors);
     hooks_exceptions_ = (settings_.events & recording::exceptions_as_made) != 0;
     if (hooks_exceptions_) return;  // this capability alone makes every throw slower
     require(bit_of(Event::exception), {.can_generate_exception_events = 1},
@@ -126,8 +136,22 @@ void JvmEvents::begin_following_objects() {
     }
 }
 
-void JvmEvents::begin_following_waits(JNIEnv& jni) {
+// Waits need a HotSpot whose frames can be read without calling it, and whose threads are all seen to start.
+bool JvmEvents::can_follow_all_waits() const {
+    return runtime_.jdk_release() >= 17 && parks_are_hooked() && runtime_.threads().are_known() &&
+           runtime_.frame_reader().knows_this_jvm() && sampler::faults_are_guarded();
+}
+
+void JvmEvents::begin_following_waits(JNIEnv& jni, bool before_program) {
     blockers_.initialise(jni);
+    if (settings_.has(Event::wall) && before_program && can_follow_all_waits() && runtime_.waiters().begin()) {
+        if (runtime_.jdk_release() >= 19) blockers_.initialise_holders(jni);
+        auto* waits = new JvmWaits(jni, runtime_, *stacks_, blockers_, recorder_->queue());
+        runtime_.waiters().add_current(runtime_.threads().current());
+        hook_blocking_calls();
+        report_blocking_calls(&waits->platform);
+        waits_ = waits;
+    }
     if (runtime_.openj9() == nullptr) {
         virtual_switches_.prepare(
             *jvmti_, [](jvmtiEnv*, JNIEnv* env, jthread thread) { the_events->on_unmount(*env, thread); },
@@ -141,16 +165,30 @@ void JvmEvents::begin_following_waits(JNIEnv& jni) {
               "JVM starts with");
 }
 
-void JvmEvents::on_initialised(JNIEnv& jni) {
+void JvmEvents::on_initialised(JNIEnv& jni, bool before_program) {
     if (settings_.events == 0 && unwritten_problems_.empty()) return;
     if (settings_.has(Event::live)) begin_following_objects();
-    if (settings_.has(Event::lock) || settings_.has(Event::wall)) begin_following_waits(jni);
+    if (settings_.has(Event::lock) || settings_.has(Event::wall)) begin_following_waits(jni, before_program);
     if (settings_.has(Event::exception) && hooks_exceptions_ && !hook_exceptions())
         leave_out(bit_of(Event::exception), "perfgap does not know this JDK");
     if (settings_.has(Event::live)) follow_collections(JVMTI_ENABLE);
     if (settings_.has(Event::live)) collections_.take(jni);  // so that even the first cycle finds a canary
     switch_sampling(recorder_->queue().is_open());
     flowing_ = true;
+}
+
+uint64_t JvmEvents::on_thread_create() {
+    JvmWaits* waits = waits_;
+    return waits != nullptr ? waits->platform.on_thread_create() : 0;
+}
+
+void JvmEvents::on_thread_start(uint64_t word_of_creator) {
+    if (JvmWaits* waits = waits_) waits->platform.on_thread_start(word_of_creator);
+}
+
+void JvmEvents::on_thread_end() {
+    if (JvmWaits* waits = waits_) waits->platform.on_thread_end();
+    runtime_.waiters().remove_current();
 }
 
 // The JVM samples from a thread's next allocation buffer on. At short intervals, the rest of this one would be missed.
@@ -174,10 +212,11 @@ void JvmEvents::switch_sampling(bool on) {
     if (std::exchange(sampling_, on) == on) return;
     const bool allocations = (settings_.events & allocation_events) != 0;
     if (allocations && on) heap_sampler_->begin(*jvmti_, settings_.alloc_interval);
+    const bool monitors = settings_.has(Event::lock) || follows_waits();
     const std::array<std::pair<bool, jvmtiEvent>, 4> needed{{
         {allocations, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC},
-        {settings_.has(Event::lock), JVMTI_EVENT_MONITOR_CONTENDED_ENTER},
-        {settings_.has(Event::lock), JVMTI_EVENT_MONITOR_CONTENDED_ENTERED},
+        {monitors, JVMTI_EVENT_MONITOR_CONTENDED_ENTERED},
+        {monitors, JVMTI_EVENT_MONITOR_CONTENDED_ENTER},
         {settings_.has(Event::exception) && !hooks_exceptions_, JVMTI_EVENT_EXCEPTION},
     }};
     for (const auto& [wanted, event] : needed) {
@@ -185,9 +224,9 @@ void JvmEvents::switch_sampling(bool on) {
     }
     if (allocations && !on) heap_sampler_->end(*jvmti_);
     if (on) began_ = sampler::now();
-    if (settings_.has(Event::lock) || settings_.has(Event::wall))
-        virtual_switches_.set_mode(*jvmti_, on ? JVMTI_ENABLE : JVMTI_DISABLE);
+    if (settings_.has(Event::lock) || settings_.has(Event::wall)) switch_waits(on);
     static constexpr HookHandlers handlers{
+        .on_park_begins = [] { the_events->on_park_begins(); },
         .on_park_ended = [](JNIEnv& jni, int64_t since) { the_events->on_park_ended(jni, since); },
         .on_exception_made =
             [](JNIEnv& jni, jobject exception) {
@@ -196,11 +235,23 @@ void JvmEvents::switch_sampling(bool on) {
     set_hook_handlers(on ? &handlers : nullptr);
 }
 
+// No wait of a virtual thread is noted until all of its reports are on, or it could be left open for ever.
+void JvmEvents::switch_waits(bool on) {
+    sees_switches_ = false;
+    virtual_switches_.set_mode(*jvmti_, on ? JVMTI_ENABLE : JVMTI_DISABLE);
+    JvmWaits* waits = waits_;
+    if (waits != nullptr && !on) waits->platform.drop_announcements();
+    if (waits != nullptr && writers_jni_ != nullptr) waits->of_virtual.forget_all(*writers_jni_);
+    sees_switches_ = on;
+}
+
 void JvmEvents::rest() {
     flowing_ = false;
     writers_jni_ = runtime_.attached_jni();
     if (jvmti_ == nullptr) return;
     switch_sampling(false);
+    report_blocking_calls(nullptr);
+    waits_ = nullptr;
     if (settings_.has(Event::live)) follow_collections(JVMTI_DISABLE);
     if ((settings_.events & allocation_events) != 0) {
         // Only one agent at a time can have the sampler.
@@ -227,33 +278,76 @@ int64_t JvmEvents::stored_wait() {
     return reinterpret_cast<int64_t>(since);
 }
 
-void JvmEvents::on_lock_wanted() { store_wait(sampler::now()); }
+void JvmEvents::on_lock_wanted() {
+    if (settings_.has(Event::lock) || !follows_waits()) store_wait(sampler::now());
+    if (JvmWaits* waits = waits_) waits->platform.announce(sampler::WaitKind::lock);
+}
 
 void JvmEvents::on_lock_taken(JNIEnv& jni, jobject lock) {
+    if (JvmWaits* waits = waits_) {
+        const auto of_carrier = waits->platform.end_announced(), of_virtual = waits->of_virtual.on_monitor_taken(jni);
+        if (of_virtual || of_carrier) take_wait(of_virtual ? *of_virtual : *of_carrier, jni.GetObjectClass(lock));
+        if (!settings_.has(Event::lock)) return;
+    }
     const int64_t since = stored_wait();
     store_wait(0);
     on_wait_ended(Event::lock, jni, jni.GetObjectClass(lock), since);
 }
 
+void JvmEvents::on_park_begins() {
+    if (JvmWaits* waits = waits_) waits->platform.announce(sampler::WaitKind::queue);
+}
+
 void JvmEvents::on_park_ended(JNIEnv& jni, int64_t since) {
+    JvmWaits* waits = waits_;
+    const auto wait = waits != nullptr ? waits->platform.end_announced() : std::nullopt;
     jthread thread = nullptr;
-    if (!settings_.has(Event::lock) || jvmti_->GetCurrentThread(&thread) != JVMTI_ERROR_NONE) return;
+    if ((!wait && !settings_.has(Event::lock)) || jvmti_->GetCurrentThread(&thread) != JVMTI_ERROR_NONE) return;
+    if (wait) take_wait(*wait, blockers_.class_for(jni, thread));
+    if (!settings_.has(Event::lock)) return;
     if (jclass lock = blockers_.lock_of(*jvmti_, jni, thread)) on_wait_ended(Event::lock, jni, lock, since);
 }
 
 // The time is stored with a minus, unless the thread leaves to wait for a monitor, whose time is there already.
 void JvmEvents::on_unmount(JNIEnv& jni, jthread thread) {
+    JvmWaits* waits = waits_;
+    if (waits != nullptr && sees_switches_) waits->of_virtual.on_unmount(jni, thread);
+    if (waits != nullptr && !settings_.has(Event::lock)) return;
     const bool is_wanted = settings_.has(Event::wall) || blockers_.lock_of(*jvmti_, jni, thread) != nullptr;
     if (is_wanted && stored_wait() < began_) store_wait(-sampler::now());
 }
 
 void JvmEvents::on_mount(JNIEnv& jni, jthread thread) {
+    JvmWaits* waits = waits_;
+    if (const auto wait = waits != nullptr && sees_switches_ ? waits->of_virtual.on_mount(jni, thread) : std::nullopt)
+        take_wait(*wait, blockers_.class_for(jni, thread));
+    if (waits != nullptr && !settings_.has(Event::lock)) return;
     const int64_t stored = stored_wait();
     if (stored == 0) return;
-    if (settings_.has(Event::wall)) on_wait_ended(Event::wall, jni, nullptr, std::abs(stored));
+    if (settings_.has(Event::wall) && waits == nullptr) on_wait_ended(Event::wall, jni, nullptr, std::abs(stored));
     if (stored > 0) return;
     store_wait(0);
     if (jclass lock = blockers_.lock_of(*jvmti_, jni, thread)) on_wait_ended(Event::lock, jni, lock, -stored);
+}
+
+void JvmEvents::take_wait(const sampler::RawSample& wait, jclass type) {
+    const auto room = std::make_unique_for_overwrite<JavaFrames>();
+    const std::string type_name = type != nullptr ? name_of_class(*jvmti_, type) : "";
+    recorder_->queue().push(wait, stacks_->of_current_thread(*jvmti_, *room),
+                            std::string_view(type_name).substr(0, longest_type_name));
+}
+
+void JvmEvents::cut_waits() {
+    JvmWaits& waits = *waits_;
+    waits.platform.cut_all();
+    if (JNIEnv* jni = runtime_.attached_jni()) waits.of_virtual.cut_all(*jvmti_, *jni);
+}
+
+std::optional<sampler::WaitKind> JvmEvents::kind_of_wait(const sampler::RawSample& sample,
+                                                         std::span<const sampler::RawFrame> frames) {
+    JvmWaits* waits = waits_;
+    if (waits == nullptr || role_by_name(runtime_.thread_name(sample))) return std::nullopt;
+    return waits->kinds.of(sample, frames);
 }
 
 void JvmEvents::on_wait_ended(Event event, JNIEnv& jni, jclass lock, int64_t since) {
@@ -293,6 +387,7 @@ void JvmEvents::report(recording::Writer& writer) {
     writers_jni_ = runtime_.attached_jni();
     if (!flowing_) return;
     if (writers_jni_ != nullptr) switch_sampling(recorder_->queue().is_open());
+    if (JvmWaits* waits = waits_) waits->platform.cut_long();
     if (stacks_->has_lost_trust() && !std::exchange(warned_of_stacks_, true)) {
         writer.warning("perfgap's quick stack reader disagreed with this JVM, so the JVM's slower one took over");
     }

@@ -8,6 +8,7 @@
 #include "jvm_agent/hotspot/virtual_switches.h"
 #include "jvm_agent/jvm_runtime.h"
 #include "jvm_agent/lock_blockers.h"
+#include "jvm_agent/waits/jvm_waits.h"
 #include "sampler/objects/chances.h"
 #include "sampler/recorder.h"
 
@@ -23,14 +24,23 @@ public:
     // will be timed while the recording is paused.
     void prepare(sampler::Recorder& recorder, const recording::EventSettings& settings, int64_t interval_ns,
                  bool is_timed);
-    void on_initialised(JNIEnv& jni);
+    // `before_program` says that the program has started no thread yet.
+    void on_initialised(JNIEnv& jni, bool before_program);
+    // These three run on the thread they concern, the first on the one that starts another.
+    uint64_t on_thread_create();
+    void on_thread_start(uint64_t word_of_creator);
+    void on_thread_end();
     // Once the queue is open, on a thread that is about to allocate.
     void use_up_allocation_buffer(JNIEnv& jni);
 
     void report(recording::Writer& writer) override;
     bool follows_objects() const override { return flowing_ && settings_.has(sampler::Event::live); }
     std::vector<sampler::Collection> take_collections() override;
-    bool samples_threads() const override { return true; }
+    bool follows_waits() const override { return waits_ != nullptr; }
+    void cut_waits() override;
+    std::optional<sampler::WaitKind> kind_of_wait(const sampler::RawSample& sample,
+                                                  std::span<const sampler::RawFrame> frames) override;
+    bool samples_threads() const override { return flowing_ && !follows_waits(); }
     void sample_threads(const ThreadVisitor& visit) override;
     bool pauses_all_to_sample_threads() const override { return runtime_.jdk_release() < 16; }
     void rest() override;
@@ -45,7 +55,9 @@ private:
     void prepare_allocation();
     void require(uint32_t events, const jvmtiCapabilities& capabilities, const std::string& otherwise);
     void begin_following_objects();
-    void begin_following_waits(JNIEnv& jni);
+    void begin_following_waits(JNIEnv& jni, bool before_program);
+    bool can_follow_all_waits() const;
+    void switch_waits(bool on);
     void follow_collections(jvmtiEventMode mode);
     void switch_sampling(bool on);
 
@@ -54,9 +66,11 @@ private:
     int64_t stored_wait();
     void on_lock_wanted();
     void on_lock_taken(JNIEnv& jni, jobject lock);
+    void on_park_begins();
     void on_park_ended(JNIEnv& jni, int64_t since);
     void on_unmount(JNIEnv& jni, jthread thread);
     void on_mount(JNIEnv& jni, jthread thread);
+    void take_wait(const sampler::RawSample& wait, jclass type);
     void on_wait_ended(sampler::Event event, JNIEnv& jni, jclass lock, int64_t since);
     void on_throw(JNIEnv& jni, jobject exception);
     void take_sample(sampler::Event event, uint64_t amount, double chance, JNIEnv& jni, jclass type,
@@ -72,6 +86,9 @@ private:
     Collections collections_;
     LockBlockers blockers_;
     VirtualSwitches virtual_switches_;
+    // Null unless `wall` is given as waits. It is never destroyed, because threads may still be within its hooks.
+    std::atomic<JvmWaits*> waits_ = nullptr;
+    std::atomic<bool> sees_switches_ = false;  // of virtual threads
     sampler::Random random_{static_cast<uint64_t>(sampler::now())};
     sampler::RateLimit lock_limit_{100}, throw_limit_{100};
 

@@ -156,7 +156,14 @@ JavaThread JvmRuntime::current_thread() const {
     return {threads_.jni_of(thread), thread};
 }
 
-std::string_view JvmRuntime::thread_name(const sampler::RawSample& sample) { return thread_names_.name_in(sample); }
+std::string_view JvmRuntime::thread_name(const sampler::RawSample& sample) {
+    return sample.virtual_thread != 0 ? "(virtual threads)" : thread_names_.name_in(sample);
+}
+
+uint64_t JvmRuntime::current_virtual_thread(pid_t tid) {
+    const Waiter* carrier = waiters_.find(tid);
+    return carrier != nullptr ? carrier->mounted.load() : 0;
+}
 
 sampler::Walk JvmRuntime::walk_stack(const ucontext_t& context, sampler::StackBounds stack,
                                      std::span<sampler::RawFrame, sampler::max_stack_frames> out) {

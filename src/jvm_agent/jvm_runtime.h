@@ -14,6 +14,7 @@
 #include "jvm_agent/openj9/openj9.h"
 #include "jvm_agent/thread_names.h"
 #include "jvm_agent/thread_roles.h"
+#include "jvm_agent/waits/waiters.h"
 
 namespace perfgap::jvm {
 
@@ -37,6 +38,7 @@ public:
     void before_exit();
 
     HotSpotThreads& threads() { return threads_; }
+    Waiters& waiters() { return waiters_; }
     CompilerTime& compiler_time() { return compiler_time_; }
 
     // Null on another JVM.
@@ -53,10 +55,12 @@ public:
     static bool is_agent_thread(pid_t tid);
     // For that thread. Null while the JVM is starting.
     JNIEnv* attached_jni() const;
+    MethodPlace describe(jmethodID method, int32_t bytecode_index) const;
 
     sampler::Walk walk_stack(const ucontext_t& context, sampler::StackBounds stack,
                              std::span<sampler::RawFrame, sampler::max_stack_frames> out) override;
     sampler::ThreadRole role_of_current_thread(std::string_view name) override;
+    uint64_t current_virtual_thread(pid_t tid) override;
     void report(recording::Writer& writer) override;
     uint32_t write_frame(const sampler::RawFrame& frame, recording::Writer& writer) override;
     uint64_t methods_unloaded() override;
@@ -68,7 +72,6 @@ private:
     bool has_java_frames() const;
     JavaThread current_thread() const;
     void set_events(jvmtiEventMode mode);
-    MethodPlace describe(jmethodID method, int32_t bytecode_index) const;
 
     JavaVM& vm_;
     jvmtiEnv& jvmti_;
@@ -81,6 +84,7 @@ private:
     VmStructs structs_;
     PerfCounters perf_counters_;
     HotSpotThreads threads_;
+    Waiters waiters_;
     ThreadNames thread_names_;
     CompilerTime compiler_time_;
     CodeCache code_cache_;

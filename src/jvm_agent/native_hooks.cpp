@@ -19,10 +19,12 @@ struct NativeHooks {
 
 // Readers know the wrappers by their prefix, so that the time of what they wrap stays the program's.
 extern "C" JNIEXPORT void perfgap_wrapped_park(JNIEnv* jni, jobject unsafe, jboolean is_absolute, jlong time) {
-    if (native_hooks.handlers == nullptr) return native_hooks.park(jni, unsafe, is_absolute, time);
+    const HookHandlers* handlers = native_hooks.handlers;
+    if (handlers == nullptr) return native_hooks.park(jni, unsafe, is_absolute, time);
+    handlers->on_park_begins();
     const int64_t since = sampler::now();
     native_hooks.park(jni, unsafe, is_absolute, time);
-    if (const HookHandlers* handlers = native_hooks.handlers) handlers->on_park_ended(*jni, since);
+    handlers->on_park_ended(*jni, since);
 }
 
 extern "C" JNIEXPORT void perfgap_wrapped_fill_in_stack_trace(JNIEnv* jni, jobject exception) {

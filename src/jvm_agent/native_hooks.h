@@ -11,6 +11,7 @@ namespace perfgap::jvm {
 
 // Each runs on the thread in question.
 struct HookHandlers {
+    void (*on_park_begins)() = nullptr;
     void (*on_park_ended)(JNIEnv& jni, int64_t since) = nullptr;
     void (*on_exception_made)(JNIEnv& jni, jobject exception) = nullptr;
 };

@@ -27,14 +27,14 @@ struct Entry {
 
 // Finds them anew each time, because the JVM adds counters as it goes. False if it keeps none.
 template <typename Visit>
-bool PerfCounters::for_each(Visit visit) const {
+bool PerfCounters::for_each(Visit visit, char type) const {
     const uintptr_t start = prologue_ ? load<uintptr_t>(prologue_->place) : 0;
     if (start == 0 || load<Prologue>(start).major_version != 2) return false;
     const auto prologue = load<Prologue>(start);
     uintptr_t at = start + prologue.entry_offset;
     for (int32_t i = 0; i < prologue.entry_count; ++i) {
         const auto entry = load<Entry>(at);
-        if (entry.type == 'J' && entry.data_offset != 0) {
+        if (entry.type == type && entry.data_offset != 0) {
             visit(reinterpret_cast<const char*>(at + entry.name_offset),
                   reinterpret_cast<const volatile int64_t*>(at + entry.data_offset));
         }
@@ -65,6 +65,12 @@ const volatile int64_t* PerfCounters::find(std::string_view name) const {
     const volatile int64_t* found = nullptr;
     for_each([&](std::string_view other, const volatile int64_t* value) { found = other == name ? value : found; });
     return found;
+}
+
+const char* PerfCounters::find_text(std::string_view name) const {
+    const volatile void* found = nullptr;
+    for_each([&](std::string_view other, const volatile void* value) { found = other == name ? value : found; }, 'B');
+    return static_cast<const char*>(const_cast<const void*>(found));
 }
 
 }  // namespace perfgap::jvm

@@ -15,10 +15,11 @@ public:
 
     // Null if there is none of that name. The JVM goes on changing the value.
     const volatile int64_t* find(std::string_view name) const;
+    const char* find_text(std::string_view name) const;
 
 private:
     template <typename Visit>
-    bool for_each(Visit visit) const;
+    bool for_each(Visit visit, char type = 'J') const;
 
     std::optional<VmStructs::Field> prologue_;
 };

@@ -12,7 +12,7 @@ bool* find_switch_flag(void* library) {
     const void* mount = library != nullptr ? dlsym(library, "JVM_VirtualThreadMount") : nullptr;
     const auto jvm = mount != nullptr ? sampler::library_at(reinterpret_cast<uintptr_t>(mount)) : std::nullopt;
     constexpr std::string_view symbol = "_ZN27JvmtiVTMSTransitionDisabler25_VTMS_notify_jvmti_eventsE";
-    return jvm ? static_cast<bool*>(sampler::find_variable(*jvm, symbol, sizeof(bool))) : nullptr;
+    return jvm ? reinterpret_cast<bool*>(sampler::find_variable(*jvm, symbol, sizeof(bool)).data()) : nullptr;
 }
 
 }  // namespace

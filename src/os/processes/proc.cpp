@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdlib>
 #include <ctime>
+#include <fstream>
 #include <map>
 #include <set>
 
@@ -106,6 +107,16 @@ std::optional<uint64_t> resident_together(const std::vector<ProcessStat>& proces
                process_stat(process.pid).value_or(ProcessStat{}).rss == 0;
     };
     return std::ranges::any_of(processes, has_ended) ? std::nullopt : std::optional(sum);
+}
+
+std::map<pid_t, std::vector<std::string>> commands_of(std::string_view executable) {
+    std::map<pid_t, std::vector<std::string>> commands;
+    for (const pid_t pid : list_ids("/proc")) {
+        if (trim(read_entry(fmt::format("/proc/{}/comm", pid))) != executable) continue;
+        std::ifstream words(fmt::format("/proc/{}/cmdline", pid));
+        for (std::string word; std::getline(words, word, '\0');) commands[pid].push_back(word);
+    }
+    return commands;
 }
 
 std::vector<std::string> program_files(pid_t pid) {

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +28,9 @@ uint64_t rss_high_water_mark(pid_t pid);
 
 // With each page that a process shares with its forks counted once. Empty if one of those ended meanwhile.
 std::optional<uint64_t> resident_together(const std::vector<ProcessStat>& processes);
+
+// The command lines of all processes whose executable has that name.
+std::map<pid_t, std::vector<std::string>> commands_of(std::string_view executable);
 
 // Its executable, and the file that its first operand names, which for an interpreter is the script.
 std::vector<std::string> program_files(pid_t pid);

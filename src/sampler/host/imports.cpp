@@ -44,7 +44,8 @@ public:
         }
     }
 
-    // One for each version of the function, by the library's GNU hash table.
+    // Those of the function's present version and its equals, by the library's GNU hash table. An older one that
+    // differs, as of pthread_cond_wait, must keep its callers.
     std::vector<const Elf64_Sym*> definitions(std::string_view name) const {
         const auto* header = reinterpret_cast<const uint32_t*>(dynamic_value(library_, DT_GNU_HASH));
         if (header == nullptr || header[0] == 0) return {};
@@ -59,6 +60,13 @@ public:
             if (is_function && names_ + symbol.st_name == name) found.push_back(&symbol);
             if (const bool ends_chain = buckets[bucket_count + index - first_hashed] % 2 == 1; ends_chain) break;
         }
+        const auto* versions = reinterpret_cast<const Elf64_Half*>(dynamic_value(library_, DT_VERSYM));
+        const auto present = std::ranges::find_if(found, [&](const Elf64_Sym* symbol) {
+            constexpr Elf64_Half hidden = 0x8000;
+            return versions == nullptr || (versions[symbol - symbols_] & hidden) == 0;
+        });
+        const uintptr_t address = present != found.end() ? (*present)->st_value : 0;
+        std::erase_if(found, [&](const Elf64_Sym* symbol) { return symbol->st_value != address; });
         return found;
     }
 

@@ -132,18 +132,18 @@ std::string_view ElfSymbols::find(uintptr_t offset) const {
     return best;
 }
 
-void* find_variable(const LoadedLibrary& library, std::string_view name, size_t size) {
+std::span<char> find_variable(const LoadedLibrary& library, std::string_view name, std::optional<size_t> size) {
     const std::string_view file = map_file(library.path);
     const auto table = is_image_of(file, library) ? table_of(file, SHT_SYMTAB) : std::nullopt;
-    uintptr_t address = 0;
+    std::span<char> variable;
     for (const Elf64_Sym& symbol : table ? table->symbols : std::span<const Elf64_Sym>()) {
-        if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size == size &&
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size == size.value_or(symbol.st_size) &&
             symbol.st_name < table->names.size() && table->names.data() + symbol.st_name == name) {
-            address = library.base + symbol.st_value;
+            variable = {reinterpret_cast<char*>(library.base + symbol.st_value), symbol.st_size};
         }
     }
     if (!file.empty()) munmap(const_cast<char*>(file.data()), file.size());
-    return reinterpret_cast<void*>(address);
+    return variable;
 }
 
 }  // namespace perfgap::sampler

@@ -36,7 +36,7 @@ private:
     recording::PagedVector<Function> functions_;
 };
 
-// A variable of that name and size that the library does not export. Null unless its file has a symbol table.
-void* find_variable(const LoadedLibrary& library, std::string_view name, size_t size);
+// A variable that the library does not export. Empty unless its file has a symbol table.
+std::span<char> find_variable(const LoadedLibrary& library, std::string_view name, std::optional<size_t> size = {});
 
 }  // namespace perfgap::sampler

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "jvm_agent/waits/thread_waits.h"
+#include "jvm_agent/waits/virtual_waits.h"
+#include "jvm_agent/waits/wait_kinds.h"
+
+namespace perfgap::jvm {
+
+// All that gives `wall` as waits.
+struct JvmWaits {
+    JvmWaits(JNIEnv& jni, JvmRuntime& runtime, EventStacks& stacks, const LockBlockers& blockers,
+             sampler::EventQueue& queue)
+        : platform(runtime, stacks, queue),
+          of_virtual(jni, runtime, blockers, platform.chances(), queue),
+          kinds([&runtime](const sampler::RawFrame& frame) {
+              return runtime.describe(reinterpret_cast<jmethodID>(frame.address), -1).name;
+          }) {}
+
+    ThreadWaits platform;
+    VirtualWaits of_virtual;
+    WaitKinds kinds;
+};
+
+}  // namespace perfgap::jvm
