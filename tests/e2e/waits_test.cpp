@@ -124,7 +124,7 @@ TEST_P(Waits, LeaveOutReadsThatDidNotBlock) {
 }
 
 TEST_P(Waits, IncludeThoseOfANativeLibrary) {
-    record(fmt::format("--enable-native-access=ALL-UNNAMED Habits {}/tests/libhabits.so block",
+    record(fmt::format("--enable-native-access=ALL-UNNAMED Habits {}/tests/libhabits.so idle",
                        test::build_dir().string()));
     std::set<WaitKind> kinds;
     for (const Wait& wait : waits_under("Habits.run")) {

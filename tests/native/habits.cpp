@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <jni.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
@@ -15,6 +16,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -216,6 +218,17 @@ void install_by_system_call() {
     install_handlers();
 }
 
+void idle_in_three_ways() {
+    require(usleep(100'000) == 0, "a sleep was cut short");
+    require(poll(nullptr, 0, 100) == 0, "a poll was cut short");
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+    const timespec until{.tv_sec = time(nullptr) + 2, .tv_nsec = 0};
+    pthread_mutex_lock(&mutex);
+    require(pthread_cond_timedwait(&never, &mutex, &until) == ETIMEDOUT, "a wait was cut short");
+    pthread_mutex_unlock(&mutex);
+}
+
 void become_another_program() {
     execlp("no such program", "", nullptr);
     spin(300);
@@ -235,6 +248,7 @@ extern "C" void run_habit(const char* name) {
                                                    {"short-threads", start_short_threads},
                                                    {"system-call", install_by_system_call},
                                                    {"libraries", load_libraries_and_allocate},
+                                                   {"idle", idle_in_three_ways},
                                                    {"exec", become_another_program}};
     habits.at(name)();
 }
