@@ -21,6 +21,10 @@ WaitKinds::Sign WaitKinds::sign_of(std::string_view method) {
         // These park on behalf of their callers.
         {"java.lang.System$", none},
         {"java.lang.VirtualThread.", none},
+        {"java.util.concurrent.ForkJoinPool.compensatedBlock", none},
+        {"java.util.concurrent.ForkJoinPool.managedBlock", none},
+        {"java.util.concurrent.ForkJoinPool.unmanagedBlock", none},
+        {"java.util.concurrent.TimeUnit.timedWait", none},
         {"java.util.concurrent.locks.", none},
         {"jdk.internal.misc.", none},
         {"jdk.internal.vm.", none},
@@ -50,7 +54,7 @@ std::optional<WaitKind> WaitKinds::of(const sampler::RawSample& wait, std::span<
         if (sign == Sign::park)
             told = WaitKind::queue;  // one that began while the recording was paused is not announced
         if (told == within_jvm || sign == Sign::foreign) break;
-        if (sign == Sign::object_wait) return WaitKind::queue;
+        if (sign == Sign::object_wait) told = WaitKind::queue;
         if (sign == Sign::lock) return WaitKind::lock;
         if (sign == Sign::io) return WaitKind::io;
         is_timed = is_timed || sign == Sign::timed_park;

@@ -4,7 +4,7 @@ namespace perfgap::jvm {
 
 void Waiters::add_current(uintptr_t hotspot) {
     const pid_t tid = sampler::current_tid();
-    if (!has_key_ || current() != nullptr || !sampler::ThreadTable<Waiter>::has_room_for(tid)) return;
+    if (!has_key_ || hotspot == 0 || current() != nullptr || !sampler::ThreadTable<Waiter>::has_room_for(tid)) return;
     const std::lock_guard lock(mutex_);
     if (unused_.empty()) unused_.push_back(&all_.emplace_back());
     Waiter* waiter = unused_.back();
@@ -19,6 +19,7 @@ void Waiters::remove_current() {
     Waiter* waiter = current();
     if (waiter == nullptr) return;
     pthread_setspecific(key_, nullptr);
+    unlist(*waiter);  // it may have been cancelled within a wait
     const std::lock_guard lock(mutex_);
     by_tid_.set(waiter->tid.exchange(0), nullptr);
     waiter->since = 0;
