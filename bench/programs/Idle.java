@@ -2,8 +2,8 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 
 /**
- * A pool of threads that share 200 small tasks a second, each at a depth of 40 calls. Usage: {@code Idle THREADS}. Prints
- * the CPU time of the process after a warm-up, in percent of one CPU.
+ * A pool of threads that share 200 small tasks a second, each at a depth of 40 calls. Usage: {@code Idle THREADS}.
+ * Prints the CPU time of the process after a warm-up, in percent of one CPU.
  */
 public final class Idle {
     private static final BlockingQueue<Integer> TASKS = new LinkedBlockingQueue<>();
@@ -11,7 +11,8 @@ public final class Idle {
     private Idle() {}
 
     private static void serve(int depth) throws InterruptedException {
-        if (depth > 0) serve(depth - 1);
+        if (depth > 0)
+            serve(depth - 1);
         while (true) Thread.sleep(TASKS.take());
     }
 

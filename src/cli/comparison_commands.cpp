@@ -90,6 +90,7 @@ void add_diff(Command& root) {
         .option("--work-b", "N[,N...]", "The same for B",
                 [options](const auto& text) { add_work(options->b.work, text); })
         .option("-e,--event", "EVENT", "The samples to compare (default cpu)", options->event);
+    add_idle_option(command, options->with_idle);
     add_filter_options(command, options->filter);
     add_confidence_option(command, options->confidence);
     answer_with(command, options, [](answers::DiffRequest request) {

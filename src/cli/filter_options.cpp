@@ -16,4 +16,8 @@ void add_filter_options(Command& command, profile::Filter& filter) {
                 [&filter](const auto& text) { filter.exclude.push_back(text); });
 }
 
+void add_idle_option(Command& command, bool& with_idle) {
+    command.flag("--idle", "With -e wall, also show threads that wait and hold up no work", with_idle);
+}
+
 }  // namespace perfgap::cli

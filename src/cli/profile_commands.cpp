@@ -35,6 +35,7 @@ void add_view_options(Command& command, answers::ProfileRequest& options) {
     if (options.event.empty()) {
         command.option("-e,--event", "EVENT", "Such as cpu (the default), alloc, live, lock, wall or exception",
                        options.event);
+        add_idle_option(command, options.with_idle);
     }
     command.option("--min-age", "N", "Only live objects that have survived N collections",
                    parsed(options.min_age, parse_count));

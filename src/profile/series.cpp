@@ -11,6 +11,7 @@
 #include "base/input.h"
 #include "profile/formats/chunks.h"
 #include "profile/formats/recording.h"
+#include "profile/idle.h"
 #include "profile/load.h"
 
 namespace perfgap::profile {
@@ -72,10 +73,15 @@ int64_t epoch_of_files(const std::vector<std::string>& files, TimeRange span) {
 }
 
 Profile load_filtered(const std::vector<std::string>& files, const Filter& filter, Lines lines) {
+    return load_shown(files, filter, true, lines).profile;
+}
+
+ShownProfile load_shown(const std::vector<std::string>& files, const Filter& filter, bool with_idle, Lines lines) {
     if (files.empty()) throw UsageError("FILE is required; see --help");
     Profile profile = load_profiles(files, lines);
     apply_filter(filter, profile);
-    return profile;
+    const double idle_seconds = with_idle ? 0 : drop_idle(profile);
+    return {std::move(profile), idle_seconds};
 }
 
 std::string describe_files(const std::vector<std::string>& files) {

@@ -19,6 +19,14 @@ int64_t epoch_of_files(const std::vector<std::string>& files, TimeRange span);
 // The same, with only the samples that pass.
 Profile load_filtered(const std::vector<std::string>& files, const Filter& filter, Lines lines = Lines::not_needed);
 
+// The same, and unless `with_idle`, without the `wall` samples of idle threads.
+struct ShownProfile {
+    Profile profile;
+    double idle_seconds = 0;  // that passed the filter and were left out
+};
+ShownProfile load_shown(const std::vector<std::string>& files, const Filter& filter, bool with_idle,
+                        Lines lines = Lines::not_needed);
+
 // For messages and titles: the first, and how many more.
 std::string describe_files(const std::vector<std::string>& files);
 

@@ -170,6 +170,32 @@ TEST_P(Waits, OfACrowdOfVirtualThreadsAreThinnedWithoutBias) {
     EXPECT_LT(taken, 8'000);
 }
 
+TEST_P(Waits, OfIdleThreadsAreLeftOutUnlessAskedFor) {
+    record("Bystanders");
+    const auto methods_in = [&](const std::string& options) {
+        return shell.run("perfgap top out.pgr --by own --limit 0 --format json " + options).json();
+    };
+    const auto seconds_of = [](const nlohmann::json& top, const std::string& method) {
+        for (const auto& row : top["tables"]["rows"]) {
+            if (row["name"] == "Bystanders." + method) return row["self_seconds"].get<double>();
+        }
+        return 0.0;
+    };
+    const nlohmann::json shown = methods_in(""), all = methods_in("--idle");
+    for (const char* held : {"heldByPool", "heldBySleep", "heldByExecutor", "heldByWorkers", "heldInOwnThread"}) {
+        EXPECT_GT(seconds_of(shown, held), 0.5) << held;
+        EXPECT_EQ(seconds_of(shown, held), seconds_of(all, held)) << held;
+    }
+    // What is left of these is the time in which they ran, or waited for a class.
+    for (const char* idle : {"idleWorker", "idleTimer", "idleAcceptor", "idleSelector", "idleForever"})
+        EXPECT_LT(seconds_of(shown, idle), seconds_of(all, idle) / 2) << idle;
+    EXPECT_NEAR(shown["summary"]["seconds"].get<double>() + shown["summary"]["idle_seconds"].get<double>(),
+                all["summary"]["seconds"].get<double>(), 0.01);
+    EXPECT_THAT(shell.run("perfgap top out.pgr --by thread").out,
+                testing::AllOf(testing::Not(HasSubstr("Timer-0")), HasSubstr("Idle threads are left out: ")));
+    EXPECT_THAT(shell.run("cp out.pgr b.pgr; perfgap diff out.pgr b.pgr").out, HasSubstr("in B; --idle shows them"));
+}
+
 TEST_P(Waits, ComeWithEachPauseThatTheJvmLogs) {
     const std::map<std::string, std::string> usual_causes{{"G1", "G1 Evacuation Pause"},
                                                           {"Parallel", "Allocation Failure"},

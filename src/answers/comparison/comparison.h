@@ -49,6 +49,7 @@ struct DiffRequest {
     std::string event;
     std::optional<double> confidence;
     profile::Filter filter;
+    bool with_idle = false;  // of `wall`
     Presentation presentation;
 };
 

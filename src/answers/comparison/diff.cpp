@@ -57,12 +57,14 @@ struct DiffInputs {
     profile::EventTallies others;
     std::string event;
     std::optional<Unit> unit;
-    bool counts_samples = true;     // and not periods or bytes
-    std::vector<double> totals;     // per operation
-    std::vector<double> scaled_by;  // the operations by which each launch was divided
+    bool counts_samples = true;            // and not periods or bytes
+    std::vector<double> totals;            // per operation
+    std::vector<double> scaled_by;         // the operations by which each launch was divided
+    std::array<double, 2> idle_seconds{};  // left out of each side
     std::vector<std::string> warnings;
 
-    void add(const DiffLaunch& launch, profile::Profile& profile) {
+    void add(const DiffLaunch& launch, profile::ShownProfile& shown) {
+        profile::Profile& profile = shown.profile;
         const auto& [files, work, is_side_a] = launch;
         const std::string file = profile::describe_files(files);
         event = choose_event(profile, event, file);
@@ -70,6 +72,9 @@ struct DiffInputs {
         const profile::SampleTally whole = profile::tally_of(profile.samples[event]);
         const double total = whole.weight;
         counts_samples = counts_samples && std::abs(total - static_cast<double>(whole.samples)) < 0.01 * total;
+        const double idle = event == profile::events::wall ? shown.idle_seconds : 0;
+        idle_seconds[is_side_a ? 0 : 1] += idle;
+        if (total <= 0 && idle > 0) throw Error("all threads in {} are idle; --idle compares them too", file);
         if (total <= 0) throw Error("{} has no '{}' samples to compare", file, event);
         if (work && unit.value_or(unit_of(profile, event)) != unit_of(profile, event)) {
             throw Error(
@@ -116,7 +121,8 @@ report::Document diff(DiffRequest request) {
     const size_t launches_b = add_launches(launches, request.b, false);
     constexpr size_t most_in_memory = 2;
     parallel_then_in_order(launches.size(), most_in_memory, [&](size_t i) {
-        const auto loaded = std::make_shared<profile::Profile>(load_filtered(launches[i].files, request.filter));
+        const auto loaded =
+            std::make_shared<profile::ShownProfile>(load_shown(launches[i].files, request.filter, request.with_idle));
         return [&, i, loaded] { inputs.add(launches[i], *loaded); };
     });
     bound_unlisted(inputs.evidence.costs);
@@ -159,6 +165,11 @@ report::Document diff(DiffRequest request) {
     if (!differences.settings.empty())
         document.closing.push_back(settings_sentence(differences, {"A", "B"}, {inputs.runtimes[1].front().kind().one}));
     if (!has_work) document.closing.push_back(scaling_sentence(ruler));
+    const auto [idle_a, idle_b] = inputs.idle_seconds;
+    if (idle_a + idle_b > 0) {
+        document.closing.push_back(fmt::format("Idle threads are left out: {} in A and {} in B; --idle shows them.",
+                                               format_seconds(idle_a), format_seconds(idle_b)));
+    }
     document.warnings = std::move(inputs.warnings);
     if (!has_replicates)
         document.warnings.emplace_back(

@@ -16,6 +16,7 @@ struct ProfileRequest {
     std::vector<std::string> files;
     std::string event;  // empty for `cpu`, or else the first that the file has
     profile::Filter filter;
+    bool with_idle = false;      // of `wall`
     std::optional<int> min_age;  // of live objects
     std::optional<double> confidence;
     Presentation presentation;

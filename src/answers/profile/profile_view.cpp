@@ -82,8 +82,12 @@ report::FlameGraph::Kind flame_kind(profile::FrameKind kind) {
 }  // namespace
 
 ProfileView::ProfileView(const ProfileRequest& request, profile::Lines lines)
+    : ProfileView(request, load_shown(request.files, request.filter, request.with_idle, lines)) {}
+
+ProfileView::ProfileView(const ProfileRequest& request, profile::ShownProfile shown)
     : request_(request),
-      profile_(load_filtered(request.files, request.filter, lines)),
+      idle_seconds_(shown.idle_seconds),
+      profile_(std::move(shown.profile)),
       event_(choose_event(profile_, request.event, profile::describe_files(request.files))),
       min_age_(choose_min_age(profile_, request, event_)),
       samples_(old_enough(profile_.samples[event_], min_age_)),
@@ -118,7 +122,13 @@ report::Document ProfileView::new_document(std::string_view command) const {
             fmt::format("the recording holds no objects younger than {}; record with --min-age {} to keep them",
                         profile_.snapshots.back().min_age, min_age_));
     }
-    if (const std::string_view advice = advice_without_samples(event_); samples_.empty() && !advice.empty()) {
+
+    if (event_ == profile::events::wall) document.summary.push_back({"idle_seconds", "", weight_cell(idle_seconds_)});
+    if (event_ == profile::events::wall && idle_seconds_ > 0) {
+        document.closing.push_back(fmt::format("Idle threads are left out: {}, or {} of all; --idle shows them.",
+                                               format_seconds(idle_seconds_),
+                                               format_percent(idle_seconds_ / (idle_seconds_ + whole_.weight))));
+    } else if (const std::string_view advice = advice_without_samples(event_); samples_.empty() && !advice.empty()) {
         document.warnings.emplace_back(advice);
     }
     return document;

@@ -64,7 +64,10 @@ private:
     std::string weight_title() const;
     report::Cell weight_cell(double weight) const;
 
+    ProfileView(const ProfileRequest& request, profile::ShownProfile shown);
+
     const ProfileRequest& request_;
+    double idle_seconds_;
     profile::Profile profile_;
     std::string event_;
     uint32_t min_age_;
