@@ -91,6 +91,7 @@ void add_diff(Command& root) {
                 [options](const auto& text) { add_work(options->b.work, text); })
         .option("-e,--event", "EVENT", "The samples to compare (default cpu)", options->event);
     add_idle_option(command, options->with_idle);
+    add_folding_option(command, options->filter);
     add_filter_options(command, options->filter);
     add_confidence_option(command, options->confidence);
     answer_with(command, options, [](answers::DiffRequest request) {

@@ -1,5 +1,7 @@
 #include "cli/filter_options.h"
 
+#include "base/error.h"
+#include "base/text.h"
 #include "base/units.h"
 
 namespace perfgap::cli {
@@ -18,6 +20,15 @@ void add_filter_options(Command& command, profile::Filter& filter) {
 
 void add_idle_option(Command& command, bool& with_idle) {
     command.flag("--idle", "With -e wall, also show threads that wait and hold up no work", with_idle);
+}
+
+void add_folding_option(Command& command, profile::Filter& filter) {
+    command.option("--by", "symbol|own|gem", "What a frame stands for (default symbol)", [&filter](const auto& text) {
+        const std::string name = to_lower(text);
+        if (name != "symbol" && name != "own" && name != "gem")
+            throw UsageError("'{}' is not one of symbol, own, gem", text);
+        if (name != "symbol") filter.folded_by = name == "own" ? profile::Grouping::own : profile::Grouping::gem;
+    });
 }
 
 }  // namespace perfgap::cli

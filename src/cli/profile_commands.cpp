@@ -73,6 +73,7 @@ void add_flame(Command& root) {
     const auto output = std::make_shared<OutputOptions>();
     Command command = root.subcommand("flame", "Draw a recording as a flame graph in a self-contained page");
     add_page_option(command, *output);
+    add_folding_option(command, request->filter);
     add_view_options(command, *request);
     add_output_options(command, *output);
     command.action([request, output] {

@@ -81,6 +81,7 @@ ShownProfile load_shown(const std::vector<std::string>& files, const Filter& fil
     Profile profile = load_profiles(files, lines);
     apply_filter(filter, profile);
     const double idle_seconds = with_idle ? 0 : drop_idle(profile);
+    if (filter.folded_by) fold_stacks(profile, *filter.folded_by);
     return {std::move(profile), idle_seconds};
 }
 

@@ -1,5 +1,6 @@
 #include "ruby_agent/methods.h"
 
+#include "recording/ruby_files.h"
 #include "sampler/system.h"
 
 namespace perfgap::ruby {
@@ -66,13 +67,14 @@ Methods::Name Methods::ask_for_name(Value frame) {
     const std::string owner = method.empty() ? "" : without_addresses(call(rb.profile_frame_classpath));
     Name name{.symbol = method};
     if (!path.starts_with("<internal:"))
-        name.file = path.starts_with("(eval") ? "(eval)" : path.substr(path.rfind('/') + 1);
+        name.file = path.starts_with("(eval") ? "(eval)" : recording::ruby_file_at(path).name;
     if (!owner.empty()) {
         name.symbol = owner + (rb.profile_frame_singleton_method_p(frame) == true_value ? '.' : '#') + method;
     } else if (!path.empty()) {
         // While a file is being loaded, some versions show its path.
         const std::string label = call(rb.profile_frame_label);
-        name.symbol = (label == path ? "<top (required)>" : label) + (name.file.empty() ? "" : " (" + name.file + ')');
+        const std::string file = name.file.substr(name.file.rfind('/') + 1);
+        name.symbol = (label == path ? "<top (required)>" : label) + (file.empty() ? "" : " (" + file + ')');
     }
     return name;
 }

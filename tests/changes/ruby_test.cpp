@@ -148,7 +148,7 @@ TEST_F(RubyChanges, HaveTheNamesOfTheProfile) {
                                              {{"block in <main> (till.rb)", "till.rb", 1},
                                               {"block in <class:Till> (till.rb)", "till.rb", 3},
                                               {"Till#evaluated", "till.rb", 5},
-                                              {"Drawer#open", "till.rb", 9, true},
+                                              {"Drawer#open", "gems/shop-1.0/lib/till.rb", 9, true},
                                               {"Shelf#fill", "till.rb", 11}});
     EXPECT_THAT(listed(comparison), ElementsAre("changed <class:Till> (till.rb)", "changed <main> (till.rb)",
                                                 "changed Drawer#open", "changed Till#evaluated"));

@@ -77,7 +77,7 @@ TEST_P(RubyAgent, CountsObjectsAndTheirPresentBytesThroughCompaction) {
     const Outcome outcome = shell.record("-e alloc,live --alloc-interval 1k", "$programs/counts.rb 150 compact");
     expect_ruby_counts(shell, outcome.out, 0.04);
     EXPECT_TRUE(has_ruby_row(shell.top("-e live --by class"), "rows", "Point"));
-    EXPECT_TRUE(has_ruby_row(shell.top("-e alloc --by line"), "rows", "Sites#burst:19"));
+    EXPECT_TRUE(has_ruby_row(shell.top("-e alloc --by line"), "rows", "Sites#burst (counts.rb:19)"));
 }
 
 TEST_P(RubyAgent, CountsWithTheHookOffBetweenWindows) {

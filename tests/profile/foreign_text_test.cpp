@@ -156,7 +156,7 @@ TEST(FrameNames, HaveNoLineNumbers) {
         "<main> - /srv/app.rb;total - /srv/tax.rb 2\n<main> - /srv/app.rb:9;sleep [c function] - (unknown):0 1\n";
     EXPECT_THAT(rows_of(rbspy), ElementsAre("total (app.rb) 9", "total (tax.rb) 2", "sleep 1"));
     EXPECT_THAT(rows_of(rbspy, Grouping::module), ElementsAre("Ruby code 11", "Ruby VM 1"));
-    EXPECT_EQ(rows_of(rbspy, Grouping::line).at(0), "total (app.rb):3 5");
+    EXPECT_EQ(rows_of(rbspy, Grouping::line).at(0), "total (app.rb:3) 5");
     EXPECT_THAT(rows_of("a/B.c:12_[j] 3\na/B.c:13_[i] 4\nrun (app.py:3) 1\nrun (app.py:4) 1\nlistener:80 1\n"),
                 ElementsAre("a.B.c 7", "run (app.py) 2", "listener:80 1"));
 }

@@ -87,7 +87,8 @@ TEST_P(Stackprof, BothFormsGiveItsOwnCounts) {
         if (frame["samples"] > 0) self[name] += frame["samples"].get<int64_t>();
         if (!name.starts_with("Basket#") || !frame.contains("lines")) continue;
         for (const auto& line : frame["lines"].items()) {
-            if (line.value()[1] > 0) lines[name + ":" + line.key()] += line.value()[1].get<int64_t>();
+            if (line.value()[1] > 0)
+                lines[name + " (profiled.rb:" + line.key() + ")"] += line.value()[1].get<int64_t>();
         }
     }
     std::erase_if(total, [&](const auto& entry) { return frames_of_name[entry.first] > 1; });
@@ -121,12 +122,15 @@ TEST(StackprofJson, RawStacksHaveTheirLinesAndTimes) {
         "raw":[2,8,16,2, 2,8,16,1, 1,8,1], "raw_lines":[2,3,8,2, 2,4,9,1, 1,5,1],
         "raw_sample_timestamps":[1000000,2000000,3000000,4000000]})");
     EXPECT_EQ(main_tally(profile).samples, 5);
-    EXPECT_THAT(
-        counts_by(profile, Grouping::line, &FlatRow::total),
-        IsSupersetOf(CountsByName{{"Shop#sell:3", 2}, {"Shop#sell:4", 1}, {"Shop#sell:5", 1}, {"Shop#tax:8", 2}}));
+    EXPECT_THAT(counts_by(profile, Grouping::line, &FlatRow::total),
+                IsSupersetOf(CountsByName{{"Shop#sell (shop.rb:3)", 2},
+                                          {"Shop#sell (shop.rb:4)", 1},
+                                          {"Shop#sell (shop.rb:5)", 1},
+                                          {"Shop#tax (a.rb:8)", 2}}));
     EXPECT_THAT(profile.warnings, Contains(HasSubstr("missed 50")));
     apply_filter({.from = 1.5}, profile);
-    EXPECT_EQ(counts_by(profile, Grouping::line), (CountsByName{{"Shop#sell:5", 1}, {"Shop#tax:9", 1}}));
+    EXPECT_EQ(counts_by(profile, Grouping::line),
+              (CountsByName{{"Shop#sell (shop.rb:5)", 1}, {"Shop#tax (a.rb:9)", 1}}));
 }
 
 TEST(StackprofJson, SaysWhatIsWrong) {
@@ -211,7 +215,7 @@ TEST(Vernier, WallTimeIsAsVernierViewShowsIt) {
     EXPECT_THAT(counts_by(profile, Grouping::symbol),
                 IsSupersetOf(CountsByName{
                     {"String#upcase", 20}, {"Basket#depth", 19}, {"Basket#labels", 17}, {"#<Class>#rate", 1}}));
-    EXPECT_EQ(counts_by(profile, Grouping::line)["Basket#depth:9"], 19);
+    EXPECT_EQ(counts_by(profile, Grouping::line)["Basket#depth (profiled.rb:9)"], 19);
 }
 
 TEST(Vernier, TheIntervalComesFromTheTimes) {
@@ -223,7 +227,7 @@ TEST(Vernier, TheIntervalComesFromTheTimes) {
          "samples":{"stack":[0,1,0],"time":[5000,5100,6100],"weight":[400,4000,400]}}]})";
     Profile profile = profile_of_text(text);
     EXPECT_NEAR(main_tally(profile).weight, 1.2, 1e-9);
-    EXPECT_EQ(profile.names[frame_named(profile, "A#work").library], "a.rb");
+    EXPECT_EQ(profile.names[frame_named(profile, "A#work").library], "gems/a-1.0/a.rb");
     apply_filter({.from = 0.5995}, profile);
     EXPECT_EQ(counts_by(profile, Grouping::symbol), (CountsByName{{"A#work", 400}, {"Kernel#sleep", 2000}}));
     std::string circular = text;
@@ -249,7 +253,7 @@ TEST(Speedscope, ReadsWhatRbspyAndPySpyWrite) {
     EXPECT_EQ(frame_named(ruby, "Kernel#require").kind, FrameKind::ruby_vm);
     const Frame& method = frame_named(ruby, "Gem.register_default_spec");
     EXPECT_EQ(std::tuple(method.kind, ruby.names[method.library], method.line),
-              std::tuple(FrameKind::ruby, "rubygems.rb", 1260U));
+              std::tuple(FrameKind::ruby, "ruby/3.4.0/rubygems.rb", 1260U));
     const Profile python = load_profile(stored_profile("py-spy.json.gz"));
     EXPECT_EQ(main_tally(python).samples, 64);
     EXPECT_NEAR(main_tally(python).weight, 0.64, 1e-9);
@@ -270,7 +274,7 @@ TEST(Speedscope, OurOwnKeepsEventsCountsAndKinds) {
         const Profile copy = profile_of_text(write_speedscope(original, original.main_event));
         EXPECT_EQ(copy.main_event, original.main_event);
         EXPECT_NEAR(main_tally(copy).weight, main_tally(original).weight, 1e-9);
-        for (const Grouping grouping : {Grouping::symbol, Grouping::type, Grouping::module})
+        for (const Grouping grouping : {Grouping::symbol, Grouping::type, Grouping::module, Grouping::gem})
             EXPECT_EQ(counts_by(copy, grouping, &FlatRow::total), counts_by(original, grouping, &FlatRow::total))
                 << file;
     }

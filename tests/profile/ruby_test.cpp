@@ -4,7 +4,9 @@
 
 #include "profile/formats/recording.h"
 #include "profile/matching.h"
+#include "profile/views/call_tree.h"
 #include "profile/views/flat.h"
+#include "recording/ruby_files.h"
 #include "recording/writer.h"
 
 namespace perfgap::profile {
@@ -27,7 +29,7 @@ TEST(RubyFrames, AreGroupedByRubysOwnRules) {
          std::initializer_list<recording::Frame>{{"Shop::Cart#total", "cart.rb", Kind::ruby},
                                                  {"Shop::Cart.build", "cart.rb", Kind::ruby, 1},
                                                  {"block in <main> (app.rb)", "app.rb", Kind::ruby},
-                                                 {"#<Class>#call", "(eval)", Kind::ruby},
+                                                 {"#<Class>#call", "box.rb", Kind::ruby},
                                                  {"String#gsub", "", Kind::ruby_vm},
                                                  {"[GC]", "", Kind::ruby_vm},
                                                  {"[JIT compiler]", "", Kind::ruby_vm}}) {
@@ -41,10 +43,76 @@ TEST(RubyFrames, AreGroupedByRubysOwnRules) {
     };
     using testing::UnorderedElementsAre;
     EXPECT_THAT(groups(Grouping::type),
-                UnorderedElementsAre("Shop::Cart", "[app.rb]", "#<Class>", "String", "[Ruby VM]"));
-    EXPECT_THAT(groups(Grouping::package), UnorderedElementsAre("Shop", "[app.rb]", "#<Class>", "String", "[Ruby VM]"));
+                UnorderedElementsAre("Shop::Cart", "[app.rb]", "#<Class> (box.rb)", "String", "[Ruby VM]"));
+    EXPECT_THAT(groups(Grouping::package),
+                UnorderedElementsAre("Shop", "[app.rb]", "#<Class> (box.rb)", "String", "[Ruby VM]"));
     EXPECT_THAT(groups(Grouping::module),
                 UnorderedElementsAre("Ruby code", "YJIT code", "Ruby VM", "GC", "JIT compiler"));
+}
+
+TEST(RubyFiles, KeepEnoughOfTheirPathToTellTheirGem) {
+    for (const auto& [path, gem, name] : std::initializer_list<std::array<std::string_view, 3>>{
+             {"/srv/shop/app/models/cart.rb", "(program)", "cart.rb"},
+             {"/srv/gems/our-billing/lib/bill.rb", "(program)", "bill.rb"},
+             {"/usr/lib/ruby/3.1.0/net/http.rb", "(ruby)", "ruby/3.1.0/net/http.rb"},
+             {"vendor/ruby/3.1.0/gems/net-http-0.4.1/lib/a.rb", "net-http-0.4.1", "gems/net-http-0.4.1/lib/a.rb"},
+             {"/gems/ruby-3.3.0/bundler/gems/x-ab12cd34ef56/x.rb", "x-ab12cd34ef56", "gems/x-ab12cd34ef56/x.rb"}}) {
+        EXPECT_EQ(recording::ruby_file_at(path).gem, gem);
+        EXPECT_EQ(recording::ruby_file_at(path).name, name);
+        EXPECT_EQ(recording::ruby_file_at(name).gem, gem);
+    }
+}
+
+// One stack, with a sample of 1 ns at its root, of 2 ns in the next frame, of 4 ns in the third, and so on.
+Profile ruby_stack_through_a_gem() {
+    recording::Writer writer(1);
+    const uint32_t thread = writer.thread(1, "ruby", recording::ThreadRole::application);
+    uint32_t node = 0;
+    uint64_t weight = 1;
+    for (const recording::Frame& frame :
+         std::initializer_list<recording::Frame>{{"<main> (app.rb)", "app.rb", Kind::ruby, 0, 3},
+                                                 {"Mail.read", "gems/mail-2.8/lib/mail.rb", Kind::ruby, 0, 7},
+                                                 {"Array#each", "", Kind::ruby_vm},
+                                                 {"Inbox#add", "inbox.rb", Kind::ruby, 0, 12},
+                                                 {"Set#add", "ruby/3.1.0/set.rb", Kind::ruby, 0, 5},
+                                                 {"memcmp", "libc.so.6", Kind::native}}) {
+        node = writer.node(node, writer.frame(frame));
+        writer.sample("cpu", {.thread = thread, .node = node, .weight = std::exchange(weight, 2 * weight)});
+    }
+    return read_ruby_chunk(writer);
+}
+
+using RubyRows = std::map<std::string, long>;
+
+RubyRows ruby_self_times(const Profile& profile, Grouping grouping) {
+    RubyRows rows;
+    for (const FlatRow& row : flat_table(profile, profile.samples.at("cpu"), grouping))
+        rows[row.name] = std::lround(row.self.weight * 1e9);
+    return rows;
+}
+
+TEST(RubyFrames, TellTheProgramFromItsGems) {
+    const Profile profile = ruby_stack_through_a_gem();
+    EXPECT_EQ(ruby_self_times(profile, Grouping::own), (RubyRows{{"<main> (app.rb)", 7}, {"Inbox#add", 56}}));
+    EXPECT_EQ(ruby_self_times(profile, Grouping::gem), (RubyRows{{"(program)", 9}, {"mail-2.8", 6}, {"(ruby)", 48}}));
+    EXPECT_THAT(
+        ruby_self_times(profile, Grouping::line),
+        testing::IsSupersetOf(RubyRows{{"<main> (app.rb:3)", 1}, {"Mail.read (gems/mail-2.8/lib/mail.rb:7)", 2}}));
+}
+
+TEST(RubyFrames, FoldIntoStacksOfOwnMethodsOrOfGems) {
+    const auto folded = [](Grouping grouping) {
+        Profile profile = ruby_stack_through_a_gem();
+        fold_stacks(profile, grouping);
+        const CallTree tree = call_tree(profile, profile.samples.at("cpu"));
+        std::string names;
+        for (size_t node = 1; node < tree.nodes.size(); ++node) names += tree.names[tree.nodes[node].name] + ';';
+        return std::pair(names, ruby_self_times(profile, Grouping::symbol));
+    };
+    EXPECT_THAT(folded(Grouping::own),
+                testing::Pair("<main> (app.rb);Inbox#add;", RubyRows{{"<main> (app.rb)", 7}, {"Inbox#add", 56}}));
+    EXPECT_THAT(folded(Grouping::gem), testing::Pair("(program);mail;(program);(ruby);",
+                                                     RubyRows{{"(program)", 9}, {"mail", 6}, {"(ruby)", 48}}));
 }
 
 TEST(RubyFrames, MatchWithoutTheNumbersOfTemplates) {

@@ -30,6 +30,7 @@ struct TopRequest : ProfileRequest {
 inline constexpr auto grouping_names = std::to_array<std::pair<std::string_view, profile::Grouping>>({
     {"symbol", profile::Grouping::symbol},
     {"own", profile::Grouping::own},
+    {"gem", profile::Grouping::gem},
     {"line", profile::Grouping::line},
     {"class", profile::Grouping::type},
     {"package", profile::Grouping::package},

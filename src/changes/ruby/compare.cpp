@@ -35,7 +35,7 @@ RubyFiles find_ruby_files(const BothSides<std::span<const Path>>& paths, const s
     static const RE2 of_ruby(R"(.*\.(rb|ru|rake))", RE2::Latin1);
     RubyFiles files;
     for (const SampledMethod& method : sampled) {
-        if (!method.file.empty()) files[method.file].sampled.push_back(&method);
+        if (!method.file.empty()) files[Path(method.file).filename()].sampled.push_back(&method);
     }
     for (const size_t side : {0, 1}) {
         for (const Path& path : paths[side]) {
@@ -131,14 +131,14 @@ std::string own_name(const std::string& name, const std::string& file) {
 }
 
 const Definition* find_definition(const Namesakes& namesakes, const SampledMethod& method, const std::string& name) {
-    const std::string own = own_name(name, method.file);
+    const std::string file_name = Path(method.file).filename(), own = own_name(name, file_name);
     const Definition* best = nullptr;
     std::tuple<bool, bool, bool> best_fit;
     for (const auto& [content, file] : namesakes.by_content) {
         if (!file.on_side[method.in_b] || !file.definitions) continue;
         for (const Definition& definition : *file.definitions) {
             const bool holds_line = method.line >= definition.body.place.line && method.line <= definition.last_line;
-            const std::string its_own = own_name(definition.body.name, method.file);
+            const std::string its_own = own_name(definition.body.name, file_name);
             const std::tuple fit(definition.body.name == name, its_own == own, holds_line);
             const bool fits = definition.body.name == name || (its_own == own && (holds_line || method.line == 0)) ||
                               (its_own == evaluated_string && holds_line && !name.ends_with(')'));

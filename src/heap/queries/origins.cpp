@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "heap/index/retained.h"
+#include "recording/ruby_files.h"
 
 namespace perfgap::heap {
 namespace {
@@ -186,13 +187,6 @@ AmountsByName amounts_by_origin(const Graph& graph, CensusBy by, bool with_dead)
     return amounts;
 }
 
-std::string_view gem_of(std::string_view file) {
-    // A gem's folder ends in its version, or in a commit where Bundler fetched it with Git.
-    static const RE2 gem(R"(.*/gems/([^/]+-(?:\d[^/]*|[0-9a-f]{12}))/)", RE2::Latin1);
-    static const RE2 own(R"(^<internal:|/ruby/(site_ruby/|vendor_ruby/|\d+\.\d+\.\d+/))", RE2::Latin1);
-    const re2::StringPiece text(file.data(), file.size());
-    if (re2::StringPiece name; RE2::PartialMatch(text, gem, &name)) return {name.data(), name.size()};
-    return RE2::PartialMatch(text, own) ? "(ruby)" : "(program)";
-}
+std::string_view gem_of(std::string_view file) { return recording::ruby_file_at(file).gem; }
 
 }  // namespace perfgap::heap

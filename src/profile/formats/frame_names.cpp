@@ -5,6 +5,7 @@
 
 #include "base/java_names.h"
 #include "base/units.h"
+#include "recording/ruby_files.h"
 
 namespace perfgap::profile {
 namespace {
@@ -81,8 +82,8 @@ Frame ruby_frame_in_file(std::string_view name, std::string_view path, Builder& 
         return {builder.name(name.substr(0, name.size() - rbspy_c_function.size())), {}, FrameKind::ruby_vm};
     const std::string_view file = path.substr(path.rfind('/') + 1);
     const bool has_class = name.find_first_of("#.") != std::string_view::npos;
-    return {builder.name(has_class ? std::string(name) : fmt::format("{} ({})", name, file)), builder.name(file),
-            FrameKind::ruby};
+    return {builder.name(has_class ? std::string(name) : fmt::format("{} ({})", name, file)),
+            builder.name(recording::ruby_file_at(path).name), FrameKind::ruby};
 }
 
 std::optional<Frame> ruby_frame_of_module(std::string_view module, NameId symbol, NameId file) {

@@ -125,7 +125,7 @@ private:
         const uint32_t line = line_number(frame.line);
         const std::string_view name = frame.name, file = std::string_view(frame.file).substr(frame.file.rfind('/') + 1);
         if (const auto* kind = std::ranges::find(speedscope_kinds, frame.kind); kind != speedscope_kinds.end())
-            return builder_.frame(name, static_cast<FrameKind>(kind - speedscope_kinds.begin()), file, line);
+            return builder_.frame(name, static_cast<FrameKind>(kind - speedscope_kinds.begin()), frame.file, line);
         if (is_from_rbspy() || RE2::PartialMatch(frame.file, ruby_file))
             return builder_.ruby_frame(name, frame.file, line);
         const bool of_jvm = file.ends_with(".java") || file.ends_with(".kt") || file.ends_with(".scala");

@@ -4,16 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "profile/profile.h"
+#include "profile/views/flat.h"
 
 namespace perfgap::profile {
 
 // Patterns are RE2's and match anywhere in a name.
 struct Filter {
     std::optional<std::string> thread;
-    std::optional<double> from, to;    // seconds since the recording's start
-    std::vector<std::string> include;  // each must match a frame of the stack
-    std::vector<std::string> exclude;  // none may
+    std::optional<double> from, to;     // seconds since the recording's start
+    std::vector<std::string> include;   // each must match a frame of the stack
+    std::vector<std::string> exclude;   // none may
+    std::optional<Grouping> folded_by;  // see fold_stacks; the patterns see the stacks as they were
 };
 
 // Drops the samples that do not pass, and says in the profile's warnings if that is all of them.

@@ -24,6 +24,15 @@ struct VernierThread {
     bool is_retained() const { return weight_type == "bytes" || name == "retained memory"; }
 };
 
+// Vernier shortens paths to "gem:rack-3.1.8:lib/rack.rb" and "rubylib:3.4.1:set.rb".
+std::string path_of_vernier_file(std::string_view file) {
+    const bool is_gem = file.starts_with("gem:");
+    if (!is_gem && !file.starts_with("rubylib:")) return std::string(file);
+    std::string path = (is_gem ? "gems" : "ruby") + std::string(file.substr(file.find(':')));
+    std::ranges::replace(path, ':', '/');
+    return path;
+}
+
 class VernierReader {
 public:
     Profile read(std::string_view text) {
@@ -103,13 +112,13 @@ private:
                 return item_at(thread.strings, item_at(column, function, "the number of a function"),
                                "the number of a name");
             };
-            // Such as "gem:rack-3.1.8:lib/rack.rb" and "rubylib:3.4.1:set.rb".
-            std::string_view file = std::isnan(item_at(thread.function_file, function, "the number of a function"))
-                                        ? std::string_view()
-                                        : text(thread.function_file);
-            if (file.starts_with("gem:") || file.starts_with("rubylib:")) file.remove_prefix(file.rfind(':') + 1);
+            const std::string_view file =
+                std::isnan(item_at(thread.function_file, function, "the number of a function"))
+                    ? std::string_view()
+                    : text(thread.function_file);
             const double line = frames.size() < thread.frame_line.size() ? thread.frame_line[frames.size()] : 0;
-            frames.push_back(builder_.ruby_frame(text(thread.function_name), file, line_number(line)));
+            frames.push_back(
+                builder_.ruby_frame(text(thread.function_name), path_of_vernier_file(file), line_number(line)));
         }
         if (thread.stack_caller.size() != thread.stack_frame.size())
             throw Error("its stacks have columns of unequal length");
