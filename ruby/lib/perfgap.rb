@@ -10,11 +10,13 @@ module Perfgap
   # Recording is not possible, or not now.
   class Error < StandardError; end
 
-  # In the order of their bits in a recording's header.
+  # Those that are recorded unless others are named.
   EVENTS = %i[cpu alloc live].freeze
+  # Each event that can be asked for, with its bit in a recording's header.
+  BITS = { cpu: 0, alloc: 1, live: 2, wall: 4 }.freeze
   LIMITS = { interval: 0.0001..60, alloc_interval: 0..(1 << 30), min_age: 0..(1 << 30) }.freeze
   MAGIC_BYTES = 8
-  private_constant :LIMITS, :MAGIC_BYTES
+  private_constant :BITS, :LIMITS, :MAGIC_BYTES
 
   class << self
     # Begins a recording, in place of an earlier one of that name. It ends with `stop` or with the process.
@@ -69,7 +71,7 @@ module Perfgap
       raise ArgumentError, 'name at least one event' if events.empty?
 
       events.uniq.sum do |event|
-        1 << (EVENTS.index(event) or raise ArgumentError, "cannot record #{event.inspect}; the events are #{EVENTS}")
+        1 << (BITS[event] or raise ArgumentError, "cannot record #{event.inspect}; the events are #{BITS.keys}")
       end
     end
 

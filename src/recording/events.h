@@ -44,7 +44,7 @@ inline constexpr auto event_kinds = std::to_array<EventKind>({
     {"alloc", Weight::bytes, Trigger::allocation, Extent::instant, all_runtimes, "Bytes", "allocated", true},
     {"live", Weight::bytes, Trigger::survival, Extent::instant, all_runtimes, "Bytes", "live"},
     {"lock", Weight::time, Trigger::occurrence, Extent::span, jvms, "Time", "of lock time", true},
-    {"wall", Weight::time, Trigger::timer, Extent::span, jvms, "Time", "of wall time", true},
+    {"wall", Weight::time, Trigger::timer, Extent::span, all_runtimes, "Time", "of wall time", true},
     {"exception", Weight::count, Trigger::occurrence, Extent::instant, jvms, "Thrown", "thrown", true},
 });
 

@@ -88,6 +88,15 @@ void Agent::begin(const sampler::OutputFile& file) {
         events_.begin(recorder, file.settings());
         if (has_ractors_) events_.give_up(because_of_ractors);
     }
+    pauses_.begin(recorder.pauses(), recorder.takes_samples());
+    if (recorder.takes_samples() && file.settings().has(recording::Event::wall)) {
+        watch_ractors();
+        if (has_ractors_) {
+            warn_of_missing_waits();
+        } else {
+            waits_.begin(recorder.queue(), static_cast<int64_t>(file.header().interval_ns));
+        }
+    }
     runtime_.begin(cpu != nullptr ? &cpu->buffers() : nullptr);
     if (cpu != nullptr) cpu->add_current_thread();
     recorder.start();
@@ -110,10 +119,22 @@ void Agent::stop() {
     if (!is_recording()) return;
     note_failed_threads();
     describe();
+    waits_.hold_unfinished();
     settle(true);
     recorder_.load()->end();
     forget_calls();
+    end_events();
+}
+
+void Agent::end_events() {
     events_.end();
+    waits_.end();
+    pauses_.end();
+}
+
+void Agent::warn_of_missing_waits() {
+    sampler::complain("waits are not recorded from here on, because the program uses Ractors");
+    recorder_.load()->warn("waits were recorded only in part, because the program uses Ractors");
 }
 
 // The method is written in C, so that the Ractor still learns where the program made it.
@@ -139,7 +160,10 @@ void Agent::describe() {
 
 void Agent::before_ractor() {
     if (has_ractors_) return;
-    if (events_.is_on()) snapshot();
+    waits_.hold_unfinished();
+    if (events_.is_on() || waits_.is_on()) snapshot();
+    if (waits_.is_on() && is_recording()) warn_of_missing_waits();
+    waits_.end();
     events_.give_up(because_of_ractors);
     give_up_counting();
     has_ractors_ = true;
@@ -147,14 +171,14 @@ void Agent::before_ractor() {
 
 void Agent::on_safe_point() {
     if (has_just_forked_.exchange(false)) {
-        events_.end();
+        end_events();
         runtime_.read_counters();
         begin(*file_);
     } else if (recorder_ != nullptr) {
         describe();
         settle(false);
     } else {
-        events_.end();
+        end_events();
     }
 }
 
@@ -163,8 +187,12 @@ void Agent::settle(bool for_snapshot) {
     if (settling_.exchange(true)) return;
     runtime_.hold_samples();
     events_.hold_samples(runtime_.take_tick());
+    if (events_.has_ended()) waits_.end();
+    waits_.hold_samples();
     methods_.name_all();
     runtime_.release_samples();
+    waits_.release_samples();
+    pauses_.release_samples();
     events_.release_samples(for_snapshot);
     if (!runtime_.holds_stacks()) methods_.loosen();
     runtime_.read_counters();
@@ -173,6 +201,8 @@ void Agent::settle(bool for_snapshot) {
 
 void Agent::on_marking() {
     runtime_.before_marking();
+    waits_.on_marking();
+    pauses_.on_marking();
     methods_.mark();
     mark_watched_threads();
     note_marking();
@@ -182,6 +212,7 @@ void Agent::on_marking() {
 void Agent::on_compaction() {
     note_compaction();
     events_.on_compaction();
+    waits_.on_compaction();
 }
 
 // The thread that writes must hold no lock, the dynamic loader's among them, that the child would wait for.
@@ -200,6 +231,8 @@ void Agent::after_fork(bool in_child) {
     settling_ = false;
     runtime_.after_fork();
     events_.after_fork();
+    waits_.after_fork();
+    pauses_.end();
     forget_calls();
     has_just_forked_ = was_recording_at_fork_;
     if (has_just_forked_ && rb.native_thread_p() != 0) request_safe_point();

@@ -5,8 +5,10 @@
 #include <string>
 
 #include "ruby_agent/identity.h"
+#include "ruby_agent/pauses.h"
 #include "ruby_agent/ruby_events.h"
 #include "ruby_agent/ruby_runtime.h"
+#include "ruby_agent/waits.h"
 
 namespace perfgap::ruby {
 
@@ -31,6 +33,8 @@ private:
     bool hook_into_process();
     void begin(const sampler::OutputFile& file);
     void watch_ractors();
+    void end_events();
+    void warn_of_missing_waits();
     void describe();
     void on_safe_point();
     void settle(bool for_snapshot);
@@ -44,6 +48,8 @@ private:
     RubyRuntime runtime_{methods_};
     Identity identity_{runtime_};
     RubyEvents events_{methods_};
+    Waits waits_{methods_};
+    Pauses pauses_{methods_};
     std::atomic<sampler::Recorder*> recorder_ = nullptr;  // a child makes its own
     std::optional<sampler::OutputFile> file_;
     std::string path_;

@@ -9,16 +9,21 @@ namespace {
 constexpr size_t max_labels = 250'000;
 constexpr int64_t longest_hold = 1'000'000'000;
 
-}  // namespace
-
-size_t read_ruby_frames(std::span<RawFrame, room_for_ruby_frames> room) {
+template <typename AskRuby>
+size_t read_frames(std::span<RawFrame, room_for_ruby_frames> room, const AskRuby& ask) {
     constexpr int limit = max_ruby_frames - 1;
     auto* objects = reinterpret_cast<Value*>(room.data() + max_ruby_frames);
     auto* lines = reinterpret_cast<int*>(objects + max_ruby_frames);
-    size_t count = rb.profile_frames(0, limit, objects, lines);
+    size_t count = ask(limit, objects, lines);
     for (size_t i = 0; i < count; ++i) room[i] = {.position = lines[i], .kind = FrameKind::ruby, .address = objects[i]};
     if (count == limit) room[count++] = frame_of(Label::truncated);
     return count;
+}
+
+}  // namespace
+
+size_t read_ruby_frames(std::span<RawFrame, room_for_ruby_frames> room) {
+    return read_frames(room, [](auto... arguments) { return rb.profile_frames(0, arguments...); });
 }
 
 Methods::Methods() {
@@ -44,9 +49,10 @@ void Methods::hold(std::span<RawFrame> frames) {
     }
 }
 
-Stack Methods::hold_current_stack() {
+Stack Methods::hold_stack(VmThread thread) {
     const std::span<RawFrame, room_for_ruby_frames> room(room_);
-    const std::span frames = room.first(read_ruby_frames(room));
+    const auto ask = [&](auto... arguments) { return profile_frames_of(thread, arguments...); };
+    const std::span frames = room.first(thread == 0 ? read_ruby_frames(room) : read_frames(room, ask));
     hold(frames);
     return {frames.begin(), frames.end()};
 }
@@ -115,6 +121,11 @@ void Methods::loosen() {
     held_.clear();
     places_.clear();
     named_ = 0;
+}
+
+std::string_view Methods::symbol(const RawFrame& resolved) {
+    const std::lock_guard lock(mutex_);
+    return names_[resolved.address]->symbol;
 }
 
 uint32_t Methods::write(const RawFrame& resolved, recording::Writer& writer) {

@@ -40,7 +40,7 @@ public:
 
     // These three allocate no Ruby objects. Frames of other kinds stay as they are.
     void hold(std::span<RawFrame> frames);
-    Stack hold_current_stack();
+    Stack hold_stack(VmThread thread = 0);  // 0 is the caller
     void mark() const;
 
     // Names all that is held. A collection may come in between and hold more.
@@ -54,6 +54,7 @@ public:
     static std::string symbol_of(Value frame) { return ask_for_name(frame).symbol; }
 
     // From any thread.
+    std::string_view symbol(const RawFrame& resolved);
     uint32_t write(const RawFrame& resolved, recording::Writer& writer);
 
 private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ruby_agent/blocking_calls.h"
 #include "sampler/host/runtime_calls.h"
 
 namespace perfgap::ruby {
@@ -21,6 +22,7 @@ bool NativeFrames::is_profiler(uintptr_t address) const {
 
 void NativeFrames::simplify(Stack& stack) {
     const auto is_native = [](const RawFrame& frame) { return frame.kind == FrameKind::native; };
+    std::erase_if(stack, [&](const RawFrame& frame) { return is_native(frame) && relays_call(frame.address); });
     const auto first = std::ranges::find_if(stack, is_native);
     const auto end = std::find_if_not(first, stack.end(), is_native);
     if (first == end) return;

@@ -47,6 +47,7 @@ void RubyEvents::begin(sampler::Recorder& recorder, const recording::EventSettin
     objects_before_ = allocated_objects();
     unseen_ = unseen_in_all_ = 0;
     follows_ = settings.has(Event::live);
+    follows_waits_ = settings.has(Event::wall);
     ended_ = false;
     constexpr uint32_t offered = events_given_by(recording::RuntimeId::ruby);
     for (size_t i = 0; i < recording::event_kinds.size(); ++i) {
@@ -105,7 +106,7 @@ RubyEvents::Sample RubyEvents::sample_here() {
     }
     return {
         .raw = {.time = time, .chance = chance_, .tid = thread_.id, .event = Event::alloc, .thread_name = thread_.name},
-        .stack = methods_.hold_current_stack()};
+        .stack = methods_.hold_stack()};
 }
 
 // It must not make Ruby allocate, because a collection would find the object half built.

@@ -29,6 +29,7 @@ public:
     // The same, and tells the user why.
     void give_up(const std::string& reason);
     bool is_on() const { return on_; }
+    bool has_ended() const { return ended_; }
 
     // At a safe point, before and after the methods are named.
     void hold_samples(bool after_tick);
@@ -42,6 +43,7 @@ public:
     bool samples_by_size() const override { return false; }
     double withheld_bytes() const override { return nursery_bytes_; }
     std::vector<sampler::Collection> take_collections() override;
+    bool follows_waits() const override { return follows_waits_; }
     void rest() override { ended_ = true; }
     std::optional<uintptr_t> find(uintptr_t handle) override;
     bool refresh(uintptr_t handle, recording::Pick& pick) override;
@@ -89,7 +91,7 @@ private:
     std::vector<Sample> fresh_, nursery_;
     size_t nursery_frames_ = 0;
     std::vector<sampler::Collection> unreported_;
-    std::atomic<bool> follows_ = false, ended_ = false;
+    std::atomic<bool> follows_ = false, follows_waits_ = false, ended_ = false;
     std::atomic<double> nursery_bytes_ = 0;
 
     std::mutex mutex_;  // for all below

@@ -104,7 +104,7 @@ void RubyRuntime::hold_samples() {
     take_from_buffers();
     for (Sample& sample : held_) {
         if (sample.stack.back() != frame_of(Label::gc) || sample.raw.tid != sampler::current_tid()) continue;
-        const Stack callers = methods_.hold_current_stack();
+        const Stack callers = methods_.hold_stack();
         sample.stack.insert(sample.stack.end(), callers.begin(), callers.end());
     }
 }

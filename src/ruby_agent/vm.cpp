@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <utility>
 
 #include "sampler/host/signals.h"
 #include "sampler/system.h"
@@ -30,7 +31,7 @@ int found_version = 0;
 uint64_t objects_at_marking = 0, moved_objects = 0;
 
 struct Symbols {
-    Value total_allocated_objects, major_gc_count, time, state, none, marking;
+    Value total_allocated_objects, major_gc_count, time, state, none, marking, gc_by, major_by, method, capi, malloc;
     Id marked;
 } symbols;
 
@@ -78,6 +79,9 @@ std::string find_functions() {
     PERFGAP_NEED(during_gc), PERFGAP_MAYBE(gc_obj_slot_size), PERFGAP_MAYBE(class_attached_object);
     PERFGAP_NEED(class_path), PERFGAP_NEED(sym2str), PERFGAP_NEED(attr_get), PERFGAP_NEED(tracearg_method_id);
     PERFGAP_NEED(tracearg_defined_class);
+    PERFGAP_NEED(thread_wakeup_alive), PERFGAP_NEED(fiber_current), PERFGAP_NEED(fiber_scheduler_get);
+    PERFGAP_NEED(fiber_alive_p);
+    if (found_version >= 303) PERFGAP_NEED(profile_thread_frames), PERFGAP_NEED(internal_thread_add_event_hook);
     finder.need(rb.native_thread_p, "ruby_native_thread_p");
     finder.need(rb.thread_has_gvl_p, "ruby_thread_has_gvl_p");
     if (PERFGAP_MAYBE(postponed_job_preregister)) {
@@ -112,6 +116,11 @@ void prepare_to_watch_collections() {
     symbols.state = symbol("state");
     symbols.none = symbol("none");
     symbols.marking = symbol("marking");
+    symbols.gc_by = symbol("gc_by");
+    symbols.major_by = symbol("major_by");
+    symbols.method = symbol("method");
+    symbols.capi = symbol("capi");
+    symbols.malloc = symbol("malloc");
     symbols.marked = rb.intern("marked");
     gc_phase();
     is_marked(rb.str_new("", 0));
@@ -129,6 +138,27 @@ bool is_module(Value value) {
 Value attached_object(Value singleton) {
     return rb.class_attached_object != nullptr ? rb.class_attached_object(singleton)
                                                : rb.attr_get(singleton, rb.intern("__attached__"));
+}
+
+// The structure of a thread begins with the two links of a list, its object and its Ractor.
+VmThread vm_thread_of(Value thread) { return sampler::load<VmThread>(thread + 4 * sizeof(Value)); }
+Value object_of(VmThread thread) { return sampler::load<Value>(thread + 2 * sizeof(Value)); }
+uintptr_t ractor_of(VmThread thread) { return sampler::load<uintptr_t>(thread + 3 * sizeof(Value)); }
+
+// Before 3.3 Ruby reads only the context that a thread-local variable names, so for a moment that names the other's.
+int profile_frames_of(VmThread thread, int limit, Value* frames, int* lines) {
+    if (found_version >= 303) return rb.profile_thread_frames(object_of(thread), 0, limit, frames, lines);
+    const VmThread own = vm_thread_of(rb.thread_current());
+    if (thread == own) return rb.profile_frames(0, limit, frames, lines);
+    const size_t offset = (found_version == 301 ? 5 : 6) * sizeof(Value);
+    auto* context = static_cast<uintptr_t*>(dlsym(RTLD_DEFAULT, "ruby_current_ec"));
+    if (context == nullptr || *context != sampler::load<uintptr_t>(own + offset)) return 0;
+    const sampler::ScopedSignalMask mask(sampler::asynchronous_signals());
+    const uintptr_t own_context = std::exchange(*context, sampler::load<uintptr_t>(thread + offset));
+    int count = 0;
+    sampler::run_guarded([&] { count = rb.profile_frames(0, limit, frames, lines); });
+    *context = own_context;
+    return count;
 }
 
 std::string_view text_of(Value value) {
@@ -151,6 +181,12 @@ GcPhase gc_phase() {
     const Value state = rb.gc_latest_gc_info(symbols.state);
     if (state == symbols.none) return GcPhase::none;
     return state == symbols.marking ? GcPhase::marking : GcPhase::sweeping;
+}
+
+GcReason gc_reason() {
+    const Value by = rb.gc_latest_gc_info(symbols.gc_by);
+    return {by == symbols.method || by == symbols.capi, rb.gc_latest_gc_info(symbols.major_by) != nil(),
+            by == symbols.malloc};
 }
 
 void add_hook(Hook hook, HookFunction function) {

@@ -6,12 +6,13 @@
 #include <string_view>
 
 // What the agent uses of CRuby 3.1 to 4.0. Functions are looked up by name, and of an object it reads only the
-// first two words, its flags and its class. So one build fits all these versions, and needs none of their
-// headers. Unless a comment says otherwise, the caller must hold the VM lock.
+// first two words, its flags and its class, and a few of a thread. So one build fits all these versions, and needs none
+// of their headers. Unless a comment says otherwise, the caller must hold the VM lock.
 namespace perfgap::ruby {
 
 using Value = uintptr_t;
 using Id = uintptr_t;
+using VmThread = uintptr_t;  // the address of Ruby's own structure for a Thread
 struct TraceArgument;
 
 inline constexpr Value false_value = 0, true_value = 0x14;
@@ -23,11 +24,16 @@ enum class Hook : uint32_t {
     raise = 0x80,
     thread_begin = 0x400,
     thread_end = 0x800,
+    fiber_switch = 0x1000,
     new_object = 0x100000,
     end_of_marking = 0x800000,
     gc_step = 0x2000000
 };
 using HookFunction = void (*)(Value, TraceArgument*);
+
+namespace thread_events {
+inline constexpr uint32_t ready = 2, resumed = 4, suspended = 8, exited = 16;
+}  // namespace thread_events
 
 struct DataType {
     const char* name;
@@ -73,6 +79,10 @@ struct Functions {
     Value (*ary_entry)(Value, long);
     Value (*thread_current)();
     Value (*thread_main)();
+    Value (*thread_wakeup_alive)(Value);
+    Value (*fiber_current)();
+    Value (*fiber_alive_p)(Value);
+    Value (*fiber_scheduler_get)();
     void (*set_end_proc)(void (*)(Value), Value);
     int (*const_defined)(Value, Id);
     Value (*const_get)(Value, Id);
@@ -124,6 +134,9 @@ struct Functions {
     int (*postponed_job_register)(unsigned, void (*)(void*), void*);
     size_t (*gc_obj_slot_size)(Value);
     Value (*class_attached_object)(Value);
+    // From 3.3.
+    int (*profile_thread_frames)(Value, int, int, Value*, int*);
+    void* (*internal_thread_add_event_hook)(void (*)(uint32_t, const Value*, void*), uint32_t, void*);
 };
 
 inline Functions rb;
@@ -142,6 +155,14 @@ bool is_module(Value value);
 // The one object of a singleton class.
 Value attached_object(Value singleton);
 
+// These need no lock.
+VmThread vm_thread_of(Value thread);
+Value object_of(VmThread thread);
+uintptr_t ractor_of(VmThread thread);
+
+// As `profile_frames`, for the caller or a thread that waits.
+int profile_frames_of(VmThread thread, int limit, Value* frames, int* lines);
+
 // Empty unless it is a string. Valid until Ruby next allocates.
 std::string_view text_of(Value value);
 
@@ -155,11 +176,17 @@ uint64_t major_collections();
 void note_marking();
 void note_compaction();
 
-// Before `gc_phase` and `is_marked` are called within a collection.
+// Before `gc_phase`, `gc_reason` and `is_marked` are called within a collection.
 void prepare_to_watch_collections();
 
 enum class GcPhase { none, marking, sweeping };
 GcPhase gc_phase();
+
+// Of the latest collection.
+struct GcReason {
+    bool is_explicit = false, is_major = false, is_for_malloc = false;
+};
+GcReason gc_reason();
 
 void add_hook(Hook hook, HookFunction function);
 

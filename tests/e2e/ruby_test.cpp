@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "e2e/runtimes.h"
+#include "e2e/ruby_shell.h"
 #include "profile/load.h"
 
 namespace perfgap::test {
@@ -13,29 +13,6 @@ namespace {
 using nlohmann::json;
 using testing::HasSubstr;
 using testing::Not;
-
-// Commands see the Ruby as $ruby, and the folder of the programs as $programs.
-class RubyShell : public Shell {
-public:
-    explicit RubyShell(std::string ruby = "ruby") : ruby_(std::move(ruby)) {}
-
-    Outcome succeed(const std::string& script) const {
-        const Outcome outcome = run("set -e; ruby='" + ruby_ + "' programs='" + (source_dir() / "tests/ruby").string() +
-                                    "' library='" + (build_dir() / "lib/perfgap/ruby").string() + "'\n" + script);
-        EXPECT_EQ(outcome.exit_code, 0) << script << '\n' << outcome.err;
-        return outcome;
-    }
-    Outcome record(const std::string& options, const std::string& program) const {
-        return succeed("perfgap record -o r.pgr " + options + " -- \"$ruby\" " + program);
-    }
-    // Its intervals miss once in 100,000 times.
-    json top(const std::string& options, const std::string& file = "r.pgr") const {
-        return succeed("perfgap top --format json --limit 0 --confidence 99.999% " + options + ' ' + file).json();
-    }
-
-private:
-    std::string ruby_;
-};
 
 class RubyAgent : public testing::TestWithParam<std::string> {
 protected:
@@ -130,16 +107,17 @@ TEST_P(RubyAgent, RecordsEachWorkerToItsEndHoweverItLeaves) {
 }
 
 TEST_P(RubyAgent, NeitherInterruptsCallsNorKillsChildrenNorRunsTheProgramsHandlers) {
-    EXPECT_EQ(shell.record("-e cpu,alloc --interval 1ms", "$programs/signals.rb").out,
+    EXPECT_EQ(shell.record("-e cpu,alloc,wall --interval 1ms", "$programs/signals.rb").out,
               "interrupted 0 killed 0 trapped 2\n");
     EXPECT_GT(ruby_row(shell.top(""), "Object#spin")["total"], 30);
 }
 
 TEST_P(RubyAgent, StopsFollowingObjectsBeforeTheFirstRactorAndSaysSo) {
     const Outcome outcome =
-        shell.record("-e cpu,alloc,live --alloc-interval 4k --interval 1ms", "$programs/ractors.rb");
+        shell.record("-e cpu,alloc,live,wall --alloc-interval 4k --interval 1ms", "$programs/ractors.rb");
     EXPECT_EQ(outcome.out, "ractors.rb:15\n3000001\n");
-    EXPECT_THAT(outcome.err, HasSubstr("not recorded from here on, because the program uses Ractors"));
+    EXPECT_THAT(outcome.err, HasSubstr("objects are not recorded from here on, because the program uses Ractors"));
+    EXPECT_THAT(outcome.err, HasSubstr("waits are not recorded from here on"));
     const json report = shell.top("-e alloc");
     expect_ruby_estimate(ruby_row(report, "Object#before"), "objects", 200'000, 0.08);
     EXPECT_THAT(report["warnings"].dump(), HasSubstr("Ractors"));
@@ -147,7 +125,7 @@ TEST_P(RubyAgent, StopsFollowingObjectsBeforeTheFirstRactorAndSaysSo) {
 }
 
 TEST_P(RubyAgent, SurvivesAShortSoakWithCompactionForksThreadsAndAnonymousClasses) {
-    shell.record("-e cpu,alloc,live --alloc-interval 2k --interval 500us", "$programs/soak.rb 1.5");
+    shell.record("-e cpu,alloc,live,wall --alloc-interval 2k --interval 500us", "$programs/soak.rb 1.5");
     const json report = shell.top("-e alloc");
     EXPECT_THAT(report["warnings"], testing::IsEmpty());
     EXPECT_TRUE(has_ruby_row(report, "rows", "#<Class>#make"));
