@@ -23,7 +23,7 @@ profile::Work work_of(const ProfiledPart& part, const profile::Profile& recordin
 
 // All that can be compared is asked for by default, so then nobody misses what a runtime does not offer.
 bool has_default_events(const profile::Profile& recording) {
-    uint32_t asked = 0;
+    uint32_t asked = 1U << static_cast<unsigned>(recording::Event::wall);  // earlier versions went without
     for (const auto& [warning, notice] : recording.notices) asked |= notice.events;
     for (size_t i = 0; i < recording::event_kinds.size(); ++i) {
         const recording::EventKind& kind = recording::event_kinds[i];
