@@ -220,6 +220,7 @@ Cause describe_claim(const Program& program, const Launches& launches, const Que
     cause.swapped_class = claimed.swapped_class;
     cause.swapped_in = claimed.swapped_in;
     cause.rivals = claimed.rivals;
+    cause.does_new_work = claimed.does_new_work;
     if (const std::string& where = program.names[inside.innermost_holder()]; is_method && where != cause.name) {
         cause.where = where;
         cause.code_of_where = program.code_of(where);

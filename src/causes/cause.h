@@ -68,6 +68,7 @@ struct Cause {
     std::optional<Calls> calls, calls_of_where;
     std::string swapped_class;        // which it makes on one side only, and the costly stacks show
     bool swapped_in = false;          // that side is B
+    bool does_new_work = false;       // which is significant, even if its whole change is not
     std::vector<std::string> rivals;  // other changed methods that could as well have set the cost up
     Anatomy anatomy;
     std::vector<Share> places;  // for a setting or a group: the methods in which it shows most

@@ -76,6 +76,28 @@ void cancel_moves(ChangedMethods& found, const stats::CostMatrix& costs, const P
     }
 }
 
+std::vector<double> new_work_of(const std::vector<Method>& holder, const Program& program, const Ledger& ledger,
+                                double direction, double rate) {
+    std::map<std::pair<Method, NameId>, size_t> rows;
+    std::vector<size_t> row_of_node(program.nodes(), profile::no_row);
+    for (size_t node = 1; node < program.nodes(); ++node) {
+        if (holder[node] == Method::empty || program.service[node] == 0) continue;
+        const NameId service = program.evidence.costs.nodes[program.service[node]].symbol;
+        row_of_node[node] = rows.try_emplace({holder[node], service}, rows.size()).first->second;
+    }
+    const std::vector<stats::Difference> differences = stats::test_parts(
+        costs_by_node(program, ledger.launches, rows.size(), [&](size_t node) { return row_of_node[node]; }),
+        ledger.design, rate);
+    std::vector<double> work(program.names.size());
+    for (const auto& [call, row] : rows) {
+        const stats::Difference& change = differences[row];
+        const bool is_one_sided = std::min(change.a, change.b) <= 0.05 * std::max(change.a, change.b);
+        if (change.significant && is_one_sided) work[index_of(call.first)] += change.delta.value;
+    }
+    for (double& sum : work) sum = sum * direction > 0 ? sum : 0;
+    return work;
+}
+
 // Then it is its caller that does more.
 bool is_only_called_more(const stats::Difference& difference, const std::optional<Calls>& calls) {
     if (!calls || calls->a <= 0 || calls->b <= 0 || difference.a <= 0 || difference.b <= 0) return false;
@@ -93,7 +115,8 @@ ChangedMethods test_changed_methods(const Program& program, const Ledger& ledger
         can_hold[row] = facts.code == Code::changed && facts.only_side == 0;
     }
     if (std::ranges::count(can_hold, true) == 0)
-        return {std::vector<Method>(program.nodes()), std::vector<stats::Difference>(can_hold.size())};
+        return {std::vector<Method>(program.nodes()), std::vector<stats::Difference>(can_hold.size()),
+                std::vector<double>(can_hold.size())};
     constexpr int most_rounds = 6;
     for (int round = 1;; ++round) {
         ChangedMethods found{.holder = innermost_holders(program, can_hold)};
@@ -111,6 +134,7 @@ ChangedMethods test_changed_methods(const Program& program, const Ledger& ledger
         }
         if (!is_settled) continue;
         cancel_moves(found, costs, program, ledger);
+        found.new_work = new_work_of(found.holder, program, ledger, question.direction(), rate);
         return found;
     }
 }

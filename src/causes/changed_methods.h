@@ -10,6 +10,9 @@ namespace perfgap::causes {
 struct ChangedMethods {
     std::vector<Method> holder;                  // by node; empty where no changed method is on the stack
     std::vector<stats::Difference> differences;  // by method
+    // By method: the cost of its calls into the runtime's library that only the costlier side makes, where significant.
+    // That has far less noise than the method's whole cost, but other work may have made way for it.
+    std::vector<double> new_work;
 };
 
 ChangedMethods test_changed_methods(const Program& program, const Ledger& ledger, const Question& question,

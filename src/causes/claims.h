@@ -12,6 +12,7 @@ struct Claim {
     const stats::Design* design = nullptr;  // by which it was found
     std::string swapped_class;
     bool swapped_in = false;
+    bool does_new_work = false;
     std::vector<std::string> rivals;
 };
 

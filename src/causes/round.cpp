@@ -92,6 +92,13 @@ private:
         return question_.gap_is_shown || sum == 0 ? sum : 1;
     }
 
+    // Whether it makes new calls that cost something, and its whole cost may have grown by as much.
+    bool does_new_work(size_t row) const {
+        const stats::Estimate& delta = changed_.differences[row].delta;
+        const double work = std::abs(changed_.new_work[row]);
+        return work > 5 * least_ && work < std::abs(delta.value) + 3 * delta.standard_error;
+    }
+
     // Those that are not significant are leads, if they are clear enough to be worth a look.
     void claim_changed(bool significant, double direction) {
         const std::vector<stats::Difference>& differences = changed_.differences;
@@ -100,17 +107,20 @@ private:
         std::erase_if(rows, [&](size_t row) {
             const stats::Estimate& delta = differences[row].delta;
             if (differences[row].significant != significant || !(std::abs(delta.value) > least_)) return true;
-            return delta.value * direction < 0 || (!significant && delta.p_value() > 0.2);
+            return delta.value * direction < 0 || (!significant && delta.p_value() > 0.2 && !does_new_work(row));
         });
         std::ranges::stable_sort(rows, std::greater{}, [&](size_t row) {
             const stats::Estimate& delta = differences[row].delta;
-            return std::abs(delta.value) - (significant ? 0 : delta.standard_error);
+            if (significant) return std::abs(delta.value);
+            return std::max(std::abs(delta.value) - delta.standard_error,
+                            does_new_work(row) ? std::abs(changed_.new_work[row]) : 0);
         });
         rows.resize(std::min<size_t>(rows.size(), significant ? 20 : 3));
         for (const size_t row : rows) {
             const auto method = static_cast<Method>(row);
-            claims_.add({program_.names[method], Scope::method, differences[row], &ruled_.design},
-                        [&](size_t node) { return changed_.holder[node] == method; });
+            Claim claim{program_.names[method], Scope::method, differences[row], &ruled_.design};
+            claim.does_new_work = does_new_work(row);
+            claims_.add(std::move(claim), [&](size_t node) { return changed_.holder[node] == method; });
         }
     }
 

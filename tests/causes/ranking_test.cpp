@@ -66,6 +66,16 @@ private:
 
 }  // namespace
 
+TEST(Ranking, ANewCallInAChangedMethodIsALeadWhereItsWholeCostIsTooNoisy) {
+    const std::string value = "app.Main.main;app.Writer.value";
+    Sides sides({{value, 30'000}}, {{value, 30'000}, {value + ";java.lang.String.equals", 400}}, 2);
+    sides.with("app.Writer.value").question.gap_is_shown = false;
+    const std::vector<Cause> causes = sides.ranking().causes;
+    ASSERT_FALSE(causes.empty());
+    EXPECT_EQ(causes[0].name, "app.Writer.value");
+    EXPECT_TRUE(causes[0].does_new_work);
+}
+
 TEST(Ranking, TheWorkOfTheJdkAndTheKernelGoesToTheMethodThatAskedForIt) {
     const std::string log = "app.Main.main;app.Log.write;java.io.FileOutputStream.write;";
     const auto causes =

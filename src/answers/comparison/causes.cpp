@@ -144,7 +144,7 @@ std::vector<const Cause*> causes_worth_showing(const CausesView& view) {
     for (const Cause& cause : view.ranking.causes) {
         const double size = std::abs(cause.delta());
         const bool is_lead = !cause.difference.significant;
-        if (is_lead && !view.question.gap_is_shown) continue;
+        if (is_lead && !view.question.gap_is_shown && (!cause.does_new_work || !shown.empty())) continue;
         if (!shown.empty() && size < (is_lead ? 0.25 : 0.05) * std::abs(shown.front()->delta())) continue;
         if (!shown.empty() && std::abs(view.share_of(cause.delta()).value_or(1)) < least_share) continue;
         // Unchanged code often gets cheaper beside a regression, as the JIT has longer to work.
@@ -181,8 +181,11 @@ void add_rest(std::vector<report::Finding>& findings, const std::vector<const Ca
 }
 
 // Empty if the causes speak for themselves.
-std::string coverage_sentence(const CausesView& view, bool shows_any) {
+std::string coverage_sentence(const CausesView& view, const std::vector<const Cause*>& shown) {
+    const bool shows_any = !shown.empty();
     const causes::Question& question = view.question;
+    if (!question.gap_is_shown && shows_any && !shown.front()->difference.significant)
+        return "If there is a gap, look here first:";
     if (!question.gap_is_shown) return shows_any ? "The profiles do show these changes:" : "";
     const double covered = view.covered_share();
     if (covered >= 0.4) return "";
@@ -230,7 +233,7 @@ double CausesView::covered_share() const {
 report::Document causes_section(const CausesView& view) {
     report::Document section{.tables = {causes_table(view), changed_methods_table(view)}};
     const std::vector<const Cause*> shown = causes_worth_showing(view);
-    if (std::string sentence = coverage_sentence(view, !shown.empty()); !sentence.empty())
+    if (std::string sentence = coverage_sentence(view, shown); !sentence.empty())
         section.headline.push_back(std::move(sentence));
     for (const Cause* cause : shown) {
         const size_t most_reasons = cause == shown.front() ? 4 : (shown.size() > 2 ? 1 : 2);
