@@ -32,18 +32,18 @@ puts <<~JAVA
       #{Array.new(100) { |number| stage(number, version == 'refactored') }.join("\n    ")}
 
       static int grind(int x) {
-          for (int i = 0; i < #{version == 'hot' ? 16_200 : 15_000}; i++) x = (x ^ x >>> 13) * 0x5bd1e995 + i;
+          for (int i = 0; i < #{version == 'hot' ? 17_300 : 15_000}; i++) x = (x ^ x >>> 13) * 0x5bd1e995 + i;
           return x;
       }
 
       // The cases make it too large to inline.
       static int seal(int x) {
-          for (int i = 0; i < #{version == 'small' ? 360 : 60}; i++) x = (x ^ x >>> 13) * 0x5bd1e995 + i;
+          for (int i = 0; i < #{version == 'small' ? 635 : 60}; i++) x = (x ^ x >>> 13) * 0x5bd1e995 + i;
           switch (x) { #{Array.new(60) { |i| "case #{i}: return x * #{i + 1000};" }.join(' ')} default: return x; }
       }
 
       static int stamp(int x) {
-          #{'x = (x ^ x >>> 13) * 0x5bd1e995 + 1; ' * (version == 'inlined' ? 4 : 1)}
+          #{'x = (x ^ x >>> 13) * 0x5bd1e995 + 1; ' * (version == 'inlined' ? 7 : 1)}
           return x;
       }
 
