@@ -57,6 +57,8 @@ bool has_waits(const Profile& profile, ThreadId thread) {
     return profile.processes[index_of(profile.thread(thread).process)].has_waits;
 }
 
+double length_of(const Wait& wait) { return wait.seconds() / wait.odds_weight; }
+
 class IdleSearch {
 public:
     using Place = std::pair<ThreadId, StackId>;
@@ -79,8 +81,8 @@ private:
     // The waits of one thread with one stack.
     struct Waited {
         WaitKind kind = WaitKind::vm_lock;
-        double count = 0, seconds = 0, longest = 0;
-        const Wait* last = nullptr;
+        double count = 0, seconds = 0;
+        const Wait *longest = nullptr, *last = nullptr;
     };
     // The waits of all threads in one call of one method.
     struct Site {
@@ -102,7 +104,7 @@ private:
             waited.kind = std::min(waited.kind, wait.kind);  // a Ruby thread that wakes waits on for the VM lock
             waited.count += wait.odds_weight;
             waited.seconds += wait.seconds();
-            waited.longest = std::max(waited.longest, wait.seconds() / wait.odds_weight);
+            if (waited.longest == nullptr || length_of(wait) > length_of(*waited.longest)) waited.longest = &wait;
             waited.last = &wait;
             sites_[stack(wait.stack).innermost_own].threads.insert(wait.thread);
         }
@@ -175,28 +177,45 @@ private:
 
     bool is_in_pool(const Place& place) const { return pools_.contains(stack(place.second).entry); }
 
+    // Ruby passes a signal on to the main thread from within another thread's wait.
+    bool is_ended_by_worker(const Wait& wait) const {
+        if (!wait.waker || listeners_.contains(*wait.waker)) return false;
+        const auto place = waited_.find({*wait.waker, wait.waker_stack});
+        return place == waited_.end() || place->second.kind != WaitKind::io;
+    }
+
     // The main thread of a batch program waits for its workers, and that of a server for its end or its children's.
     bool awaits_end_of_server(const Waited& waited, const std::set<ProcessId>& servers) const {
-        const Wait& last = *waited.last;
-        const ProcessId own = profile_.thread(last.thread).process;
-        const auto name_of = [&](ProcessId process) { return profile_.processes[index_of(process)].name; };
-        if (waited.longest < 1) return false;
-        if (!servers.contains(own))
-            return std::ranges::any_of(servers, [&](ProcessId other) { return name_of(other) == name_of(own); });
-        if (waited.kind == WaitKind::sleep) return last.unfinished || last.waker;
-        return waited.kind == WaitKind::queue && (!last.waker || listeners_.contains(*last.waker));
+        const Wait& wait = *waited.longest;
+        const auto serves = [&](ThreadId thread) { return servers.contains(profile_.thread(thread).process); };
+        if (length_of(wait) < 1) return false;
+        if (!serves(wait.thread)) {
+            // A forked child's stack begins as its parent's does.
+            return std::ranges::any_of(waited_, [&](const auto& other) {
+                const auto [thread, id] = other.first;
+                return stack(id).entry == stack(wait.stack).entry && is_main(thread) && serves(thread);
+            });
+        }
+        if (waited.kind == WaitKind::sleep) return waited.last->unfinished || waited.last->waker;
+        return waited.kind == WaitKind::queue && !is_ended_by_worker(wait);
     }
 
     // Waits for what did not come in most of the recording. Within a task, that is a hang.
     void add_lasting_waits() {
         std::set<ProcessId> servers;
         for (const ThreadId listener : listeners_) servers.insert(profile_.thread(listener).process);
+        std::set<ThreadId> workers;
+        for (const Wait& wait : profile_.waits) {
+            if (wait.kind == WaitKind::queue && is_main(wait.thread) && is_ended_by_worker(wait))
+                workers.insert(*wait.waker);
+        }
         for (const auto& [place, waited] : waited_) {
             if (waited.kind >= WaitKind::lock || waited.seconds < recorded_ / 4) continue;
-            const bool never_came =
-                waited.kind == WaitKind::io
-                    ? waited.longest > recorded_ / 2 && servers.contains(profile_.thread(place.first).process)
-                    : waited.last->unfinished && waited.count < 2;
+            const bool never_came = waited.kind == WaitKind::io
+                                        ? length_of(*waited.longest) > recorded_ / 2 &&
+                                              servers.contains(profile_.thread(place.first).process) &&
+                                              !workers.contains(place.first)
+                                        : waited.last->unfinished && waited.count < 2;
             if (is_main(place.first) ? awaits_end_of_server(waited, servers) : never_came && !is_in_pool(place))
                 idle_.insert(place);
         }

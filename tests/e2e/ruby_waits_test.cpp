@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "e2e/ruby_shell.h"
+#include "profile/idle.h"
 #include "profile/load.h"
 
 namespace perfgap::test {
@@ -138,6 +139,18 @@ TEST_P(RubyWaits, ComeWithPausesAndWhoAskedForThem) {
     EXPECT_THAT(causes, testing::IsSupersetOf({"GC.start", "minor, for objects"}));
     // Ruby's own count also has what was left of the collection before.
     EXPECT_GT(asked_for, collectors_cpu / 4);
+}
+
+TEST_P(RubyWaits, OfAServersIdleThreadsAreKnown) {
+    shell.record("-e wall", "$programs/bystanders.rb");
+    recorded = profile::load_profile(shell / "r.pgr");
+    const profile::IdleWaits idle(recorded);
+    for (const std::string scene : {"idle_master", "idle_main", "idle_acceptor", "idle_worker", "idle_reaper",
+                                    "held_by_sleep", "held_by_backend"}) {
+        const profile::Wait* wait = longest_in(scene);
+        ASSERT_NE(wait, nullptr) << scene;
+        EXPECT_EQ(idle.contains(*wait), scene.starts_with("idle")) << scene;
+    }
 }
 
 TEST_P(RubyWaits, LeaveATimedLaunchOnlyItsPauses) {
