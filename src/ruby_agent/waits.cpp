@@ -65,6 +65,7 @@ void Waits::end() {
 void Waits::after_fork() {
     listen_to_vm_lock(nullptr);
     new (&mutex_) std::mutex;
+    own_meter = {};  // the kernel counts from zero again
     holder_ = nullptr;
 }
 
