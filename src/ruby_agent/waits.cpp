@@ -272,6 +272,7 @@ void Waits::forget_fibers() {
 void Waits::on_marking() {
     if (!is_on()) return;
     hold_call_waits();
+    if (!follows_fibers_) return;
     for (const auto& [id, thread] : threads_) rb.gc_mark_maybe(thread.fiber);
 }
 

@@ -175,5 +175,16 @@ TEST_P(RubyWaits, AreRecordedThroughTheApiTimeAndAgain) {
     EXPECT_EQ(longest_in("on_queue"), nullptr);
 }
 
+TEST_P(RubyWaits, AreLeftOutWhereARactorRunsAlready) {
+    const Outcome outcome = shell.succeed(R"($ruby -W0 -I$library -rperfgap -r$programs/waits.rb -e '
+        Ractor.new { loop { sleep 0.0001 } }
+        Perfgap.record("r.pgr", events: %i[wall]) { Scenes.on_sleep }
+        exit!(0)')");
+    EXPECT_THAT(outcome.err, testing::HasSubstr("waits are not recorded"));
+    recorded = profile::load_profile(shell / "r.pgr");
+    EXPECT_THAT(recorded.waits, testing::IsEmpty());
+    EXPECT_THAT(recorded.warnings, testing::Contains(testing::HasSubstr("Ractors")));
+}
+
 }  // namespace
 }  // namespace perfgap::test
