@@ -37,14 +37,15 @@ def measure
   puts Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) - started
 end
 
-profiler, interval = ARGV[1].split('@')
-begin
-  require profiler unless profiler == 'none'
+# All are loaded in every run, because the size of the heap decides how often Ruby collects.
+missing = %w[perfgap stackprof vernier].reject do |library|
+  require library
 rescue LoadError
-  puts 'null'
-  exit
+  false
 end
+profiler, interval = ARGV[1].split('@')
 case profiler
+when *missing then puts 'null'
 when 'perfgap' then Perfgap.record(ARGV[2], events: %i[wall]) { measure }
 when 'stackprof' then StackProf.run(mode: :wall, raw: true, interval: Integer(interval)) { measure }
 when 'vernier' then Vernier.profile { measure }
