@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "causes/inside.h"
+#include "causes/waiting/anatomy.h"
 
 namespace perfgap::causes {
 namespace {
@@ -18,6 +19,7 @@ enum Activity : uint8_t { loading = 1, throwing = 2, dispatching = 4, deoptimisi
 uint8_t activity_of(const std::string& symbol) {
     static const RE2 loads(
         R"(java\.lang\.ClassLoader\.loadClass|SystemDictionary::resolve.*|InstanceKlass::(link|init).*|)"
+        R"(.*\.<clinit>|)"
         R"(Kernel[#.](require|require_relative|load))"),
         throws(R"(java\.lang\.Throwable\.(<init>|fillInStackTrace)|OptoRuntime::handle_exception.*|Kernel#raise|)"
                R"(SharedRuntime::\w*exception\w*|Runtime1::exception_handler.*)"),
@@ -78,17 +80,6 @@ std::vector<Share> places_in(const Inside& inside, const Program& program) {
     return places;
 }
 
-std::map<NameId, double> changes_by_module(const Inside& inside, const Program& program, const Ledger& ledger) {
-    std::map<NameId, double> changes;
-    for (size_t launch = 0; launch < ledger.launches.size(); ++launch) {
-        for (const profile::Costs::Entry& entry : ledger.launches[launch].entries) {
-            if (inside.has(entry.node) && program.is_of_program(entry))
-                changes[entry.module] += entry.cost.sum * ledger.weight(launch);
-        }
-    }
-    return changes;
-}
-
 // How much more it allocates or throws, and mainly of which class.
 Share change_of_count(const Inside& inside, const Program& program, const Launches& launches) {
     if (launches.empty()) return {};
@@ -99,7 +90,7 @@ Share change_of_count(const Inside& inside, const Program& program, const Launch
     const double delta = own.delta.value;
     const bool matters = std::abs(delta) > 0.01 * (own.a + rest.a) && delta * inside.total().delta() > 0;
     if (!matters || own.delta.p_value() > 0.005) return {};
-    for (const auto& [type, change] : changes_by_module(inside, program, {launches, design})) {
+    for (const auto& [type, change] : inside.changes_by_module({launches, design})) {
         if (change / delta > 0.5) return {program.evidence.costs.names[type], delta};
     }
     return {"", delta};
@@ -153,7 +144,7 @@ void find_jit_trouble(Cause& cause, const Program& program, double interpreter, 
 Kind kind_of(const Cause& cause, Kind usual) {
     if (usual != Kind::cpu) return usual;
     const Anatomy& anatomy = cause.anatomy;
-    if (anatomy.locks / cause.delta() > 0.3) return Kind::lock;
+    if (const std::optional<Kind> wait = kind_of_wait(cause)) return *wait;
     if (anatomy.loading / cause.delta() > 0.5) return Kind::startup;
     if (anatomy.throwing / cause.delta() > 0.3) return Kind::exception;
     if (anatomy.jit != JitTrouble::none && anatomy.jit != JitTrouble::not_inlined) return Kind::jit;
@@ -177,6 +168,17 @@ std::string main_caller(const Inside& inside, const Program& program, const std:
             callers[program.owner[program.caller(node)]] += inside.with_callees[node];
     }
     return program.names[inside.largest(callers, 0.5).value_or(Method::empty)];
+}
+
+// Empty unless it is another than the cause's own.
+std::string container_loaded(const Inside& inside, const Program& program, const Cause& cause) {
+    const auto container_of = [&](std::string_view name) {
+        const changes::Place* place = program.place_of(name);
+        return place != nullptr ? place->container : "";
+    };
+    const auto sums = inside.sums_by([&](size_t node) { return container_of(program.names[program.owner[node]]); });
+    const std::string largest = inside.largest(sums, 0.4).value_or("");
+    return largest == container_of(cause.name) ? "" : largest;
 }
 
 }  // namespace
@@ -235,7 +237,7 @@ Cause describe_claim(const Program& program, const Launches& launches, const Que
     anatomy.bytes = change_of_count(inside, program, program.evidence.bytes);
     anatomy.exceptions = change_of_count(inside, program, program.evidence.exceptions);
     std::map<Activity, double> activities = activities_in(inside, program);
-    std::map<NameId, double> modules = changes_by_module(inside, program, {launches, *claimed.design});
+    std::map<NameId, double> modules = inside.changes_by_module({launches, *claimed.design});
     const auto in_module = [&](std::string_view name) {
         const std::optional<NameId> module = program.evidence.costs.names.find(name);
         return module ? modules[*module] : 0;
@@ -246,11 +248,14 @@ Cause describe_claim(const Program& program, const Launches& launches, const Que
         cause.places = largest_shares(inside, named);
     }
     anatomy.kernel = in_module(profile::modules::kernel);
-    anatomy.locks = in_module(lock_module);
+    for (size_t part = 0; part < part_count; ++part)
+        anatomy.waited[part] = in_module(module_of(static_cast<WaitPart>(part)));
+    describe_waits(cause, inside, program, *claimed.design, question);
     anatomy.loading = activities[loading];
+    if (anatomy.loading / inside.total().delta() > 0.25) anatomy.loaded = container_loaded(inside, program, cause);
     anatomy.throwing = activities[throwing];
     const double delta = inside.total().delta();
-    if (is_method && question.kind == Kind::cpu) {
+    if (is_method && question.kind == Kind::cpu && !kind_of_wait(cause)) {
         find_jit_trouble(cause, program, in_module(profile::modules::interpreter) / delta,
                          activities[dispatching] / delta, activities[deoptimising] / delta);
     }

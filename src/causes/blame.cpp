@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "causes/inside.h"
+#include "causes/application.h"
+#include "causes/waiting/anatomy.h"
 #include "profile/matching.h"
 
 namespace perfgap::causes {
@@ -20,13 +21,16 @@ public:
           launches_(launches),
           question_(question),
           holder_(holder),
-          ran_(changed_methods_that_ran(program, question)) {}
+          ran_(changed_methods_that_ran(program, question)),
+          application_(program) {}
 
     void run() {
         for (size_t claim = 0, found = claims_.all.size(); claim < found; ++claim) {
             if (claims_.all[claim].scope != Scope::method) continue;
             const Inside inside(program_, launches_, claims_, claim);
-            if (!blame_newcomers(claim, inside)) blame_changed_code(claims_.all[claim], inside);
+            if (blame_newcomers(claim, inside)) continue;
+            blame_changed_code(claims_.all[claim], inside);
+            if (!differs(program_.code_of(claims_.all[claim].name))) blame_application(claims_.all[claim], inside);
         }
         merge_namesakes();
     }
@@ -91,6 +95,10 @@ private:
             return;
         if (blame_swapped_class(claim, inside) || differs(program_.code_of(claim.name))) return;
         if (question_.inputs_differ || !question_.setting.empty()) return;
+        if (const std::string holder = holder_of(inside, program_, *claim.design); differs(program_.code_of(holder))) {
+            claim.name = holder;
+            return;
+        }
         // As when an override was taken away.
         const std::vector<Method> gone = newcomers(inside, inside.total().delta() > 0 ? -1 : 1, true);
         for (const auto& [method, cost] : inside.sums_by([&](size_t node) { return gone[node]; })) {
@@ -106,6 +114,17 @@ private:
         } else {
             blame_neighbour(claim);
         }
+    }
+
+    // A library that did not change costs more because of how the application uses it.
+    void blame_application(Claim& claim, const Inside& inside) const {
+        const std::optional<Method> named = program_.names.find(claim.name);
+        if (!named || application_.has(*named)) return;
+        const auto user =
+            inside.largest(inside.sums_by([&](size_t node) { return application_.innermost[node]; }), 0.6);
+        // A main method that only starts the library says nothing of what runs there.
+        const double waited = inside.change_of_waits({launches_, *claim.design}) / inside.total().delta();
+        if (user && (waited > 0.5 || !application_.starts_a_thread(*user))) claim.name = program_.names[*user];
     }
 
     // A changed method makes objects of a class on one side only, and on that side alone the costly stacks pass
@@ -209,6 +228,7 @@ private:
     const Question& question_;
     const std::vector<Method>& holder_;
     const std::vector<std::string> ran_;
+    const Application application_;
     std::vector<size_t> leftovers_;  // claims from which new methods were split off
 };
 

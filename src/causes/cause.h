@@ -4,11 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "causes/waiting/parts.h"
 #include "stats/differential.h"
 
 namespace perfgap::causes {
 
-enum class Kind { unknown, cpu, allocation, exception, lock, gc, jit, startup };
+enum class Kind { unknown, cpu, allocation, exception, lock, gc, jit, startup, io, sleep, queue };
 
 // What a cause's name is the name of.
 enum class Scope { method, type, package, container, runtime_part, setting };
@@ -38,16 +39,31 @@ enum class JitTrouble {
     deopts
 };
 
+// Those of one cause, on each side: in a run, or in a second under load.
+struct Pauses {
+    std::string cause;
+    Calls count, seconds;
+};
+
 // How the change of a cause comes about. Amounts are B's less A's.
 struct Anatomy {
     std::string caller;           // through which most of it came
     std::vector<Share> services;  // the JDK's or Ruby's own methods that the program calls for it, largest first
-    double kernel = 0, locks = 0, loading = 0, throwing = 0;  // parts of the change, which may overlap
-    double collection = 0;                                    // the collector's time for its allocations
-    Share bytes, exceptions;                                  // with their main class; 0 unless significant
+    double kernel = 0, loading = 0, throwing = 0;  // parts of the change, which may overlap
+    double collection = 0;                         // the collector's time for its allocations
+    Share bytes, exceptions;                       // with their main class; 0 unless significant
     JitTrouble jit = JitTrouble::none;
     uint32_t bytecodes = 0;
     Calls compilations;
+
+    std::array<double, part_count> waited{};
+    std::string waits_in;  // what the cause calls, and most of the change lies below
+    std::string holder;    // in which other threads give up the lock or the pool's object
+    std::string loaded;    // the jar or gem whose loading takes most of the change
+    std::optional<Pauses> pauses;
+    std::optional<Calls> threads;  // that do its work at a time, where that is what changed
+
+    double in(WaitPart part) const { return waited[static_cast<size_t>(part)]; }
 
     // In profiles without stacks.
     std::string replaces;  // a symbol whose cost moved to this one
@@ -73,10 +89,12 @@ struct Cause {
     Anatomy anatomy;
     std::vector<Share> places;  // for a setting or a group: the methods in which it shows most
 
+    bool is_wait() const { return kind == Kind::lock || kind >= Kind::io; }
     double delta() const { return difference.delta.value; }
 };
 
 inline constexpr std::string_view collector_name = "garbage collector", compiler_name = "JIT compiler",
-                                  runtime_name = "runtime";
+                                  runtime_name = "runtime", cpu_queue_name = "wait for a CPU",
+                                  outside_name = "wait outside the handlers";
 
 }  // namespace perfgap::causes

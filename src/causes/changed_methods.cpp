@@ -20,10 +20,9 @@ std::vector<Method> innermost_holders(const Program& program, const std::vector<
 void join_relocated_work(std::vector<Method>& holder, const Program& program, const Ledger& ledger) {
     std::map<std::pair<Method, Method>, std::array<double, 2>> costs;  // by anchor and holder
     for (size_t launch = 0; launch < ledger.launches.size(); ++launch) {
-        const double weight = ledger.weight(launch);
         for (const profile::Costs::Entry& entry : ledger.launches[launch].entries)
-            costs[{program.anchor[entry.node], holder[entry.node]}][weight > 0 ? 1 : 0] +=
-                entry.cost.sum * std::abs(weight);
+            costs[{program.anchor[entry.node], holder[entry.node]}][ledger.side(launch)] +=
+                ledger.in_mean(launch, entry.cost);
     }
     struct Relocation {
         std::array<double, 2> moved{};

@@ -50,7 +50,7 @@ inline std::vector<double> changes_by_node(const Program& program, const Ledger&
     std::vector<double> changes(program.nodes());
     for (size_t launch = 0; launch < ledger.launches.size(); ++launch) {
         for (const profile::Costs::Entry& entry : ledger.launches[launch].entries) {
-            if (program.is_of_program(entry)) changes[entry.node] += entry.cost.sum * ledger.weight(launch);
+            if (program.is_of_program(entry)) changes[entry.node] += ledger.in_change(launch, entry.cost);
         }
     }
     return changes;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "causes/elapsed.h"
 #include "profile/matching.h"
 
 namespace perfgap::causes {
@@ -10,12 +9,14 @@ namespace {
 
 using profile::Profile;
 
-std::vector<double> weights_by_frame(const Profile& profile, const Reading& reading) {
+std::vector<double> weights_by_frame(const Profile& profile, const Reading& reading,
+                                     std::span<const profile::Sample> delays) {
     std::vector<double> stacks(profile.stacks.size()), frames(profile.frames.size());
     for (const profile::Sample& sample : samples_of(profile, reading.event)) {
         if (reading.work.range.contains(sample.time))
             stacks[index_of(sample.stack)] += sample.weight / reading.work.operations;
     }
+    for (const profile::Sample& delay : delays) stacks[index_of(delay.stack)] += delay.weight / reading.work.operations;
     for (size_t node = stacks.size() - 1; node > 0; --node) {
         stacks[index_of(profile.stacks[node].caller)] += stacks[node];
         frames[index_of(profile.stacks[node].frame)] += stacks[node];
@@ -23,9 +24,10 @@ std::vector<double> weights_by_frame(const Profile& profile, const Reading& read
     return frames;
 }
 
-void add_frame_facts(Evidence& evidence, profile::CostReader& reader, const Profile& profile, const Reading& reading) {
+void add_frame_facts(Evidence& evidence, profile::CostReader& reader, const Profile& profile, const Reading& reading,
+                     std::span<const profile::Sample> delays) {
     const size_t side = reading.is_a ? 0 : 1;
-    const std::vector<double> weights = weights_by_frame(profile, reading);
+    const std::vector<double> weights = weights_by_frame(profile, reading, delays);
     std::map<NameId, FrameFacts*> by_symbol;
     for (size_t i = 0; i < weights.size(); ++i) {
         const profile::Frame& frame = profile.frames[i];
@@ -48,18 +50,19 @@ void add_frame_facts(Evidence& evidence, profile::CostReader& reader, const Prof
 void add_launch(Evidence& evidence, const Profile& profile, const Reading& reading) {
     profile::CostReader reader(evidence.costs, profile);
     const size_t earlier = evidence.costs.launches.size();
-    evidence.costs.launches.push_back(reader.read(samples_of(profile, reading.event), reading.work));
+    const bool is_cpu = reading.event == profile::events::cpu;
+    const std::vector<profile::Sample> recharged =
+        is_cpu ? with_called_collections(profile) : std::vector<profile::Sample>();
+    const std::span<const profile::Sample> samples = recharged.empty() ? samples_of(profile, reading.event) : recharged;
+    evidence.costs.launches.push_back(read_with_parts(evidence.costs, reader, samples, reading.work));
     evidence.launches_a += reading.is_a ? 1 : 0;
-    add_frame_facts(evidence, reader, profile, reading);
+    std::vector<profile::Sample> delays;
+    if (reading.waiting)
+        delays =
+            add_waiting(evidence.waiting, evidence.costs, reader, profile, samples, reading.work, *reading.waiting);
+    add_pauses(evidence.waiting, profile, reading.work);
+    add_frame_facts(evidence, reader, profile, reading, delays);
 
-    if (reading.with_elapsed) {
-        const auto [running, waiting] = share_elapsed_time(profile, reading.work.range);
-        profile::Costs::Launch& launch = evidence.elapsed.emplace_back(reader.read(running, reading.work));
-        for (profile::Costs::Entry entry : reader.read(waiting, {.operations = reading.work.operations}).entries) {
-            entry.module = evidence.costs.names.intern(lock_module);
-            launch.entries.push_back(entry);
-        }
-    }
     const auto add_other = [&](Launches& launches, std::string_view event) {
         const bool is_usual = profile.samples.contains(event) && unit_of(profile, event) == unit_of(Profile{}, event);
         if (!is_usual || event == reading.event || launches.size() != earlier) return launches.clear();

@@ -4,12 +4,11 @@
 #include <map>
 #include <set>
 
+#include "causes/waiting/ledgers.h"
 #include "changes/comparison.h"
 #include "profile/costs.h"
 
 namespace perfgap::causes {
-
-using Launches = std::vector<profile::Costs::Launch>;
 
 // What the shared tree leaves out of a method's frames. Each is a sum over one side's launches.
 struct FrameFacts {
@@ -26,22 +25,19 @@ struct FrameFacts {
 struct Evidence {
     profile::Costs costs;  // with the launches of the main event
     size_t launches_a = 0;
-    Launches elapsed;            // each moment shared among the threads that ran or waited for a lock
+    WaitingLedgers waiting;
     Launches bytes, exceptions;  // an entry's module is the class of its objects; empty unless all launches have them
     std::map<NameId, FrameFacts> frames;  // of the program's own methods
 
     size_t launches(size_t side) const { return side == 0 ? launches_a : costs.launches.size() - launches_a; }
 };
 
-// The module of waits for locks in `elapsed`.
-inline constexpr std::string_view lock_module = "lock waits";
-
 struct Reading {
     std::string_view event = profile::events::cpu;
     profile::Work work;
     bool is_a = true;
-    bool with_elapsed = false;
     double other_operations = work.operations;  // for allocations and exceptions
+    std::optional<WaitingWanted> waiting;
 };
 
 void add_launch(Evidence& evidence, const profile::Profile& profile, const Reading& reading);

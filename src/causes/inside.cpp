@@ -8,14 +8,35 @@ Inside::Inside(const Program& program, const Launches& launches, const Claims& c
     : self(program.nodes()), program_(program), claims_(claims), claim_(claim) {
     const Ledger ledger{launches, *claims.all[claim].design};
     for (size_t launch = 0; launch < launches.size(); ++launch) {
-        const double weight = ledger.weight(launch);
         for (const profile::Costs::Entry& entry : launches[launch].entries) {
             if (has(entry.node) && program.is_of_program(entry))
-                (weight > 0 ? self[entry.node].b : self[entry.node].a) += entry.cost.sum * std::abs(weight);
+                (ledger.side(launch) == 1 ? self[entry.node].b : self[entry.node].a) +=
+                    ledger.in_mean(launch, entry.cost);
         }
     }
     with_callees = self;
     for (size_t node = self.size() - 1; node > 0; --node) with_callees[program.caller(node)] += with_callees[node];
+}
+
+std::map<NameId, double> Inside::changes_by_module(const Ledger& ledger) const {
+    std::map<NameId, double> changes;
+    for (size_t launch = 0; launch < ledger.launches.size(); ++launch) {
+        for (const profile::Costs::Entry& entry : ledger.launches[launch].entries) {
+            if (has(entry.node) && program_.is_of_program(entry))
+                changes[entry.module] += ledger.in_change(launch, entry.cost);
+        }
+    }
+    return changes;
+}
+
+double Inside::change_of_waits(const Ledger& ledger) const {
+    double change = 0;
+    for (size_t launch = 0; launch < ledger.launches.size(); ++launch) {
+        for (const profile::Costs::Entry& entry : ledger.launches[launch].entries) {
+            if (has(entry.node) && entry.cost.waited > 0) change += ledger.in_change(launch, entry.cost);
+        }
+    }
+    return change;
 }
 
 Method Inside::innermost_holder() const {

@@ -46,6 +46,9 @@ public:
         return best;
     }
 
+    std::map<NameId, double> changes_by_module(const Ledger& ledger) const;
+    double change_of_waits(const Ledger& ledger) const;
+
     // The innermost of the claim's methods that, with all it calls, holds most of the change.
     Method innermost_holder() const;
 

@@ -21,7 +21,8 @@ Program::Program(const Evidence& the_evidence, const changes::CodeComparison& th
     : evidence(the_evidence),
       code(the_code),
       collector(evidence.costs.names.find(profile::modules::gc)),
-      compiler(evidence.costs.names.find(profile::modules::compiler)) {
+      compiler(evidence.costs.names.find(profile::modules::compiler)),
+      cpu_queue(evidence.costs.names.find(module_of(WaitPart::cpu_queue))) {
     find_methods();
     outermost = outermost_nodes(evidence.costs, method);
     find_one_sided();
@@ -65,7 +66,12 @@ void Program::find_methods() {
 }
 
 void Program::find_one_sided() {
-    const Launches& launches = evidence.costs.launches;
+    Launches launches = evidence.costs.launches;
+    // A method that only waits has next to no CPU samples.
+    for (size_t i = 0; i < evidence.waiting.held_up.size(); ++i) {
+        std::ranges::copy_if(evidence.waiting.held_up[i].entries, std::back_inserter(launches[i].entries),
+                             [](const profile::Costs::Entry& entry) { return entry.cost.waited > 0; });
+    }
     const stats::CostMatrix inclusive = inclusive_costs(
         evidence.costs, launches, names.size(),
         [&](size_t node) { return outermost[node] ? index_of(method[node]) : profile::no_row; },

@@ -12,11 +12,15 @@ struct Ledger {
     const Launches& launches;
     const stats::Design& design;
 
-    // Of a launch's costs in B's mean less A's.
-    double weight(size_t launch) const {
-        const bool is_a = launch < design.launches_a;
-        const size_t count = is_a ? design.launches_a : launches.size() - design.launches_a;
-        return (is_a ? -1 : 1) * design.scale[launch] / static_cast<double>(count);
+    size_t side(size_t launch) const { return launch < design.launches_a ? 0 : 1; }
+    // What a launch's cost adds to the mean of its side.
+    double in_mean(size_t launch, const stats::Cost& cost) const {
+        const size_t count = side(launch) == 0 ? design.launches_a : launches.size() - design.launches_a;
+        return cost.scaled(design.scale[launch]) / static_cast<double>(count);
+    }
+    // And to B's mean less A's.
+    double in_change(size_t launch, const stats::Cost& cost) const {
+        return (side(launch) == 0 ? -1 : 1) * in_mean(launch, cost);
     }
 };
 
@@ -35,7 +39,7 @@ public:
 
     // The collector and the compiler work for the whole program, on whichever stack they run.
     bool is_of_program(const profile::Costs::Entry& entry) const {
-        return entry.module != collector && entry.module != compiler;
+        return entry.module != collector && entry.module != compiler && entry.module != cpu_queue;
     }
 
     Code code_of(std::string_view name) const;
@@ -51,7 +55,7 @@ public:
 
     const Evidence& evidence;
     const changes::CodeComparison& code;
-    const std::optional<NameId> collector, compiler;
+    const std::optional<NameId> collector, compiler, cpu_queue;
     Names names;
     std::vector<Method> method;  // empty unless the frame is the program's own
     std::vector<Method> owner;   // the nearest own method on the stack; empty for the runtime's own work

@@ -9,7 +9,7 @@
 namespace perfgap::causes {
 
 // Which of the evidence is in the unit of the metric.
-enum class Basis { main_event, elapsed, bytes, none };
+enum class Basis { main_event, elapsed, stalls, bytes, none };
 
 // The gap that is to be explained, and what is known of it beside the profiles.
 struct Question {
@@ -20,7 +20,9 @@ struct Question {
     double alpha = 0.05;
     changes::CodeComparison code;
     std::map<std::string, Calls, std::less<>> calls;
-    std::string setting;         // the runtime or the flags that differ, if any do
+    std::string setting;  // the runtime or the flags that differ, if any do
+    // Of a server whose elapsed time is asked about: how many threads are in a request, on average.
+    std::optional<Calls> busy_threads;
     bool inputs_differ = false;  // arguments or properties, which can change the cost of any code
 
     // 1 for growth and -1 for a saving.

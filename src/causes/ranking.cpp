@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "causes/waiting/anatomy.h"
+
 namespace perfgap::causes {
 namespace {
 
@@ -102,6 +104,17 @@ void add_runtime_parts(Ranking& ranking, const Findings& findings, bool with_col
     };
     if (with_collector) add(collector_name, Kind::gc, findings.collector);
     add(compiler_name, Kind::jit, findings.compiler);
+    add(cpu_queue_name, Kind::cpu, findings.cpu_queue);
+    if (!question.busy_threads) return;
+    // What the load saw and the handlers did not.
+    stats::Difference outside{.delta = stats::difference(findings.total.delta, question.gap)};
+    outside.significant = outside.delta.p_value() < question.alpha;
+    if (outside.significant && outside.delta.value / question.gap.value > 0.4) {
+        ranking.causes.push_back({.name = std::string(outside_name),
+                                  .scope = Scope::runtime_part,
+                                  .kind = Kind::queue,
+                                  .difference = outside});
+    }
 }
 
 // All that changed code does not explain is the setting's, or all that no method does if the inputs differ too.
@@ -132,7 +145,7 @@ void blame_setting(std::vector<Cause>& causes, Findings& findings, const Questio
     if (is_significant(rest) || causes.empty()) causes.push_back(std::move(rest));
 }
 
-// Where profiles show nothing, as when the gap is in waiting or memory, the few methods that changed are the leads.
+// Where profiles show nothing, as when the gap is in memory, the few methods that changed are the leads.
 void add_changed_methods(std::vector<Cause>& causes, Findings& findings, const Question& question) {
     if (!question.gap_is_shown || question.inputs_differ || explained_share(causes, question) >= 0.25) return;
     for (Cause& cause : findings.changed) {
@@ -167,6 +180,9 @@ Ranking rank_causes(const Round& natural, const Round* isolated, const Question&
     } else {
         add_runtime_parts(ranking, findings, !collections_are_charged, question);
         add_changed_methods(ranking.causes, findings, question);
+    }
+    for (Cause& cause : ranking.causes) {
+        if (cause.kind == Kind::gc) cause.anatomy.pauses = changed_pauses(natural.evidence, cause.delta() > 0 ? 1 : -1);
     }
     sort_causes(ranking.causes, question);
     return ranking;

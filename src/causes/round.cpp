@@ -16,18 +16,18 @@ namespace {
 // Of all cost. Launches differ by more than this in ways that no model of their noise holds.
 constexpr double least_share = 0.002;
 
+bool is_counted(Basis basis) { return basis == Basis::bytes || basis == Basis::stalls; }
+
 class Examination {
 public:
     Examination(const Round& round, const Question& question)
         : question_(question),
           evidence_(round.evidence),
           program_(evidence_, question.code),
-          launches_(question.basis == Basis::elapsed ? evidence_.elapsed
-                    : question.basis == Basis::bytes ? evidence_.bytes
-                                                     : evidence_.costs.launches),
-          counts_(design_for_counts(evidence_, evidence_.bytes)),
-          ruled_{launches_, question.basis == Basis::bytes ? counts_ : round.ruler.ruled},
-          plain_{launches_, question.basis == Basis::bytes ? counts_ : round.ruler.plain},
+          launches_(launches_for(evidence_, question.basis)),
+          counts_(design_for_counts(evidence_, launches_)),
+          ruled_{launches_, is_counted(question.basis) ? counts_ : round.ruler.ruled},
+          plain_{launches_, is_counted(question.basis) ? counts_ : round.ruler.plain},
           claims_(program_) {}
 
     Findings run() {
@@ -44,8 +44,10 @@ public:
         }
         findings.collector = of_module(program_.collector);
         findings.compiler = of_module(program_.compiler);
+        findings.cpu_queue = of_module(program_.cpu_queue);
+        findings.total = total_of(plain_);
         if (!evidence_.bytes.empty()) {
-            const stats::Difference bytes = total_of({evidence_.bytes, counts_});
+            const stats::Difference bytes = total_of({evidence_.bytes, design_for_counts(evidence_, evidence_.bytes)});
             findings.bytes = std::max(bytes.a, bytes.b);
         }
         findings.methods = changes_by_method();
@@ -149,7 +151,7 @@ private:
     const Question& question_;
     const Evidence& evidence_;
     const Program program_;
-    const Launches& launches_;
+    const Launches launches_;
     const stats::Design counts_;
     const Ledger ruled_, plain_;
     Claims claims_;
@@ -158,6 +160,15 @@ private:
 };
 
 }  // namespace
+
+Launches launches_for(const Evidence& evidence, Basis basis) {
+    const WaitingLedgers& waiting = evidence.waiting;
+    if (basis == Basis::bytes) return evidence.bytes;
+    if (basis == Basis::stalls) return waiting.stalls;
+    if (basis != Basis::elapsed) return evidence.costs.launches;
+    if (waiting.held_up.empty()) return waiting.shared;
+    return with_usual_cpu_queue(waiting.held_up, evidence.launches_a, evidence.costs.names);
+}
 
 Findings examine(const Round& round, const Question& question) {
     if (is_flat(round.evidence) && question.basis == Basis::main_event) return {.causes = flat_causes(round, question)};

@@ -15,12 +15,15 @@ struct Round {
 // What one round shows.
 struct Findings {
     std::vector<Cause> causes;  // some are only leads, and not significant
-    stats::Difference collector, compiler;
+    stats::Difference collector, compiler, cpu_queue, total;
     double bytes = 0;                                             // all that the costlier side allocates
     std::map<std::string, stats::Estimate, std::less<>> methods;  // the change in each, significant or not
     Cause rest;                  // all that no changed method holds, with the places where it shows most
     std::vector<Cause> changed;  // the changed methods that ran, if they are few
 };
+
+// In the unit of the basis.
+Launches launches_for(const Evidence& evidence, Basis basis);
 
 Findings examine(const Round& round, const Question& question);
 

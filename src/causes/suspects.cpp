@@ -38,7 +38,10 @@ public:
             }
         }
         for (const std::string& name : changed) count(name);
-        if (question_.basis == Basis::none || question_.basis == Basis::bytes) suspects_.isolated.clear();
+        // Inlining misleads only about CPU time.
+        const bool is_waiting =
+            !causes_.empty() && causes_[0].is_wait() && causes_[0].delta() / question_.gap.value > 0.6;
+        if (question_.basis > Basis::elapsed || is_waiting) suspects_.isolated.clear();
         return std::move(suspects_);
     }
 

@@ -77,6 +77,7 @@ struct Launch {
     std::vector<std::string> used_paths;  // of code; these go into the experiment's CodeRecord, and are not stored here
     Metrics calls;                        // for a FollowUp, and not stored here
     double shared_cache_filled = 0;       // the share of what OpenJ9's shared class cache held that this launch added
+    double cpus_used = 0, cpus_wanted = 0;  // on average, side by side; the second with threads that waited for one
     Machine machine;
     double load_average = 0;  // over the minute before it started
     std::string started;      // ISO 8601, UTC
@@ -88,15 +89,20 @@ struct Suspects {
     std::vector<std::string> isolated;  // kept out of line in `profiles` launches of each variant
     std::vector<std::string> counted;   // in one more launch of each
     int profiles = 0;
+
+    // With no method to follow up, the profiles are of a server's start.
+    bool are_of_start() const { return isolated.empty() && counted.empty() && profiles > 0; }
 };
 
 // One launch after the blocks. It is never timed.
 struct FollowUp {
     std::string variant, option_set;
     std::vector<std::string> isolated;     // kept out of line; empty in a launch that counts
-    std::optional<ProfiledPart> profiled;  // of a launch that isolates
+    std::optional<ProfiledPart> profiled;  // of a launch that isolates, or of a server until it was ready
     // Of a launch that counts: per run, or per request for a server. A method that could not be counted has no entry.
     std::map<std::string, double> calls;
+
+    bool is_of_start() const { return profiled && isolated.empty(); }
 };
 
 struct Experiment {

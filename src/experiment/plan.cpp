@@ -80,13 +80,15 @@ void check_batch(const Program& variant) {
     const Readiness& ready = variant.ready;
     if (variant.port != 0 || !(variant.stop + ready.url + ready.log + ready.log_file).empty() ||
         RE2::PartialMatch(variant.command, R"((^|[^$])\{port\})")) {
-        throw UsageError("{} is set up as a server, but there is no load; add --load", variant.name);
+        throw UsageError("{} is set up as a server, but there is no load; add --load, or --metric time_to_ready",
+                         variant.name);
     }
 }
 
 void check_metric(const Plan& plan) {
-    const std::vector<std::string> batch{"wall",         "cpu",     "peak_rss",  "context_switches", "compile_cpu",
-                                         "compilations", "gc_time", "allocated", "allocated_objects"};
+    const std::vector<std::string> batch{
+        "wall",         "cpu",     "peak_rss",     "context_switches", "compile_cpu",
+        "compilations", "gc_time", "gc_pause_max", "allocated",        "allocated_objects"};
     const std::vector<std::string> server{"throughput",
                                           "latency",
                                           "latency_p99",
@@ -96,11 +98,14 @@ void check_metric(const Plan& plan) {
                                           "compile_cpu",
                                           "compilations",
                                           "gc_time_per_op",
+                                          "gc_pause_max",
+                                          "time_to_ready",
                                           "allocated_per_op",
                                           "allocated_objects_per_op"};
     std::vector<std::string> known = plan.server() ? server : batch;
     const std::vector<std::string> counted = counted_metric_names(plan.counters.value(), plan.server());
     known.insert(known.end(), counted.begin(), counted.end());
+    for (const Program& helper : plan.helpers) known.push_back(helper.name + (plan.server() ? ".cpu_per_op" : ".cpu"));
     if (plan.metric && std::ranges::find(known, *plan.metric) == known.end()) {
         throw UsageError("there is no metric '{}'; use one of {}", *plan.metric, fmt::join(known, ", "));
     }

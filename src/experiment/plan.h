@@ -86,7 +86,7 @@ struct Plan {
     std::optional<std::string> metric;
     std::optional<double> margin;
 
-    bool server() const { return !load.command.empty(); }
+    bool server() const { return !load.command.empty() || metric == "time_to_ready"; }
 };
 
 inline constexpr int most_runs = 10'000;

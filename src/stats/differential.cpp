@@ -10,13 +10,14 @@ namespace {
 
 // In each side's variance, the typical spread counts for this many launches.
 constexpr double prior_degrees = 1.5;
+constexpr double spread_of_waits = 0.02;  // between launches, as a share of their length
 
 constexpr double least_mark_samples = 2;  // per launch
 constexpr size_t least_marks = 20;
 constexpr double most_changed_share = 0.3;  // of the marks' cost in A
 
 struct Side {
-    double n = 0, mean = 0, samples = 0;
+    double n = 0, mean = 0, waited = 0, samples = 0;
     double variance = 0;           // between launches; 0 for a single one
     double sampling_variance = 0;  // what Poisson noise alone would give
 };
@@ -24,15 +25,16 @@ struct Side {
 Side measure(std::span<const Cost> costs, const Design& design, size_t first, size_t end, double own_sample_cost) {
     Side side{.n = static_cast<double>(end - first)};
     for (size_t i = first; i < end; ++i) {
-        const auto [sum, squares] = costs[i];
-        side.mean += sum * design.scale[i] / side.n;
+        const auto [sum, squares, waited] = costs[i];
+        side.mean += costs[i].scaled(design.scale[i]) / side.n;
+        side.waited += waited / side.n;
         side.samples += squares > 0 ? sum * sum / squares : 0;
         // One sample more than was seen, so that a part which was never hit is not known to be exactly zero.
         const double unseen = std::max(design.sample_cost[i], own_sample_cost);
         side.sampling_variance += (squares + unseen * unseen / side.n) * design.scale[i] * design.scale[i] / side.n;
     }
     for (size_t i = first; i < end && side.n > 1; ++i) {
-        const double deviation = costs[i].sum * design.scale[i] - side.mean;
+        const double deviation = costs[i].scaled(design.scale[i]) - side.mean;
         side.variance += deviation * deviation / (side.n - 1);
     }
     return side;
@@ -50,7 +52,8 @@ std::pair<Side, Side> measure_sides(std::span<const Cost> costs, const Design& d
 // A variance that came out small by luck is pulled up to the typical one. A large one is believed: some methods
 // really do cost twice as much in one launch as in the next, because the JIT inlined differently.
 Estimate mean_cost(const Side& side, double spread) {
-    const double typical = side.sampling_variance + spread * side.mean * side.mean;
+    const double typical = side.sampling_variance + spread * std::pow(side.mean - side.waited, 2) +
+                           std::pow(spread_of_waits * side.waited, 2);
     if (side.n == 1) return {side.mean, std::sqrt(typical), infinity};
     const double degrees = side.n - 1 + prior_degrees;
     const double shrunk = ((side.n - 1) * side.variance + prior_degrees * typical) / degrees;

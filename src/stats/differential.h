@@ -11,10 +11,13 @@ namespace perfgap::stats {
 // What some samples stand for. The sum of their squares is its variance from sampling alone.
 struct Cost {
     double sum = 0, squares = 0;
+    double waited = 0;  // the part of `sum` that a faster machine would not shorten
 
+    double scaled(double scale) const { return (sum - waited) * scale + waited; }
     Cost& operator+=(const Cost& other) {
         sum += other.sum;
         squares += other.squares;
+        waited += other.waited;
         return *this;
     }
 };

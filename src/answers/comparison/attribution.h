@@ -45,7 +45,7 @@ std::vector<report::Figure> attribution_figures(const AttributionView& view);
 
 // The same for allocations, lock waits and exceptions. `per` is what their amounts refer to, such as " per request".
 std::vector<std::string> event_sentences(const AttributionView& view, const std::vector<profile::EventChange>& changes,
-                                         const std::string& per);
+                                         const std::string& per, bool with_locks);
 std::vector<report::Table> event_tables(const AttributionView& view, const std::vector<profile::EventChange>& changes,
                                         const std::string& per);
 

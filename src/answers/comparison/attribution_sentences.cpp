@@ -59,10 +59,11 @@ AttributionView view_of_measure(const AttributionView& view, profile::Measure me
 }
 
 std::vector<std::string> event_sentences(const AttributionView& view, const std::vector<profile::EventChange>& changes,
-                                         const std::string& per) {
+                                         const std::string& per, bool with_locks) {
     std::vector<std::string> sentences;
     for (const profile::EventChange& change : changes) {
         if (change.measure == profile::Measure::objects && !sentences.empty()) continue;  // the bytes have said it
+        if (change.measure == profile::Measure::lock_seconds && !with_locks) continue;
         const AttributionView own = view_of_measure(view, change.measure, per);
         std::vector<std::string> sites;
         for (const Part* site : leading(change.sites)) {

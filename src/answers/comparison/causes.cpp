@@ -31,7 +31,8 @@ std::array<report::Cell, 2> calls_cells(const std::optional<causes::Calls>& call
 
 report::Table causes_table(const CausesView& view) {
     using enum report::Audience;
-    constexpr std::array kinds{"", "cpu", "allocation", "exception", "lock", "gc", "jit", "startup"};
+    constexpr std::array kinds{"",    "cpu",     "allocation", "exception", "lock", "gc",
+                               "jit", "startup", "io",         "sleep",     "queue"};
     report::Table table{.key = "causes",
                         .title = "Causes",
                         .columns = {{"name"},
@@ -95,6 +96,7 @@ std::string title_of_cause(const Cause& cause, const CausesView& view) {
     if (cause.scope == Scope::type) title = "the class " + title;
     if (cause.scope == Scope::package) title = "all of " + title;
     if (cause.name == causes::runtime_name) title = "the runtime's own work";
+    if (cause.name == causes::cpu_queue_name || cause.name == causes::outside_name) title = "the " + title;
     if (cause.anatomy.is_rest) title = "the rest of " + title;
     if (!cause.file.empty()) title += ", " + cause.file + (cause.line > 0 ? fmt::format(":{}", cause.line) : "");
     if (cause.code == Code::changed) title += ", changed in " + view.b_name;
@@ -206,7 +208,10 @@ std::string code_sentence(const CausesView& view) {
 
 }  // namespace
 
-report::Cell CausesView::amount(double cost) const { return quantity(std::abs(cost * to_metric), unit); }
+report::Cell CausesView::amount(double cost) const {
+    const bool is_of_metric = to_metric == 1 || question.basis == causes::Basis::stalls;
+    return is_of_metric ? quantity(std::abs(cost * to_metric), unit) : report::seconds(std::abs(cost));
+}
 
 report::EstimateCells CausesView::cells_of(const stats::Estimate& change) const {
     const auto [low, high] = change.interval(question.alpha);

@@ -15,7 +15,7 @@ struct CausesView {
     std::string per;  // what counts refer to, such as " per request"
     bool with_sources = false;
 
-    report::Cell amount(double cost) const;  // without a sign
+    report::Cell amount(double cost) const;  // without a sign, and in time where the metric only follows from that
     report::EstimateCells cells_of(const stats::Estimate& change) const;
     std::optional<double> share_of(double cost) const;  // of the gap, if there is one
     double covered_share() const;                       // by the significant causes; without a gap, 1 for each
@@ -26,6 +26,9 @@ report::Document causes_section(const CausesView& view);
 
 // Why a cause costs what it does, the weightiest sentence first.
 std::vector<std::string> reasons_for(const causes::Cause& cause, const CausesView& view);
+
+// Those of them that are about waits and pauses.
+std::vector<std::string> reasons_for_waits(const causes::Cause& cause, const CausesView& view);
 
 // "Tokeniser.read" for a Java method in any package.
 std::string short_name(const std::string& method);

@@ -87,7 +87,7 @@ struct DiffInputs {
         const double operations = work.value_or(totals.empty() ? 1 : total / totals.front());
         totals.push_back(total / operations);
         scaled_by.push_back(operations);
-        add_launch(evidence, profile, {event, {.operations = operations}, is_side_a, false, work.value_or(1)});
+        add_launch(evidence, profile, {event, {.operations = operations}, is_side_a, work.value_or(1)});
         code[is_side_a ? 0 : 1].add(profile, files.front());
         for (const profile::Process& process : profile.processes) {
             if (!process.runtime.version.empty()) runtimes[is_side_a ? 0 : 1].push_back(process.runtime);

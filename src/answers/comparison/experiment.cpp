@@ -5,6 +5,7 @@
 
 #include "answers/comparison/code_layout.h"
 #include "answers/comparison/conditions.h"
+#include "answers/comparison/elapsed.h"
 #include "answers/comparison/verdicts.h"
 #include "answers/comparison/why.h"
 #include "answers/jit/sections.h"
@@ -62,12 +63,13 @@ public:
         : experiment_(experiment),
           pairing_(pairing),
           primary_(primary_of(judgements, pairing)),
+          subject_(subject_of(judgements, pairing)),
           differences_(differences_of(experiment, pairing)),
           alpha_(standards_of(experiment).alpha),
           with_figures_(with_figures) {
         if (!failure_in(experiment, pairing).empty()) return;  // the gap would be that of the work that was not done
         const auto look = [this](auto&&... recording) { look_at(recording...); };
-        if (const auto explanation = explain(experiment, pairing, warnings, look)) {
+        if (const auto explanation = explain(experiment, pairing, subject_.series, warnings, look)) {
             add_causes(*explanation);
             const causes::Evidence& evidence = explanation->natural.evidence;
             if (std::min(evidence.launches(0), evidence.launches(1)) == 1)
@@ -96,17 +98,25 @@ private:
 
     void add_causes(const experiment::Explanation& explanation) {
         const auto& [natural, isolated, events, cpu_change] = explanation;
-        const experiment::MetricQuestion question = question_of(experiment_, pairing_, primary_, differences_);
+        const experiment::MetricQuestion question = question_of(experiment_, pairing_, subject_, natural, differences_);
         const causes::Ranking ranking = rank_causes(natural, isolated ? &*isolated : nullptr, question);
         const profile::Attribution attribution = attribute(natural.evidence.costs, natural.ruler, alpha_);
         const std::vector<profile::EventChange> changes = compare_events(events, alpha_);
         const stats::Estimate sampled{.value = attribution.total_b - attribution.total_a};
-        section = why_section(
-            {ranking, question, pairing_.a, pairing_.b, pairing_.name, primary_.series.traits.unit, question.to_metric,
-             experiment_.server ? " per request" : "", with_figures_},
-            {natural.evidence.costs, attribution, std::isnan(cpu_change.value) ? sampled : cpu_change,
-             experiment_.server ? "CPU per request" : "CPU time", pairing_.a, pairing_.b, pairing_.name, alpha_},
-            &changes, with_figures_);
+        const bool per_request = experiment_.server && subject_.series.metric != "time_to_ready";
+        section =
+            why_section({ranking, question, pairing_.a, pairing_.b, pairing_.name, subject_.series.traits.unit,
+                         question.to_metric, per_request ? " per request" : "", with_figures_},
+                        {natural.evidence.costs, attribution, std::isnan(cpu_change.value) ? sampled : cpu_change,
+                         per_request ? "CPU per request" : "CPU time", pairing_.a, pairing_.b, pairing_.name, alpha_},
+                        &changes, with_figures_);
+        if (&subject_ != &primary_) section.headline.insert(section.headline.begin(), other_gap_sentence(subject_));
+        section.summary.push_back({"explained_metric", "", report::text(subject_.series.metric)});
+        if (const auto parts = divide_elapsed_time(natural); !parts.empty()) {
+            const experiment::Series whole =
+                per_request ? series_of(experiment_, pairing_, "latency") : subject_.series;
+            section.tables.push_back(elapsed_table(parts, whole, per_request, alpha_));
+        }
         if (!ranking.causes.empty() && ranking.causes.front().difference.significant &&
             ranking.causes.front().delta() / question.gap.value > 0.1) {
             main_cause = short_name(ranking.causes.front().name);
@@ -130,7 +140,7 @@ private:
 
     const Experiment& experiment_;
     const experiment::Pairing& pairing_;
-    const Judgement& primary_;
+    const Judgement &primary_, &subject_;
     const experiment::Differences differences_;
     const double alpha_;
     const bool with_figures_;
@@ -151,6 +161,7 @@ void report_pairings(report::Document& document, const Experiment& experiment, s
         std::ranges::move(one.section.figures, std::back_inserter(document.figures));
         if (pairings.size() > 1) continue;
         std::ranges::move(one.section.headline, std::back_inserter(document.headline));
+        document.summary = std::move(one.section.summary);
         document.findings = std::move(one.section.findings);
         document.closing = std::move(one.section.closing);
     }

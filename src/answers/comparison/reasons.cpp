@@ -41,12 +41,15 @@ public:
     std::vector<std::string> run() const {
         std::vector<std::string> reasons;
         if (cause_.scope == causes::Scope::method) {
-            reasons = {replaced(),   jit(),   swapped_class(), edit(),  place(),      rivals(),
-                       exceptions(), locks(), loading(),       calls(), allocation(), services()};
+            reasons = {replaced(),   jit(),     swapped_class(), edit(),       place(),   rivals(),
+                       exceptions(), loading(), calls(),         allocation(), services()};
             if (cause_.kind == causes::Kind::allocation) std::iter_swap(reasons.end() - 3, reasons.end() - 2);
         } else {
             reasons = {unlisted(), places(), services(), loading()};
         }
+        const std::vector<std::string> waits = reasons_for_waits(cause_, view_);
+        const bool waits_lead = cause_.is_wait() || cause_.kind == causes::Kind::gc;
+        reasons.insert(waits_lead ? reasons.begin() : reasons.end() - 1, waits.begin(), waits.end());
         std::erase(reasons, "");
         return reasons;
     }
@@ -83,7 +86,9 @@ private:
     }
 
     std::string place() const {
-        if (cause_.where.empty()) return "";
+        // The sentence on a wait says where it is.
+        if (cause_.where.empty() || (cause_.is_wait() && !anatomy_.waits_in.empty() && !differs(cause_.code)))
+            return "";
         std::string sentence = fmt::format("The {} falls in {}", grew_ ? "cost" : "saving", short_name(cause_.where));
         if (cause_.code_of_where == causes::Code::same) sentence += ", which did not change";
         const Calls calls = cause_.calls_of_where.value_or(Calls{});
@@ -178,14 +183,10 @@ private:
         return "";
     }
 
-    std::string locks() const {
-        if (!is_part(anatomy_.locks, 0.15)) return "";
-        return fmt::format("Threads wait {} {} for locks there.", amount(anatomy_.locks), more());
-    }
-
     std::string loading() const {
         if (!is_part(anatomy_.loading, 0.25)) return "";
-        return fmt::format("It takes {} {} to load code.", amount(anatomy_.loading), more());
+        return fmt::format("It takes {} {} to load and initialise code{}.", amount(anatomy_.loading), more(),
+                           anatomy_.loaded.empty() ? "" : ", mostly of " + anatomy_.loaded);
     }
 
     std::string exceptions() const {
@@ -211,6 +212,7 @@ private:
     }
 
     std::string services() const {
+        if (cause_.is_wait() || cause_.kind == causes::Kind::gc) return "";
         const char* whole = grew_ ? "added cost" : "saving";
         if (!anatomy_.services.empty() && is_part(anatomy_.services.front().delta, 0.9)) {
             return fmt::format(

@@ -115,6 +115,13 @@ std::string verdict_sentence(const Judgement& judgement, double margin) {
                        more_runs_text(*judgement.more_runs), *judgement.more_runs == 1 ? "" : "s");
 }
 
+std::string other_gap_sentence(const Judgement& judgement) {
+    const Series& series = judgement.series;
+    const report::EstimateCells change = change_cells(judgement);
+    return fmt::format("But the {} differs by {} ({}): {} against {}.", series.traits.label, change.value.shown,
+                       change.range(), mean_cell(series.b, series).shown, mean_cell(series.a, series).shown);
+}
+
 std::vector<std::string> verdict_sentences(std::span<const Judgement> judgements, double margin,
                                            std::string_view what) {
     constexpr size_t most_sentences = 3;

@@ -12,6 +12,9 @@ report::Cell quantity(double value, Unit unit);
 // "B is 4.1% slower (3.2% to 5.0%): wall time 1.20 s to 1.25 s, 10 runs each."
 std::string verdict_sentence(const experiment::Judgement& judgement, double margin);
 
+// For a metric that differs where the primary one does not.
+std::string other_gap_sentence(const experiment::Judgement& judgement);
+
 // The sentences for the primary metric or, where it has many benchmarks, their tally and the largest changes.
 std::vector<std::string> verdict_sentences(std::span<const experiment::Judgement> judgements, double margin,
                                            std::string_view what = "benchmarks");

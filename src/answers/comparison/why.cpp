@@ -7,7 +7,7 @@ namespace {
 
 // Whether CPU time moved enough to be a part of the answer.
 bool cpu_matters(const causes::Question& question, const AttributionView& attribution) {
-    return question.gap_is_shown && question.kind == causes::Kind::cpu && question.basis != causes::Basis::none &&
+    return question.gap_is_shown && question.kind == causes::Kind::cpu && question.basis <= causes::Basis::elapsed &&
            attribution.total_change.value / question.gap.value > 0.25;
 }
 
@@ -20,7 +20,9 @@ report::Document why_section(const CausesView& causes, const AttributionView& at
     if (causes.covered_share() < 0.5) {
         std::vector<std::string> hints{cpu_matters(causes.question, attribution) ? module_sentence(attribution) : ""};
         if (changes != nullptr)
-            std::ranges::move(event_sentences(attribution, *changes, causes.per), std::back_inserter(hints));
+            std::ranges::move(
+                event_sentences(attribution, *changes, causes.per, causes.question.basis != causes::Basis::elapsed),
+                std::back_inserter(hints));
         std::erase(hints, "");
         section.closing.insert(section.closing.begin(), hints.begin(), hints.end());
     }

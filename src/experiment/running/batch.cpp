@@ -20,6 +20,9 @@ struct RunningLaunch {
     std::unique_ptr<Job> job;
     std::optional<os::Spinner> stand_in;
     bool ended = false;
+    os::RunQueueMeter run_queue;
+    double last_reading = 0;
+    Metrics helpers_cpu;  // at the start
 };
 
 // A shell takes half a millisecond to start. Either all commands pay for that or none does.
@@ -59,12 +62,25 @@ bool has_ended(RunningLaunch& run) {
     return false;
 }
 
+// Ever more rarely, since a reading costs as much as there are threads.
+void read_run_queue(RunningLaunch& run) {
+    const double elapsed = os::now() - run.job->state().started;
+    if (run.ended || elapsed < std::max(run.last_reading + 0.1, run.last_reading * 1.1)) return;
+    const std::vector<os::ProcessStat> members = run.job->members();
+    if (members.empty()) return;
+    run.last_reading = elapsed;
+    run.run_queue.read(members);
+    run.setup->launch.cpus_used = run.job->usage().cpu / elapsed;
+    run.setup->launch.cpus_wanted = run.setup->launch.cpus_used + run.run_queue.seconds() / elapsed;
+}
+
 void wait_for_all(std::vector<RunningLaunch>& runs) {
     os::wait_until([&] {
         for (RunningLaunch& run : runs) run.ended = run.ended || has_ended(run);
         if (std::ranges::all_of(runs, &RunningLaunch::ended)) return true;
         // Otherwise the slower launch would have the machine to itself at the end, and the gap would shrink.
         for (RunningLaunch& run : runs) {
+            if (runs.size() > 1 && run.setup->task.timed) read_run_queue(run);
             const os::TreeState state = run.job->state();
             if (run.ended && !run.stand_in) run.stand_in.emplace(state.cpu / (state.last_exit - state.started));
         }
@@ -73,7 +89,7 @@ void wait_for_all(std::vector<RunningLaunch>& runs) {
     for (RunningLaunch& run : runs) run.stand_in.reset();
 }
 
-void measure(LaunchSetup& setup, Job& job) {
+void measure(LaunchSetup& setup, Job& job, const Metrics& helpers_before) {
     const os::TreeState state = job.state();
     const profile::Profile recorded = setup.read_recording();
     Launch& launch = setup.launch;
@@ -90,9 +106,11 @@ void measure(LaunchSetup& setup, Job& job) {
                       {"cpu", state.cpu},
                       {"peak_rss", job.usage().peak_rss},
                       {"context_switches", state.context_switches}};
+    for (const auto& [name, cpu] : setup.helpers_cpu()) launch.metrics[name + ".cpu"] = cpu - helpers_before.at(name);
     add_counted_metrics(launch, setup.inner.counters, job.counts());
     const profile::Counters counters = profile::counters_within(recorded, {});
-    for (const char* name : {"compile_cpu", "compilations", "gc_time", "allocated", "allocated_objects"}) {
+    for (const char* name :
+         {"compile_cpu", "compilations", "gc_time", "gc_pause_max", "allocated", "allocated_objects"}) {
         if (counters.contains(name)) launch.metrics[name] = counters.at(name);
     }
 }
@@ -109,12 +127,13 @@ std::vector<Launch> run_batch(ExperimentSetup& shared, const std::vector<Task>& 
         runs.push_back({&setup, std::make_unique<Job>(setup.role, setup.variant.command, setup.inner)});
     }
     shared.observer.activity((tasks.front().timed ? "timing " : activity_of(tasks.front())) + roles_of(setups));
+    for (RunningLaunch& run : runs) run.helpers_cpu = run.setup->helpers_cpu();
     for (RunningLaunch& run : runs) run.job->start();
     wait_for_all(runs);
 
     std::vector<Launch> launches;
     for (RunningLaunch& run : runs) {
-        measure(*run.setup, *run.job);
+        measure(*run.setup, *run.job, run.helpers_cpu);
         launches.push_back(run.setup->finish());
     }
     return launches;

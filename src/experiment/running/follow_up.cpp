@@ -20,8 +20,9 @@ bool belongs_to(const Launch& launch, const Plan& plan, const Task& task) {
 double expected_seconds(const Plan& plan, const Experiment& experiment, const Task& task) {
     double seconds = 0, count = 0;
     for (const Launch& launch : experiment.launches) {
-        if (!launch.profiled || !belongs_to(launch, plan, task)) continue;
-        seconds += std::max(launch.seconds, 1e-9);
+        if ((task.until_ready ? launch.jvms.empty() : !launch.profiled) || !belongs_to(launch, plan, task)) continue;
+        const double under_load = task.until_ready && !launch.load.empty() ? launch.load.back().seconds : 0;
+        seconds += std::max(launch.seconds - under_load, 1e-9);
         ++count;
     }
     return count > 0 ? seconds / count : 0;
@@ -53,7 +54,8 @@ std::vector<Round> follow_up_rounds(const Plan& plan, const Manifest& manifest) 
             Task task{.option_set = set};
             if (step < found->second.profiles) task.suspects.isolated = found->second.isolated;
             if (step == most_profiles) task.suspects.counted = found->second.counted;
-            task.profiled = !task.suspects.isolated.empty();
+            task.until_ready = found->second.are_of_start() && step < found->second.profiles;
+            task.profiled = task.until_ready || !task.suspects.isolated.empty();
             if (!task.profiled && !task.counts()) continue;
             Round& round = rounds.emplace_back();
             for (const size_t variant : order_in_block(plan.variants.size(), block, manifest.seed, 2 + 2 * set)) {
@@ -136,6 +138,8 @@ void follow_up(const Plan& plan, Store& store, const Executor& execute, const Ob
         store.save_follow_ups();
         if (may_launch(plan, manifest)) {
             manifest.experiment.follow_ups = launch_follow_ups(plan, store, execute, observer);
+            // Only now is it known which methods a start runs, and so whose source to look for.
+            if (std::ranges::any_of(manifest.experiment.follow_ups, &FollowUp::is_of_start)) investigator(manifest);
             manifest.inquiry = Inquiry::followed_up;
             store.save_follow_ups();
         } else if (const auto rounds = follow_up_rounds(plan, manifest);

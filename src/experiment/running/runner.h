@@ -19,6 +19,7 @@ struct Task {
     Path recording;
     // Of a follow-up:
     recording::Suspects suspects;
+    bool until_ready = false;  // a server is profiled while it starts, and gets no load
     double deadline = os::forever;
 
     bool counts() const { return !suspects.counted.empty(); }

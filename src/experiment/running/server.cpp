@@ -18,6 +18,7 @@ struct Server {
     LaunchSetup* setup = nullptr;
     Service* service = nullptr;
     double ready_at = 0;
+    os::RunQueueMeter run_queue;
     std::vector<Slice> warming, measured, profiled;
     uint64_t peak_rss = 0;  // before sampling began
     bool has_jvm = false;
@@ -42,6 +43,8 @@ public:
           job_("the load on " + server.setup->role, load_.command, context(clients)) {}
 
     void start() {
+        helpers_before_ = server_.setup->helpers_cpu();
+        slice_.server_run_queue = -run_queue();
         slice_.server_cpu = -server_.service->job().usage().cpu;
         counts_before_ = server_.service->job().counts();
         slice_.begin = last_look_ = os::now();
@@ -58,6 +61,9 @@ public:
         }
         slice_.end = os::now();
         slice_.server_cpu += server_.service->job().usage().cpu;
+        slice_.server_run_queue += run_queue();
+        for (const auto& [name, cpu] : server_.setup->helpers_cpu())
+            slice_.helpers_cpu[name] = cpu - helpers_before_[name];
         slice_.load_cpu = job_.usage().cpu;
         counts_after_ = server_.service->job().counts();
         return true;
@@ -107,6 +113,11 @@ private:
         return context;
     }
 
+    double run_queue() {
+        if (server_.setup->shared.plan.side_by_side) server_.run_queue.read(server_.service->job().members());
+        return server_.run_queue.seconds();
+    }
+
     void look_at_threads() {
         constexpr double between_looks = 0.7;
         const double now = os::now();
@@ -124,6 +135,7 @@ private:
     Job job_;
     Slice slice_;
     std::vector<os::EventCount> counts_before_, counts_after_;
+    Metrics helpers_before_;
     double last_look_ = 0;
 };
 
@@ -179,19 +191,20 @@ void run_phase(Servers& servers, Part part, const Load& load, const Phase& phase
 }
 
 // The agents of a launch that counts sample nothing, but the pauses let them read their counters at rest.
+void set_sampling(const Servers& servers, bool on) {
+    for (const Server& server : servers) {
+        if (server.setup->task.profiled) os::set_sampling(server.setup->task.recording, on);
+    }
+    os::wait_until([] { return false; }, os::sampling_switch_seconds);
+}
+
 void profile_servers(Servers& servers, const Load& load) {
-    const auto set_sampling = [&](bool on) {
-        for (const Server& server : servers) {
-            if (server.setup->task.profiled) os::set_sampling(server.setup->task.recording, on);
-        }
-        os::wait_until([] { return false; }, os::sampling_switch_seconds);
-    };
-    set_sampling(true);
+    set_sampling(servers, true);
     for (const Phase& phase : load.phases) {
         if (phase.measured) run_phase(servers, &Server::profiled, load, phase);
     }
     // The agent writes out what it holds when it is paused, however the server is then stopped.
-    set_sampling(false);
+    set_sampling(servers, false);
 }
 
 // Into the pauses around the load, since counters are interpolated between readings.
@@ -206,6 +219,7 @@ Metrics metrics_of(const Server& server, const profile::Profile& recorded, bool 
     if (total.errors) metrics["errors"] = *total.errors;
     if (total.latency) metrics["latency"] = *total.latency;
     if (total.latency_p99) metrics["latency_p99"] = *total.latency_p99;
+    for (const auto& [name, cpu] : total.helpers_cpu) metrics[name + ".cpu_per_op"] = cpu / total.operations;
     if (!in_sight) return metrics;
     metrics["cpu_per_op"] = total.server_cpu / total.operations;
     metrics["peak_rss"] = server.peak_rss;
@@ -213,6 +227,7 @@ Metrics metrics_of(const Server& server, const profile::Profile& recorded, bool 
         for (const auto& [name, value] : profile::counters_within(recorded, range_of({&slice, 1}))) {
             if (name.starts_with("allocated") || name == "gc_time")
                 metrics[name + "_per_op"] += value / total.operations;
+            if (name == profile::longest_pause_counter) metrics[name] = std::max(metrics[name], value);
         }
     }
     for (const auto& [name, value] : profile::counters_within(recorded, {.end = range_of(server.measured).end})) {
@@ -257,12 +272,20 @@ Launch collect(Server& server) {
     launch.failure_signs =
         failure_signs(server.service->job().output(), profile::load_processes(setup.task.recording).processes);
     std::ranges::copy(server.service->job().programs(), std::back_inserter(launch.used_paths));
+    const double started = server.service->job().state().started;
     setup.fixture.tear_down();
     const profile::Profile recorded = setup.read_recording();
     std::ranges::copy(doubts_of(server, recorded), std::back_inserter(launch.doubts));
     if (!server.measured.empty()) launch.metrics = metrics_of(server, recorded, in_sight);
-    if (in_sight && !server.measured.empty()) {
-        add_counted_metrics(launch, setup.inner.counters, server.counted, total_of(server.measured).operations);
+    if (setup.task.timed) launch.metrics["time_to_ready"] = server.ready_at - started;
+    if (const Slice total = total_of(server.measured); in_sight && !server.measured.empty()) {
+        add_counted_metrics(launch, setup.inner.counters, server.counted, total.operations);
+        launch.cpus_used = total.server_cpu / total.end;
+        if (total.server_run_queue > 0) launch.cpus_wanted = launch.cpus_used + total.server_run_queue / total.end;
+    }
+    if (server.has_jvm && setup.task.until_ready) {
+        const Slice start{started, server.ready_at};
+        launch.profiled = {setup.task.recording, range_of({&start, 1})};
     }
     if (!in_sight) {
         launch.notes.push_back(setup.role +
@@ -295,22 +318,24 @@ void note_unequal_loads(Servers& servers) {
 std::vector<Launch> run_servers(ExperimentSetup& shared, const std::vector<Task>& tasks) {
     const Load& load = shared.plan.load;
     const Task& kind = tasks.front();
-    const auto sampling = kind.profiled ? os::Sampling::paused : os::Sampling::off;
+    const auto sampling =
+        kind.until_ready ? os::Sampling::on : (kind.profiled ? os::Sampling::paused : os::Sampling::off);
+    const bool with_load = !kind.until_ready && !load.command.empty();
     LaunchSetups setups;
     Servers servers;
     for (const Task& task : tasks) setups.push_back(std::make_unique<LaunchSetup>(shared, task, sampling));
     const auto announce = [&](const char* activity) { shared.observer.activity(activity + roles_of(setups)); };
 
-    announce("starting ");
+    announce(kind.until_ready ? activity_of(kind) : "starting ");
     for (const auto& setup : setups) {
         servers.push_back(
             {setup.get(), &setup->fixture.start(setup->role, setup->variant, setup->inner, setup->plain)});
     }
-    for (Server& server : servers) server.service->wait_until_ready();
-    for (Server& server : servers) server.ready_at = os::now();
+    for (Server& server : servers) server.ready_at = server.service->wait_until_ready();
+    if (kind.until_ready) set_sampling(servers, false);
 
     for (const Phase& phase : load.phases) {
-        if (phase.measured && !kind.timed) continue;
+        if (!with_load || (phase.measured && !kind.timed)) continue;
         announce(phase.measured ? "measuring " : "warming up ");
         run_phase(servers, phase.measured ? &Server::measured : &Server::warming, load, phase);
     }
@@ -319,7 +344,7 @@ std::vector<Launch> run_servers(ExperimentSetup& shared, const std::vector<Task>
         server.peak_rss = server.service->job().usage().peak_rss;
         server.has_jvm = os::holds_chunks(server.setup->task.recording);
     }
-    if ((kind.profiled || kind.counts()) && std::ranges::any_of(servers, &Server::has_jvm)) {
+    if (with_load && (kind.profiled || kind.counts()) && std::ranges::any_of(servers, &Server::has_jvm)) {
         announce(activity_of(kind));
         profile_servers(servers, load);
     }

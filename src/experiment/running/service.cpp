@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <thread>
+
 #include "base/units.h"
 #include "os/net.h"
 #include "os/waiting.h"
@@ -42,6 +45,17 @@ Service::Service(std::string role, const Program& program, Context context)
     }
     job_ = std::make_unique<Job>(role_, program.command, context_);
     job_->start();
+    ready_at_ = std::async(std::launch::async, &Service::watch, this);
+}
+
+double Service::watch() {
+    const double began = os::now();
+    for (bool is_last = false; !is_last;) {
+        is_last = !is_wanted_;
+        if (is_ready()) return os::now();
+        std::this_thread::sleep_for(std::chrono::duration<double>(std::clamp((os::now() - began) / 200, 0.002, 0.05)));
+    }
+    return 0;
 }
 
 // What earlier launches left in the file must not count, whether this one appends to it or starts it anew.
@@ -78,21 +92,22 @@ std::string Service::awaited() const {
     return last_status_ ? fmt::format("{} answered with status {}", url, *last_status_) : url + " never answered";
 }
 
-void Service::wait_until_ready() {
+double Service::wait_until_ready() {
     const double limit = program_.ready.timeout.value_or(context_.timeout.value_or(default_ready_timeout));
-    const auto ready_or_failed = [this] {
+    const auto has_failed = [this] {
         const os::TreeState state = job_->state();
-        if (is_ready()) return true;
-        if (state.wait_status != 0 || (state.ended && !out_of_sight())) {
-            throw job_->failure(
-                fmt::format("{} before it was ready: {}", os::describe_exit(state.wait_status), awaited()));
-        }
-        return false;
+        return state.wait_status != 0 || (state.ended && !out_of_sight());
     };
-    if (!os::wait_until(ready_or_failed, limit)) {
-        throw job_->failure(fmt::format("was not ready after {}: {}; if it needs longer, raise --ready-timeout",
-                                        format_seconds(limit), awaited()));
-    }
+    os::wait_until(
+        [&] { return has_failed() || ready_at_.wait_for(std::chrono::seconds(0)) == std::future_status::ready; },
+        limit);
+    is_wanted_ = false;
+    if (const double time = ready_at_.get(); time > 0) return time;
+    if (has_failed())
+        throw job_->failure(
+            fmt::format("{} before it was ready: {}", os::describe_exit(job_->state().wait_status), awaited()));
+    throw job_->failure(fmt::format("was not ready after {}: {}; if it needs longer, raise --ready-timeout",
+                                    format_seconds(limit), awaited()));
 }
 
 bool Service::out_of_sight() const {
@@ -107,6 +122,7 @@ void Service::check_alive() const {
 }
 
 void Service::stop(const Context& context) {
+    is_wanted_ = false;
     if (!program_.stop.empty()) {
         Job("the stop command of " + role_, program_.stop, context).run();
         os::wait_until([this] { return job_->state().ended; }, shutdown_seconds);

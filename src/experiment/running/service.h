@@ -1,5 +1,8 @@
 #pragma once
 
+#include <atomic>
+#include <future>
+
 #include "experiment/running/context.h"
 
 namespace perfgap::experiment {
@@ -10,7 +13,11 @@ public:
     // Starts it. `context` holds the program's settings and its port.
     Service(std::string role, const Program& program, Context context);
 
-    void wait_until_ready();
+    Service(const Service&) = delete;
+    ~Service() { is_wanted_ = false; }
+
+    // Returns when it became so, as os::now gives times.
+    double wait_until_ready();
     // Throws if it has ended.
     void check_alive() const;
     // Whether the start command handed the work to something that is not our descendant, such as a container.
@@ -20,6 +27,7 @@ public:
     Job& job() { return *job_; }
 
 private:
+    double watch();
     bool is_ready();
     std::string awaited() const;
     std::string new_log_text();
@@ -36,6 +44,10 @@ private:
     uintmax_t old_log_size_ = 0;
     std::filesystem::file_time_type log_written_;
     std::string log_mark_;  // its first bytes
+
+    // A thread of its own watches each, so that the times of those that start together are their own.
+    std::atomic<bool> is_wanted_ = true;
+    std::future<double> ready_at_;  // 0 if it was no longer wanted
 };
 
 }  // namespace perfgap::experiment

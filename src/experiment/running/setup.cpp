@@ -31,6 +31,7 @@ std::string role_of(const Plan& plan, const Task& task) {
 }
 
 const char* activity_of(const Task& task) {
+    if (task.until_ready) return "profiling the start of ";
     if (task.counts()) return "counting calls in ";
     return task.suspects.isolated.empty() ? "profiling " : "profiling suspects out of line in ";
 }
@@ -47,6 +48,7 @@ Fixture::~Fixture() {
 
 void Fixture::tear_down() {
     services_.clear();
+    helpers_.clear();
     while (!undo_.empty()) {
         const auto undo = std::move(undo_.back());
         undo_.pop_back();
@@ -81,13 +83,21 @@ void Fixture::start_helpers(const Plan& plan, bool per_launch, Context& context)
             context.placeholders[helper.name + ".port"] = own.placeholders["port"] = port_for(helper);
         }
         own = own.with(helper);
-        start("helper " + helper.name, helper, own, own).wait_until_ready();
+        Service& service = start("helper " + helper.name, helper, own, own);
+        service.wait_until_ready();
+        if (helper.stop.empty() || !service.job().members().empty()) helpers_[helper.name] = &service;
     }
     context.set(plan.env);  // again, now that more ports are known
 }
 
 void Fixture::check_alive() const {
     for (const auto& service : services_) service->check_alive();
+}
+
+Metrics Fixture::helpers_cpu() const {
+    Metrics cpu;
+    for (const auto& [name, helper] : helpers_) cpu[name] = helper->job().usage().cpu;
+    return cpu;
 }
 
 ExperimentSetup::ExperimentSetup(const Plan& the_plan, const Observer& the_observer)
@@ -148,6 +158,12 @@ void LaunchSetup::check_alive() const {
     shared.fixture.check_alive();
     fixture.check_alive();
     if (os::now() > task.deadline) throw Error("the budget ran out while {} was running", role);
+}
+
+Metrics LaunchSetup::helpers_cpu() const {
+    Metrics cpu = fixture.helpers_cpu();
+    if (!shared.plan.side_by_side) cpu.merge(shared.fixture.helpers_cpu());
+    return cpu;
 }
 
 void LaunchSetup::read_calls(const profile::Profile& recorded, profile::TimeRange range, double operations) {

@@ -26,11 +26,13 @@ public:
     void defer(std::function<void()> undo) { undo_.push_back(std::move(undo)); }
 
     void check_alive() const;
+    Metrics helpers_cpu() const;  // so far, by name
     void tear_down();
 
 private:
     const Observer& observer_;
     std::vector<std::shared_ptr<Service>> services_;
+    std::map<std::string, Service*> helpers_;
     std::vector<std::function<void()>> undo_;
 };
 
@@ -53,6 +55,8 @@ struct LaunchSetup {
 
     // Throws if a helper or the server has ended, or the task's deadline has passed.
     void check_alive() const;
+    // Of the helpers that work for this launch alone.
+    Metrics helpers_cpu() const;
     // Adds the JVMs to the launch and returns their counters. Call it once they have ended.
     profile::Profile read_recording();
     // Adds the calls that the task counts to the launch.

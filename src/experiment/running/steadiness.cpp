@@ -40,6 +40,8 @@ Slice total_of(std::span<const Slice> slices) {
         total.end += slice.end - slice.begin;
         total.operations += slice.operations;
         total.server_cpu += slice.server_cpu;
+        total.server_run_queue += slice.server_run_queue;
+        for (const auto& [name, cpu] : slice.helpers_cpu) total.helpers_cpu[name] += cpu;
         total.load_cpu += slice.load_cpu;
         total.busiest_load_thread += slice.busiest_load_thread / slices.size();
         if (slice.errors) total.errors = total.errors.value_or(0) + *slice.errors;

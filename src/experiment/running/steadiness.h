@@ -13,6 +13,8 @@ struct Slice {
     double throughput = 0, operations = 0;
     std::optional<double> errors, latency, latency_p99;
     double server_cpu = 0;
+    double server_run_queue = 0;  // side by side
+    Metrics helpers_cpu;
     double load_cpu = 0;
     double busiest_load_thread = 0;  // as a share of one CPU
 };

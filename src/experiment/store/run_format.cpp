@@ -111,6 +111,7 @@ CodeRecord read_code(const Path& file) {
 void write_launch(const Path& file, const Launch& launch) {
     Json json = launch;
     if (launch.shared_cache_filled > 0) json["shared_cache_filled"] = launch.shared_cache_filled;
+    if (launch.cpus_wanted > 0) json.update({{"cpus_used", launch.cpus_used}, {"cpus_wanted", launch.cpus_wanted}});
     add_profiled(launch.profiled, json);
     write_json(file, json);
 }
@@ -120,6 +121,8 @@ Launch read_launch(const Path& file) {
         json.emplace("failure_signs", Json::array());  // not in version 1
         auto launch = json.get<Launch>();
         launch.shared_cache_filled = json.value("shared_cache_filled", 0.0);
+        launch.cpus_used = json.value("cpus_used", 0.0);
+        launch.cpus_wanted = json.value("cpus_wanted", 0.0);
         launch.profiled = profiled_in(json, file.parent_path());
         return launch;
     });

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -92,6 +93,32 @@ std::string flaw_in(const Experiment& experiment, const Pairing& pairing, bool w
     const std::string failure = failure_of_either(b, a);
     return !failure.empty() || !wall_may_be_fixed ? failure
                                                   : rate_of(experiment, b.mostly(Doubt::reports_rate) ? b : a);
+}
+
+std::string crowding_in(const Experiment& experiment, const Pairing& pairing, const Series& speed) {
+    std::array<std::vector<double>, 2> wanted, slowed;
+    double cpus = 0;
+    for (const Launch& launch : experiment.launches) {
+        const bool is_b = launch.variant == pairing.b;
+        if (!counts(launch) || launch.cpus_wanted <= 0 || launch.option_set != pairing.option_set ||
+            (!is_b && launch.variant != pairing.a))
+            continue;
+        cpus = launch.machine.cpus;
+        const double alone = std::min(launch.cpus_wanted, cpus);
+        wanted[is_b ? 1 : 0].push_back(alone);
+        slowed[is_b ? 1 : 0].push_back(-std::log(1 - std::max(alone - launch.cpus_used, 0.0) / std::max(alone, 1.0)));
+    }
+    if (wanted[0].empty() || wanted[1].empty()) return {};
+    const double of_a = stats::summarize(wanted[0]).mean, of_b = stats::summarize(wanted[1]).mean;
+    const stats::Estimate hidden = stats::difference(stats::mean_of(slowed[0]), stats::mean_of(slowed[1]));
+    const double seen = std::log(stats::summarize(speed.b).mean / stats::summarize(speed.a).mean);
+    if (of_a + of_b <= cpus || std::abs(hidden.value) < std::max(0.15, std::abs(seen) / 2) ||
+        !(hidden.p_value() < 0.05))
+        return {};
+    return fmt::format(
+        "side by side, {} wanted {:.1f} of the {} CPUs and {} {:.1f}, so {} was slowed down more; run them one at a "
+        "time",
+        pairing.a, of_a, cpus, pairing.b, of_b, hidden.value > 0 ? pairing.b : pairing.a);
 }
 
 std::vector<Obstacle> obstacles_in(const Experiment& experiment) {

@@ -1,6 +1,7 @@
 #include "experiment/verdicts/explanation.h"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include "base/error.h"
@@ -70,14 +71,14 @@ profile::Profile recording_of(const ProfiledPart& part) {
 
 using WorkVisitor = std::function<void(size_t side, const profile::Profile&, const profile::Work&)>;
 
-causes::Evidence evidence_of(const PartsBySide& parts, bool with_elapsed, RecordingWarnings& warnings,
-                             const WorkVisitor& visit) {
+causes::Evidence evidence_of(const PartsBySide& parts, const std::optional<causes::WaitingWanted>& waiting,
+                             RecordingWarnings& warnings, const WorkVisitor& visit) {
     causes::Evidence evidence;
     const auto add = [&](size_t side, const ProfiledPart& part, const profile::Profile& recording) {
         add_warnings(warnings, recording);
         if (samples_of(recording, profile::events::cpu).empty()) return;
         const profile::Work work = work_of(part, recording);
-        add_launch(evidence, recording, {.work = work, .is_a = side == 0, .with_elapsed = with_elapsed});
+        add_launch(evidence, recording, {.work = work, .is_a = side == 0, .waiting = waiting});
         visit(side, recording, work);
     };
     constexpr size_t most_in_memory = 4;
@@ -96,15 +97,26 @@ std::optional<causes::Round> round_of(causes::Evidence evidence, const Series& c
     return causes::Round{std::move(evidence), std::move(ruler)};
 }
 
+std::optional<causes::WaitingWanted> waiting_for(const Series& subject) {
+    const std::string& metric = subject.metric;
+    if (metric == "wall" || metric == "time_to_ready") return {{causes::Goal::run}};
+    if (metric == "latency_p99") return {{causes::Goal::requests, 0.3 * std::abs(gap_in(subject).value)}};
+    if (metric == "throughput" || metric == "latency") return {{causes::Goal::requests}};
+    return std::nullopt;
+}
+
 }  // namespace
 
-std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing, RecordingWarnings& warnings,
-                                   const RecordingVisitor& visit) {
-    const bool with_elapsed = experiment.primary_metric == "wall";
+std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing, const Series& subject,
+                                   RecordingWarnings& warnings, const RecordingVisitor& visit) {
+    const std::optional<causes::WaitingWanted> waiting = waiting_for(subject);
+    const bool is_of_start = subject.metric == "time_to_ready";
+    const auto is_wanted = [&](const FollowUp& launch) { return launch.is_of_start() == is_of_start; };
+    const PartsBySide followed = parts_by_side(std::views::filter(experiment.follow_ups, is_wanted), pairing);
     profile::EventTallies events;
     causes::Evidence evidence =
-        evidence_of(parts_by_side(std::views::filter(experiment.launches, counts), pairing), with_elapsed, warnings,
-                    [&](size_t side, const profile::Profile& recording, const profile::Work& work) {
+        evidence_of(is_of_start ? followed : parts_by_side(std::views::filter(experiment.launches, counts), pairing),
+                    waiting, warnings, [&](size_t side, const profile::Profile& recording, const profile::Work& work) {
                         add_events(events, recording, work, side == 0);
                         if (visit) visit(side, recording, work.range);
                     });
@@ -112,10 +124,11 @@ std::optional<Explanation> explain(const Experiment& experiment, const Pairing& 
         warnings.lines.insert(fmt::format("{} has no profile, so its gap cannot be explained",
                                           evidence.launches(0) == 0 ? pairing.a : pairing.b));
     }
-    const Series cpu = series_of(experiment, pairing, experiment.server ? "cpu_per_op" : "cpu");
+    const Series cpu =
+        is_of_start ? Series{} : series_of(experiment, pairing, experiment.server ? "cpu_per_op" : "cpu");
     std::optional<causes::Round> natural = round_of(std::move(evidence), cpu);
     if (!natural) return std::nullopt;
-    evidence = evidence_of(parts_by_side(experiment.follow_ups, pairing), with_elapsed, warnings, [](auto&&...) {});
+    evidence = evidence_of(is_of_start ? PartsBySide() : followed, waiting, warnings, [](auto&&...) {});
     return Explanation{std::move(*natural), round_of(std::move(evidence), cpu), std::move(events), gap_in(cpu)};
 }
 

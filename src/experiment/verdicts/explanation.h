@@ -27,7 +27,7 @@ struct RecordingWarnings {
 using RecordingVisitor = std::function<void(size_t side, const profile::Profile&, profile::TimeRange)>;
 
 // Empty unless both sides have a usable recording. What was wrong with any recording is added to `warnings`.
-std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing, RecordingWarnings& warnings,
-                                   const RecordingVisitor& visit = {});
+std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing, const Series& subject,
+                                   RecordingWarnings& warnings, const RecordingVisitor& visit = {});
 
 }  // namespace perfgap::experiment

@@ -6,13 +6,12 @@
 
 #include "base/error.h"
 #include "causes/suspects.h"
+#include "experiment/verdicts/basis.h"
 #include "experiment/verdicts/explanation.h"
 #include "recording/suspects.h"
 
 namespace perfgap::experiment {
 namespace {
-
-using causes::Basis;
 
 // One object, with a member for each variant but the baseline.
 changes::CodeComparison stored_code_of(const Experiment& experiment, const std::string& variant) {
@@ -37,39 +36,6 @@ std::map<std::string, causes::Calls, std::less<>> counted_calls(const Experiment
     return calls;
 }
 
-// Other measures of time and work are taken to move with CPU time: one percent for one percent.
-double scale_from_cpu(const Series& metric, const Series& cpu, const Standards& standards) {
-    const double cpu_a = stats::summarize(cpu.a).mean;
-    double scale = metric.traits.higher_is_better ? -stats::summarize(metric.b).mean / cpu_a
-                                                  : stats::summarize(metric.a).mean / cpu_a;
-    // Where CPU time is not what limits the metric, it still accounts for no more than the gap.
-    const stats::Estimate gap = gap_in(metric), cpu_gap = gap_in(cpu);
-    const double most = gap.value / cpu_gap.value;
-    if (std::max(gap.p_value(), cpu_gap.p_value()) < standards.alpha && most / scale > 0 && most / scale < 1)
-        scale = most;
-    return scale;
-}
-
-void choose_basis(MetricQuestion& question, const Experiment& experiment, const Pairing& pairing,
-                  const Series& series) {
-    const std::string& metric = series.metric;
-    if (metric == "cpu" || metric == "cpu_per_op") return;
-    if (metric == "wall") {
-        question.basis = Basis::elapsed;
-    } else if (metric == "allocated" || metric == "allocated_per_op") {
-        question.basis = Basis::bytes;
-        question.kind = causes::Kind::allocation;
-    } else if (series.traits.measures_speed || metric.starts_with("cycles") || metric.starts_with("instructions")) {
-        const Series cpu = series_of(experiment, pairing, experiment.server ? "cpu_per_op" : "cpu");
-        question.to_metric = scale_from_cpu(series, cpu, standards_of(experiment));
-    } else {
-        question.basis = Basis::none;
-    }
-    if (std::isnormal(question.to_metric)) return;
-    question.basis = Basis::none;
-    question.to_metric = 1;
-}
-
 std::vector<Path> paths_run_by(const CodeRecord& record, const std::string& variant) {
     std::vector<Path> paths;
     for (const auto& [path, file] : record.files) {
@@ -86,17 +52,16 @@ void add_new(std::vector<std::string>& names, const std::vector<std::string>& mo
 
 }  // namespace
 
-MetricQuestion question_of(const Experiment& experiment, const Pairing& pairing, const Judgement& primary,
-                           const Differences& differences) {
-    MetricQuestion question;
-    choose_basis(question, experiment, pairing, primary.series);
-    question.gap = gap_in(primary.series);
+MetricQuestion question_of(const Experiment& experiment, const Pairing& pairing, const Judgement& subject,
+                           const causes::Round& round, const Differences& differences) {
+    MetricQuestion question = basis_of(experiment, pairing, subject, round);
+    question.gap = gap_in(subject.series);
     question.gap.value /= question.to_metric;
     question.gap.standard_error /= std::abs(question.to_metric);
-    question.gap_is_shown = differs(primary);
+    question.gap_is_shown = differs(subject);
     question.alpha = standards_of(experiment).alpha;
     question.code = stored_code_of(experiment, pairing.b);
-    question.calls = counted_calls(experiment, pairing);
+    if (subject.series.metric != "time_to_ready") question.calls = counted_calls(experiment, pairing);
     question.setting = differences.cause;
     question.inputs_differ = differences.commands.inputs_differ;
     return question;
@@ -109,7 +74,11 @@ std::map<std::string, Suspects> investigate(Manifest& manifest) {
     std::map<std::string, Suspects> suspects;
     for (const Pairing& pairing : pairings_of(experiment)) {
         RecordingWarnings said_later;
-        const std::optional<Explanation> explanation = explain(experiment, pairing, said_later);
+        const Judgement& subject = subject_of(judgements, pairing);
+        const std::optional<Explanation> explanation = explain(experiment, pairing, subject.series, said_later);
+        const bool is_of_start = subject.series.metric == "time_to_ready";
+        if (is_of_start)
+            suspects.try_emplace(pairing.option_set, Suspects{.profiles = std::clamp<int>(subject.change.runs, 3, 6)});
         if (!explanation) continue;
         const causes::Evidence& evidence = explanation->natural.evidence;
         if (!comparisons.contains(pairing.b)) {
@@ -118,9 +87,10 @@ std::map<std::string, Suspects> investigate(Manifest& manifest) {
                                               paths_run_by(manifest.code, pairing.b), sampled_methods(evidence))));
             experiment.code_comparison = comparisons.dump();
         }
+        if (is_of_start) continue;
         const causes::Suspects found = choose_suspects(
             explanation->natural,
-            question_of(experiment, pairing, primary_of(judgements, pairing), differences_of(experiment, pairing)));
+            question_of(experiment, pairing, subject, explanation->natural, differences_of(experiment, pairing)));
         if (found.counted.empty() && found.isolated.empty()) continue;
         Suspects& all = suspects[pairing.option_set];
         add_new(all.isolated, found.isolated, recording::most_isolated);

@@ -23,6 +23,7 @@ constexpr auto known_metrics = std::to_array<Known>({
     {"wall", "wall time", Unit::seconds, true},
     {"latency", "mean latency", Unit::seconds, true},
     {"latency_p99", "99th percentile latency", Unit::seconds, true},
+    {"time_to_ready", "time to ready", Unit::seconds, true},
     {"cpu", "CPU time", Unit::seconds},
     {"cpu_per_op", "CPU per request", Unit::seconds},
     {"errors", "errors", Unit::number},
@@ -33,6 +34,7 @@ constexpr auto known_metrics = std::to_array<Known>({
     {"allocated_objects_per_op", "allocated objects per request", Unit::number},
     {"gc_time", "GC time", Unit::seconds},
     {"gc_time_per_op", "GC time per request", Unit::seconds},
+    {"gc_pause_max", "longest pause", Unit::seconds},
     {"collections", "collections", Unit::number},
     {"compile_cpu", "compiler CPU time", Unit::seconds},
     {"compilations", "compilations", Unit::number},
@@ -95,6 +97,12 @@ MetricTraits traits_of(std::string_view metric) {
     MetricTraits traits = known == known_metrics.end() ? traits_by_words(std::string(metric))
                                                        : MetricTraits{std::string(known->label), known->unit,
                                                                       known->more_is_better, known->measures_speed};
+    static const RE2 of_helper(R"((.+)\.(cpu|cpu_per_op))");
+    if (std::string helper, own; RE2::FullMatch(std::string(metric), of_helper, &helper, &own)) {
+        traits = traits_of(own);
+        traits.label += " of " + helper;
+        return traits;
+    }
     traits.rank = static_cast<int>(known - known_metrics.begin());
     traits.counts_failures = traits.counts_failures || to_lower(metric) == "errors";
     return traits;

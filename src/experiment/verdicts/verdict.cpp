@@ -107,6 +107,8 @@ std::vector<Judgement> judge(const Experiment& experiment) {
         for (const std::string& metric : metrics) {
             Series series = series_of(experiment, pairing, metric);
             if (metric != "errors") series.flaw = flaw;
+            if (flaw.empty() && series.traits.measures_speed && metric != "time_to_ready")
+                series.flaw = crowding_in(experiment, pairing, series);
             if (series.primary || !series.a.empty()) all_series.push_back(std::move(series));
         }
     }
@@ -115,6 +117,18 @@ std::vector<Judgement> judge(const Experiment& experiment) {
 
 const Judgement& primary_of(std::span<const Judgement> judgements, const Pairing& pairing) {
     return *std::ranges::find(judgements, pairing.name, [](const Judgement& j) { return j.series.benchmark; });
+}
+
+const Judgement& subject_of(std::span<const Judgement> judgements, const Pairing& pairing) {
+    const Judgement& primary = primary_of(judgements, pairing);
+    if (differs(primary) || primary.series.metric != "throughput") return primary;
+    for (const std::string_view metric : {"latency_p99", "latency", "time_to_ready"}) {
+        const auto found = std::ranges::find_if(judgements, [&](const Judgement& other) {
+            return other.series.metric == metric && other.series.benchmark == pairing.name && differs(other);
+        });
+        if (found != judgements.end()) return *found;
+    }
+    return primary;
 }
 
 bool gap_is_waiting(const Experiment& experiment, const Pairing& pairing, const Judgement& primary) {

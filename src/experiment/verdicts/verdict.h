@@ -32,7 +32,10 @@ std::vector<Judgement> judge(const Experiment& experiment);
 
 const Judgement& primary_of(std::span<const Judgement> judgements, const Pairing& pairing);
 
-// More time with no more work means more waiting, which a CPU profile cannot show.
+// The gap whose causes are sought: the primary metric's or, where that shows none, one in a server's tail or start.
+const Judgement& subject_of(std::span<const Judgement> judgements, const Pairing& pairing);
+
+// More time with no more work means more waiting.
 bool gap_is_waiting(const Experiment& experiment, const Pairing& pairing, const Judgement& primary);
 
 // Where the primary metric stands, for the comparison whose interval is widest. Changes are fractions.

@@ -12,6 +12,7 @@
 #include <fstream>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -86,6 +87,19 @@ double busiest_thread_cpu(pid_t pid) {
         }
     }
     return most;
+}
+
+void RunQueueMeter::read(const std::vector<ProcessStat>& processes) {
+    for (const ProcessStat& process : processes) {
+        for (const pid_t tid : list_ids(fmt::format("/proc/{}/task", process.pid))) {
+            // Nanoseconds on a CPU, and then on a run queue.
+            const std::string line = read_entry(fmt::format("/proc/{}/task/{}/schedstat", process.pid, tid));
+            const size_t space = line.find(' ');
+            if (space == std::string::npos) continue;
+            const double total = std::strtod(&line[space], nullptr) / 1e9;
+            seconds_ += std::max(total - std::exchange(by_thread_[tid], total), 0.0);
+        }
+    }
 }
 
 uint64_t rss_high_water_mark(pid_t pid) { return bytes_in(pid, "status", "\nVmHWM:").value_or(0); }

@@ -35,6 +35,17 @@ std::map<pid_t, std::vector<std::string>> commands_of(std::string_view executabl
 // Its executable, and the file that its first operand names, which for an interpreter is the script.
 std::vector<std::string> program_files(pid_t pid);
 
+// Adds up the time for which threads could run and had no CPU, as far as it has been read.
+class RunQueueMeter {
+public:
+    void read(const std::vector<ProcessStat>& processes);
+    double seconds() const { return seconds_; }
+
+private:
+    std::map<pid_t, double> by_thread_;
+    double seconds_ = 0;
+};
+
 // Finds the processes below one. It remembers which are strangers, so a scan reads only members and newcomers.
 class Descendants {
 public:

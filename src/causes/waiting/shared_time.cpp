@@ -1,4 +1,4 @@
-#include "causes/elapsed.h"
+#include "causes/waiting/shared_time.h"
 
 #include <algorithm>
 #include <map>
