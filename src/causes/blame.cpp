@@ -28,42 +28,48 @@ public:
         for (size_t claim = 0, found = claims_.all.size(); claim < found; ++claim) {
             if (claims_.all[claim].scope != Scope::method) continue;
             const Inside inside(program_, launches_, claims_, claim);
-            if (blame_newcomers(claim, inside)) continue;
+            if (blame_newcomers(claim, inside, Reach::within)) continue;
             blame_changed_code(claims_.all[claim], inside);
-            if (!differs(program_.code_of(claims_.all[claim].name))) blame_application(claims_.all[claim], inside);
+            if (!differs(program_.code_of(claims_.all[claim].name))) blame_newcomers(claim, inside, Reach::callers);
+        }
+        for (size_t claim = 0; claim < claims_.all.size(); ++claim) {
+            if (claims_.all[claim].scope == Scope::method) blame_application(claim);
         }
         merge_namesakes();
     }
 
 private:
-    // For each node, the innermost method within the claim that only this side runs, and that can be to blame.
-    std::vector<Method> newcomers(const Inside& inside, int side, bool must_differ) const {
+    enum class Reach { within, callers };  // of a claim
+
+    // For each node, the innermost method in reach that only this side runs, and that can be to blame.
+    std::vector<Method> newcomers(const Inside& inside, int side, bool must_differ, Reach reach = Reach::within) const {
         std::vector<Method> newcomer(program_.nodes());
         std::vector<bool> is_loaded(program_.nodes());
         for (size_t node = 1; node < newcomer.size(); ++node) {
-            if (!inside.has(node)) continue;
+            if (!inside.has(node) && reach == Reach::within) continue;
             const Method method = program_.method[node], outer = newcomer[program_.caller(node)];
             const Program::MethodFacts& facts = program_.facts(method);
             // A Ruby file's own code, and all that it calls, runs because another file requires it.
             const bool is_of_file =
                 method != Method::empty && is_ruby(facts.kind) && class_of(program_.names[method], facts.kind).empty();
             is_loaded[node] = is_loaded[program_.caller(node)] || (is_of_file && facts.only_side == side);
-            const bool counts = differs(facts.code) || (!must_differ && outer == Method::empty);
+            const bool may_be_first = outer == Method::empty && (reach == Reach::within || application_.has(method));
+            const bool counts = differs(facts.code) || (!must_differ && may_be_first);
             newcomer[node] = facts.only_side == side && counts && !is_loaded[node] ? method : outer;
         }
         return newcomer;
     }
 
-    bool blame_newcomers(size_t claim, const Inside& inside) {
+    bool blame_newcomers(size_t claim, const Inside& inside, Reach reach) {
         const int side = inside.total().delta() > 0 ? 1 : -1;
         const bool code_is_known = !program_.code.methods.empty() && !question_.inputs_differ;
         const std::vector<Method> newcomer =
-            newcomers(inside, side, code_is_known || differs(program_.code_of(claims_.all[claim].name)));
+            newcomers(inside, side, code_is_known || differs(program_.code_of(claims_.all[claim].name)), reach);
         const auto sums = inside.sums_by([&](size_t node) { return newcomer[node]; });
         double gross = 0;
         for (const auto& [method, cost] : sums) gross += method == Method::empty ? 0 : inside.share(cost);
         if (gross < 0.5) return false;
-        if (gross > 1.4) return blame_replacement(claims_.all[claim], inside, sums);
+        if (gross > 1.4) return reach == Reach::within && blame_replacement(claims_.all[claim], inside, sums);
 
         bool is_split = false;
         for (const auto& [method, cost] : sums) {
@@ -71,7 +77,7 @@ private:
             Claim part = claims_.all[claim];
             part.name = program_.names[method];
             for (size_t node = 1; node < newcomer.size(); ++node) {
-                if (newcomer[node] == method) claims_.of_node[node] = claims_.all.size();
+                if (newcomer[node] == method && inside.has(node)) claims_.of_node[node] = claims_.all.size();
             }
             claims_.all.push_back(std::move(part));
             is_split = true;
@@ -117,9 +123,11 @@ private:
     }
 
     // A library that did not change costs more because of how the application uses it.
-    void blame_application(Claim& claim, const Inside& inside) const {
+    void blame_application(size_t number) {
+        Claim& claim = claims_.all[number];
         const std::optional<Method> named = program_.names.find(claim.name);
         if (!named || application_.has(*named)) return;
+        const Inside inside(program_, launches_, claims_, number);
         const auto user =
             inside.largest(inside.sums_by([&](size_t node) { return application_.innermost[node]; }), 0.6);
         // A main method that only starts the library says nothing of what runs there.

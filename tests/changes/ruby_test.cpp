@@ -169,6 +169,14 @@ TEST_F(RubyChanges, AreFoundAcrossVersionsOfAGem) {
     EXPECT_EQ(comparison.places.at("Part30#run").file, "till/Part30/base.rb");
 }
 
+TEST_F(RubyChanges, LeaveOutAFileOfASharedGemThatOnlyOneSideLoaded) {
+    const Path base = "gems/till-1.0/lib/till.rb", late = "gems/till-1.0/lib/till/late.rb";
+    write(base, "def run = 1");
+    write(late, "def late = 1");
+    write("b/own.rb", "def own = 1");
+    EXPECT_THAT(listed(compare({base}, {base, late, "b/own.rb"}, {})), ElementsAre("added Object#own"));
+}
+
 TEST_F(RubyChanges, AreUnknownWhereAFileIsDamaged) {
     for (const char* damaged : {"def sum(", "def sum = \xff\xfe"}) {
         const auto comparison = compare_sources("def sum = 1", damaged, {{"Object#sum", "till.rb", 1}});

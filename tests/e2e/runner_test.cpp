@@ -235,6 +235,25 @@ TEST_F(Compare, RunsAPlanWithHooksHelpersOptionSetsAndPhases) {
     EXPECT_EQ(launches()[0]["metrics"]["throughput"], 50);
 }
 
+TEST_F(Compare, MeasuresTheCpuTimeThatALaunchCostsAHelper) {
+    shell.write("helper.rb", R"(require 'socket'
+        server = TCPServer.new('127.0.0.1', ARGV[0])
+        loop do
+          client = server.accept
+          done = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) + client.gets.to_f
+          nil while Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) < done
+          client.close
+        end)");
+    shell.write("ask", "exec 3<>/dev/tcp/127.0.0.1/$1; echo $2 >&3; cat <&3");
+    shell.write("plan.toml", R"(
+        helper = [{ name = "db", command = "exec timeout 60 ruby helper.rb {port}" }]
+        variant = [{ command = "bash ask {db.port} 0.1" }, { command = "bash ask {db.port} 0.3" }])");
+    const json report = run("perfgap compare --plan plan.toml --runs 2 --format json").json();
+    const json helper = find_row(report, "metrics", "metric", "db.cpu");
+    EXPECT_NEAR(helper["a"], 0.1, 0.05);
+    EXPECT_NEAR(helper["b"], 0.3, 0.05);
+}
+
 TEST_F(Compare, PinsToTheCpusOfThePlan) {
     const Outcome outcome = run(R"sh(
         cpu=$(taskset -pc $$ | grep -o '[0-9]*$')

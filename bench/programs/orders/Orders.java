@@ -34,6 +34,7 @@ public class Orders {
     final ServerSocket backend = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
     final Queue<Socket> connections = new ConcurrentLinkedQueue<>();
     final AtomicInteger taken = new AtomicInteger();
+    final List<int[]> cache = new ArrayList<>();
     final FileChannel journal;
     volatile long checksum;
 
@@ -48,6 +49,7 @@ public class Orders {
 
     Orders() throws Exception {
         checksum = Rates.VAT;
+        for (int i = 0; i < 500_000; i++) cache.add(new int[1]);
         journal = FileChannel.open(Files.createTempFile("orders", ""), StandardOpenOption.WRITE,
                 StandardOpenOption.DELETE_ON_CLOSE);
         HikariConfig config = new HikariConfig();
@@ -173,5 +175,6 @@ public class Orders {
         }
         for (Future<?> worker : workers) worker.get();
         executor.shutdown();
+        orders.database.close();
     }
 }

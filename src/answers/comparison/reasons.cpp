@@ -144,12 +144,13 @@ private:
             return fmt::format("Called only in {}, {}{}.", a == 0 ? view_.b_name : view_.a_name, times(a + b), caller);
         const bool is_as_often = std::abs(b / a - 1) < 0.02;
         std::string sentence =
-            is_as_often ? fmt::format("Called as often as before ({})", times(b))
+            is_as_often ? fmt::format("Called as often as before ({}{})", times(b), cause_.is_wait() ? caller : "")
                         : fmt::format("Called {} ({}{})", compared(b / a, " often", "often"), times(b), caller);
         const stats::Difference& whole = cause_.with_callees;
         const double each = whole.b / whole.a / (b / a);
         if (!holds_the_change()) return is_as_often ? "" : sentence + ".";
-        if (!std::isnormal(each) || std::abs(each - 1) < 0.005) return sentence + ".";
+        if (!std::isnormal(each) || (cause_.is_wait() && is_as_often && each > 50) || std::abs(each - 1) < 0.005)
+            return sentence + ".";
         if (!is_as_often && std::abs(std::log(each)) < 0.15) return sentence + ", at about the same cost each.";
         return fmt::format("{}, and each call costs {}.", sentence, compared(each, "", "much"));
     }

@@ -22,16 +22,22 @@ std::string main_callee(const Inside& inside, const Program& program, const std:
 // A run takes longer when the same work is done by fewer threads at a time.
 std::optional<Calls> changed_parallelism(const Inside& inside, const Program& program, const stats::Design& design) {
     const Evidence& evidence = program.evidence;
+    const auto is_on_both = [&](size_t node) {
+        const auto [a, b] = inside.self[node];
+        return std::min(a, b) > 0.05 * std::max(a, b);
+    };
+    const Inside::Cost held = inside.sums_by(is_on_both)[true];
+    if (!(inside.share(held) > 0.7)) return std::nullopt;
     std::array<double, 2> work{};
     for (const Launches* launches : {&evidence.costs.launches, &evidence.waiting.all_waits}) {
         const Ledger ledger{*launches, design};
         for (size_t launch = 0; launch < launches->size(); ++launch) {
             for (const profile::Costs::Entry& entry : (*launches)[launch].entries)
-                work[ledger.side(launch)] += inside.has(entry.node) ? ledger.in_mean(launch, entry.cost) : 0;
+                work[ledger.side(launch)] += is_on_both(entry.node) ? ledger.in_mean(launch, entry.cost) : 0;
         }
     }
-    const Calls threads{work[0] / inside.total().a, work[1] / inside.total().b};
-    const double by_threads = std::log(threads.a / threads.b), in_all = std::log(inside.total().b / inside.total().a);
+    const Calls threads{work[0] / held.a, work[1] / held.b};
+    const double by_threads = std::log(threads.a / threads.b), in_all = std::log(held.b / held.a);
     const bool is_plain = std::abs(in_all) > 0.2 && by_threads / in_all > 0.7 && std::max(threads.a, threads.b) > 1.3;
     return is_plain ? std::optional(threads) : std::nullopt;
 }

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "changes/ruby/definitions.h"
 #include "profile/matching.h"
+#include "recording/ruby_files.h"
 
 namespace perfgap::changes {
 namespace {
@@ -57,6 +58,28 @@ RubyFiles find_ruby_files(const BothSides<std::span<const Path>>& paths, const s
         }
     }
     return files;
+}
+
+// A file that only one side came to load is no difference in code if it is of a gem, or a Ruby, that both use.
+void share_installed_files(RubyFiles& files) {
+    const auto installation_of = [](const Path& path) {
+        const auto [gem, name] = recording::ruby_file_at(path.native());
+        if (gem == recording::of_ruby_program) return std::string();
+        return path.native().substr(0, path.native().size() - name.size()).append(gem);
+    };
+    BothSides<std::set<std::string>> used;
+    for (const auto& [name, namesakes] : files) {
+        for (const size_t side : {0, 1}) {
+            for (const Path& path : namesakes.paths[side]) used[side].insert(installation_of(path));
+        }
+    }
+    for (auto& [name, namesakes] : files) {
+        for (auto& [content, file] : namesakes.by_content) {
+            const std::string installation = installation_of(file.path);
+            if (!installation.empty() && used[0].contains(installation) && used[1].contains(installation))
+                file.on_side = {true, true};
+        }
+    }
 }
 
 Path find_ruby(const BothSides<std::span<const Path>>& paths) {
@@ -152,6 +175,7 @@ const Definition* find_definition(const Namesakes& namesakes, const SampledMetho
 
 CodeComparison compare_ruby(const BothSides<std::span<const Path>>& paths, const std::set<SampledMethod>& sampled) {
     RubyFiles files = find_ruby_files(paths, sampled);
+    share_installed_files(files);
     parse_what_matters(files, find_ruby(paths));
     const std::set<Path> load_folders = find_load_folders(files);
     BothSides<std::vector<Body>> bodies;
