@@ -85,6 +85,10 @@ private:
             claim_tightest(claims_, program_, plain_, {rate, least, question_.direction(), true});
         }
         if (explained() < 0.6) claim_changed(false, question_.direction());
+        if (question_.gap_is_shown && explained() < 0.25) {
+            const double least = 0.25 * std::abs(question_.gap.value);
+            claim_tightest(claims_, program_, plain_, {rate, least, question_.direction(), false, true});
+        }
         assign_blame(claims_, program_, launches_, question_, changed_.holder);
     }
 

@@ -102,6 +102,8 @@ private:
             const double rate =
                 search_.rate * (division.scope != Scope::method ? 0.1 : (search_.with_groups ? 0.35 : 0.5));
             division.differences = stats::test_parts(costs, ledger_.design, rate);
+            for (Difference& difference : division.differences)
+                difference.significant |= search_.for_leads && difference.delta.p_value() < rate;
             if (&division == &divisions_.front()) cancel_moves(division, costs);
             if (division.with_callees) require_net_change(division);
         }
@@ -242,7 +244,7 @@ private:
         const Division& division = *candidate.division;
         const Names& names = division.scope == Scope::method ? program_.names : division.groups;
         Claim claim{names[static_cast<NameId>(candidate.row)], division.scope, candidate.difference(), &ledger_.design};
-        claim.difference.significant = true;
+        claim.difference.significant = !search_.for_leads;
         if (claim.name.empty()) {
             claim.name = runtime_name;
             claim.scope = Scope::runtime_part;

@@ -9,6 +9,7 @@ struct Search {
     double least = 0;      // the smallest change that is worth a claim
     double direction = 0;  // if not 0, only changes of this sign
     bool with_groups = false;
+    bool for_leads = false;  // with no correction for the number of candidates, and so not as significant
 };
 
 // Among the free nodes, claims what changed, whatever its code: first the method, alone or with all that it calls, or

@@ -87,6 +87,8 @@ struct Plan {
     std::optional<double> margin;
 
     bool server() const { return !load.command.empty() || metric == "time_to_ready"; }
+    // The servers get no load, so only follow-up launches have something to profile.
+    bool only_starts() const { return server() && load.command.empty(); }
 };
 
 inline constexpr int most_runs = 10'000;

@@ -31,7 +31,8 @@ Side measure(std::span<const Cost> costs, const Design& design, size_t first, si
         side.samples += squares > 0 ? sum * sum / squares : 0;
         // One sample more than was seen, so that a part which was never hit is not known to be exactly zero.
         const double unseen = std::max(design.sample_cost[i], own_sample_cost);
-        side.sampling_variance += (squares + unseen * unseen / side.n) * design.scale[i] * design.scale[i] / side.n;
+        const double scale = waited > 0 && sum > 0 ? costs[i].scaled(design.scale[i]) / sum : design.scale[i];
+        side.sampling_variance += (squares + unseen * unseen / side.n) * scale * scale / side.n;
     }
     for (size_t i = first; i < end && side.n > 1; ++i) {
         const double deviation = costs[i].scaled(design.scale[i]) - side.mean;

@@ -42,8 +42,8 @@ TEST(EventChanges, CompareNamesWhatWasPlanted) {
     const json unchanged = test::find_row(report, "allocations", "name", "Workshop.plane");
     EXPECT_NEAR(unchanged["b"].get<double>() / unchanged["a"].get<double>(), 1, 0.3);
 
-    const std::string text = shell.run("perfgap report runs").out;
-    EXPECT_THAT(text, HasSubstr("more for locks there"));
+    // The run is held up by the holder of the locks, which sleeps for as long as the others wait.
+    EXPECT_EQ(test::find_row(report, "causes", "name", "Workshop.keepWaiting")["kind"], "sleep");
 }
 
 TEST(EventChanges, DiffFindsThemInRecordingsAndFlagsNothingBetweenEquals) {

@@ -230,7 +230,7 @@ TEST(RubyRecording, CompareExplainsAGapAndDoctorFindsTheAgent) {
                             .succeed("perfgap compare --runs 5 --out runs --format json \"" + command +
                                      "\" \"RUBY_GC_HEAP_GROWTH_FACTOR=2 " + command + " collect=0.1\"")
                             .json();
-    EXPECT_EQ(report["tables"]["modules"][0]["name"], "GC");
+    EXPECT_EQ(report["tables"]["modules"][0]["name"], "explicit GC");
     EXPECT_EQ(find_row(report, "metrics", "metric", "gc_time")["n_b"], 5);
     EXPECT_EQ(find_row(report, "metrics", "metric", "allocated_objects")["n_b"], 5);
     const std::string text = shell.succeed("perfgap report runs").out;

@@ -47,7 +47,7 @@ TEST(Views, CutTablesAndExplainMistakes) {
     expect_failure(shell.run("perfgap callers run.rec TwoCallers"), 1, "TwoCallers.second");
     expect_failure(shell.run("perfgap callers run.rec TwoCallers.secnod"), 1, "closest are:\n  TwoCallers.second");
     expect_failure(shell.run("perfgap top run.rec -e nope"), 1, "it has cpu");
-    expect_failure(shell.run("perfgap top run.rec --by nope"), 2, "symbol, own, line");
+    expect_failure(shell.run("perfgap top run.rec --by nope"), 2, "symbol, own, gem, line");
     expect_failure(shell.run("perfgap top run.rec --table nope"), 2, "it has rows");
     expect_failure(shell.run("perfgap top missing.rec"), 1, "missing.rec");
     expect_failure(shell.run("perfgap flame run.rec"), 2, "-o flame.html");

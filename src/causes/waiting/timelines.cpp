@@ -84,6 +84,9 @@ Timelines::Timelines(const profile::Profile& profile, std::span<const profile::S
         line->waits.push_back({&wait, &wait});
         line->waited += seconds_of(overlap(range_of(wait), range)) * wait.odds_weight;
     }
+    for (const profile::Pause& pause : profile.pauses) {
+        if (pause.thread) seen(*pause.thread, range_of(pause), pause.stack);
+    }
     for (const profile::ThreadStart& start : profile.thread_starts) {
         if (of(start.thread)) all[*of(start.thread)].start = &start;
     }

@@ -64,7 +64,7 @@ bool has_ended(RunningLaunch& run) {
 
 // Ever more rarely, since a reading costs as much as there are threads.
 void read_run_queue(RunningLaunch& run) {
-    const double elapsed = os::now() - run.job->state().started;
+    const double elapsed = os::now() - run.job->started();
     if (run.ended || elapsed < std::max(run.last_reading + 0.1, run.last_reading * 1.1)) return;
     const std::vector<os::ProcessStat> members = run.job->members();
     if (members.empty()) return;

@@ -50,6 +50,7 @@ public:
     // Of the context's `counters`, so far.
     std::vector<os::EventCount> counts() const { return counters_.read(); }
     void start();
+    double started() const { return started_; }
     // Starts the job and waits for its command, but not for the daemons that it leaves.
     void run();
 

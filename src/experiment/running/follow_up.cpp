@@ -123,7 +123,8 @@ std::vector<FollowUp> launch_follow_ups(const Plan& plan, Store& store, const Ex
 }  // namespace
 
 bool needs_follow_up(const Plan& plan, const Manifest& manifest) {
-    if (!manifest.finished || manifest.tally.profiled_blocks == 0) return false;
+    if (!manifest.finished || (manifest.tally.profiled_blocks == 0 && !(plan.only_starts() && plan.profile)))
+        return false;
     return manifest.inquiry == Inquiry::not_begun ||
            (manifest.inquiry == Inquiry::has_suspects && may_launch(plan, manifest));
 }

@@ -52,7 +52,7 @@ Outlook outlook(const Plan& plan, const BlockCounts& tally, const std::optional<
     const int affordable = plan.stopping.budget ? blocks_within(*plan.stopping.budget, tally) : most_runs;
     Outlook more;
     more.timed = std::clamp(timed_blocks_in_all(plan.stopping, tally, standing) - tally.timed_blocks, 0, affordable);
-    if (plan.profile && has_jvms) {
+    if (plan.profile && has_jvms && !plan.only_starts()) {
         const int wanted = plan.profile_runs.value_or(std::min(tally.timed_blocks + more.timed, default_profile_runs));
         more.profiled = std::clamp(wanted - tally.profiled_blocks, 0, affordable);
     }

@@ -272,7 +272,7 @@ Launch collect(Server& server) {
     launch.failure_signs =
         failure_signs(server.service->job().output(), profile::load_processes(setup.task.recording).processes);
     std::ranges::copy(server.service->job().programs(), std::back_inserter(launch.used_paths));
-    const double started = server.service->job().state().started;
+    const double started = server.service->job().started();
     setup.fixture.tear_down();
     const profile::Profile recorded = setup.read_recording();
     std::ranges::copy(doubts_of(server, recorded), std::back_inserter(launch.doubts));
