@@ -11,6 +11,7 @@ import org.apache.catalina.startup.Tomcat;
 import org.apache.tomcat.SimpleInstanceManager;
 
 /** Takes one order for each request, on loopback and for five minutes at most. Usage: OrderServer PORT FOLDER */
+@SuppressWarnings("serial")
 public class OrderServer extends HttpServlet {
     static final Logger LOG = Logger.getLogger("org.apache");
     static Orders orders;
@@ -31,13 +32,16 @@ public class OrderServer extends HttpServlet {
         connector.setPort(Integer.parseInt(arguments[0]));
         connector.setProperty("address", "127.0.0.1");
         connector.setProperty("maxKeepAliveRequests", "-1");
-        if (Orders.FAULT.equals("threads")) connector.setProperty("maxThreads", "3");
-        if (Boolean.getBoolean("virtual")) connector.getProtocolHandler().setExecutor(Orders.executor());
+        if (Orders.FAULT.equals("threads"))
+            connector.setProperty("maxThreads", "3");
+        if (Boolean.getBoolean("virtual"))
+            connector.getProtocolHandler().setExecutor(Orders.executor());
         StandardContext context = new StandardContext();
         context.setPath("");
         context.setInstanceManager(new SimpleInstanceManager());
         context.addLifecycleListener(event -> {
-            if (event.getType().equals(Lifecycle.CONFIGURE_START_EVENT)) context.setConfigured(true);
+            if (event.getType().equals(Lifecycle.CONFIGURE_START_EVENT))
+                context.setConfigured(true);
         });
         Tomcat.addServlet(context, "orders", new OrderServer()).addMapping("/");
         Tomcat tomcat = new Tomcat();

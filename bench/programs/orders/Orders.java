@@ -42,7 +42,8 @@ public class Orders {
         static final int VAT;
 
         static {
-            if (FAULT.equals("initialiser")) pause(900);
+            if (FAULT.equals("initialiser"))
+                pause(900);
             VAT = 20;
         }
     }
@@ -50,28 +51,38 @@ public class Orders {
     Orders() throws Exception {
         checksum = Rates.VAT;
         for (int i = 0; i < 500_000; i++) cache.add(new int[1]);
-        journal = FileChannel.open(Files.createTempFile("orders", ""), StandardOpenOption.WRITE,
-                StandardOpenOption.DELETE_ON_CLOSE);
+        journal = FileChannel.open(
+                Files.createTempFile("orders", ""), StandardOpenOption.WRITE, StandardOpenOption.DELETE_ON_CLOSE);
         HikariConfig config = new HikariConfig();
         config.setJdbcUrl("jdbc:h2:mem:orders");
         config.setMaximumPoolSize(FAULT.equals("pool") ? 3 : WORKERS);
         database = new HikariDataSource(config);
         try (Connection connection = database.getConnection()) {
-            connection.createStatement().execute("create table item(id int primary key) as select x from system_range(0, 999)");
+            connection.createStatement().execute(
+                    "create table item(id int primary key) as select x from system_range(0, 999)");
         }
         daemon(this::acceptCalls);
         ((ThreadPoolExecutor) Executors.newFixedThreadPool(30, Orders::newDaemon)).prestartAllCoreThreads();
-        for (int i = 0; i < 10; i++) daemon(() -> { while (true) pause(200); });
-        Executors.newScheduledThreadPool(2, Orders::newDaemon).scheduleAtFixedRate(taken::get, 0, 50, TimeUnit.MILLISECONDS);
+        for (int i = 0; i < 10; i++)
+            daemon(() -> {
+                while (true) pause(200);
+            });
+        Executors.newScheduledThreadPool(2, Orders::newDaemon)
+                .scheduleAtFixedRate(taken::get, 0, 50, TimeUnit.MILLISECONDS);
     }
 
     String take() throws Exception {
         int number = taken.incrementAndGet();
-        if (FAULT.equals("call")) fetchStock();
-        if (FAULT.equals("sleep")) backOff();
-        if (FAULT.equals("fsync")) writeJournal();
-        if (FAULT.equals("collections") && number % 16 == 0) releaseMemory();
-        if (FAULT.equals("cpu")) sign();
+        if (FAULT.equals("call"))
+            fetchStock();
+        if (FAULT.equals("sleep"))
+            backOff();
+        if (FAULT.equals("fsync"))
+            writeJournal();
+        if (FAULT.equals("collections") && number % 16 == 0)
+            releaseMemory();
+        if (FAULT.equals("cpu"))
+            sign();
         audit();
         try (Connection connection = database.getConnection();
                 PreparedStatement query = connection.prepareStatement("select id from item where id = ?")) {
@@ -84,13 +95,21 @@ public class Orders {
         }
     }
 
-    void fetchPrice() throws IOException { call(FAULT.equals("backend") ? 40 : 20); }
+    void fetchPrice() throws IOException {
+        call(FAULT.equals("backend") ? 40 : 20);
+    }
 
-    void fetchStock() throws IOException { call(20); }
+    void fetchStock() throws IOException {
+        call(20);
+    }
 
-    void backOff() throws InterruptedException { Thread.sleep(20); }
+    void backOff() throws InterruptedException {
+        Thread.sleep(20);
+    }
 
-    void releaseMemory() { System.gc(); }
+    void releaseMemory() {
+        System.gc();
+    }
 
     void writeJournal() throws IOException {
         for (int i = 0; i < 20; i++) {
@@ -108,13 +127,15 @@ public class Orders {
     // Each order writes for as long on both sides, but with the fault one at a time.
     void audit() {
         synchronized (FAULT.equals("lock") ? this : new Object()) {
-            if (!Boolean.getBoolean("virtual")) pause(7);
+            if (!Boolean.getBoolean("virtual"))
+                pause(7);
         }
     }
 
     void call(int milliseconds) throws IOException {
         Socket socket = connections.poll();
-        if (socket == null) socket = new Socket(backend.getInetAddress(), backend.getLocalPort());
+        if (socket == null)
+            socket = new Socket(backend.getInetAddress(), backend.getLocalPort());
         socket.getOutputStream().write(milliseconds);
         socket.getInputStream().read();
         connections.add(socket);
@@ -133,7 +154,7 @@ public class Orders {
 
     static void answer(Socket socket) {
         try (socket) {
-            for (int milliseconds; (milliseconds = socket.getInputStream().read()) >= 0; ) {
+            for (int milliseconds; (milliseconds = socket.getInputStream().read()) >= 0;) {
                 Thread.sleep(milliseconds);
                 socket.getOutputStream().write(0);
             }
@@ -156,10 +177,13 @@ public class Orders {
         return thread;
     }
 
-    static void daemon(Runnable work) { newDaemon(work).start(); }
+    static void daemon(Runnable work) {
+        newDaemon(work).start();
+    }
 
     static ExecutorService executor() throws ReflectiveOperationException {
-        if (!Boolean.getBoolean("virtual")) return Executors.newFixedThreadPool(WORKERS);
+        if (!Boolean.getBoolean("virtual"))
+            return Executors.newFixedThreadPool(WORKERS);
         return (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
     }
 

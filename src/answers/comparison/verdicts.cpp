@@ -159,7 +159,8 @@ std::string side_effects_sentence(std::span<const Judgement> judgements, const s
         if (changes.size() == most) {
             ++others;
         } else if (std::isnan(judgement.change.fraction)) {
-            changes.push_back(series.traits.label + " away from zero");
+            changes.push_back(fmt::format("{} {} against {}", series.traits.label, mean_cell(series.b, series).shown,
+                                          mean_cell(series.a, series).shown));
         } else {
             changes.push_back(fmt::format("{} {} ({})", series.traits.label, change.value.shown, change.range()));
         }
