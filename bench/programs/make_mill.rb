@@ -16,7 +16,9 @@ def stage(number, refactored)
   body = BODIES[number % BODIES.size].sub('N', (10 + (600 / (number + 5))).to_s)
   head = "static int stage#{number}(int x)"
   return "#{head} { #{body} return x; }" unless refactored
-  return "#{head} { return work#{number}(x); } static int work#{number}(int x) { #{body} return x; }" if (number % 3).zero?
+  if (number % 3).zero?
+    return "#{head} { return work#{number}(x); } static int work#{number}(int x) { #{body} return x; }"
+  end
 
   "#{head} { #{body.sub(/for \(int i = 0; (.*?); i\+\+\) (.*)/, 'int i = 0; do { \2 i++; } while (\1);')} return x; }"
 end
