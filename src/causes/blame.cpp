@@ -195,6 +195,7 @@ private:
         if (!question_.gap_is_shown || claim.difference.delta.value / question_.gap.value <= 0.25) return;
         const changes::Place* costly = program_.place_of(claim.name);
         std::vector<std::tuple<int, size_t, std::string>> suspects;
+        suspects.reserve(ran_.size());
         for (const std::string& name : ran_)
             suspects.emplace_back(tie_between(name, costly), common_prefix(name, claim.name), name);
         std::ranges::sort(suspects, std::greater{});

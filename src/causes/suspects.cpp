@@ -74,6 +74,7 @@ private:
     // The costliest first.
     std::vector<std::string> changed_methods() const {
         std::vector<std::pair<double, std::string>> ranked;
+        ranked.reserve(question_.code.methods.size());
         for (const auto& [name, change] : question_.code.methods)
             ranked.emplace_back(-sum_of(name, &FrameFacts::OfSide::on_stack), name);
         std::ranges::sort(ranked);

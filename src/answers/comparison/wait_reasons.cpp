@@ -79,6 +79,7 @@ std::vector<std::string> reasons_for_waits(const Cause& cause, const CausesView&
     }
     std::ranges::sort(parts);
     std::vector<std::string> reasons;
+    reasons.reserve(parts.size() + 1);
     for (const auto& [share, part] : parts) reasons.push_back(wait_sentence(part, cause, view));
     if (anatomy.pauses) reasons.push_back(pauses_sentence(*anatomy.pauses, view));
     return reasons;

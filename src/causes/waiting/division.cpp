@@ -15,6 +15,7 @@ std::vector<TimePart> divide_elapsed_time(const Round& round) {
         return row == rows.end() ? 0 : row->second;
     });
     std::vector<TimePart> parts;
+    parts.reserve(names.size());
     for (size_t row = 0; row < names.size(); ++row)
         parts.push_back({names[row], stats::test_part(costs[row], round.ruler.plain)});
     return parts;

@@ -28,7 +28,7 @@ void sort_words(SortedWords& sorted, std::string_view command) {
         } else if (RE2::FullMatch(word.text, option)) {
             sorted.options.push_back(word.text);
         } else if (!is_code && !RE2::FullMatch(word.text, code) && !RE2::FullMatch(word.text, before_code) &&
-                   !(word.starts_command && word.text.find('=') == std::string::npos)) {
+                   (!word.starts_command || word.text.find('=') != std::string::npos)) {
             sorted.inputs.push_back(word.text);
         }
         is_code = RE2::FullMatch(word.text, before_code);
