@@ -35,6 +35,7 @@ TEST(SideBySide, GivesNoVerdictWhereTooFewCpusSlowOneSideMore) {
 TEST(SideBySide, KeepsItsVerdictWhereBothSufferAlikeOrNeitherDoes) {
     EXPECT_EQ(flaw_beside({2, 1}, {2, 1}), "");
     EXPECT_EQ(flaw_beside({1, 1}, {0.5, 0.5}), "");
+    EXPECT_EQ(flaw_beside({0.8, 0.2}, {1.9, 0.4}), "") << "they leave the CPUs idle, and queue only in bursts";
 }
 
 }  // namespace perfgap::experiment

@@ -81,10 +81,12 @@ private:
                             (experiment_.side_by_side ? static_cast<double>(experiment_.variants.size()) : 1);
         if (!(used > 0.3 * cpus)) return false;
         if (!differs(subject_)) return true;
-        const double of_others = total_in(round_, waiting_.held_up, WaitPart::vm_lock).delta.value +
-                                 total_in(round_, waiting_.held_up, WaitPart::called_collection).delta.value;
-        const double in_all = total_in(round_, waiting_.held_up).delta.value;
-        return cpu.growth() / (sign_ * means_.growth()) > 0.6 && !(of_others / in_all > 0.5);
+        const auto change_in = [&](std::optional<WaitPart> part) {
+            return total_in(round_, waiting_.held_up, part).delta.value;
+        };
+        double independent = change_in(WaitPart::vm_lock) + change_in(WaitPart::called_collection);
+        if (used < 0.7 * cpus) independent += change_in(WaitPart::io) + change_in(WaitPart::sleep);
+        return cpu.growth() / (sign_ * means_.growth()) > 0.6 && !(independent / change_in(std::nullopt) > 0.5);
     }
 
     // By Little's law, latency and the time between two answers both follow the time in the handlers, for as long as

@@ -97,18 +97,20 @@ std::string flaw_in(const Experiment& experiment, const Pairing& pairing, bool w
 
 std::string crowding_in(const Experiment& experiment, const Pairing& pairing, const Series& speed) {
     std::array<std::vector<double>, 2> wanted, slowed;
-    double cpus = 0;
+    double cpus = 0, used = 0;
     for (const Launch& launch : experiment.launches) {
         const bool is_b = launch.variant == pairing.b;
         if (!counts(launch) || launch.cpus_wanted <= 0 || launch.option_set != pairing.option_set ||
             (!is_b && launch.variant != pairing.a))
             continue;
         cpus = launch.machine.cpus;
+        used += launch.cpus_used;
         const double alone = std::min(launch.cpus_wanted, cpus);
         wanted[is_b ? 1 : 0].push_back(alone);
         slowed[is_b ? 1 : 0].push_back(-std::log(1 - std::max(alone - launch.cpus_used, 0.0) / std::max(alone, 1.0)));
     }
-    if (wanted[0].empty() || wanted[1].empty()) return {};
+    // Threads that wake together also queue where the other side leaves the CPUs idle, and would do so alone.
+    if (wanted[0].empty() || wanted[1].empty() || used < 0.5 * cpus * static_cast<double>(wanted[0].size())) return {};
     const double of_a = stats::summarize(wanted[0]).mean, of_b = stats::summarize(wanted[1]).mean;
     const stats::Estimate hidden = stats::difference(stats::mean_of(slowed[0]), stats::mean_of(slowed[1]));
     const double seen = std::log(stats::summarize(speed.b).mean / stats::summarize(speed.a).mean);
