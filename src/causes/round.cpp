@@ -81,6 +81,7 @@ private:
             claims_ = Claims(program_);
             claim_changed(true, question_.direction());
             claim_tightest(claims_, program_, ruled_, {rate / 2, least_, question_.direction(), true});
+            if (stats::scale_change(ruled_.design).p_value() < question_.alpha) measure_without_ruler();
             const double least = std::max(least_, 0.1 * std::abs(question_.gap.value));
             claim_tightest(claims_, program_, plain_, {rate, least, question_.direction(), true});
         }
@@ -90,6 +91,21 @@ private:
             claim_tightest(claims_, program_, plain_, {rate, least, question_.direction(), false, true});
         }
         assign_blame(claims_, program_, launches_, question_, changed_.holder);
+    }
+
+    // The ruler moved with the side, as when most methods are called more often, so it has shrunk what was found.
+    void measure_without_ruler() {
+        const stats::CostMatrix costs = costs_by_node(program_, launches_, claims_.all.size(), [&](size_t node) {
+            return claims_.is_free(node) ? profile::no_row : claims_.of_node[node];
+        });
+        for (size_t number = 0; number < claims_.all.size(); ++number) {
+            Claim& claim = claims_.all[number];
+            stats::Difference plain = stats::test_part(costs[number], plain_.design);
+            if (plain.delta.p_value() > question_.alpha) continue;
+            plain.significant = claim.difference.significant;
+            claim.difference = plain;
+            claim.design = &plain_.design;
+        }
     }
 
     double explained() const {

@@ -184,6 +184,13 @@ bool ruler_is_misled(const CostMatrix& parts, const Design& plain, const Design&
     return steady > 0.5 * changed;
 }
 
+Estimate scale_change(const Design& design) {
+    std::vector<double> logs(design.scale.size());
+    std::ranges::transform(design.scale, logs.begin(), [](double scale) { return std::log(scale); });
+    return difference(mean_of(std::span(logs).first(design.launches_a)),
+                      mean_of(std::span(logs).subspan(design.launches_a)));
+}
+
 Difference test_part(std::span<const Cost> costs, const Design& design) {
     const auto [a, b] = measure_sides(costs, design);
     return {a.mean, b.mean, difference(mean_cost(a, design.spread), mean_cost(b, design.spread)),

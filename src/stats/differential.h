@@ -61,6 +61,9 @@ bool calibrate(const CostMatrix& parts, Design& design);
 // same in `plain`.
 bool ruler_is_misled(const CostMatrix& parts, const Design& plain, const Design& ruled);
 
+// How the logarithm of the scale differs between the sides.
+Estimate scale_change(const Design& design);
+
 // One part on its own; `significant` is left false.
 Difference test_part(std::span<const Cost> costs, const Design& design);
 

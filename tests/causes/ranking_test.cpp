@@ -142,6 +142,20 @@ TEST(Ranking, AThinGapIsRolledUpToItsPackage) {
     EXPECT_EQ(causes[0].scope, Scope::package);
 }
 
+TEST(Ranking, ACauseThatCallsMostMethodsMoreOftenKeepsItsSize) {
+    MeanSamples a, b;
+    for (int i = 0; i < 150; ++i) {
+        const std::string step = fmt::format(";lib.Query.find;lib.Query.step{}", i);
+        a["app.Main.main;app.Page.list" + step] = b["app.Main.main;app.Page.list" + step] = 20;
+        b["app.Main.main;app.Page.author" + step] = 30;
+    }
+    a["app.Main.main;app.Page.author"] = b["app.Main.main;app.Page.author"] = 10;
+    const auto causes = Sides(a, b).significant();
+    ASSERT_FALSE(causes.empty());
+    EXPECT_EQ(causes[0].name, "app.Page.author");
+    EXPECT_NEAR(causes[0].delta(), 4500, 300);
+}
+
 TEST(Ranking, TheCompilerIsACauseOnlyWhereNothingElseChanged) {
     const Ranking both = Sides({{"app.Main.main;app.Work.run", 50}, {"compile;optimise", 200}},
                                {{"app.Main.main;app.Work.run", 200}, {"compile;optimise", 400}})
