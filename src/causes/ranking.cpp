@@ -12,10 +12,13 @@ bool is_significant(const Cause& cause) { return cause.difference.significant; }
 
 // Whether the other round shows clearly less than half of a change.
 bool is_refuted(const Cause& cause, const Findings& other) {
-    if (std::ranges::count(other.causes, cause.name, &Cause::name) > 0) return false;
+    const auto is_small = [&](const stats::Estimate& again) {
+        return again.value / cause.delta() + again.standard_error / std::abs(cause.delta()) < 0.6;
+    };
+    if (const auto same = std::ranges::find(other.causes, cause.name, &Cause::name); same != other.causes.end())
+        return same->where != cause.where && is_small(same->difference.delta);
     const auto again = other.methods.find(cause.where.empty() || differs(cause.code) ? cause.name : cause.where);
-    if (again == other.methods.end()) return cause.scope == Scope::method;
-    return again->second.value / cause.delta() + again->second.standard_error / std::abs(cause.delta()) < 0.6;
+    return again == other.methods.end() ? cause.scope == Scope::method : is_small(again->second);
 }
 
 // The JVM gives much of an inlined method's time to its caller. Where the isolated round disagrees with the natural

@@ -32,7 +32,7 @@ public:
             if (changed.size() <= few || is_inlined(name)) isolate(name);
         }
         for (const Cause& cause : causes_) {
-            for (const std::string& name : inlined_below(cause.where.empty() ? cause.name : cause.where)) {
+            for (const std::string& name : callees_of(cause.where.empty() ? cause.name : cause.where)) {
                 isolate(name);
                 count(name);
             }
@@ -83,15 +83,19 @@ private:
         return names;
     }
 
-    // The JVM may have given their time to the caller.
-    std::vector<std::string> inlined_below(std::string_view caller) const {
+    // The JVM may have given their time to the caller, even all of it, so that no sample shows them as inlined.
+    std::vector<std::string> callees_of(std::string_view caller) const {
         const std::optional<Method> outer = program_.names.find(caller);
         std::set<std::pair<double, std::string>> ranked;
         for (size_t node = 1; node < program_.nodes(); ++node) {
             const Method method = program_.method[node];
             if (method == Method::empty || method == outer || program_.owner[program_.caller(node)] != outer) continue;
-            const std::string& name = program_.names[method];
-            if (is_inlined(name)) ranked.emplace(-sum_of(name, &FrameFacts::OfSide::inlined), name);
+            double weight = 0;
+            for (const FrameFacts* frames : program_.facts(method).frames) {
+                const auto& [a, b] = frames->sides;
+                weight += a.inlined + b.inlined + std::abs(b.on_stack - a.on_stack);
+            }
+            ranked.emplace(-weight, program_.names[method]);
         }
         constexpr size_t most = 4;
         std::vector<std::string> names;

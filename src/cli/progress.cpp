@@ -20,7 +20,8 @@ std::string describe(const experiment::Status& status, const std::string& metric
     const experiment::BlockCounts& tally = status.tally;
     if (tally.blocks == 0) return "first block";
     std::string line = fmt::format("block {}/{}", tally.blocks, tally.blocks + status.blocks_left);
-    if (const auto& standing = status.standing) {
+    // The interval from two blocks is too wide to say anything.
+    if (const auto& standing = status.standing; standing && tally.blocks > 2) {
         const auto change = report::percent_change(standing->change, standing->low, standing->high);
         line += fmt::format(", {} {} ({})", metric, change.value.shown, change.range());
     }
@@ -52,7 +53,7 @@ void Progress::update(const experiment::Status& status) {
 }
 
 void Progress::begin_follow_up(size_t done, size_t rounds) {
-    follow_up_ = fmt::format("follow-up {}/{}", done + 1, rounds);
+    follow_up_ = fmt::format("follow-up {}/{} on the suspects", done + 1, rounds);
     if (!on_terminal_) std::fprintf(stderr, "%s\n", follow_up_.c_str());
 }
 

@@ -148,12 +148,16 @@ TEST(Ranking, ACauseThatCallsMostMethodsMoreOftenKeepsItsSize) {
         const std::string step = fmt::format(";lib.Query.find;lib.Query.step{}", i);
         a["app.Main.main;app.Page.list" + step] = b["app.Main.main;app.Page.list" + step] = 20;
         b["app.Main.main;app.Page.author" + step] = 30;
+        b[fmt::format("app.Main.main;app.Page.author;lib.Association.load{}", i)] = 20;
     }
     a["app.Main.main;app.Page.author"] = b["app.Main.main;app.Page.author"] = 10;
-    const auto causes = Sides(a, b).significant();
+    Sides sides(a, b);
+    for (const char* method : {"app.Page.author", "app.Page.list"})
+        sides.question.code.places[method].container = "classes";
+    const auto causes = sides.significant();
     ASSERT_FALSE(causes.empty());
     EXPECT_EQ(causes[0].name, "app.Page.author");
-    EXPECT_NEAR(causes[0].delta(), 4500, 300);
+    EXPECT_NEAR(causes[0].delta(), 7500, 400);
 }
 
 TEST(Ranking, TheCompilerIsACauseOnlyWhereNothingElseChanged) {
@@ -187,6 +191,20 @@ TEST(Ranking, MethodsKeptOutOfLineCorrectWhatInliningMisplaced) {
     ASSERT_EQ(causes.size(), 1U);
     EXPECT_EQ(causes[0].name, "app.Loop.stamp");
     EXPECT_NEAR(causes[0].delta(), 200, 30);
+}
+
+TEST(Ranking, AHarmlessEditIsNotBlamedForTimeThatInliningMisplacedBesideIt) {
+    const std::string book = "app.Main.main;app.Ledger.book", covers = "app.Main.main;app.Offers.covers";
+    const std::string summary = "app.Main.main;app.Ledger.summary";
+    Sides sides({{book, 50}, {covers, 10}, {summary, 1}}, {{book, 350}, {covers, 310}, {summary, 1}});
+    sides.with("app.Offers.covers").with("app.Ledger.summary");
+    sides.question.code.places["app.Ledger.summary"].fields = {"app.Ledger.totals"};
+    sides.question.code.places["app.Ledger.book"].fields = {"app.Ledger.totals"};
+    const Round isolated =
+        sides.round({{book, 50}, {covers, 10}, {summary, 1}}, {{book, 50}, {covers, 610}, {summary, 15}});
+    const auto causes = sides.significant(&isolated);
+    ASSERT_EQ(causes.size(), 1U);
+    EXPECT_EQ(causes[0].name, "app.Offers.covers");
 }
 
 TEST(Ranking, ARefactoringOfAHundredMethodsIsRarelyBlamed) {
@@ -225,6 +243,12 @@ TEST(Ranking, NoCostCountsTwice) {
         for (const Cause& cause : sides.significant()) sum += cause.delta();
         EXPECT_NEAR(sum / sides.question.gap.value, 1, 0.3) << seed;
     }
+}
+
+TEST(Suspects, ACalleeIsKeptOutOfLineThoughNoSampleShowsItInlined) {
+    const std::string outer = "app.Main.main;app.Loop.run", inner = outer + ";app.Loop.stamp";
+    Sides sides({{outer, 50}, {inner, 2}}, {{outer, 250}, {inner, 2}});
+    EXPECT_EQ(std::ranges::count(choose_suspects(sides.round(), sides.question).isolated, "app.Loop.stamp"), 1);
 }
 
 TEST(Suspects, OnlyMethodsThatBothSidesHaveAreKeptOutOfLine) {

@@ -32,11 +32,14 @@ std::string range_of(const stats::Estimate& estimate, const AttributionView& vie
     return estimate.has_interval() ? view.cells_of(estimate).range() : "one run";
 }
 
-// A change is worth a sentence from a hundredth of its measure. Waits must also matter beside the CPU time.
+// A change is worth a sentence from a twentieth of its measure. Waits and exceptions must also matter beside the CPU
+// time.
 double least_worth_telling(const profile::EventChange& change, const AttributionView& view) {
-    const double of_measure = 0.01 * std::max(change.total.a, change.total.b);
-    const bool is_time = change.measure == profile::Measure::lock_seconds && view.unit == Unit::seconds;
-    return std::max(of_measure, is_time ? 0.001 * view.attribution.total_a : 0);
+    constexpr double dear_exception = 50e-6;
+    const double seconds = view.unit == Unit::seconds ? 0.001 * view.attribution.total_a : 0;
+    const double of_measure = 0.05 * std::max(change.total.a, change.total.b);
+    if (change.measure == profile::Measure::exceptions) return std::max(of_measure, seconds / dear_exception);
+    return std::max(of_measure, change.measure == profile::Measure::lock_seconds ? seconds : 0);
 }
 
 std::string describe_site(const Part& site, profile::Measure measure, const AttributionView& view) {

@@ -108,8 +108,10 @@ private:
 
     std::string swapped_class() const {
         if (cause_.swapped_class.empty()) return "";
-        return fmt::format("It makes a {} only in {}.", short_name(cause_.swapped_class),
-                           cause_.swapped_in ? view_.b_name : view_.a_name);
+        const auto [with, without] =
+            cause_.swapped_in ? std::tie(view_.b_name, view_.a_name) : std::tie(view_.a_name, view_.b_name);
+        return fmt::format("{}'s version makes a {}, and {}'s does not.", with, short_name(cause_.swapped_class),
+                           without);
     }
 
     // Whether the change shows in the method's own calls, and is not only set up there.
