@@ -54,10 +54,18 @@ private:
                 method != Method::empty && is_ruby(facts.kind) && class_of(program_.names[method], facts.kind).empty();
             is_loaded[node] = is_loaded[program_.caller(node)] || (is_of_file && facts.only_side == side);
             const bool may_be_first = outer == Method::empty && (reach == Reach::within || application_.has(method));
-            const bool counts = differs(facts.code) || (!must_differ && may_be_first);
+            const bool counts = differs(facts.code) ? !is_only_newly_called(node) : !must_differ && may_be_first;
             newcomer[node] = facts.only_side == side && counts && !is_loaded[node] ? method : outer;
         }
         return newcomer;
+    }
+
+    // Both sides have the method, and it is a changed caller that began or ceased to call it.
+    bool is_only_newly_called(size_t node) const {
+        const Method method = program_.method[node];
+        if (program_.facts(method).code != Code::changed || holder_[node] == Method::empty) return false;
+        const std::optional<Calls> calls = question_.calls_of(program_.names[method]);
+        return calls && std::min(calls->a, calls->b) == 0;
     }
 
     bool blame_newcomers(size_t claim, const Inside& inside, Reach reach) {

@@ -118,6 +118,16 @@ TEST(Ranking, AChangedMethodThatIsOnlyCalledMoreOftenIsNotToBlame) {
     EXPECT_EQ(sides.significant().at(0).name, "app.Cart.total");
 }
 
+TEST(Ranking, AChangedMethodThatOneSideNeverCallsGivesWayToItsChangedCaller) {
+    const std::string stack = "app.Main.main;app.Cart.total";
+    Sides sides({{stack, 50}}, {{stack, 50}, {stack + ";app.Prices.lookUp", 200}});
+    sides.with("app.Cart.total").with("app.Prices.lookUp");
+    sides.question.calls = {{"app.Cart.total", {10, 10}}, {"app.Prices.lookUp", {100, 100}}};
+    EXPECT_EQ(sides.significant().at(0).name, "app.Prices.lookUp");
+    sides.question.calls["app.Prices.lookUp"].a = 0;
+    EXPECT_EQ(sides.significant().at(0).name, "app.Cart.total");
+}
+
 TEST(Ranking, TheCodeNamesACauseThatIsNotOnTheCostlyStack) {
     Sides sides({{"app.Main.main;app.Unzip.fill;java.io.BufferedInputStream.read;app.Zip.read;pread", 30}},
                 {{"app.Main.main;app.Unzip.fill;app.Zip.read;pread", 300}});
