@@ -13,6 +13,7 @@ void add_record(Command& root);
 void add_top(Command& root);
 void add_callers(Command& root);
 void add_flame(Command& root);
+void add_memory(Command& root);
 void add_leaks(Command& root);
 void add_doctor(Command& root);
 void add_codecache(Command& root);

@@ -6,12 +6,16 @@
 
 namespace perfgap::cli {
 
+void add_time_options(Command& command, profile::Filter& filter) {
+    command.option("--from", "TIME", "Only samples from this long after the start", parsed(filter.from, parse_seconds))
+        .option("--to", "TIME", "Only samples before this long after the start", parsed(filter.to, parse_seconds));
+}
+
 void add_filter_options(Command& command, profile::Filter& filter) {
+    command.option("--thread", "PATTERN", "Only threads with this in their name, or this id",
+                   [&filter](const auto& text) { filter.thread = text; });
+    add_time_options(command, filter);
     command
-        .option("--thread", "PATTERN", "Only threads with this in their name, or this id",
-                [&filter](const auto& text) { filter.thread = text; })
-        .option("--from", "TIME", "Only samples from this long after the start", parsed(filter.from, parse_seconds))
-        .option("--to", "TIME", "Only samples before this long after the start", parsed(filter.to, parse_seconds))
         .option("--include", "PATTERN", "Only stacks with such a frame",
                 [&filter](const auto& text) { filter.include.push_back(text); })
         .option("--exclude", "PATTERN", "No stacks with such a frame",

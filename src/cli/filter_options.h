@@ -5,6 +5,7 @@
 
 namespace perfgap::cli {
 
+void add_time_options(Command& command, profile::Filter& filter);
 void add_filter_options(Command& command, profile::Filter& filter);
 void add_idle_option(Command& command, bool& with_idle);
 // For the commands that show whole stacks.

@@ -4,6 +4,7 @@
 
 #include "answers/jit/jit.h"
 #include "answers/profile/profile.h"
+#include "answers/profile/resident.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -83,6 +84,14 @@ void add_flame(Command& root) {
         tell_user("Wrote " + output->html_file);
         return 0;
     });
+}
+
+void add_memory(Command& root) {
+    const auto request = std::make_shared<answers::ProfileRequest>();
+    Command command = root.subcommand("memory", "Show what a recorded program's resident memory is used for");
+    command.arguments("FILE", request->files, "Recordings; - for standard input");
+    add_time_options(command, request->filter);
+    answer_with(command, request, answers::resident_memory);
 }
 
 void add_leaks(Command& root) {

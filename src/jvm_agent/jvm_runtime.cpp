@@ -88,6 +88,8 @@ void JvmRuntime::on_initialised(JNIEnv& jni, jthread thread) {
     if (needs_ == Needs::cpu_stacks) jvmti_.GenerateEvents(JVMTI_EVENT_COMPILED_METHOD_LOAD);
     if (!initialised_ && openj9_) openj9_->counters.on_thread_start(jni);
     if (!initialised_ && !openj9_) threads_.initialise(jvmti_, jni, thread);
+    if (!initialised_ && !openj9_)
+        memory_.emplace(jvmti_, library_, perf_counters_, collector_name(unwritten_identity_->flags), late_);
     if (needs_ != Needs::nothing)
         thread_names_.adopt_threads(jni, [&](jthread other) { return threads_.tid_of(jni, other); });
     initialised_ = true;
@@ -220,6 +222,14 @@ void JvmRuntime::report(recording::Writer& writer) {
         }
     }
     code_map_.report(writer, [&](jmethodID method) { return describe(method, -1); });
+}
+
+// In a launch that is timed, the JVM must not come to know the agent's thread.
+std::optional<sampler::RuntimeMemory> JvmRuntime::describe_memory() {
+    if (!initialised_ || !memory_) return std::nullopt;
+    JNIEnv* jni = needs_ != Needs::nothing ? attached_jni() : nullptr;
+    if (jni == nullptr) vm_.GetEnv(reinterpret_cast<void**>(&jni), JNI_VERSION_1_6);
+    return memory_->describe(jni);
 }
 
 uint32_t JvmRuntime::write_frame(const sampler::RawFrame& frame, recording::Writer& writer) {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "jvm_agent/code_map.h"
+#include "jvm_agent/hotspot/memory.h"
 #include "jvm_agent/hotspot/perf_counters.h"
 #include "jvm_agent/hotspot/threads.h"
 #include "jvm_agent/identity.h"
@@ -63,6 +64,7 @@ public:
     uint64_t current_virtual_thread(pid_t tid) override;
     void report(recording::Writer& writer) override;
     uint32_t write_frame(const sampler::RawFrame& frame, recording::Writer& writer) override;
+    std::optional<sampler::RuntimeMemory> describe_memory() override;
     uint64_t methods_unloaded() override;
     std::string_view thread_name(const sampler::RawSample& sample) override;
     void rest() override;
@@ -95,6 +97,7 @@ private:
     std::atomic<bool> initialised_ = false;  // publishes those below
     jthreadGroup system_group_ = nullptr;    // for the agent's thread, so that programs that count their own miss it
     std::optional<Identity> unwritten_identity_;
+    std::optional<HotSpotMemory> memory_;
 };
 
 }  // namespace perfgap::jvm

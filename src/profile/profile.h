@@ -11,6 +11,7 @@
 
 #include "base/names.h"
 #include "base/unit.h"
+#include "recording/memory_parts.h"
 #include "recording/notices.h"
 
 // One model of samples, whatever file they came from. Times are nanoseconds on CLOCK_MONOTONIC.
@@ -68,6 +69,17 @@ struct CounterReading {
     Counters totals;
 };
 
+using recording::MemoryPart;
+using MemoryBytes = recording::ByMemoryPart<double>;
+
+// The resident size at one time, in parts that add up to it.
+struct MemoryReading {
+    int64_t time = 0;
+    MemoryBytes bytes;
+    double shared = 0;  // of a fork: how much of that other processes have too
+    size_t processes = 1;
+};
+
 struct Runtime {
     std::string name;                          // "OpenJDK 64-Bit Server VM"
     std::string version;                       // "17.0.15+6"
@@ -84,6 +96,7 @@ struct Process {
     std::string name;  // the main class or jar, without arguments
     Runtime runtime;
     std::vector<CounterReading> counters;  // in order of time
+    std::vector<MemoryReading> memory;     // likewise; `memory_ledger` adds the processes up
     bool ended_cleanly = false;
     uint64_t lost_samples = 0;
     std::vector<std::string> code_paths;  // the files and folders that it took code from

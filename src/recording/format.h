@@ -126,6 +126,7 @@ enum class Record : uint8_t {
     pauses = 19,           // end (delta), length, whether a collection, cause, thread, node
     starts = 20,           // time (delta), thread, wake
     run_queue = 21,        // end (delta), length, thread, nanoseconds
+    memory = 22,           // time, then in KiB each MemoryPart and how much of all that a fork shares
 };
 inline constexpr uint32_t max_repeat = 63;
 

@@ -17,6 +17,7 @@
 #include "recording/branches.h"
 #include "recording/context.h"
 #include "recording/encoding.h"
+#include "recording/memory_parts.h"
 #include "recording/page_allocator.h"
 
 namespace perfgap::recording {
@@ -188,6 +189,13 @@ public:
         run_queue_.add({run_queue_.times.encode(end), length_of(begin, end), thread, nanoseconds});
     }
 
+    void memory(int64_t time, const ByMemoryPart<int64_t>& bytes, int64_t shared) {
+        std::vector<uint64_t> row{static_cast<uint64_t>(time)};
+        for (const int64_t amount : bytes.amounts) row.push_back(amount >> 10);
+        row.push_back(shared >> 10);
+        memory_.add(row);
+    }
+
     // At most once in a chunk.
     void snapshot(int64_t time, uint32_t min_age, uint64_t younger_bytes) {
         snapshots_.add({static_cast<uint64_t>(time), min_age, younger_bytes});
@@ -283,6 +291,7 @@ public:
         pauses_.move_to(samples, Record::pauses);
         starts_.move_to(samples, Record::starts);
         run_queue_.move_to(samples, Record::run_queue);
+        memory_.move_to(samples, Record::memory);
         put_definitions(Record::strings, strings_);
         put_definitions(Record::frames, frames_);
         Table branches{.first_id = branches_.first_uncoded()};
@@ -362,7 +371,7 @@ private:
     std::unique_ptr<Context> context_;  // only in a continuous recording
     Known known_;
     Table strings_, frames_, threads_, properties_, flags_, code_, counters_, warnings_, status_, snapshots_;
-    Table retirements_, waits_, wakes_, pauses_, starts_, run_queue_;
+    Table retirements_, waits_, wakes_, pauses_, starts_, run_queue_, memory_;
     int64_t retired_at_ = 0;
     std::map<std::pair<Record, std::string>, Table> samples_;
     std::map<Event, Table> picks_;

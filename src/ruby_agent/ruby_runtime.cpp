@@ -42,6 +42,7 @@ void RubyRuntime::after_fork() {
     sampler::forget_guards();
     buffers_ = nullptr;
     walkers_ = 0;
+    is_fork_ = true;
     new (&mutex_) std::mutex;
 }
 
@@ -139,6 +140,11 @@ void RubyRuntime::report(recording::Writer& writer) {
     if (std::exchange(identity_is_written_, true)) return;
     for (const auto& [name, value] : properties_) writer.property(name, value);
     for (const auto& [name, value] : flags_) writer.flag(name, value);
+}
+
+std::optional<sampler::RuntimeMemory> RubyRuntime::describe_memory() {
+    const std::lock_guard lock(mutex_);
+    return {{.heap_in_use = totals_.heap_in_use, .unplaced_heap = totals_.heap_bytes, .is_fork = is_fork_}};
 }
 
 uint32_t RubyRuntime::write_frame(const RawFrame& frame, recording::Writer& writer) {

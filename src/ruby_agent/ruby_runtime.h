@@ -46,6 +46,7 @@ public:
     void on_tick(const ucontext_t& context) override;
     void drain(sampler::SampleBuffers& buffers, const sampler::SampleVisitor& visit) override;
     void report(recording::Writer& writer) override;
+    std::optional<sampler::RuntimeMemory> describe_memory() override;
     uint32_t write_frame(const RawFrame& frame, recording::Writer& writer) override;
 
 private:
@@ -61,7 +62,7 @@ private:
     Methods& methods_;
     NativeFrames native_frames_;
     sampler::SampleBuffers* buffers_ = nullptr;
-    bool is_prepared_ = false;
+    bool is_prepared_ = false, is_fork_ = false;
     std::optional<sampler::AllocatorCode> allocator_;  // only where calling Ruby could allocate
     std::vector<Sample> held_;
     std::atomic<int> walkers_ = 0;

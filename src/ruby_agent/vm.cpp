@@ -32,6 +32,7 @@ uint64_t objects_at_marking = 0, moved_objects = 0;
 
 struct Symbols {
     Value total_allocated_objects, major_gc_count, time, state, none, marking, gc_by, major_by, method, capi, malloc;
+    Value heap_allocated_pages, heap_available_slots, heap_live_slots;
     Id marked;
 } symbols;
 
@@ -107,6 +108,9 @@ std::string bind_to_ruby() {
 
     symbols.total_allocated_objects = symbol("total_allocated_objects");
     symbols.major_gc_count = symbol("major_gc_count");
+    symbols.heap_allocated_pages = symbol("heap_allocated_pages");
+    symbols.heap_available_slots = symbol("heap_available_slots");
+    symbols.heap_live_slots = symbol("heap_live_slots");
     symbols.time = symbol("time");
     read_gc_totals();  // Ruby makes symbols at the first call, which it must not do within a collection
     return {};
@@ -167,7 +171,15 @@ std::string_view text_of(Value value) {
     return {bytes, strnlen(bytes, longest_text)};
 }
 
-GcTotals read_gc_totals() { return {allocated_objects(), rb.gc_count(), rb.gc_stat(symbols.time) * 1'000'000}; }
+GcTotals read_gc_totals() {
+    const size_t page = found_version >= 302 ? 64 << 10 : 16 << 10;
+    const auto heap = static_cast<double>(page * rb.gc_stat(symbols.heap_allocated_pages));
+    const double in_use = static_cast<double>(rb.gc_stat(symbols.heap_live_slots)) /
+                          std::max(static_cast<double>(rb.gc_stat(symbols.heap_available_slots)), 1.0);
+    return {allocated_objects(), rb.gc_count(), rb.gc_stat(symbols.time) * 1'000'000, static_cast<int64_t>(heap),
+            static_cast<int64_t>(heap * in_use)};
+}
+
 uint64_t allocated_objects() { return rb.gc_stat(symbols.total_allocated_objects) - moved_objects; }
 uint64_t major_collections() { return rb.gc_stat(symbols.major_gc_count); }
 

@@ -168,6 +168,7 @@ std::string_view text_of(Value value);
 
 struct GcTotals {
     uint64_t objects = 0, collections = 0, nanoseconds = 0;
+    int64_t heap_bytes = 0, heap_in_use = 0;  // of the slots, without what objects have from malloc
 };
 GcTotals read_gc_totals();
 uint64_t allocated_objects();

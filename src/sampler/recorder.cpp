@@ -9,6 +9,7 @@
 
 #include "recording/kernel.h"
 #include "sampler/host/address_space.h"
+#include "sampler/memory/memory_ledger.h"
 #include "sampler/output/process_facts.h"
 #include "sampler/stacks/unwind.h"
 
@@ -38,13 +39,14 @@ const char* why_not_opened(int error) {
 
 struct Recorder::Session {
     Session(OutputFile opened, RuntimeAdapter& runtime, bool is_late)
-        : file(std::move(opened)), late(is_late), stacks(runtime, writer) {}
+        : file(std::move(opened)), late(is_late), stacks(runtime, writer), memory(runtime, writer) {}
 
     const OutputFile file;
     const bool late;
     const int64_t interval = static_cast<int64_t>(file.header().interval_ns);
     recording::Writer writer{process_key()};
     StackWriter stacks;
+    MemoryLedger memory;
     std::optional<EventWriter> events;
     const CallCounts* calls = nullptr;
     CpuAccount own_account{interval, interval / 2};
@@ -89,6 +91,8 @@ void Recorder::open(OutputFile file, bool late, const CallCounts* calls) {
         session.events.emplace(session.file.settings(), series.part_ns, source_, queue(), session.writer,
                                session.stacks);
     }
+    if (cpu_ != nullptr) session.memory.add_own(cpu_sampler()->buffers().place());
+    if (queue_ != nullptr) session.memory.add_own(queue().place());
     session.lost_before = lost_samples();
     if (cpu_ != nullptr) session.written_cpu = cpu_sampler()->sampled_cpu();
     if (calls != nullptr) calls->report(session.writer);  // first, so that the calls made so far count
@@ -258,6 +262,7 @@ bool Recorder::continue_series(uint32_t part) {
 // `last` says that it ends the recording, or a part of it.
 bool Recorder::write_chunk(bool last) {
     recording::Writer& writer = session_->writer;
+    last ? session_->memory.write() : session_->memory.write_if_due();
     const int64_t time = session_->last_chunk = now();
     account_for_cpu();
     if (session_->events) writer.seconds_counter("elapsed", time - session_->started);

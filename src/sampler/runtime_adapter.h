@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "recording/format.h"
+#include "sampler/memory/owners.h"
 
 namespace perfgap::recording {
 class Writer;
@@ -67,6 +68,9 @@ public:
     // learnt since the last, and its counters. The runtime must not keep the writer's ids from one chunk to the next.
     virtual void report(recording::Writer& writer) = 0;
     virtual uint32_t write_frame(const RawFrame& frame, recording::Writer& writer) = 0;
+
+    // Empty if its memory cannot be divided, or not yet. For the same thread.
+    virtual std::optional<RuntimeMemory> describe_memory() { return std::nullopt; }
 
     // Grows whenever the addresses of its frames may have come to mean other methods. For the same thread.
     virtual uint64_t methods_unloaded() { return 0; }

@@ -46,13 +46,18 @@ std::vector<pid_t> all_threads() {
     return threads;
 }
 
-std::string line_after(const std::string& path, std::string_view label) {
+std::string whole_text(const std::string& path) {
     const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC);
     if (fd < 0) return {};
     std::string text;
-    std::array<char, 2048> bytes;
+    std::array<char, 4096> bytes;
     for (ssize_t size = 0; (size = read(fd, bytes.data(), bytes.size())) > 0;) text.append(bytes.data(), size);
     close(fd);
+    return text;
+}
+
+std::string line_after(const std::string& path, std::string_view label) {
+    const std::string text = whole_text(path);
     const size_t found = text.find(label), start = found + label.size();
     return found == std::string::npos ? "" : text.substr(start, text.find('\n', start) - start);
 }

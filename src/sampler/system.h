@@ -81,6 +81,9 @@ int start_own_thread(pthread_t& thread, void* (*body)(void*), void* argument);
 // The ids of this process's threads.
 std::vector<pid_t> all_threads();
 
+// Of a file in /proc or /sys; empty if it cannot be read.
+std::string whole_text(const std::string& path);
+
 // From a small file in /proc or /sys, what follows `label` on its line; empty if there is none.
 std::string line_after(const std::string& path, std::string_view label);
 inline std::string first_line(const std::string& path) { return line_after(path, ""); }

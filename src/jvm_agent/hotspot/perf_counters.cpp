@@ -61,6 +61,14 @@ void PerfCounters::report(recording::Writer& writer) const {
     writer.seconds_counter("gc_time", gc_ticks);  // on Linux, a tick is a nanosecond
 }
 
+std::optional<int64_t> PerfCounters::heap_in_use() const {
+    std::optional<int64_t> bytes;
+    for_each([&](std::string_view name, const volatile int64_t* value) {
+        if (name.starts_with("sun.gc.generation.") && name.ends_with(".used")) bytes = bytes.value_or(0) + *value;
+    });
+    return bytes;
+}
+
 const volatile int64_t* PerfCounters::find(std::string_view name) const {
     const volatile int64_t* found = nullptr;
     for_each([&](std::string_view other, const volatile int64_t* value) { found = other == name ? value : found; });

@@ -13,6 +13,9 @@ public:
 
     void report(recording::Writer& writer) const;
 
+    // As of the last collection or so.
+    std::optional<int64_t> heap_in_use() const;
+
     // Null if there is none of that name. The JVM goes on changing the value.
     const volatile int64_t* find(std::string_view name) const;
     const char* find_text(std::string_view name) const;

@@ -170,7 +170,7 @@ private:
         for (RecordCursor records(chunk.records); !records.done();) {
             const uint64_t type = records.number();
             RecordCursor record(records.bytes());
-            if (type == 0 || type > index_of(Record::run_queue)) continue;
+            if (type == 0 || type > index_of(Record::memory)) continue;
             const uint64_t argument = record.number();
             read_about_process(static_cast<Record>(type), argument, record, state);
             if (parts_ == RecordingParts::all) read_about_samples(static_cast<Record>(type), argument, record, state);
@@ -204,12 +204,24 @@ private:
             });
         } else if (type == Record::pauses) {
             read_pauses(record, state);
+        } else if (type == Record::memory) {
+            read_memory(record, target);
         } else if (type == Record::status) {
             record.rows<2>([&](uint64_t lost, uint64_t ended) {
                 target.lost_samples = state.lost_before + lost;
                 target.ended_cleanly = ended != 0;
             });
         }
+    }
+
+    static void read_memory(RecordCursor& record, Process& target) {
+        constexpr size_t parts = recording::all_memory_parts.size();
+        record.rows<parts + 2>([&](uint64_t time, auto... columns) {
+            const std::array bytes{static_cast<double>(columns) * 1024 ...};
+            MemoryReading& reading = target.memory.emplace_back(MemoryReading{checked_time(time)});
+            std::copy_n(bytes.begin(), parts, reading.bytes.amounts.begin());
+            reading.shared = bytes[parts];
+        });
     }
 
     void set_property(Process& target, std::string_view name, std::string_view value) {
@@ -510,6 +522,7 @@ private:
     void finish_process(const ProcessState& state) {
         Process& target = process(state);
         std::ranges::stable_sort(target.counters, {}, &CounterReading::time);
+        std::ranges::stable_sort(target.memory, {}, &MemoryReading::time);
         state.wakes.name_wakers(profile_);
         if (state.last_snapshot) {
             const std::vector<Sample>& last = profile_.snapshots[*state.last_snapshot].samples;

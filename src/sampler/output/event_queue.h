@@ -33,6 +33,7 @@ public:
     uint64_t new_wake_key() { return wake_keys_.fetch_add(1, std::memory_order_relaxed) + 1; }
 
     void drain(const SampleVisitor& visit);
+    AddressRange place() const { return buffers_.place(); }
     uint64_t lost() const { return buffers_.lost(); }
 
 private:

@@ -88,6 +88,10 @@ public:
     // Null if all lanes are taken. Safe in a signal handler.
     Lane* acquire(size_t preferred);
 
+    AddressRange place() const {
+        return {reinterpret_cast<uintptr_t>(memory_), reinterpret_cast<uintptr_t>(memory_) + (memory_ ? size_ : 0)};
+    }
+
     void count_lost(uint64_t samples) { lost_ += samples; }
     uint64_t lost() const { return lost_; }
 

@@ -132,18 +132,25 @@ std::string_view ElfSymbols::find(uintptr_t offset) const {
     return best;
 }
 
-std::span<char> find_variable(const LoadedLibrary& library, std::string_view name, std::optional<size_t> size) {
+std::vector<std::span<char>> find_variables(const LoadedLibrary& library, const std::vector<std::string_view>& names,
+                                            std::optional<size_t> size) {
     const std::string_view file = map_file(library.path);
     const auto table = is_image_of(file, library) ? table_of(file, SHT_SYMTAB) : std::nullopt;
-    std::span<char> variable;
+    std::vector<std::span<char>> variables(names.size());
     for (const Elf64_Sym& symbol : table ? table->symbols : std::span<const Elf64_Sym>()) {
-        if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size == size.value_or(symbol.st_size) &&
-            symbol.st_name < table->names.size() && table->names.data() + symbol.st_name == name) {
-            variable = {reinterpret_cast<char*>(library.base + symbol.st_value), symbol.st_size};
-        }
+        if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_size != size.value_or(symbol.st_size) ||
+            symbol.st_name >= table->names.size())
+            continue;
+        const auto name = std::ranges::find(names, std::string_view(table->names.data() + symbol.st_name));
+        if (name != names.end())
+            variables[name - names.begin()] = {reinterpret_cast<char*>(library.base + symbol.st_value), symbol.st_size};
     }
     if (!file.empty()) munmap(const_cast<char*>(file.data()), file.size());
-    return variable;
+    return variables;
+}
+
+std::span<char> find_variable(const LoadedLibrary& library, std::string_view name, std::optional<size_t> size) {
+    return find_variables(library, {name}, size).front();
 }
 
 }  // namespace perfgap::sampler

@@ -38,5 +38,8 @@ private:
 
 // A variable that the library does not export. Empty unless its file has a symbol table.
 std::span<char> find_variable(const LoadedLibrary& library, std::string_view name, std::optional<size_t> size = {});
+// The same for several, in one pass.
+std::vector<std::span<char>> find_variables(const LoadedLibrary& library, const std::vector<std::string_view>& names,
+                                            std::optional<size_t> size);
 
 }  // namespace perfgap::sampler

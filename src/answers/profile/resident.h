@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+
+#include "answers/profile/profile.h"
+#include "report/document.h"
+
+namespace perfgap::answers {
+
+// What resident memory is used for, at its peak and over time.
+report::Document resident_memory(const ProfileRequest& request);
+
+// Each part of a ledger over time. Times count from `origin`.
+report::Figure ledger_figure(std::span<const profile::MemoryReading> ledger, int64_t origin);
+
+}  // namespace perfgap::answers

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <jvmti.h>
+
+#include "jvm_agent/hotspot/perf_counters.h"
+#include "sampler/memory/owners.h"
+
+namespace perfgap::jvm {
+
+// What HotSpot knows of its memory. It is read from its tables, so that the JVM need not know the reading thread.
+class HotSpotMemory {
+public:
+    // Once the JVM has started. `late` says that the program may have run since.
+    HotSpotMemory(jvmtiEnv& jvmti, void* library, const PerfCounters& counters, std::string_view collector, bool late);
+
+    // Without `jni`, direct buffers are not told from the rest of malloc's memory.
+    sampler::RuntimeMemory describe(JNIEnv* jni);
+
+private:
+    // The bytes in use are the word at `top`, less that at `bottom` if there is one.
+    struct Space {
+        uintptr_t top = 0, bottom = 0;
+    };
+
+    void find_spaces(const VmStructs& structs, uintptr_t heap, std::string_view collector);
+    int64_t heap_in_use() const;
+    std::vector<sampler::AddressRange> metaspace() const;
+    void find_metaspace();
+    int64_t direct_buffers(JNIEnv& jni);
+    void find_direct_total(JNIEnv& jni);
+
+    jvmtiEnv& jvmti_;
+    void* library_;
+    const PerfCounters& counters_;
+    std::vector<sampler::AddressRange> heap_, own_;
+    std::vector<Space> spaces_;
+    std::vector<uintptr_t> metaspace_lists_;
+    jobject bits_name_ = nullptr, direct_total_ = nullptr;
+    jfieldID value_field_ = nullptr;
+};
+
+}  // namespace perfgap::jvm

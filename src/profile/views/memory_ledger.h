@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+#include "profile/profile.h"
+
+// What resident memory is used for, over time.
+namespace perfgap::profile {
+
+// All processes together, at each time in the range at which one of them was read. Pages that forks share count once.
+// Empty if the profile has no such readings.
+std::vector<MemoryReading> memory_ledger(const Profile& profile, TimeRange range = {});
+
+// The one with the largest total, of a ledger that is not empty.
+const MemoryReading& peak_of(std::span<const MemoryReading> ledger);
+
+// The last before the processes began to end: the one with the most of them in its last tenth, or its last second.
+const MemoryReading& last_of(std::span<const MemoryReading> ledger);
+
+}  // namespace perfgap::profile
