@@ -82,7 +82,8 @@ int64_t HotSpotMemory::heap_in_use() const {
     return bytes;
 }
 
-// From JDK 16, each of two contexts has its name and then its list of reservations, which has the same name.
+// From JDK 16, each of two contexts has its name and then its list of reservations. A list has a vtable, the same
+// name and its first node, and a node has the next one, its address and its size.
 void HotSpotMemory::find_metaspace() {
     const auto jvm = sampler::library_named("/libjvm.so");
     if (!jvm) return;
@@ -94,8 +95,8 @@ void HotSpotMemory::find_metaspace() {
                                  sizeof(uintptr_t))) {
         if (variable.empty()) continue;
         const auto context = reader.words_at<2>(load<uintptr_t>(reinterpret_cast<uintptr_t>(variable.data())));
-        const auto list = context ? reader.words_at<1>((*context)[1]) : std::nullopt;
-        if (list && (*list)[0] == (*context)[0]) metaspace_lists_.push_back((*context)[1]);
+        const auto list = context ? reader.words_at<2>((*context)[1]) : std::nullopt;
+        if (list && (*list)[1] == (*context)[0]) metaspace_lists_.push_back((*context)[1]);
     }
 }
 
@@ -106,7 +107,7 @@ std::vector<sampler::AddressRange> HotSpotMemory::metaspace() const {
     std::vector<sampler::AddressRange> ranges;
     const sampler::CarefulReader reader;
     for (const uintptr_t list : metaspace_lists_) {
-        uintptr_t node = reader.words_at<2>(list).value_or(std::array<uintptr_t, 2>{})[1];
+        uintptr_t node = reader.words_at<3>(list).value_or(std::array<uintptr_t, 3>{})[2];
         while (node != 0 && ranges.size() < most) {
             const auto [next, base, size] = reader.words_at<3>(node).value_or(std::array<uintptr_t, 3>{});
             if (base == 0 || (base | size) % granule != 0 || size > largest) break;
