@@ -176,6 +176,9 @@ void add_record(Command& root) {
                 parsed(options->agent.alloc_interval, parse_bytes))
         .option("--min-age", "N", "Keep only live objects that have survived N collections (default 1)",
                 parsed(options->agent.min_age, parse_count))
+        .flag("--collect",
+              "For live: pause a JVM that goes on running for one full collection, when the recording ends",
+              options->agent.collect_at_end)
         .flag("--exceptions-as-made", "Sample exceptions where they are made, which does not slow throws",
               options->agent.exceptions_as_made)
         .option("--pid", "PID",

@@ -68,7 +68,7 @@ jvmtiEventCallbacks callbacks() {
         if (JvmRuntime::is_agent_thread(sampler::current_tid())) return;
         sampler::hook_current_thread();  // it may have been started by a native library
         runtime->on_java_thread_start(*jni, thread);
-        events->on_thread_start(sampler::take_word_of_creator());
+        events->on_thread_start(*jni, thread, sampler::take_word_of_creator());
     };
     on.ThreadEnd = [](jvmtiEnv*, JNIEnv* jni, jthread thread) {
         events->on_thread_end();
@@ -210,6 +210,7 @@ recording::AttachResult start(JavaVM& vm, std::string_view option, Arrival arriv
         runtime->prepare(settings.samples_by_signal() ? Needs::cpu_stacks : Needs::method_names);
         if (settings.has_more_than_cpu()) events->prepare(*recorder, settings, interval, is_timed);
         if (!late && (settings.has(recording::Event::lock) || settings.has(recording::Event::wall))) hook_parks();
+        if (!late && settings.has(recording::Event::live)) JvmEvents::watch_direct_memory();
     }
     if (late) catch_up_with_running_jvm(vm, arrival);
     if (arrival == Arrival::before_program && recorder->takes_samples()) {
@@ -228,6 +229,7 @@ void before_archive_writer(const void* address_in_jvm, std::string_view option) 
     // If the file cannot be used, `start` says so.
     const auto file = access(path.c_str(), W_OK) == 0 ? sampler::OutputFile::open(path) : std::nullopt;
     if (!file) return;
+    if (file->settings().has(recording::Event::live)) JvmEvents::watch_direct_memory();
     keep_out_of_line(VmStructs(library_holding(address_in_jvm)), file->read_suspects().isolated);
     file->close();
 }

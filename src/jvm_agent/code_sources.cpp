@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <climits>
 
@@ -17,6 +18,9 @@ namespace {
 
 struct CodeSources {
     jclass (*define_class)(JNIEnv*, const char*, jobject, const jbyte*, jsize, jobject, const char*) = nullptr;
+    jclass (*define_by_lookup)(JNIEnv*, jclass, const char*, const jbyte*, jsize, jobject, jboolean, int,
+                               jobject) = nullptr;
+    std::atomic<DefinitionHandler> on_defined = nullptr;
     void* (*load_library)(const char*, jboolean) = nullptr;
     std::string java_home;  // with a slash at its end
 };
@@ -79,11 +83,35 @@ void note_sibling_source(std::string_view main_file, std::string_view class_name
     if (file.ends_with(".java") && class_name != nullptr) note_sibling_source(file, class_name);
 }
 
+jclass note_definition(JNIEnv* jni, jclass defined, jsize size) {
+    const DefinitionHandler handler = code_sources().on_defined;
+    if (handler != nullptr && defined != nullptr && !jni->ExceptionCheck()) handler(*jni, defined, size);
+    return defined;
+}
+
+}  // namespace
+
+extern "C" JNIEXPORT jclass perfgap_wrapped_define_class(JNIEnv* jni, const char* name, jobject loader,
+                                                         const jbyte* bytes, jsize size, jobject domain,
+                                                         const char* source) {
+    return note_definition(jni, code_sources().define_class(jni, name, loader, bytes, size, domain, source), size);
+}
+
+extern "C" JNIEXPORT jclass perfgap_wrapped_define_by_lookup(JNIEnv* jni, jclass lookup, const char* name,
+                                                             const jbyte* bytes, jsize size, jobject domain,
+                                                             jboolean initialise, int flags, jobject data) {
+    return note_definition(
+        jni, code_sources().define_by_lookup(jni, lookup, name, bytes, size, domain, initialise, flags, data), size);
+}
+
+namespace {
+
 // Both end in a tail call, and so leave no frame in the program's stacks.
 jclass define_class(JNIEnv* jni, const char* name, jobject loader, const jbyte* bytes, jsize size, jobject domain,
                     const char* source) {
     if (source != nullptr) note_source(name, source);
-    return code_sources().define_class(jni, name, loader, bytes, size, domain, source);
+    const auto next = code_sources().on_defined != nullptr ? perfgap_wrapped_define_class : code_sources().define_class;
+    return next(jni, name, loader, bytes, size, domain, source);
 }
 
 [[gnu::noinline]] void note_library(const char* path) { note_unless_in_jdk(path); }
@@ -110,6 +138,15 @@ void note_configured_code(jvmtiEnv& jvmti, const sampler::LoadedLibrary& jvm) {
 void follow_code_sources() {
     wrap_call_of_libjava("JVM_DefineClassWithSource", define_class, code_sources().define_class);
     wrap_call_of_libjava("JVM_LoadLibrary", load_library, code_sources().load_library);
+}
+
+void report_definitions(DefinitionHandler handler) {
+    CodeSources& sources = code_sources();
+    sources.on_defined = handler;
+    if (handler == nullptr) return;
+    if (sources.define_class == nullptr)
+        wrap_call_of_libjava("JVM_DefineClassWithSource", perfgap_wrapped_define_class, sources.define_class);
+    wrap_call_of_libjava("JVM_LookupDefineClass", perfgap_wrapped_define_by_lookup, sources.define_by_lookup);
 }
 
 void note_open_jars() {

@@ -14,6 +14,11 @@ void note_configured_code(jvmtiEnv& jvmti, const sampler::LoadedLibrary& jvm);
 // From now on, the source of each class that a class loader defines, and the program's own native libraries.
 void follow_code_sources();
 
+// From now on, calls `handler` for each class that a class loader or a lookup defines, with the size of its file.
+// Null for no more.
+using DefinitionHandler = void (*)(JNIEnv& jni, jclass defined, uint64_t file_bytes);
+void report_definitions(DefinitionHandler handler);
+
 // A jar may give only resources, or classes that come from a class archive.
 void note_open_jars();
 

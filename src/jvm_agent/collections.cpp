@@ -51,6 +51,12 @@ void Collections::end(JNIEnv& jni) {
     canaries_.clear();
 }
 
+void Collections::collect_whole_heap(jvmtiEnv& jvmti) {
+    is_forced_ = true;
+    jvmti.ForceGarbageCollection();
+    is_forced_ = false;
+}
+
 void Collections::on_pause_begin() {
     const std::lock_guard lock(mutex_);
     pause_edges_ |= 1;
@@ -64,7 +70,8 @@ void Collections::on_pause_end() {
     pause_edges_ = (pause_edges_ | 1) + 1;
     if (pause_began_ == 0 || ended_.size() >= max_pending_pauses) return;
     if (openj9_pauses_ != nullptr) return on_openj9_pause_end();
-    const bool full = has_grown(full_collections_, full_seen_), marking = has_grown(marking_pauses_, marking_seen_);
+    const bool full = has_grown(full_collections_, full_seen_) || (is_forced_ && misses_full_collections());
+    const bool marking = has_grown(marking_pauses_, marking_seen_);
     ended_.push_back({pause_began_, full});
     if (full) {
         marking_pauses_in_cycle_ = cycle_began_ = 0;

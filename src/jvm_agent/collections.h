@@ -1,6 +1,6 @@
 #pragma once
 
-#include <jni.h>
+#include <jvmti.h>
 
 #include <atomic>
 #include <deque>
@@ -26,6 +26,9 @@ public:
     void end(JNIEnv& jni);
     bool misses_full_collections() const { return moves_survivors_ && full_collections_ == nullptr && !openj9_pauses_; }
 
+    // Returns when it is done, or the collector has declined.
+    void collect_whole_heap(jvmtiEnv& jvmti);
+
     // These run within the pause.
     void on_pause_begin();
     void on_pause_end();
@@ -49,7 +52,7 @@ private:
     std::vector<sampler::Collection> take_pauses();
     std::vector<sampler::Collection> take_cycles(JNIEnv& jni);
 
-    std::atomic<bool> moves_survivors_ = false;
+    std::atomic<bool> moves_survivors_ = false, is_forced_ = false;
     std::atomic<uint64_t> pause_edges_ = 0;  // odd within a pause
     uint64_t edges_when_taken_ = 0;
     std::deque<Canary> canaries_;

@@ -3,9 +3,11 @@
 #include <memory>
 #include <utility>
 
+#include "jvm_agent/code_sources.h"
 #include "jvm_agent/jvmti_buffer.h"
 #include "jvm_agent/modified_utf8.h"
 #include "jvm_agent/native_hooks.h"
+#include "jvm_agent/program_end.h"
 #include "jvm_agent/waits/blocking_calls.h"
 #include "recording/event_options.h"
 #include "recording/notices.h"
@@ -136,6 +138,41 @@ void JvmEvents::begin_following_objects() {
     }
 }
 
+void JvmEvents::watch_direct_memory() {
+    hook_direct_memory([](uintptr_t address) {
+        if (OffHeap* off_heap = the_events != nullptr ? the_events->off_heap_.load() : nullptr)
+            off_heap->on_freed(address);
+    });
+}
+
+void JvmEvents::begin_following_off_heap(JNIEnv& jni, bool before_program) {
+    OffHeap* off_heap = off_heap_;
+    if (off_heap == nullptr) off_heap = new OffHeap(runtime_.threads(), *stacks_, recorder_->queue());
+    off_heap->begin(settings_);
+    off_heap_ = off_heap;
+    report_definitions(
+        [](JNIEnv& env, jclass defined, uint64_t bytes) { the_events->on_class_defined(env, defined, bytes); });
+    if (!direct_memory_is_hooked()) {
+        unwritten_problems_.push_back(
+            recording::not_recorded(bit_of(Event::direct), "it needs an agent that the JVM starts with"));
+    }
+    collects_at_exit_ = before_program;
+    if (before_program) watch_for_end_of_program(vm_, jni, [] { the_events->on_end_of_program(); });
+}
+
+void JvmEvents::on_end_of_program() {
+    if (!flowing_ || !collects_at_exit_ || !recorder_->begin_last_collection()) return;
+    collect_whole_heap();
+    recorder_->end_last_collection();
+}
+
+void JvmEvents::collect_whole_heap() {
+    JNIEnv* jni = follows_objects() ? runtime_.attached_jni() : nullptr;
+    if (jni == nullptr) return;
+    collections_.collect_whole_heap(*jvmti_);
+    if (direct_memory_is_hooked()) await_cleaners(*jni);
+}
+
 // Waits need a HotSpot whose frames can be read without calling it, and whose threads are all seen to start.
 bool JvmEvents::can_follow_all_waits() const {
     return runtime_.jdk_release() >= 17 && parks_are_hooked() && runtime_.threads().are_known() &&
@@ -168,6 +205,7 @@ void JvmEvents::begin_following_waits(JNIEnv& jni, bool before_program) {
 void JvmEvents::on_initialised(JNIEnv& jni, bool before_program) {
     if (settings_.events == 0 && unwritten_problems_.empty()) return;
     if (settings_.has(Event::live)) begin_following_objects();
+    if (settings_.has(Event::live) && runtime_.openj9() == nullptr) begin_following_off_heap(jni, before_program);
     if (settings_.has(Event::lock) || settings_.has(Event::wall)) begin_following_waits(jni, before_program);
     if (settings_.has(Event::exception) && hooks_exceptions_ && !hook_exceptions())
         leave_out(bit_of(Event::exception), "perfgap does not know this JDK");
@@ -179,15 +217,25 @@ void JvmEvents::on_initialised(JNIEnv& jni, bool before_program) {
 
 uint64_t JvmEvents::on_thread_create() {
     JvmWaits* waits = waits_;
-    return waits != nullptr ? waits->platform.on_thread_create() : 0;
+    uint64_t key = waits != nullptr ? waits->platform.on_thread_create() : 0;
+    if (OffHeap* off_heap = follows_objects() ? off_heap_.load() : nullptr) {
+        if (key == 0) key = recorder_->queue().new_wake_key();
+        off_heap->on_thread_create(key);
+    }
+    return key;
 }
 
-void JvmEvents::on_thread_start(uint64_t word_of_creator) {
+void JvmEvents::on_thread_start(JNIEnv& jni, jthread thread, uint64_t word_of_creator) {
     if (JvmWaits* waits = waits_) waits->platform.on_thread_start(word_of_creator);
+    if (OffHeap* off_heap = follows_objects() && word_of_creator != 0 ? off_heap_.load() : nullptr) {
+        const std::string type = name_of_class(*jvmti_, jni.GetObjectClass(thread));
+        off_heap->on_thread_start(word_of_creator, std::string_view(type).substr(0, longest_type_name));
+    }
 }
 
 void JvmEvents::on_thread_end() {
     if (JvmWaits* waits = waits_) waits->platform.on_thread_end();
+    if (OffHeap* off_heap = off_heap_) off_heap->on_thread_end();
     runtime_.waiters().remove_current();
 }
 
@@ -211,6 +259,7 @@ void JvmEvents::follow_collections(jvmtiEventMode mode) {
 void JvmEvents::switch_sampling(bool on) {
     if (std::exchange(sampling_, on) == on) return;
     const bool allocations = (settings_.events & allocation_events) != 0;
+    if (allocations && on && hotspot_sampler_) hotspot_sampler_->set_pace(settings_);
     if (allocations && on) heap_sampler_->begin(*jvmti_, settings_.alloc_interval);
     const bool monitors = settings_.has(Event::lock) || follows_waits();
     const std::array<std::pair<bool, jvmtiEvent>, 4> needed{{
@@ -231,6 +280,11 @@ void JvmEvents::switch_sampling(bool on) {
         .on_exception_made =
             [](JNIEnv& jni, jobject exception) {
                 if (the_events->hooks_exceptions_) the_events->on_throw(jni, exception);
+            },
+        .on_memory_allocated =
+            [](uintptr_t address, uint64_t bytes) {
+                if (OffHeap* off_heap = the_events->follows_objects() ? the_events->off_heap_.load() : nullptr)
+                    off_heap->on_allocated(*the_events->jvmti_, address, bytes);
             }};
     set_hook_handlers(on ? &handlers : nullptr);
 }
@@ -251,6 +305,7 @@ void JvmEvents::rest() {
     if (jvmti_ == nullptr) return;
     switch_sampling(false);
     report_blocking_calls(nullptr);
+    report_definitions(nullptr);
     waits_ = nullptr;
     if (settings_.has(Event::live)) follow_collections(JVMTI_DISABLE);
     if ((settings_.events & allocation_events) != 0) {
@@ -267,6 +322,18 @@ void JvmEvents::on_allocation(JNIEnv& jni, jobject object, jclass type, uint64_t
     const double chance = heap_sampler_->on_report(jni, object, bytes);
     if (std::exchange(is_filling_buffer, false) || !flowing_) return;
     if (chance > 0) take_sample(Event::alloc, bytes, chance, jni, type, settings_.has(Event::live) ? object : nullptr);
+}
+
+// What the JVM keeps of a class is about as large as its file, and a part that every class has.
+void JvmEvents::on_class_defined(JNIEnv& jni, jclass defined, uint64_t file_bytes) {
+    constexpr uint64_t bytes_of_any_class = 1024;
+    const double chance = class_limit_.chance_at(sampler::now());
+    jobject loader = nullptr;
+    if (!follows_objects() || !random_.happens(chance) || jni.PushLocalFrame(4) != JNI_OK) return;
+    jvmti_->GetClassLoader(defined, &loader);
+    take_sample(Event::classes, file_bytes + bytes_of_any_class, chance, jni,
+                loader != nullptr ? jni.GetObjectClass(loader) : nullptr, defined);
+    jni.PopLocalFrame(nullptr);
 }
 
 // JVMTI's storage follows a virtual thread that gets the lock on another carrier.
@@ -407,10 +474,19 @@ std::vector<sampler::Collection> JvmEvents::take_collections() {
 }
 
 std::optional<uintptr_t> JvmEvents::find(uintptr_t handle) {
+    if (OffHeap::is_own(handle)) return OffHeap::is_held(handle) ? std::optional<uintptr_t>(0) : std::nullopt;
     return collections_.find(*writers_jni_, reinterpret_cast<jweak>(handle));
 }
 
+bool JvmEvents::refresh(uintptr_t handle, recording::Pick& pick) {
+    if (!OffHeap::is_own(handle)) return true;
+    if (!OffHeap::is_held(handle)) return false;
+    OffHeap::measure(handle, pick);
+    return true;
+}
+
 void JvmEvents::release(uintptr_t handle) {
+    if (OffHeap::is_own(handle)) return OffHeap::release(handle);
     if (writers_jni_ != nullptr) writers_jni_->DeleteWeakGlobalRef(reinterpret_cast<jweak>(handle));
 }
 

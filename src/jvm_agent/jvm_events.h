@@ -5,6 +5,7 @@
 #include "jvm_agent/collections.h"
 #include "jvm_agent/event_stacks.h"
 #include "jvm_agent/hotspot/heap_sampler.h"
+#include "jvm_agent/hotspot/off_heap.h"
 #include "jvm_agent/hotspot/virtual_switches.h"
 #include "jvm_agent/jvm_runtime.h"
 #include "jvm_agent/lock_blockers.h"
@@ -28,14 +29,17 @@ public:
     void on_initialised(JNIEnv& jni, bool before_program);
     // These three run on the thread they concern, the first on the one that starts another.
     uint64_t on_thread_create();
-    void on_thread_start(uint64_t word_of_creator);
+    void on_thread_start(JNIEnv& jni, jthread thread, uint64_t word_of_creator);
     void on_thread_end();
+    // Before the JVM starts, if `live` is wanted.
+    static void watch_direct_memory();
     // Once the queue is open, on a thread that is about to allocate.
     void use_up_allocation_buffer(JNIEnv& jni);
 
     void report(recording::Writer& writer) override;
     bool follows_objects() const override { return flowing_ && settings_.has(sampler::Event::live); }
     std::vector<sampler::Collection> take_collections() override;
+    void collect_whole_heap() override;
     bool follows_waits() const override { return waits_ != nullptr; }
     void cut_waits() override;
     std::optional<sampler::WaitKind> kind_of_wait(const sampler::RawSample& sample,
@@ -45,6 +49,7 @@ public:
     bool pauses_all_to_sample_threads() const override { return runtime_.jdk_release() < 16; }
     void rest() override;
     std::optional<uintptr_t> find(uintptr_t handle) override;
+    bool refresh(uintptr_t handle, recording::Pick& pick) override;
     void release(uintptr_t handle) override;
 
 private:
@@ -55,6 +60,8 @@ private:
     void prepare_allocation();
     void require(uint32_t events, const jvmtiCapabilities& capabilities, const std::string& otherwise);
     void begin_following_objects();
+    void begin_following_off_heap(JNIEnv& jni, bool before_program);
+    void on_end_of_program();
     void begin_following_waits(JNIEnv& jni, bool before_program);
     bool can_follow_all_waits() const;
     void switch_waits(bool on);
@@ -62,6 +69,7 @@ private:
     void switch_sampling(bool on);
 
     void on_allocation(JNIEnv& jni, jobject object, jclass type, uint64_t bytes);
+    void on_class_defined(JNIEnv& jni, jclass defined, uint64_t file_bytes);
     void store_wait(int64_t since);
     int64_t stored_wait();
     void on_lock_wanted();
@@ -84,13 +92,14 @@ private:
     std::optional<HeapSampler> hotspot_sampler_;
     AllocationSampler* heap_sampler_ = nullptr;
     Collections collections_;
+    std::atomic<OffHeap*> off_heap_ = nullptr;  // never destroyed, because threads may still be within its hooks
     LockBlockers blockers_;
     VirtualSwitches virtual_switches_;
     // Null unless `wall` is given as waits. It is never destroyed, because threads may still be within its hooks.
     std::atomic<JvmWaits*> waits_ = nullptr;
     std::atomic<bool> sees_switches_ = false;  // of virtual threads
     sampler::Random random_{static_cast<uint64_t>(sampler::now())};
-    sampler::RateLimit lock_limit_{100}, throw_limit_{100};
+    sampler::RateLimit lock_limit_{100}, throw_limit_{100}, class_limit_{300};
 
     // These change only while no events flow.
     recording::EventSettings settings_{.events = 0};  // without the events that this JVM refused
@@ -99,6 +108,7 @@ private:
     std::atomic<int64_t> began_ = 0;
     std::vector<std::string> unwritten_problems_;
     bool reported_ = false, warned_of_stacks_ = false, sampling_ = false, hooks_exceptions_ = false;
+    bool collects_at_exit_ = false;
     JNIEnv* writers_jni_ = nullptr;
 };
 

@@ -132,7 +132,7 @@ NamedEvents parse_events(std::string_view list) {
         if (known == nullptr) {
             events.others.push_back(word);
         } else {
-            events.bits |= 1U << (known - recording::event_kinds.data());
+            events.bits |= bit_of(known->comes_with_live() ? recording::Event::live : event_of(*known));
         }
     }
     if (events.bits == 0 && events.others.empty()) throw UsageError("name at least one event to record");
@@ -148,8 +148,11 @@ recording::EventSettings events_for(const AgentSettings& settings) {
     if (settings.alloc_interval > recording::max_alloc_interval) {
         throw UsageError("the allocation interval must be at most {}", format_bytes(recording::max_alloc_interval));
     }
-    return {.events =
-                parse_events(settings.events).bits | (settings.exceptions_as_made ? recording::exceptions_as_made : 0),
+    const uint32_t events = parse_events(settings.events).bits;
+    if (settings.collect_at_end && (events & bit_of(recording::Event::live)) == 0)
+        throw UsageError("--collect applies only to -e live");
+    return {.events = events | (settings.exceptions_as_made ? recording::exceptions_as_made : 0) |
+                      (settings.collect_at_end ? recording::collect_at_end : 0),
             .min_age = static_cast<uint32_t>(settings.min_age),
             .alloc_interval = settings.alloc_interval,
             .duration_ns = whole_nanoseconds(settings.duration_seconds)};

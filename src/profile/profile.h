@@ -182,6 +182,18 @@ struct LiveSnapshot {
     uint32_t min_age = 0;  // younger objects were left out
     std::vector<Sample> samples;
     double younger_bytes = 0;  // of those left out, living or dead
+    // When the last collection of the whole heap began, or 0. Only what is older is known to have been alive.
+    int64_t examined = 0;
+    bool at_exit = false;  // the program was about to end
+    // The events that come with `live`. Their samples' times are those of their making.
+    std::map<recording::Event, std::vector<Sample>> outside_heap;
+};
+
+// A sample of the objects that were followed for `live`, or an event that comes with it, and were found to be gone.
+struct Death {
+    Sample sample;
+    int64_t found = 0;
+    recording::Event event = recording::Event::live;
 };
 
 // `queue` is a wait for another thread: a park, Object.wait, a join, a latch, a future, a pool or a condition.
@@ -276,6 +288,7 @@ struct Profile {
     // Those of each process are in order of time, and samples["live"] repeats the last of each. A source that has only
     // one picture of the heap fills samples["live"] alone.
     std::vector<LiveSnapshot> snapshots;
+    std::vector<Death> deaths;
     std::vector<Wait> waits;    // in order of their ends; those of one thread do not overlap
     std::vector<Pause> pauses;  // likewise; read even where samples are not, but then without threads and stacks
     std::vector<ThreadStart> thread_starts;

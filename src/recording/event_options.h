@@ -8,4 +8,7 @@ namespace perfgap::recording {
 // Exceptions are sampled where they are made. Seeing throws takes a JVM out of compiled code.
 inline constexpr uint32_t exceptions_as_made = 1U << 31;
 
+// A JVM collects its whole heap for the last snapshot of `live` even if the program goes on.
+inline constexpr uint32_t collect_at_end = 1U << 30;
+
 }  // namespace perfgap::recording

@@ -11,7 +11,7 @@
 namespace perfgap::recording {
 
 // Recordings hold these numbers.
-enum class Event : uint8_t { cpu, alloc, live, lock, wall, exception };
+enum class Event : uint8_t { cpu, alloc, live, lock, wall, exception, direct, threads, classes };
 
 enum class Weight : uint8_t { time, bytes, count };
 
@@ -23,6 +23,7 @@ enum class Extent : uint8_t { instant, span };
 
 inline constexpr uint32_t all_runtimes = (1U << runtime_kinds.size()) - 1;
 inline constexpr uint32_t jvms = bit_of(RuntimeId::hotspot) | bit_of(RuntimeId::openj9);
+inline constexpr uint32_t hotspot_only = bit_of(RuntimeId::hotspot);
 
 struct EventKind {
     std::string_view name;
@@ -36,6 +37,8 @@ struct EventKind {
 
     // Each sample is of an object, a lock or an exception of some class.
     constexpr bool has_class() const { return trigger != Trigger::timer; }
+    // Memory outside the heap, which is recorded with `live` and has no bit of its own in a header.
+    constexpr bool comes_with_live() const { return trigger == Trigger::survival && name != "live"; }
 };
 
 // In the order of Event.
@@ -46,6 +49,9 @@ inline constexpr auto event_kinds = std::to_array<EventKind>({
     {"lock", Weight::time, Trigger::occurrence, Extent::span, jvms, "Time", "of lock time", true},
     {"wall", Weight::time, Trigger::timer, Extent::span, all_runtimes, "Time", "of wall time", true},
     {"exception", Weight::count, Trigger::occurrence, Extent::instant, jvms, "Thrown", "thrown", true},
+    {"direct", Weight::bytes, Trigger::survival, Extent::instant, hotspot_only, "Bytes", "of direct buffers"},
+    {"threads", Weight::bytes, Trigger::survival, Extent::instant, hotspot_only, "Bytes", "of thread stacks"},
+    {"classes", Weight::bytes, Trigger::survival, Extent::instant, hotspot_only, "Bytes", "of classes"},
 });
 
 constexpr std::string_view name_of(Event event) { return event_kinds[static_cast<size_t>(event)].name; }
@@ -74,5 +80,7 @@ constexpr const EventKind* kind_of(std::string_view name) {
     }
     return nullptr;
 }
+
+constexpr Event event_of(const EventKind& kind) { return static_cast<Event>(&kind - event_kinds.data()); }
 
 }  // namespace perfgap::recording

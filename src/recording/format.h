@@ -116,7 +116,8 @@ enum class Record : uint8_t {
     counters = 9,          // name, value, decimal places; the argument is the time
     warnings = 10,         // text
     status = 11,           // samples lost so far, whether the process has ended
-    snapshots = 12,        // time, least age, bytes of younger objects; the chunk's `live` picks belong to it
+    snapshots = 12,        // time, least age, bytes of younger objects, when last examined, whether the program ended;
+                           // the chunk's `live` picks and `held` belong to it
     picks = 13,            // time (delta), thread, node, type, amount, odds, age, stratum; the argument names the event
     retirements = 14,      // compile id minus the row before's; the argument is the time
     branches = 15,         // (first id minus the caller's) * 64 + nodes repeated; first id minus their last, or a frame
@@ -127,6 +128,8 @@ enum class Record : uint8_t {
     starts = 20,           // time (delta), thread, wake
     run_queue = 21,        // end (delta), length, thread, nanoseconds
     memory = 22,           // time, then in KiB each MemoryPart and how much of all that a fork shares
+    held = 23,             // like `picks`, of memory outside the heap; the argument names the event
+    deaths = 24,           // time of birth (delta), thread, node, type, amount, odds, event; the argument is the time
 };
 inline constexpr uint32_t max_repeat = 63;
 
@@ -144,6 +147,9 @@ inline constexpr std::string_view unsampled = "[unsampled]";
 namespace ruby_frames {
 inline constexpr std::string_view gc = "[GC]", compiler = "[JIT compiler]", profiler = "[perfgap]";
 }  // namespace ruby_frames
+
+// The class of a `live` sample that is no object, but a large block in which a Ruby object keeps its contents.
+inline constexpr std::string_view ruby_contents = "[large contents]";
 
 namespace property {
 inline constexpr std::string_view pid = "pid", name = "name", runtime = "runtime", version = "version",

@@ -51,6 +51,14 @@ struct Pick {
     uint32_t stratum = 0;  // picks of one stratum were not taken independently; 0 for none
 };
 
+struct Snapshot {
+    int64_t time = 0;
+    uint32_t min_age = 0;
+    uint64_t younger_bytes = 0;
+    int64_t examined = 0;  // when the last collection of the whole heap began; 0 for never
+    bool at_exit = false;
+};
+
 // A stretch of time in which a thread did not run, which stands for 1 / chance of its like.
 struct Wait {
     int64_t begin = 0, end = 0;
@@ -170,6 +178,13 @@ public:
                    pick.age, pick.stratum});
     }
 
+    // A followed object was found to be gone. All of one chunk bear the time of the last.
+    void death(int64_t time, Event event, const Pick& pick) {
+        died_by_ = time;
+        deaths_.add({deaths_.times.encode(pick.time), pick.thread, pick.node, pick.type, pick.amount,
+                     odds_of(pick.chance), static_cast<uint64_t>(event)});
+    }
+
     void wait(const Wait& wait) {
         waits_.add({waits_.times.encode(wait.end), length_of(wait.begin, wait.end), wait.thread, wait.node,
                     static_cast<uint64_t>(wait.kind), wait.type, odds_of(wait.chance), wait.wake, wait.unfinished});
@@ -197,8 +212,9 @@ public:
     }
 
     // At most once in a chunk.
-    void snapshot(int64_t time, uint32_t min_age, uint64_t younger_bytes) {
-        snapshots_.add({static_cast<uint64_t>(time), min_age, younger_bytes});
+    void snapshot(const Snapshot& snapshot) {
+        snapshots_.add({static_cast<uint64_t>(snapshot.time), snapshot.min_age, snapshot.younger_bytes,
+                        static_cast<uint64_t>(snapshot.examined), snapshot.at_exit});
     }
 
     void code(const Code& code) {
@@ -284,8 +300,11 @@ public:
         for (auto& [kind, table] : std::exchange(samples_, {}))
             table.move_to(samples, kind.first, new_string(kind.second));
         snapshots_.move_to(samples, Record::snapshots);
-        for (auto& [event, table] : std::exchange(picks_, {}))
-            table.move_to(samples, Record::picks, new_string(name_of(event)));
+        for (auto& [event, table] : std::exchange(picks_, {})) {
+            const bool is_held = event_kinds[static_cast<size_t>(event)].comes_with_live();
+            table.move_to(samples, is_held ? Record::held : Record::picks, new_string(name_of(event)));
+        }
+        deaths_.move_to(samples, Record::deaths, died_by_);
         waits_.move_to(samples, Record::waits);
         wakes_.move_to(samples, Record::wakes);
         pauses_.move_to(samples, Record::pauses);
@@ -371,8 +390,8 @@ private:
     std::unique_ptr<Context> context_;  // only in a continuous recording
     Known known_;
     Table strings_, frames_, threads_, properties_, flags_, code_, counters_, warnings_, status_, snapshots_;
-    Table retirements_, waits_, wakes_, pauses_, starts_, run_queue_, memory_;
-    int64_t retired_at_ = 0;
+    Table retirements_, waits_, wakes_, pauses_, starts_, run_queue_, memory_, deaths_;
+    int64_t retired_at_ = 0, died_by_ = 0;
     std::map<std::pair<Record, std::string>, Table> samples_;
     std::map<Event, Table> picks_;
     bool counts_from_now_ = false;

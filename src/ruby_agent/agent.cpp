@@ -51,7 +51,7 @@ bool Agent::hook_into_process() {
     identity_.describe_settings();
     follow_loaded_files();
     // The last to be set runs first.
-    rb.set_end_proc([](Value) { get().stop(); }, nil());
+    rb.set_end_proc([](Value) { get().on_exit(); }, nil());
     watch_for_uncaught();
     return hooked_into_process_ = true;
 }
@@ -126,6 +126,21 @@ void Agent::stop() {
     end_events();
 }
 
+// Not for `exit!` and `exec`, where a collection would run finalizers that the program means to skip.
+void Agent::on_exit() {
+    if (events_.is_on() && is_recording()) {
+        settle(true);
+        is_collecting_ = recorder_.load()->begin_last_collection();
+    }
+    if (is_collecting_) {
+        rb.gc();
+        settle(true);
+        recorder_.load()->end_last_collection();
+        pauses_.end();
+    }
+    stop();
+}
+
 void Agent::end_events() {
     events_.end();
     waits_.end();
@@ -195,7 +210,7 @@ void Agent::settle(bool for_snapshot) {
     pauses_.release_samples();
     events_.release_samples(for_snapshot);
     if (!runtime_.holds_stacks()) methods_.loosen();
-    runtime_.read_counters();
+    if (!is_collecting_) runtime_.read_counters();
     settling_ = false;
 }
 

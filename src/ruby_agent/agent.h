@@ -33,6 +33,7 @@ private:
     bool hook_into_process();
     void begin(const sampler::OutputFile& file);
     void watch_ractors();
+    void on_exit();
     void end_events();
     void warn_of_missing_waits();
     void describe();
@@ -56,7 +57,7 @@ private:
     pid_t pid_ = 0;
     pthread_t first_thread_{};  // which belongs to the main Ractor
     bool hooked_into_process_ = false, watches_ractors_ = false, has_ractors_ = false;
-    bool was_recording_at_fork_ = false;
+    bool was_recording_at_fork_ = false, is_collecting_ = false;
     std::atomic<bool> has_just_forked_ = false;
     std::atomic<bool> settling_ = false;  // Ractors come to safe points at the same time
 };

@@ -1,6 +1,7 @@
 #include "ruby_agent/methods.h"
 
 #include "recording/ruby_files.h"
+#include "sampler/host/signals.h"
 #include "sampler/system.h"
 
 namespace perfgap::ruby {
@@ -52,7 +53,10 @@ void Methods::hold(std::span<RawFrame> frames) {
 Stack Methods::hold_stack(VmThread thread) {
     const std::span<RawFrame, room_for_ruby_frames> room(room_);
     const auto ask = [&](auto... arguments) { return profile_frames_of(thread, arguments...); };
-    const std::span frames = room.first(thread == 0 ? read_ruby_frames(room) : read_frames(room, ask));
+    size_t count = 0;
+    if (thread != 0) count = read_frames(room, ask);
+    if (thread == 0) sampler::run_guarded([&] { count = read_ruby_frames(room); });
+    const std::span frames = room.first(count);
     hold(frames);
     return {frames.begin(), frames.end()};
 }

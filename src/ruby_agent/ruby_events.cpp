@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "recording/event_options.h"
 #include "recording/notices.h"
 #include "ruby_agent/fast_path.h"
+#include "ruby_agent/large_blocks.h"
 #include "ruby_agent/safe_point.h"
 
 namespace perfgap::ruby {
@@ -15,6 +17,7 @@ using Handle = std::shared_ptr<WeakObject>;
 
 // An object's size is not known when it is allocated, so each counts as this much of the interval.
 constexpr double nominal_bytes = 128;
+constexpr uint64_t shortest_live_interval = 8 << 10;
 constexpr size_t most_in_nursery = 1 << 16, most_frames_in_nursery = 1 << 21;
 constexpr size_t batch_of_live_samples = 1024;
 constexpr int64_t thread_memory = 100'000;
@@ -24,6 +27,14 @@ RubyEvents* the_events = nullptr;
 
 WeakObject& weak_of(uintptr_t handle) { return **reinterpret_cast<Handle*>(handle); }
 int64_t process_cpu() { return sampler::read_clock(CLOCK_PROCESS_CPUTIME_ID); }
+
+double chance_at(uint64_t interval) { return nominal_bytes / std::max(static_cast<double>(interval), nominal_bytes); }
+
+uint64_t hash_of(const Stack& stack) {
+    uint64_t hash = 0;
+    for (const RawFrame& frame : stack) hash = 31 * hash + 1021 * frame.address + frame.position;
+    return hash;
+}
 
 // The site is the innermost method that is written in Ruby: `Class#new` would tell nothing.
 void drop_vm_frames_at_top(Stack& stack) {
@@ -43,8 +54,12 @@ void RubyEvents::begin(sampler::Recorder& recorder, const recording::EventSettin
     end();
     recorder_ = &recorder;
     settings_ = settings;
-    chance_ = std::min(1.0, nominal_bytes / std::max(static_cast<double>(settings.alloc_interval), 1.0));
-    objects_before_ = allocated_objects();
+    chance_ = chance_at(settings.alloc_interval);
+    object_pace_.begin(settings, shortest_live_interval, sampler::now());
+    block_pace_.begin(settings, shortest_live_interval, sampler::now());
+    new (&random_) sampler::Random(recording::scramble(sampler::now()));
+    death_chances_ = {};
+    objects_before_ = paced_objects_ = allocated_objects();
     unseen_ = unseen_in_all_ = 0;
     follows_ = settings.has(Event::live);
     follows_waits_ = settings.has(Event::wall);
@@ -55,17 +70,24 @@ void RubyEvents::begin(sampler::Recorder& recorder, const recording::EventSettin
     }
     const std::string granted = recording::names_of(settings.events & offered, ",");
     if (const std::lock_guard lock(mutex_); !granted.empty()) unwritten_events_ = granted;
+    if ((settings.events & recording::collect_at_end) != 0)
+        warn("--collect is for JVMs; Ruby's heap is collected when the program ends, or by its own GC.start");
     if (!are_wanted(settings)) return;
     prepare_to_watch_collections();
     if (version() != 302) add_hook(Hook::gc_step, on_gc_step);
     add_hook(Hook::end_of_marking, on_end_of_marking);
     reopen_fast_path();
-    objects_.begin();
+    if (follows_ && chance_ < 1) {
+        static const bool sees_blocks = hook_large_blocks(on_large_block);
+        takes_blocks_ = sees_blocks;
+    }
+    objects_.begin(takes_blocks_);
     on_ = true;
 }
 
 void RubyEvents::end() {
     if (!std::exchange(on_, false)) return;
+    takes_blocks_ = false;
     set_hook(false);
     rb.remove_event_hook(on_gc_step);
     rb.remove_event_hook(on_end_of_marking);
@@ -91,6 +113,8 @@ void RubyEvents::after_fork() {
     collections_.clear();
     warnings_.clear();
     recorder_ = nullptr;
+    takes_blocks_ = false;
+    forget_blocks();
     windows_.reset();
 }
 
@@ -119,8 +143,31 @@ void RubyEvents::on_new_object(Value, TraceArgument* argument) {
     // Only `alloc` needs the size at birth.
     if (self.settings_.has(Event::alloc) || self.fresh_.size() >= batch_of_live_samples) request_safe_point();
     Sample& sample = self.fresh_.emplace_back(self.sample_here());
+    sample.raw.chance = self.windows_->chance();
     sample.raw.stratum = self.windows_->stratum();
     sample.weak = self.objects_.add(rb.tracearg_object(argument));
+}
+
+// Ruby may be in the middle of anything, such as making a frame.
+void RubyEvents::on_large_block(uintptr_t address, size_t bytes) {
+    RubyEvents& self = *the_events;
+    if (!self.takes_blocks_ || rb.thread_has_gvl_p() == 0 || rb.during_gc() != 0) return;
+    if (!self.windows_ || self.at_safe_point_) return;
+    const uint64_t interval = self.block_pace_.interval();
+    const double chance = sampler::chance_of_object(bytes, interval);
+    if (!self.random_.happens(chance)) return;
+    Sample& sample = self.fresh_.emplace_back(self.sample_here());
+    self.block_pace_.add(sample.raw.time, interval);
+    sample.raw.event = Event::live;
+    sample.raw.chance = chance;
+    sample.type = recording::ruby_contents;
+    sample.weak = std::make_shared<WeakObject>();
+    sample.weak->object = address;
+    sample.weak->bytes = sample.raw.weight = bytes;
+    sample.weak->born = self.objects_.collections();
+    sample.weak->is_block = true;
+    follow_block(sample.weak);
+    if (self.fresh_.size() >= batch_of_live_samples) request_safe_point();
 }
 
 // A long call of native code passes no safe point, but it may start a collection. Ruby allows memory to be allocated
@@ -140,16 +187,19 @@ void RubyEvents::on_end_of_marking(Value, TraceArgument*) {
     if (!self.on_ || !self.objects_.are_in_step()) return;
     for (Sample& sample : self.fresh_) {
         const bool is_last_chance = sample.type.empty() && self.settings_.has(Event::alloc);
-        if (is_last_chance && !is_marked(sample.weak->object)) describe(sample);
+        if (is_last_chance && !is_marked(sample.weak->object)) self.describe(sample);
     }
-    self.objects_.on_end_of_marking();
-    if (self.follows_) self.unreported_.push_back({sampler::now(), true});
+    const bool is_major = self.objects_.on_end_of_marking();
+    if (self.follows_) self.unreported_.push_back({sampler::now(), is_major});
     request_safe_point();
 }
 
 void RubyEvents::check_windows(bool regular) {
     const int64_t cpu = regular ? process_cpu() - cpu_before_ : 0;
-    unseen_ += windows_->check({.objects = allocated_objects(), .cpu = cpu, .hooked = hooked_, .regular = regular});
+    const uint64_t objects = allocated_objects(), more = objects - std::exchange(paced_objects_, objects);
+    object_pace_.add(sampler::now(), more * static_cast<uint64_t>(nominal_bytes));
+    windows_->ask_for_chance(chance_at(object_pace_.interval()));
+    unseen_ += windows_->check({.objects = objects, .cpu = cpu, .hooked = hooked_, .regular = regular});
 }
 
 void RubyEvents::set_hook(bool on) {
@@ -164,7 +214,8 @@ void RubyEvents::set_hook(bool on) {
 void RubyEvents::describe(Sample& sample) {
     const Value object = sample.weak->object;
     sample.type = class_name(object);
-    sample.weak->bytes = sample.raw.weight = size_of(object);
+    sample.raw.weight = size_of(object);
+    sample.weak->bytes = objects_.live_size(object, sample.raw.weight);
 }
 
 void RubyEvents::hold_samples(bool after_tick) {
@@ -172,11 +223,12 @@ void RubyEvents::hold_samples(bool after_tick) {
     if (on_ && !objects_.are_in_step()) give_up("Ruby stopped reporting its collections to the agent");
     if (!on_) return;
     at_safe_point_ = true;
+    objects_.note_sweeping();
     if (!recorder_->queue().is_open()) {
         windows_.reset();
     } else if (!windows_) {
         cpu_before_ = process_cpu();
-        windows_.emplace(chance_, allocated_objects(), sampler::now());
+        windows_.emplace(chance_at(object_pace_.interval()), allocated_objects(), sampler::now());
     } else {
         check_windows(after_tick);
     }
@@ -198,17 +250,27 @@ void RubyEvents::pass_on(Sample sample) {
     if (sample.type.empty()) return;
     methods_.resolve(sample.stack);
     drop_vm_frames_at_top(sample.stack);
-    if (settings_.has(Event::alloc)) recorder_->queue().push(sample.raw, sample.stack, sample.type);
+    if (sample.raw.event == Event::alloc && settings_.has(Event::alloc)) {
+        sampler::RawSample raw = sample.raw;
+        raw.chance = sampler::thin(raw.chance, sample.weak != nullptr ? chance_ : 1, random_);
+        if (raw.chance > 0) recorder_->queue().push(raw, sample.stack, sample.type);
+    }
     if (!follows_ || sample.weak == nullptr) return;
+    sample.raw.weight = sample.weak->bytes;
     if (settings_.min_age == 0) return follow(sample);
     nursery_frames_ += sample.stack.size();
-    nursery_bytes_ = nursery_bytes_ + static_cast<double>(sample.raw.weight) / chance_;
+    nursery_bytes_ = nursery_bytes_ + static_cast<double>(sample.raw.weight) / sample.raw.chance;
     nursery_.push_back(std::move(sample));
 }
 
 void RubyEvents::follow(Sample& sample) {
-    if (sample.weak->object == 0) return;
     sample.raw.event = Event::live;
+    if (sample.weak->object == 0) {
+        const double chance = death_chances_.offer(hash_of(sample.stack));
+        sample.raw.chance *= chance;
+        if (random_.happens(chance)) recorder_->queue().push(sample.raw, sample.stack, sample.type);
+        return;
+    }
     sample.raw.object.handle = reinterpret_cast<uintptr_t>(new Handle(std::move(sample.weak)));
     if (!recorder_->queue().push(sample.raw, sample.stack, sample.type)) release(sample.raw.object.handle);
 }
@@ -220,7 +282,7 @@ void RubyEvents::empty_nursery(bool of_newborn_too) {
     double bytes = 0;
     for (Sample& sample : std::span(nursery_.begin(), newborn)) {
         nursery_frames_ -= sample.stack.size();
-        bytes += static_cast<double>(sample.raw.weight) / chance_;
+        bytes += static_cast<double>(sample.raw.weight) / sample.raw.chance;
         follow(sample);
     }
     nursery_.erase(nursery_.begin(), newborn);
@@ -246,8 +308,10 @@ void RubyEvents::release_samples(bool for_snapshot) {
     at_safe_point_ = false;
     if (unreported_.empty()) return;
     const std::lock_guard lock(mutex_);
-    collections_.assign(1, unreported_.back());
-    unreported_.clear();
+    for (const sampler::Collection& collection : std::exchange(unreported_, {})) {
+        std::erase_if(collections_, [&](const sampler::Collection& old) { return old.whole == collection.whole; });
+        collections_.push_back(collection);
+    }
 }
 
 void RubyEvents::report(recording::Writer& writer) {

@@ -8,6 +8,7 @@
 #include "ruby_agent/methods.h"
 #include "ruby_agent/weak_objects.h"
 #include "sampler/objects/allocation_windows.h"
+#include "sampler/objects/pace.h"
 #include "sampler/recorder.h"
 
 namespace perfgap::ruby {
@@ -15,7 +16,7 @@ namespace perfgap::ruby {
 // The events `alloc` and `live`. There is one in a process. Its own methods need the VM lock.
 //
 // The allocation hook only notes an object and its stack. The next safe point finds it built, and takes its class and
-// size. For `live` it then waits in a nursery: one that dies in its first collection never reaches the recording.
+// size. For `live` it then waits in a nursery: of those that die in their first collection, few reach the recording.
 class RubyEvents final : public sampler::EventSource {
 public:
     explicit RubyEvents(Methods& methods);
@@ -69,10 +70,12 @@ private:
     static void on_gc_step(Value, TraceArgument*);
     static void on_end_of_marking(Value, TraceArgument*);
 
+    static void on_large_block(uintptr_t address, size_t bytes);
+
     Sample sample_here();
     void check_windows(bool regular);
     void set_hook(bool on);
-    static void describe(Sample& sample);
+    void describe(Sample& sample);
     void pass_on(Sample sample);
     void follow(Sample& sample);
     void empty_nursery(bool of_newborn_too);
@@ -82,12 +85,16 @@ private:
     WeakObjects objects_;
     sampler::Recorder* recorder_ = nullptr;
     recording::EventSettings settings_;
-    double chance_ = 1;
+    double chance_ = 1;  // for `alloc`
+    sampler::Pace object_pace_, block_pace_;
+    sampler::ChancesByStack death_chances_;
+    sampler::Random random_{0};
     LastThread thread_;
     std::optional<sampler::AllocationWindows> windows_;  // none while the recording is paused
     int64_t cpu_before_ = 0, next_measuring_ = 0;
-    uint64_t objects_before_ = 0, unseen_ = 0, unseen_in_all_ = 0;
+    uint64_t objects_before_ = 0, unseen_ = 0, unseen_in_all_ = 0, paced_objects_ = 0;
     bool on_ = false, hooked_ = false, keeps_hook_on_ = false, at_safe_point_ = false;
+    std::atomic<bool> takes_blocks_ = false;
     std::vector<Sample> fresh_, nursery_;
     size_t nursery_frames_ = 0;
     std::vector<sampler::Collection> unreported_;

@@ -81,7 +81,7 @@ std::string find_functions() {
     PERFGAP_NEED(class_path), PERFGAP_NEED(sym2str), PERFGAP_NEED(attr_get), PERFGAP_NEED(tracearg_method_id);
     PERFGAP_NEED(tracearg_defined_class);
     PERFGAP_NEED(thread_wakeup_alive), PERFGAP_NEED(fiber_current), PERFGAP_NEED(fiber_scheduler_get);
-    PERFGAP_NEED(fiber_alive_p);
+    PERFGAP_NEED(fiber_alive_p), PERFGAP_NEED(gc);
     if (found_version >= 303) PERFGAP_NEED(profile_thread_frames), PERFGAP_NEED(internal_thread_add_event_hook);
     finder.need(rb.native_thread_p, "ruby_native_thread_p");
     finder.need(rb.thread_has_gvl_p, "ruby_thread_has_gvl_p");
@@ -240,6 +240,10 @@ size_t size_of(Value object) {
     const bool is_unsafe = type == Type::memo || type == Type::included_module ||
                            (found_version >= 400 && (type == Type::a_class || type == Type::a_module));
     if (is_plain || (!is_unsafe && rb.during_gc() == 0)) return rb.obj_memsize_of(object);
+    return slot_size_of(object);
+}
+
+size_t slot_size_of(Value object) {
     return rb.gc_obj_slot_size != nullptr ? rb.gc_obj_slot_size(object) : smallest_slot;
 }
 

@@ -111,6 +111,7 @@ struct Functions {
     Value (*gc_location)(Value);
     Value (*gc_disable)();
     Value (*gc_enable)();
+    void (*gc)();
     size_t (*gc_count)();
     size_t (*gc_stat)(Value);
     Value (*gc_latest_gc_info)(Value);
@@ -198,6 +199,7 @@ std::string class_name(Value object);
 
 // As ObjectSpace.memsize_of counts it. Within a collection, and for the VM's own objects, some have only their slot.
 size_t size_of(Value object);
+size_t slot_size_of(Value object);
 
 // Whether it is a method or a piece of code that has not been freed. It may be any word.
 bool is_frame(Value value);

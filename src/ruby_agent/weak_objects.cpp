@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "ruby_agent/large_blocks.h"
+
 namespace perfgap::ruby {
 namespace {
 
@@ -11,10 +13,12 @@ uint32_t collections_marked() { return rb.gc_count() - (gc_phase() == GcPhase::m
 
 }  // namespace
 
-void WeakObjects::begin() {
+void WeakObjects::begin(bool without_large_blocks) {
     end();
+    without_large_blocks_ = without_large_blocks;
     collections_ = collections_marked();
-    major_collections_ = 0;
+    note_sweeping();
+    major_collections_ = major_collections();
 }
 
 void WeakObjects::end() {
@@ -31,8 +35,19 @@ std::shared_ptr<WeakObject> WeakObjects::add(Value object) {
 
 bool WeakObjects::are_in_step() const { return collections_ == collections_marked(); }
 
-void WeakObjects::on_end_of_marking() {
-    if (!are_in_step()) return;
+void WeakObjects::note_sweeping() { swept_collections_ = collections_ - (gc_phase() == GcPhase::sweeping ? 1 : 0); }
+
+uint32_t WeakObjects::age_of(const WeakObject& weak) const {
+    return weak.is_block ? std::max<uint32_t>(swept_collections_, weak.born) - weak.born : collections_ - weak.born;
+}
+
+size_t WeakObjects::live_size(Value object, size_t size) const {
+    const size_t slot = slot_size_of(object);
+    return without_large_blocks_ && size >= slot + least_large_block ? slot : size;
+}
+
+bool WeakObjects::on_end_of_marking() {
+    if (!are_in_step()) return false;
     const auto drop_the_dead = [](List& list) {
         std::erase_if(list, [](const std::shared_ptr<WeakObject>& weak) {
             const bool stays = weak.use_count() > 1 && is_marked(weak->object);
@@ -40,14 +55,15 @@ void WeakObjects::on_end_of_marking() {
             return !stays;
         });
     };
-    if (const uint64_t majors = major_collections(); std::exchange(major_collections_, majors) != majors) {
-        drop_the_dead(old_);
-    }
+    const uint64_t majors = major_collections();
+    const bool is_major = std::exchange(major_collections_, majors) != majors;
+    if (is_major) drop_the_dead(old_);
     drop_the_dead(young_);
     const auto promoted = std::ranges::partition(young_, [](const auto& weak) { return !is_old(weak->object); });
     old_.insert(old_.end(), promoted.begin(), promoted.end());
     young_.erase(promoted.begin(), promoted.end());
     ++collections_;
+    return is_major;
 }
 
 void WeakObjects::on_compaction() {
@@ -66,7 +82,7 @@ void WeakObjects::measure(uint32_t min_age) {
     for (size_t i = 0; i < young_.size() && (min_age == 0 || age_of(*young_[i]) > 0); ++i) wanted.push_back(young_[i]);
     for (const auto& weak : wanted) {
         if (const Value object = weak->object; object != 0)
-            weak->bytes.store(size_of(object), std::memory_order_relaxed);
+            weak->bytes.store(live_size(object, size_of(object)), std::memory_order_relaxed);
     }
 }
 

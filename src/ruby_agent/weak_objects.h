@@ -12,7 +12,8 @@ namespace perfgap::ruby {
 struct WeakObject {
     std::atomic<Value> object;  // 0 once it is known to be dead
     std::atomic<uint64_t> bytes = 0;
-    uint32_t born = 0;  // the number of collections before it
+    uint32_t born = 0;      // the number of collections before it
+    bool is_block = false;  // of malloc, and `object` is its address
 };
 
 // Weak references to objects of any kind, frozen and internal ones too.
@@ -22,12 +23,16 @@ struct WeakObject {
 class WeakObjects {
 public:
     // From now on `on_end_of_marking` must be called for each collection.
-    void begin();
+    // `without_large_blocks` says that those are sampled by themselves.
+    void begin(bool without_large_blocks);
     // Leaves the entries as they are, and never looks at their objects again.
     void end();
 
     std::shared_ptr<WeakObject> add(Value object);
-    void on_end_of_marking();
+    // Returns whether it was a major collection.
+    bool on_end_of_marking();
+    // A dead block is freed only when its owner is swept.
+    void note_sweeping();
     void on_compaction();
 
     // False if a collection went by without notice, after which no object may be touched.
@@ -35,9 +40,11 @@ public:
 
     // Takes the sizes of those that have reached an age.
     void measure(uint32_t min_age);
+    // What an object of this size counts for in the live heap.
+    size_t live_size(Value object, size_t size) const;
 
     // From any thread.
-    uint32_t age_of(const WeakObject& weak) const { return collections_ - weak.born; }
+    uint32_t age_of(const WeakObject& weak) const;
     uint32_t collections() const { return collections_; }
 
 private:
@@ -45,7 +52,8 @@ private:
 
     List young_, old_;  // only a major collection frees the old
     uint64_t major_collections_ = 0;
-    std::atomic<uint32_t> collections_ = 0;
+    bool without_large_blocks_ = false;
+    std::atomic<uint32_t> collections_ = 0, swept_collections_ = 0;
 };
 
 }  // namespace perfgap::ruby

@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "recording/event_options.h"
 #include "recording/kernel.h"
 #include "sampler/host/address_space.h"
 #include "sampler/memory/memory_ledger.h"
@@ -58,7 +59,7 @@ struct Recorder::Session {
     int64_t written_cpu = 0;  // how far the sampler's `sampled_cpu` has been written
     std::set<std::string> warnings;
     size_t most_remembered = least_remembered;
-    bool samples_cpu = false, has_stopped = false;
+    bool samples_cpu = false, has_stopped = false, is_collecting = false;
 };
 
 Recorder::Recorder(RuntimeAdapter& runtime, EventSource& source) : runtime_(runtime), source_(source) {}
@@ -165,6 +166,10 @@ int64_t Recorder::serve(bool chunk_is_due) {
     }
     const int64_t next_turn = samples_wall ? session.next_wall : now() + idle_period;
     if (!chunk_is_due) return next_turn;
+    if (session.is_collecting) {
+        if (!write_chunk(false)) close();
+        return next_turn;
+    }
 
     const Mode mode = takes_samples_ ? session.file.current_mode() : Mode::off;
     const auto elapsed = static_cast<uint64_t>(now() - session.started);
@@ -173,6 +178,7 @@ int64_t Recorder::serve(bool chunk_is_due) {
     const bool last =
         lacks_memory || mode == Mode::ended || (settings.duration_ns > 0 && elapsed >= settings.duration_ns);
     if (last) stop_sampling();
+    if (last && !lacks_memory && (settings.events & recording::collect_at_end) != 0) source_.collect_whole_heap();
     const uint32_t part = session.writer.part() != 0 ? session.file.current_series().part : 0;
     if (session.events && part != session.writer.part()) session.events->cut();
     if (session.events && mode != Mode::on) session.events->set_open(false);
@@ -191,6 +197,33 @@ void Recorder::finish() {
     stop_sampling();
     write_chunk(true);
     session_->started = 0;  // tidying up would only delay the exit
+}
+
+bool Recorder::begin_last_collection() {
+    const std::unique_lock lock(mutex_, longest_wait_for_chunk);
+    if (!lock || session_ == nullptr || session_->started == 0) return false;
+    Session& session = *session_;
+    if (!session.events || !session.events->follows_objects()) return false;
+    session.events->make_snapshot_due();
+    if (!write_chunk(false)) {
+        close();
+        return false;
+    }
+    session.is_collecting = true;
+    session.samples_cpu = false;
+    cpu_sampler()->set_sampling(false);
+    pauses_.set_open(false);
+    return true;
+}
+
+void Recorder::end_last_collection() {
+    const std::unique_lock lock(mutex_, longest_wait_for_chunk);
+    if (!lock || session_ == nullptr || session_->started == 0 || !session_->is_collecting) return;
+    session_->is_collecting = false;
+    session_->events->note_end_of_program();
+    pauses_.set_open(true);
+    if (!write_chunk(false)) return close();
+    set_sampling(session_->file.current_mode() == Mode::on);
 }
 
 void Recorder::write_now(bool with_snapshot) {

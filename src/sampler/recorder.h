@@ -37,6 +37,10 @@ public:
     void warn(std::string_view text);
     // For when the process exits.
     void finish();
+    // The program is about to end, so a collection of its whole heap does no harm. The caller brings that about between
+    // these two, unless the first returns false. It is kept out of the profile, and the last snapshot follows it.
+    bool begin_last_collection();
+    void end_last_collection();
     // For a program that controls its own recording. Both return when the chunk is written.
     void write_now(bool with_snapshot);
     void end();

@@ -94,7 +94,7 @@ TEST_F(Series, FollowedObjectsKeepTheirStacksThroughManyParts) {
         }
         rotate(part, followed);
     }
-    writer.snapshot(9, 0, 0);
+    writer.snapshot({.time = 9});
     for (const recording::Pick& pick : followed) writer.pick(recording::Event::live, pick);
     end_chunk(9);
 

@@ -157,7 +157,7 @@ struct FakeHeap final : WeakHandles {
 
 TEST(LiveTable, AgesAnObjectOnlyInCollectionsThatCouldHaveFreedIt) {
     FakeHeap heap;
-    LiveTable table(heap, 0, 100, 3);
+    LiveTable table(heap, 100, 3);
     for (const int64_t time : {1, 2, 3, 25}) table.add(heap.allocate(time));
     const auto ages = [&] {
         std::vector<uint32_t> found;
@@ -183,7 +183,7 @@ TEST(LiveTable, StaysUnbiasedWhenItIsThinned) {
     std::array<double, 2> totals{};
     for (uint64_t seed = 0; seed < 50; ++seed) {
         FakeHeap heap;
-        LiveTable table(heap, 0, 400, recording::scramble(seed));
+        LiveTable table(heap, 400, recording::scramble(seed));
         for (int i = 0; i < 4000; ++i) table.add(heap.allocate(1, i % 2 == 0 ? 100 : 400));
         EXPECT_LT(table.entries().size(), 400);
         EXPECT_EQ(table.entries().size(), heap.addresses.size());

@@ -53,6 +53,22 @@ std::array<report::Cell, 3> amount_cells(const WeightEstimate& amount, report::C
     return {cell(std::llround(amount.value)), cell(std::llround(amount.low)), cell(std::llround(amount.high))};
 }
 
+bool has_sizes_at_birth(const ProfileView& view) {
+    return view.event() == profile::events::alloc &&
+           std::ranges::any_of(view.profile().processes, [](const profile::Process& process) {
+               return !process.counters.empty() && process.runtime.kind().id == recording::RuntimeId::ruby;
+           });
+}
+
+// To have taken every object makes a sum exact only if their sizes are.
+std::string describe_bytes_reach(const ProfileView& view, const WeightEstimate& bytes) {
+    if (bytes.value > 0 && bytes.low == bytes.high) {
+        if (has_sizes_at_birth(view)) return "at birth";
+        if (view.event() == name_of(recording::Event::classes)) return "roughly";
+    }
+    return describe_reach(bytes);
+}
+
 // Start-up and each thread's first allocation buffer account for some of a difference.
 bool is_explained(const WeightEstimate& estimate, double counted) {
     const double slack = std::max(0.02 * counted, 32.0 * (1 << 20));
@@ -124,16 +140,18 @@ void add_memory_totals(const ProfileView& view, report::Document& document) {
                                                      {"objects", "", object_cells[0]},
                                                      {"objects_low", "", object_cells[1]},
                                                      {"objects_high", "", object_cells[2]}});
-    const bool live = view.event() == profile::events::live;
-    std::string sentence = fmt::format("{}: {}", live ? "Live" : "Allocated", byte_cells[0].shown);
-    if (bytes.value > 0) sentence += fmt::format(" ({})", describe_reach(bytes));
+    const bool allocated = view.event() == profile::events::alloc;
+    std::string sentence = fmt::format("{}: {}", allocated ? "Allocated" : "Live", byte_cells[0].shown);
+    if (bytes.value > 0) sentence += fmt::format(" ({})", describe_bytes_reach(view, bytes));
     if (objects.value > 0)
         sentence += fmt::format(" in {} objects ({})", object_cells[0].shown, describe_reach(objects));
     document.headline.push_back(sentence + '.');
-    if (live) {
-        add_live_totals(view, document);
-    } else {
-        add_allocation_totals(view, document, bytes, objects.value);
+    if (view.event() == profile::events::live) add_live_totals(view, document);
+    if (allocated) add_allocation_totals(view, document, bytes, objects.value);
+    if (has_sizes_at_birth(view)) {
+        document.closing.emplace_back(
+            "Ruby's objects count with their size at birth. What a string, array or hash grows by later is missing "
+            "here; -e live has it for those that stay.");
     }
 }
 
@@ -188,7 +206,7 @@ report::Table memory_table(const ProfileView& view, profile::Grouping grouping, 
         const auto [b, b_low, b_high] = amount_cells(bytes, report::bytes);
         const auto [n, n_low, n_high] = amount_cells(objects, report::count, objects.value > 0);
         table.rows.push_back({report::text(row.name), report::count(row.self.samples), b, b_low, b_high,
-                              report::text(describe_reach(bytes), report::Tone::muted),
+                              report::text(describe_bytes_reach(view, bytes), report::Tone::muted),
                               report::percent(whole > 0 ? bytes.value / whole : 0), n, n_low, n_high,
                               report::text(describe_reach(objects), report::Tone::muted),
                               rate_cell(bytes.value, seconds, format_bytes),

@@ -11,12 +11,21 @@
 #include "base/units.h"
 #include "profile/load.h"
 #include "profile/views/call_tree.h"
+#include "profile/views/held.h"
 #include "stats/estimate.h"
 
 namespace perfgap::answers {
 namespace {
 
 using report::Audience;
+
+// The events that come with `live` are kept in its snapshots.
+std::string prepare_event(profile::Profile& profile, const ProfileRequest& request) {
+    const recording::EventKind* kind = recording::kind_of(to_lower(request.event));
+    if (kind != nullptr && kind->comes_with_live() && !profile.snapshots.empty())
+        profile.samples[std::string(kind->name)] = held_at_end(profile, event_of(*kind));
+    return choose_event(profile, request.event, profile::describe_files(request.files));
+}
 
 // By default, what the recording kept. Other sources know no ages.
 uint32_t choose_min_age(const profile::Profile& profile, const ProfileRequest& request, std::string_view event) {
@@ -42,6 +51,7 @@ std::string_view advice_without_samples(std::string_view event) {
         case recording::Trigger::allocation:
             return "the recording has no samples; record for longer, or with a shorter --alloc-interval";
         case recording::Trigger::survival:
+            if (kind->comes_with_live()) return "none of these was held at the end; only HotSpot tells of them";
             return "no sampled object has survived enough collections; record for longer, or with --min-age 0";
         default:
             return "";  // the first occurrences are always taken
@@ -88,7 +98,7 @@ ProfileView::ProfileView(const ProfileRequest& request, profile::ShownProfile sh
     : request_(request),
       idle_seconds_(shown.idle_seconds),
       profile_(std::move(shown.profile)),
-      event_(choose_event(profile_, request.event, profile::describe_files(request.files))),
+      event_(prepare_event(profile_, request)),
       min_age_(choose_min_age(profile_, request, event_)),
       samples_(old_enough(profile_.samples[event_], min_age_)),
       whole_(profile::tally_of(samples_)),

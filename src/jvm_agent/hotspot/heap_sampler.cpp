@@ -40,6 +40,10 @@ HeapSampler::HeapSampler(jvmtiEnv& jvmti, const VmStructs& structs, const HotSpo
     knows_buffer_ = layout.complete();
 }
 
+void HeapSampler::set_pace(const recording::EventSettings& settings) {
+    pace_.begin(settings, longest_unsteered_interval, sampler::now());
+}
+
 // A steered JVM is told to report every object. It then does so only on a new thread, and after an object that it could
 // not report, which is when the steering needs to take over.
 void HeapSampler::begin(jvmtiEnv& jvmti, uint64_t interval) {
@@ -54,10 +58,17 @@ double HeapSampler::on_report(JNIEnv& /*jni*/, jobject object, uint64_t bytes) {
     const uintptr_t thread = knows_buffer_ ? threads_.current() : 0;
     const bool may_steer = thread != 0 && interval_ != 0;
     if (thread != 0 && jdk_release_ < first_release_to_keep_mark) mark_if_outside_buffer(thread, object, bytes);
-    if (may_steer && steers_) return steer(thread, bytes) ? sampler::chance_of_object(bytes, interval_) : 0;
-    if (may_steer) watch_countdown(thread, bytes);
-    return sampler::thin(sampler::chance_of_object(bytes, unsteered_interval_),
-                         sampler::chance_of_object(bytes, interval_), random_);
+    const uint64_t interval = pace_.interval();
+    double chance = 0;
+    if (may_steer && steers_) {
+        chance = steer(thread, bytes);
+    } else {
+        if (may_steer) watch_countdown(thread, bytes);
+        chance = sampler::thin(sampler::chance_of_object(bytes, unsteered_interval_),
+                               sampler::chance_of_object(bytes, interval), random_);
+    }
+    if (chance > 0) pace_.add(sampler::now(), interval);
+    return chance;
 }
 
 // The JVM draws the next countdown before it reports an object, so it must run out within the next one reported.
@@ -75,12 +86,17 @@ void HeapSampler::watch_countdown(uintptr_t thread, uint64_t bytes) {
 }
 
 // A collection may take the buffer away meanwhile. The next object then needs a new one and is reported for that.
-bool HeapSampler::steer(uintptr_t thread, uint64_t bytes) {
+double HeapSampler::steer(uintptr_t thread, uint64_t bytes) {
     const uint64_t position = threads_.allocated_by(thread);
-    const bool is_sample = allocation_points.holds_point(position - bytes, position, interval_, random_);
+    // The point that is waiting was drawn for the pace as it was then.
+    const uint64_t last = allocation_points.interval();
+    const uint64_t interval = last != 0 && last <= interval_ ? last : pace_.interval();
+    const bool is_sample = allocation_points.holds_point(position - bytes, position, interval, random_);
+    const double chance = is_sample ? sampler::chance_of_object(bytes, interval) : 0;
+    allocation_points.change_interval(position, pace_.interval(), random_);
     if (jdk_release_ >= first_exact_release) {
         *thread_word(thread + countdown_at_) = allocation_points.countdown(position, {});
-        return is_sample;
+        return chance;
     }
     const uintptr_t top = read_thread_word(thread + top_at_), end = read_thread_word(thread + end_at_);
     const bool steady = top != 0 && end > top && top == read_thread_word(thread + top_at_);
@@ -88,7 +104,7 @@ bool HeapSampler::steer(uintptr_t thread, uint64_t bytes) {
                                            .kept_rest = read_thread_word(thread + kept_rest_at_) * sizeof(uintptr_t),
                                            .next_size = read_thread_word(thread + next_size_at_) * sizeof(uintptr_t)};
     *thread_word(thread + countdown_at_) = allocation_points.countdown(position, buffer);
-    return is_sample;
+    return chance;
 }
 
 // After an object that did not fit the buffer, JDK 11 forgets to end the buffer early, and reports nothing from the

@@ -6,6 +6,7 @@
 
 #include "jvm_agent/allocation_sampler.h"
 #include "jvm_agent/hotspot/threads.h"
+#include "sampler/objects/pace.h"
 #include "sampler/random.h"
 
 namespace perfgap::jvm {
@@ -22,13 +23,15 @@ class HeapSampler final : public AllocationSampler {
 public:
     HeapSampler(jvmtiEnv& jvmti, const VmStructs& structs, const HotSpotThreads& threads, int jdk_release);
 
+    // Before `begin`.
+    void set_pace(const recording::EventSettings& settings);
     void begin(jvmtiEnv& jvmti, uint64_t interval) override;
     void end(jvmtiEnv& jvmti) override;
     double on_report(JNIEnv& jni, jobject object, uint64_t bytes) override;
 
 private:
     void watch_countdown(uintptr_t thread, uint64_t bytes);
-    bool steer(uintptr_t thread, uint64_t bytes);
+    double steer(uintptr_t thread, uint64_t bytes);
     void mark_if_outside_buffer(uintptr_t thread, jobject object, uint64_t bytes) const;
 
     jvmtiEnv& jvmti_;
@@ -37,6 +40,7 @@ private:
     uintptr_t countdown_at_, top_at_, end_at_, kept_rest_at_, next_size_at_;
     bool knows_buffer_;
     uint64_t interval_ = 0, unsteered_interval_ = 0;
+    sampler::Pace pace_;
     std::atomic<int> evidence_ = 0;
     std::atomic<bool> steers_ = false;
     sampler::Random random_;

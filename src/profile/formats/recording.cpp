@@ -170,7 +170,7 @@ private:
         for (RecordCursor records(chunk.records); !records.done();) {
             const uint64_t type = records.number();
             RecordCursor record(records.bytes());
-            if (type == 0 || type > index_of(Record::memory)) continue;
+            if (type == 0 || type > index_of(Record::deaths)) continue;
             const uint64_t argument = record.number();
             read_about_process(static_cast<Record>(type), argument, record, state);
             if (parts_ == RecordingParts::all) read_about_samples(static_cast<Record>(type), argument, record, state);
@@ -257,6 +257,8 @@ private:
         if (type == Record::retirements) read_retirements(checked_time(argument), record, state);
         if (type == Record::snapshots) read_snapshots(record, state);
         if (type == Record::picks) read_picks(state.text(argument), record, state);
+        if (type == Record::held) read_held(recording::kind_of(state.text(argument)), record, state);
+        if (type == Record::deaths) read_deaths(checked_time(argument), record, state);
         if (type == Record::waits) read_waits(record, state);
         if (type == Record::wakes) read_wakes(record, state);
         if (type == Record::starts) read_starts(record, state);
@@ -338,12 +340,14 @@ private:
     }
 
     void read_snapshots(RecordCursor& record, ProcessState& state) {
-        record.rows<3>([&](uint64_t time, uint64_t min_age, uint64_t younger_bytes) {
+        record.rows<5>([&](uint64_t time, uint64_t min_age, uint64_t younger_bytes, uint64_t examined, uint64_t ends) {
             state.last_snapshot = profile_.snapshots.size();
             profile_.snapshots.push_back({.process = state.id,
                                           .time = checked_time(time),
                                           .min_age = static_cast<uint32_t>(min_age),
-                                          .younger_bytes = static_cast<double>(younger_bytes)});
+                                          .younger_bytes = static_cast<double>(younger_bytes),
+                                          .examined = checked_time(examined),
+                                          .at_exit = ends != 0});
         });
     }
 
@@ -360,17 +364,44 @@ private:
             if (stratum != 0 && (live || event == events::alloc)) {
                 (live ? live_strata : alloc_strata_).push_back({samples.size(), static_cast<uint32_t>(stratum)});
             }
-            const double objects = weight_of_odds(odds);
-            samples.push_back({.time = checked_time(times.decode(time)),
-                               .weight = static_cast<double>(amount) * unit * objects,
-                               .thread = thread(state, id),
-                               .stack = stack(state, node),
-                               .type = profile_.names.intern(state.text(type)),
-                               .age = static_cast<uint32_t>(age),
-                               .objects = objects,
-                               .chance = 1 / objects});
+            samples.push_back(pick_of(state, {times.decode(time), id, node, type, amount, odds}));
+            samples.back().weight *= unit;
+            samples.back().age = static_cast<uint32_t>(age);
         });
         allow_for_strata(profile_, samples, live_strata);
+    }
+
+    Sample pick_of(ProcessState& state, const std::array<uint64_t, 6>& row) {
+        const auto [time, id, node, type, amount, odds] = row;
+        const double objects = weight_of_odds(odds);
+        return {.time = checked_time(time),
+                .weight = static_cast<double>(amount) * objects,
+                .thread = thread(state, id),
+                .stack = stack(state, node),
+                .type = profile_.names.intern(state.text(type)),
+                .objects = state.text(type) == recording::ruby_contents ? 0 : objects,
+                .chance = 1 / objects};
+    }
+
+    void read_held(const recording::EventKind* kind, RecordCursor& record, ProcessState& state) {
+        if (kind == nullptr || !kind->comes_with_live() || !state.last_snapshot) return;
+        std::vector<Sample>& samples = profile_.snapshots[*state.last_snapshot].outside_heap[event_of(*kind)];
+        recording::Delta times;
+        record.rows<7>([&](uint64_t time, uint64_t id, uint64_t node, uint64_t type, uint64_t amount, uint64_t odds,
+                           uint64_t age) {
+            samples.push_back(pick_of(state, {times.decode(time), id, node, type, amount, odds}));
+            samples.back().age = static_cast<uint32_t>(age);
+        });
+    }
+
+    void read_deaths(int64_t found, RecordCursor& record, ProcessState& state) {
+        recording::Delta times;
+        record.rows<7>([&](uint64_t time, uint64_t id, uint64_t node, uint64_t type, uint64_t amount, uint64_t odds,
+                           uint64_t event) {
+            const Sample sample = pick_of(state, {times.decode(time), id, node, type, amount, odds});
+            if (event < recording::event_kinds.size())
+                profile_.deaths.push_back({sample, found, static_cast<recording::Event>(event)});
+        });
     }
 
     void read_waits(RecordCursor& record, ProcessState& state) {

@@ -103,7 +103,12 @@ void apply_filter(const Filter& filter, Profile& profile) {
         cut(samples, is_span(event));
         left += samples.size();
     }
-    for (LiveSnapshot& snapshot : profile.snapshots) cut(snapshot.samples, false);
+    for (LiveSnapshot& snapshot : profile.snapshots) {
+        cut(snapshot.samples, false);
+        for (auto& [event, samples] : snapshot.outside_heap) cut(samples, false);
+    }
+    std::erase_if(profile.deaths,
+                  [&](const Death& death) { return fails(death.sample) || !range.contains(death.sample.time); });
     if (left == 0) profile.warnings.emplace_back("no sample passes the filters");
 }
 

@@ -34,6 +34,13 @@ public:
         return true;
     }
 
+    // The points from here on have another mean gap.
+    void change_interval(uint64_t position, uint64_t interval, Random& random) {
+        if (interval != interval_) next_ = position + random.exponential(interval);
+        interval_ = interval;
+    }
+    uint64_t interval() const { return interval_; }  // 0 at first
+
     uint64_t countdown(uint64_t position, const AllocationBuffer& buffer) const {
         const uint64_t gap = next_ - position;
         // The runtime is late by one buffer at most, so from afar it can be left to itself.

@@ -22,6 +22,7 @@ constexpr int64_t cpu_per_free_object = 6000;
 
 AllocationWindows::AllocationWindows(double chance, uint64_t objects, uint64_t seed)
     : chance_(chance),
+      next_chance_(chance),
       first_object_(objects),
       random_(seed),
       objects_(objects),
@@ -46,6 +47,7 @@ uint64_t AllocationWindows::blocks_for_next_stratum(uint64_t block) const {
 }
 
 void AllocationWindows::begin_stratum() {
+    chance_ = next_chance_;
     const uint64_t blocks = blocks_for_next_stratum(block_objects);
     stratum_begin_ = stratum_end_;
     stratum_end_ += blocks * block_objects;

@@ -34,6 +34,10 @@ public:
     uint64_t check(const Check& check);
     bool wants_hook() const { return objects_ + lead() >= window_begin_; }
 
+    // The chance changes only between strata.
+    void ask_for_chance(double chance) { next_chance_ = chance; }
+    double chance() const { return chance_; }
+
     // Samples of one stratum share their luck. 0 if the window is the whole stratum, so that they do not.
     uint32_t stratum() const { return is_whole_ ? 0 : strata_; }
 
@@ -45,7 +49,7 @@ private:
     void draw_window(uint64_t from, uint64_t block);
     uint64_t draw_skip();
 
-    const double chance_;
+    double chance_, next_chance_;
     const uint64_t first_object_;
     Random random_;
     uint64_t objects_, next_ = 0;  // the number of the next object to take, or the window's end

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
 #include <cstdint>
@@ -40,6 +41,22 @@ public:
 private:
     const double budget_;
     std::atomic<int64_t> window_ = 0, seen_ = 0;
+};
+
+// Chances for the deaths of sampled objects. The first few from each stack are all taken and the n-th with a chance
+// that falls as 1 / n, so a rare site is not drowned by the garbage of others. Stacks may share a count.
+class ChancesByStack {
+public:
+    double offer(uint64_t stack) {
+        uint32_t& seen = seen_[stack % seen_.size()];
+        if (seen < UINT32_MAX) ++seen;
+        return std::min(1.0, first_taken / seen);
+    }
+
+private:
+    static constexpr double first_taken = 24;
+
+    std::array<uint32_t, 8191> seen_{};
 };
 
 // Chances for waits. All of a millisecond or more are taken, the first few of each tenth of a second too, and the

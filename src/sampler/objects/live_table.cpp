@@ -1,9 +1,9 @@
 #include "sampler/objects/live_table.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "recording/glossary.h"
-#include "sampler/objects/chances.h"
 
 namespace perfgap::sampler {
 
@@ -54,29 +54,44 @@ bool LiveTable::stays_after(std::span<const Collection> collections, Entry& entr
     return true;
 }
 
+// Returns false, for `keep_if`.
+bool LiveTable::drop_as_dead(Entry entry) {
+    const double chance = death_chances_.offer(entry.pick.node);
+    entry.pick.chance *= chance;
+    if (random_.happens(chance)) deaths_.push_back(entry);
+    return false;
+}
+
 void LiveTable::update(std::span<const Collection> collections) {
     if (collections.empty()) return;
-    keep_if([&](Entry& entry) { return stays_after(collections, entry); });
-    if (entries_.size() < capacity_ / 4) interval_ = std::max(interval_ / 2, least_interval_);
+    keep_if([&](Entry& entry) { return stays_after(collections, entry) || drop_as_dead(entry); });
+    if (entries_.size() < capacity_ / 4) interval_ /= 2;
 }
 
 void LiveTable::refresh() {
-    keep_if([&](Entry& entry) { return handles_.refresh(entry.place.handle, entry.pick); });
+    keep_if([&](Entry& entry) { return handles_.refresh(entry.place.handle, entry.pick) || drop_as_dead(entry); });
 }
 
-void LiveTable::write_snapshot(recording::Writer& writer, int64_t time, uint32_t min_age, double withheld_bytes) const {
-    double younger_bytes = withheld_bytes;
+// Memory outside the heap is there whatever its age.
+void LiveTable::write_snapshot(recording::Writer& writer, recording::Snapshot snapshot) const {
+    double younger_bytes = 0;
     for (const Entry& entry : entries_) {
-        if (entry.pick.age >= min_age) {
-            writer.pick(Event::live, entry.pick);
+        if (entry.pick.age >= snapshot.min_age || entry.event != Event::live) {
+            writer.pick(entry.event, entry.pick);
         } else {
             younger_bytes += static_cast<double>(entry.pick.amount) / entry.pick.chance;
         }
     }
-    writer.snapshot(time, min_age, static_cast<uint64_t>(younger_bytes));
+    snapshot.younger_bytes += static_cast<uint64_t>(younger_bytes);
+    writer.snapshot(snapshot);
+}
+
+void LiveTable::write_deaths(recording::Writer& writer, int64_t time) {
+    for (const Entry& entry : std::exchange(deaths_, {})) writer.death(time, entry.event, entry.pick);
 }
 
 void LiveTable::carry_over(recording::Writer::Known known, recording::Writer& writer) {
+    death_chances_ = {};
     if (entries_.empty()) return;
     recording::Glossary glossary(std::move(known));
     for (Entry& entry : entries_) glossary.carry(entry.pick, writer);

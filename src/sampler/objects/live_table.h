@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "recording/writer.h"
+#include "sampler/objects/chances.h"
 #include "sampler/output/sample_buffers.h"
 #include "sampler/random.h"
 
@@ -30,7 +31,8 @@ protected:
     ~WeakHandles() = default;
 };
 
-// The sampled objects that have not been seen to die, and their ages. For one thread at a time.
+// The sampled objects that have not been seen to die, and their ages; likewise the memory outside the heap that comes
+// with `live`. For one thread at a time.
 //
 // A full table is thinned as if it had been sampled at a longer interval, so its sums stay unbiased and a heap of any
 // size fits. The interval falls again when there is room.
@@ -39,10 +41,11 @@ public:
     struct Entry {
         recording::Pick pick;  // its time is that of the allocation
         ObjectPlace place;
+        Event event = Event::live;
     };
 
-    LiveTable(WeakHandles& handles, uint64_t interval, size_t capacity, uint64_t seed)
-        : handles_(handles), least_interval_(interval), interval_(interval), capacity_(capacity), random_(seed) {}
+    LiveTable(WeakHandles& handles, size_t capacity, uint64_t seed)
+        : handles_(handles), capacity_(capacity), random_(seed) {}
 
     // Takes over the handle.
     void add(Entry entry);
@@ -52,8 +55,10 @@ public:
     void update(std::span<const Collection> collections);
 
     void refresh();
-    // `withheld_bytes` are those of young objects that are not in the table.
-    void write_snapshot(recording::Writer& writer, int64_t time, uint32_t min_age, double withheld_bytes = 0) const;
+    // Its `younger_bytes` are those of young objects that are not in the table.
+    void write_snapshot(recording::Writer& writer, recording::Snapshot snapshot) const;
+    // A sample of those that have been dropped as dead since the last call.
+    void write_deaths(recording::Writer& writer, int64_t time);
     void clear();
     // For when the writer has forgotten its ids.
     void carry_over(recording::Writer::Known known, recording::Writer& writer);
@@ -63,16 +68,18 @@ public:
 private:
     bool stays_after_thinning(Entry& entry);
     bool stays_after(std::span<const Collection> collections, Entry& entry);
+    bool drop_as_dead(Entry entry);
 
     template <typename Stays>
     void keep_if(Stays stays);
 
     WeakHandles& handles_;
-    const uint64_t least_interval_;
-    uint64_t interval_;
+    uint64_t interval_ = 0;
     const size_t capacity_;
     Random random_;
     recording::PagedVector<Entry> entries_;
+    ChancesByStack death_chances_;
+    std::vector<Entry> deaths_;
 };
 
 }  // namespace perfgap::sampler

@@ -24,7 +24,7 @@ EventWriter::EventWriter(const recording::EventSettings& settings, int64_t part_
       queue_(queue),
       writer_(writer),
       stacks_(stacks),
-      live_(source, source.samples_by_size() ? settings.alloc_interval : 0, live_capacity, now()) {}
+      live_(source, live_capacity, now()) {}
 
 void EventWriter::write_wall_samples() {
     const int64_t time = now();
@@ -56,11 +56,12 @@ void EventWriter::write_queued(bool last) {
     source_.report(writer_);
     const bool follows_waits = source_.follows_waits();
     if (follows_waits && !std::exchange(has_announced_waits_, true)) writer_.property(recording::property::waits, "");
-    const bool follows = source_.follows_objects();
+    const bool follows = follows_objects();
     // Taken first, so that the objects that they could have freed are in the table when they are applied.
     const std::vector<Collection> collections = follows ? source_.take_collections() : std::vector<Collection>();
     queue_.drain([&](const RawSample& sample, std::span<const RawFrame> frames) { write_one(sample, frames); });
     if (follows) follow_objects(collections, last);
+    live_.write_deaths(writer_, now());
     if (follows_waits) run_queues_.write(std::exchange(is_cut_, false) || !queue_.is_open());
 }
 
@@ -104,14 +105,36 @@ void EventWriter::write_one(const RawSample& sample, std::span<const RawFrame> f
                                .amount = sample.weight,
                                .chance = sample.chance,
                                .stratum = sample.stratum};
-    if (sample.event != Event::live && settings_.has(sample.event)) writer_.pick(sample.event, pick);
-    if (sample.object.handle != 0) live_.add({pick, sample.object});
+    const bool is_new_object = sample.event == Event::alloc;
+    if (is_new_object) {
+        write_allocation(pick);
+    } else if (sample.event != Event::live && settings_.has(sample.event)) {
+        writer_.pick(sample.event, pick);
+    }
+    if (sample.object.handle == 0) {
+        if (sample.event == Event::live) writer_.death(now(), Event::live, pick);
+    } else if (has_last_snapshot_) {
+        source_.release(sample.object.handle);
+    } else {
+        live_.add({pick, sample.object, is_new_object ? Event::live : sample.event});
+    }
 }
 
-// Objects that have an age change only in collections, so a snapshot of those bears the time of the last one.
+// `live` may have taken more than the recording's interval asks for.
+void EventWriter::write_allocation(recording::Pick pick) {
+    if (!settings_.has(Event::alloc)) return;
+    if (source_.samples_by_size() && settings_.has(Event::live))
+        pick.chance = thin(pick.chance, chance_of_object(pick.amount, settings_.alloc_interval), random_);
+    if (pick.chance > 0) writer_.pick(Event::alloc, pick);
+}
+
+// Objects that have an age change only in collections, so a snapshot that follows one bears its time.
 void EventWriter::follow_objects(std::span<const Collection> collections, bool last) {
     live_.update(collections);
-    for (const Collection& collection : collections) last_collection_ = std::max(last_collection_, collection.began);
+    for (const Collection& collection : collections) {
+        last_collection_ = std::max(last_collection_, collection.began);
+        if (collection.whole) examined_ = std::max(examined_, collection.began);
+    }
     collected_since_snapshot_ = collected_since_snapshot_ || !collections.empty();
     const int64_t time = now();
     const bool with_newborn = settings_.min_age == 0;
@@ -119,14 +142,17 @@ void EventWriter::follow_objects(std::span<const Collection> collections, bool l
     const bool wanted = std::exchange(snapshot_is_wanted_, false) || last;
     if (!wanted && !(due && (with_newborn || collected_since_snapshot_))) return;
     live_.refresh();
-    snapshot_time_ = with_newborn || last_collection_ == 0 ? time : last_collection_;
-    live_.write_snapshot(writer_, snapshot_time_, settings_.min_age, source_.withheld_bytes());
+    snapshot_.time = with_newborn || wanted ? time : std::max(last_collection_, snapshot_.time);
+    snapshot_.younger_bytes = static_cast<uint64_t>(source_.withheld_bytes());
+    snapshot_.examined = examined_;
+    live_.write_snapshot(writer_, snapshot_);
+    has_last_snapshot_ = snapshot_.at_exit;
     last_snapshot_ = time;
     collected_since_snapshot_ = false;
 }
 
 void EventWriter::repeat_snapshot() {
-    if (snapshot_time_ != 0) live_.write_snapshot(writer_, snapshot_time_, settings_.min_age);
+    if (snapshot_.time != 0) live_.write_snapshot(writer_, snapshot_);
 }
 
 void EventWriter::release_objects() {

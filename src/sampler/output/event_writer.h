@@ -17,7 +17,10 @@ public:
     virtual bool follows_objects() const = 0;
     // False if each object has the same chance, whatever its size.
     virtual bool samples_by_size() const { return true; }
+    // For a runtime that any thread can ask to. Returns when it is done.
+    virtual void collect_whole_heap() {}
     // The estimated bytes of the young objects that it hands over only once they have survived, as `live` samples.
+    // Such a sample without a handle is of one that has died.
     virtual double withheld_bytes() const { return 0; }
     // Those that have ended since the last call.
     virtual std::vector<Collection> take_collections() = 0;
@@ -63,6 +66,9 @@ public:
     // The last call takes a snapshot whether or not one is due.
     void write_queued(bool last);
     void make_snapshot_due() { snapshot_is_wanted_ = true; }
+    // The next snapshot is the last: what the program frees while it shuts down was no less its leak.
+    void note_end_of_program() { snapshot_is_wanted_ = snapshot_.at_exit = true; }
+    bool follows_objects() const { return source_.follows_objects() && !has_last_snapshot_; }
     void release_objects();
     // For when the writer has forgotten its ids.
     void carry_over(recording::Writer::Known known) { live_.carry_over(std::move(known), writer_); }
@@ -71,6 +77,7 @@ public:
 
 private:
     void write_one(const RawSample& sample, std::span<const RawFrame> frames);
+    void write_allocation(recording::Pick pick);
     void write_fact(const RawSample& sample, std::span<const RawFrame> frames);
     void follow_objects(std::span<const Collection> collections, bool last);
 
@@ -81,10 +88,13 @@ private:
     recording::Writer& writer_;
     StackWriter& stacks_;
     LiveTable live_;
+    recording::Snapshot snapshot_{.min_age = settings_.min_age};  // the last one
+    Random random_{recording::scramble(now())};
     RunQueues run_queues_{writer_, stacks_};
     const int64_t started_ = now();
-    int64_t last_wall_ = started_, last_snapshot_ = 0, snapshot_time_ = 0, last_collection_ = 0, opened_ = 0;
+    int64_t last_wall_ = started_, last_snapshot_ = 0, last_collection_ = 0, examined_ = 0, opened_ = 0;
     bool collected_since_snapshot_ = false, snapshot_is_wanted_ = false, is_cut_ = false, has_announced_waits_ = false;
+    bool has_last_snapshot_ = false;
 };
 
 }  // namespace perfgap::sampler
