@@ -97,7 +97,8 @@ void add_memory(Command& root) {
 void add_leaks(Command& root) {
     const auto request = std::make_shared<answers::ProfileRequest>();
     request->event = profile::events::live;
-    Command command = root.subcommand("leaks", "Rank allocation sites by the sustained growth of their live bytes");
+    Command command =
+        root.subcommand("leaks", "Find the lines whose objects, buffers, threads or classes keep piling up");
     add_view_options(command, *request);
     answer_with(command, request, answers::likely_leaks);
 }

@@ -87,8 +87,8 @@ TEST(Live, ShowsWhatIsKeptAndNotWhatChurns) {
         expect_near(row(top, "Events.keepPages")["bytes"], 100 * mebibyte, 0.14);
         EXPECT_EQ(row(top, "Events.keepHuge")["objects"], 10);
         EXPECT_FALSE(has_row(top, "Events.pages"));
-        EXPECT_FALSE(has_row(top, "Events.blocks"));
-        expect_near(top["summary"]["younger_bytes"], 5 * mebibyte, 0.25);
+        EXPECT_LE(row(top, "Events.blocks")["samples"], 2);  // the last are still held
+        EXPECT_LT(top["summary"]["younger_bytes"], mebibyte);
         EXPECT_THAT(run.top("-e live --min-age 0")["warnings"].dump(), HasSubstr("record with --min-age 0"));
     }
 }
@@ -97,12 +97,13 @@ TEST(Live, AgesOldAndHumongousObjectsOnlyInCollectionsThatCouldFreeThem) {
     const Recording run("-e live --min-age 0 --alloc-interval 64k",
                         "-XX:+UseG1GC -Xms256m -Xmx256m -Xmn128m Events ages");
     const json leaks = run.view("leaks out.pgr");
-    EXPECT_EQ(row(leaks, "Events.keepPages", "sites")["max_age"], 1);
-    EXPECT_EQ(row(leaks, "Events.keepHuge", "sites")["max_age"], 0);
+    // The collection at the end adds one.
+    EXPECT_EQ(row(leaks, "Events.keepPages", "sites")["max_age"], 2);
+    EXPECT_EQ(row(leaks, "Events.keepHuge", "sites")["max_age"], 1);
     const json young = row(leaks, "Events.fillCache", "sites");
-    EXPECT_GE(young["min_age"], 1);
-    EXPECT_LE(young["max_age"], 3);
-    EXPECT_FALSE(has_row(run.top("-e live --min-age 1"), "Events.keepHuge"));
+    EXPECT_GE(young["min_age"], 2);
+    EXPECT_LE(young["max_age"], 4);
+    EXPECT_FALSE(has_row(run.top("-e live --min-age 2"), "Events.keepHuge"));
 }
 
 TEST(Leaks, RanksSteadyGrowthAboveALargerCache) {

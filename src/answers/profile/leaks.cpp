@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "answers/profile/leak_sentences.h"
 #include "answers/profile/memory_view.h"
+#include "answers/profile/ownership.h"
 #include "base/error.h"
 #include "base/units.h"
-#include "profile/views/leaks.h"
+#include "profile/views/held.h"
 
 namespace perfgap::answers {
 namespace {
@@ -14,8 +16,6 @@ namespace {
 using profile::LeakSite;
 
 constexpr size_t sites_in_figure = 6;
-
-std::string signed_bytes(double bytes) { return (bytes < 0 ? "-" : "") + format_bytes(std::abs(bytes)); }
 
 // The age that this share of the site's bytes has not passed.
 uint32_t age_quantile(const LeakSite& site, double share) {
@@ -32,48 +32,55 @@ int64_t pid_of(const ProfileView& view, const LeakSite& site) {
 }
 
 std::vector<report::Cell> site_row(const ProfileView& view, const LeakSite& site) {
+    const Names& names = view.profile().names;
     const profile::WeightEstimate bytes = profile::amount_of(site.held, view.z());
     std::vector<report::Cell> growth(4);
-    if (const auto& rate = site.growth) {
+    if (const auto& rate = site.growth.rate) {
         growth = {
-            {rate->value, signed_bytes(rate->value) + "/s", site.grows() ? report::Tone::bad : report::Tone::plain},
+            {rate->value, format_bytes(rate->value) + "/s", site.grows() ? report::Tone::bad : report::Tone::plain},
             {rate->low},
             {rate->high},
-            report::text(site.grows() ? describe_reach(*rate) : "not shown to grow", report::Tone::muted)};
+            report::text(describe_reach(*rate), report::Tone::muted)};
     }
-    const uint32_t youngest = site.held_by_age.begin()->first, median = age_quantile(site, 0.5),
-                   oldest = site.held_by_age.rbegin()->first;
-    return {report::text(site.name),
-            report::count(pid_of(view, site)),
-            report::text(site.main_type),
-            report::text(site.caller),
-            report::count(site.held.samples),
-            report::bytes(std::llround(bytes.value)),
-            report::bytes(std::llround(bytes.low)),
-            report::bytes(std::llround(bytes.high)),
-            growth[0],
-            growth[1],
-            growth[2],
-            growth[3],
-            report::flag(site.grows()),
-            report::count(youngest),
-            report::count(median),
-            report::count(oldest),
-            report::text(fmt::format("{}/{}/{}", youngest, median, oldest))};
+    return {
+        report::text(name_of_site(view.profile(), site)),
+        report::text(names[site.frame.library]),
+        site.frame.line > 0 ? report::Cell{int64_t{site.frame.line}, std::to_string(site.frame.line)} : report::Cell{},
+        report::text(std::string(profile::memory_kind(site.event))),
+        report::count(pid_of(view, site)),
+        report::count(static_cast<int64_t>(site.processes)),
+        report::text(names[site.main_type]),
+        report::text(names[site.caller]),
+        report::count(site.held.samples),
+        report::count(std::llround(site.objects)),
+        report::bytes(std::llround(bytes.value)),
+        report::bytes(std::llround(bytes.low)),
+        report::bytes(std::llround(bytes.high)),
+        growth[0],
+        growth[1],
+        growth[2],
+        growth[3],
+        report::flag(site.grows()),
+        report::text(std::string(describe_pattern(site)), site.grows() ? report::Tone::bad : report::Tone::muted),
+        report::count(site.held_by_age.begin()->first),
+        report::count(age_quantile(site, 0.5)),
+        report::count(site.held_by_age.rbegin()->first)};
 }
 
 report::Table sites_table(const ProfileView& view, const profile::Leaks& leaks) {
     using enum report::Audience;
-    const bool has_callers =
-        std::ranges::any_of(leaks.sites, [](const LeakSite& site) { return !site.caller.empty(); });
     report::Table table{.key = "sites",
-                        .title = "By allocating method",
-                        .note = "Ages are collections survived: the least, the median and the most.",
+                        .title = "By the line that made it",
                         .columns = {{"name", "Name"},
-                                    {"pid", "Process", leaks.snapshots.size() > 1 ? everyone : scripts},
+                                    {"file", "", scripts},
+                                    {"line", "Line"},
+                                    {"kind", "Kind"},
+                                    {"pid", "", scripts},
+                                    {"processes", "", scripts},
                                     {"class", "Mostly"},
-                                    {"caller", "Called from", has_callers ? everyone : scripts},
+                                    {"caller", "", scripts},
                                     {"samples", "", scripts},
+                                    {"objects", "", scripts},
                                     {"bytes", "Live"},
                                     {"bytes_low", "", scripts},
                                     {"bytes_high", "", scripts},
@@ -82,78 +89,68 @@ report::Table sites_table(const ProfileView& view, const profile::Leaks& leaks) 
                                     {"growth_high", "", scripts},
                                     {"", view.interval_title(), people},
                                     {"growing", "", scripts},
+                                    {"pattern", "Pattern"},
                                     {"min_age", "", scripts},
                                     {"median_age", "", scripts},
-                                    {"max_age", "", scripts},
-                                    {"", "Ages", people}}};
+                                    {"max_age", "", scripts}},
+                        .default_limit = 10};
     table.rows.reserve(leaks.sites.size());
     for (const LeakSite& site : leaks.sites) table.rows.push_back(site_row(view, site));
     return table;
 }
 
 report::Table ages_table(const ProfileView& view, const profile::Leaks& leaks) {
-    report::Table table{.key = "ages",
-                        .title = "Live bytes by age",
-                        .columns = {{"name", "Name"}, {"pid", "Process"}, {"age", "Age"}, {"bytes", "Bytes"}},
-                        .detail = true};
+    report::Table table{
+        .key = "ages",
+        .title = "Live bytes by age",
+        .columns = {{"name", "Name"}, {"line", "Line"}, {"pid", "Process"}, {"age", "Age"}, {"bytes", "Bytes"}},
+        .detail = true};
     for (const LeakSite& site : leaks.sites) {
         for (const auto& [age, tally] : site.held_by_age) {
-            table.rows.push_back({report::text(site.name), report::count(pid_of(view, site)), report::count(age),
+            table.rows.push_back({report::text(name_of_site(view.profile(), site)), report::count(site.frame.line),
+                                  report::count(pid_of(view, site)), report::count(age),
                                   report::bytes(std::llround(tally.weight))});
         }
     }
     return table;
 }
 
-report::Figure growth_figure(const profile::Leaks& leaks) {
+report::Figure births_figure(const ProfileView& view, const profile::Leaks& leaks) {
+    constexpr int steps = 50;
     report::Curves curves{.unit = Unit::bytes};
     for (const LeakSite& site : std::span(leaks.sites).first(std::min(leaks.sites.size(), sites_in_figure))) {
-        report::Curves::Line& line = curves.lines.emplace_back(report::Curves::Line{site.name, {}, site.bytes});
-        const auto& snapshots = leaks.snapshots.at(site.process);
-        line.seconds.reserve(snapshots.size());
-        for (const profile::LiveSnapshot* snapshot : snapshots) {
-            line.seconds.push_back(static_cast<double>(snapshot->time - snapshots.front()->time) / 1e9);
+        report::Curves::Line& line =
+            curves.lines.emplace_back(report::Curves::Line{name_of_site(view.profile(), site)});
+        auto birth = site.births.begin();
+        double bytes = 0;
+        for (int step = 0; step <= steps; ++step) {
+            line.seconds.push_back(leaks.seconds * step / steps);
+            for (; birth != site.births.end() && birth->first <= line.seconds.back(); ++birth) bytes += birth->second;
+            line.values.push_back(bytes);
         }
     }
-    return {"Live bytes", "The first sites, from the first snapshot on.", std::move(curves)};
-}
-
-std::string leak_sentence(const profile::Leaks& leaks) {
-    if (std::ranges::none_of(leaks.sites, [](const LeakSite& site) { return site.growth.has_value(); })) {
-        return "There is too little to tell whether any site grows.";
-    }
-    const LeakSite& first = leaks.sites.front();
-    if (!first.grows()) return "No site shows sustained growth.";
-    const profile::WeightEstimate growth = first.growth.value_or(profile::WeightEstimate{});
-    return fmt::format("The likeliest leak is {}{}, which grows by {}/s ({}) and holds {}.", first.name,
-                       first.caller.empty() ? "" : ", called from " + first.caller, format_bytes(growth.value),
-                       describe_reach(growth), format_bytes(first.held.weight));
+    return {"What stayed, by when it was made",
+            "A leak rises all along, start-up only at first, and a full cache only at the end.", std::move(curves)};
 }
 
 }  // namespace
 
 report::Document likely_leaks(const ProfileRequest& request) {
-    constexpr size_t enough_snapshots = 4;
     const ProfileView view(request);
-    const profile::Leaks found = profile::find_leaks(view.profile(), view.min_age(), view.z());
-    if (found.snapshots.empty()) {
+    if (view.profile().snapshots.empty()) {
         throw Error("{} has no snapshots of the live heap; `perfgap record -e live` takes them",
                     profile::describe_files(request.files));
     }
-    size_t most = 0;
-    for (const auto& [process, snapshots] : found.snapshots) most = std::max(most, snapshots.size());
+    const profile::Leaks found =
+        profile::find_leaks(view.profile(), ownership_of_frames(view.profile()), view.min_age(), view.z());
     report::Document document = view.new_document("leaks");
-    document.headline = {leak_sentence(found)};
+    document.headline = leak_sentences(view.profile(), found, view.z());
     add_memory_totals(view, document);
-    document.summary.push_back({"snapshots", "", report::count(static_cast<int64_t>(most))});
-    if (most < enough_snapshots) {
-        document.warnings.push_back(fmt::format(
-            "only {} snapshot{}: too few to tell a leak from what fills up once. One follows a collection, so record "
-            "for longer",
-            most, most == 1 ? "" : "s"));
-    }
+    document.summary.insert(document.summary.end(),
+                            {{"snapshots", "", report::count(static_cast<int64_t>(found.snapshots))},
+                             {"examined", "", report::flag(found.is_examined)}});
     document.tables = {sites_table(view, found), ages_table(view, found)};
-    if (most > 1 && !found.sites.empty()) document.figures.push_back(growth_figure(found));
+    if (!found.sites.empty()) document.figures.push_back(births_figure(view, found));
     return document;
 }
 
