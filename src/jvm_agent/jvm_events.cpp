@@ -330,9 +330,8 @@ void JvmEvents::on_class_defined(JNIEnv& jni, jclass defined, uint64_t file_byte
     const double chance = class_limit_.chance_at(sampler::now());
     jobject loader = nullptr;
     if (!follows_objects() || !random_.happens(chance) || jni.PushLocalFrame(4) != JNI_OK) return;
-    jvmti_->GetClassLoader(defined, &loader);
-    take_sample(Event::classes, file_bytes + bytes_of_any_class, chance, jni,
-                loader != nullptr ? jni.GetObjectClass(loader) : nullptr, defined);
+    if (jvmti_->GetClassLoader(defined, &loader) == JVMTI_ERROR_NONE && loader != nullptr)
+        take_sample(Event::classes, file_bytes + bytes_of_any_class, chance, jni, jni.GetObjectClass(loader), defined);
     jni.PopLocalFrame(nullptr);
 }
 

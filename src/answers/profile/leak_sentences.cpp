@@ -72,20 +72,16 @@ private:
 
     void tell_of_leaks() {
         const LeakSite& first = leaks_.sites.front();
-        const std::string caller = first.caller == NameId::empty
-                                       ? ""
-                                       : ", called from " + profile::stable_symbol(profile_.names[first.caller]);
         if (first.grows()) {
-            say("The likeliest leak is {}{}, which grows by {} and holds {}.", place(first), caller, rate(first),
-                holding(first));
-            say("{} A cache that is not yet full looks the same.",
-                first.growth.pattern == Pattern::swells
-                    ? fmt::format("For {} it has made an array, string or table larger again and again.",
-                                  format_seconds(first.growth.seconds))
-                    : fmt::format("What it made has stayed, all through {}.", format_seconds(first.growth.seconds)));
+            say("The likeliest leak is {}: it grows by {} and holds {}.", place(first), rate(first), holding(first));
+            say("{}{} all through {}. A cache that is not yet full looks the same.",
+                first.caller == NameId::empty ? "It " : "Called from " + profile_.names[first.caller] + ", it ",
+                first.growth.pattern == Pattern::swells ? "has enlarged an array, string or table"
+                                                        : "has added to what stays",
+                format_seconds(first.growth.seconds));
             if (first.freed_at_exit) say("The program let go of it only when it ended.");
         } else {
-            say("{}{}, may leak: it seems to grow by {} and to hold {}.", place(first), caller, rate(first),
+            say("The leak may be {}: it seems to grow by {} and to hold {}.", place(first), rate(first),
                 holding(first));
             if (first.freed_at_exit) {
                 say("That was gone when the program ended, and may have been garbage before. To decide, have it "

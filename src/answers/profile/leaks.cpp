@@ -33,6 +33,7 @@ int64_t pid_of(const ProfileView& view, const LeakSite& site) {
 
 std::vector<report::Cell> site_row(const ProfileView& view, const LeakSite& site) {
     const Names& names = view.profile().names;
+    const std::string& type = names[site.main_type];
     const profile::WeightEstimate bytes = profile::amount_of(site.held, view.z());
     std::vector<report::Cell> growth(4);
     if (const auto& rate = site.growth.rate) {
@@ -49,7 +50,7 @@ std::vector<report::Cell> site_row(const ProfileView& view, const LeakSite& site
         report::text(std::string(profile::memory_kind(site.event))),
         report::count(pid_of(view, site)),
         report::count(static_cast<int64_t>(site.processes)),
-        report::text(names[site.main_type]),
+        {type, type.substr(type.rfind('.') + 1)},
         report::text(names[site.caller]),
         report::count(site.held.samples),
         report::count(std::llround(site.objects)),
@@ -144,8 +145,13 @@ report::Document likely_leaks(const ProfileRequest& request) {
     const profile::Leaks found =
         profile::find_leaks(view.profile(), ownership_of_frames(view.profile()), view.min_age(), view.z());
     report::Document document = view.new_document("leaks");
-    document.headline = leak_sentences(view.profile(), found, view.z());
     add_memory_totals(view, document);
+    if (view.samples().empty() && found.is_examined) {
+        document.headline.clear();
+        document.warnings = view.profile().warnings;
+    }
+    const std::vector<std::string> sentences = leak_sentences(view.profile(), found, view.z());
+    document.headline.insert(document.headline.begin(), sentences.begin(), sentences.end());
     document.summary.insert(document.summary.end(),
                             {{"snapshots", "", report::count(static_cast<int64_t>(found.snapshots))},
                              {"examined", "", report::flag(found.is_examined)}});

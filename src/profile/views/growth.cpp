@@ -111,7 +111,7 @@ Growth judge_from(const History& history, double start, double z) {
     const bool has_stopped = 1 - later.back().born > std::max(0.4 * quarter, 3 * longest_lull(later).first);
     if (has_stopped || last.kept < 0.2 * middle.kept) return {Pattern::levelled_off};
     if (slices_of(later, edges[0], 1).occupied < 4) return {Pattern::too_few};
-    const double end = last.kept > middle.kept ? edges[2] : 1;
+    const double end = last.kept > middle.kept && early.dead + middle.dead > 0 ? edges[2] : 1;
     return {gained < least_bytes_of_leak ? Pattern::slight : Pattern::accumulates,
             rate_within(history, edges[0], end, z), (1 - start) * history.seconds};
 }

@@ -93,7 +93,11 @@ public:
             site.freed_at_exit = true;
             if (site.grows() || (site.may_grow() && garbage < site.held.weight / 4)) found[place] = std::move(site);
         }
-        for (auto& [place, site] : found) sites.push_back(std::move(site));
+        for (auto& [place, site] : found) {
+            // Every program has a few classes and threads.
+            if (event == Event::live || site.growth.rate || site.held.weight >= 1 << 20)
+                sites.push_back(std::move(site));
+        }
     }
 
 private:
