@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "profile/child_index.h"
 #include "profile/formats/chunks.h"
+#include "profile/formats/lifetimes.h"
 #include "profile/formats/modules.h"
 #include "profile/formats/native_names.h"
 #include "profile/formats/strata.h"
@@ -128,6 +129,7 @@ public:
         if (asks_for_wall_alone_) profile_.main_event = events::wall;
         finish_waits(profile_, files.empty() ? 0 : interval_of(files.front().bytes));
         finish_pauses(profile_);
+        infer_lifetimes(profile_);
         if (!alloc_strata_.empty())
             allow_for_strata(profile_, profile_.samples[std::string(events::alloc)], alloc_strata_);
         if (parts_ == RecordingParts::all) assign_modules(profile_);
