@@ -207,7 +207,9 @@ recording::AttachResult start(JavaVM& vm, std::string_view option, Arrival arriv
     if (first) follow_threads(vm, late);
     if (recorder->takes_samples()) {
         using Needs = JvmRuntime::Needs;
-        runtime->prepare(settings.samples_by_signal() ? Needs::cpu_stacks : Needs::method_names);
+        // Where a thread starts another, its stack must be read without JVMTI.
+        const Needs of_events = settings.has(recording::Event::live) ? Needs::method_ids : Needs::method_names;
+        runtime->prepare(settings.samples_by_signal() ? Needs::cpu_stacks : of_events);
         if (settings.has_more_than_cpu()) events->prepare(*recorder, settings, interval, is_timed);
         if (!late && (settings.has(recording::Event::lock) || settings.has(recording::Event::wall))) hook_parks();
         if (!late && settings.has(recording::Event::live)) JvmEvents::watch_direct_memory();

@@ -62,10 +62,11 @@ void JvmRuntime::prepare(Needs needs) {
 
 void JvmRuntime::set_events(jvmtiEventMode mode) {
     jvmti_.SetEventNotificationMode(mode, JVMTI_EVENT_DYNAMIC_CODE_GENERATED, nullptr);
-    if (needs_ != Needs::cpu_stacks) return;
+    if (needs_ < Needs::method_ids) return;
     for (const jvmtiEvent event : {JVMTI_EVENT_CLASS_LOAD, JVMTI_EVENT_CLASS_PREPARE}) {
         if (!openj9_) jvmti_.SetEventNotificationMode(mode, event, nullptr);
     }
+    if (needs_ != Needs::cpu_stacks) return;
     for (const jvmtiEvent event : {JVMTI_EVENT_COMPILED_METHOD_LOAD, JVMTI_EVENT_COMPILED_METHOD_UNLOAD}) {
         jvmti_.SetEventNotificationMode(mode, event, nullptr);
     }
@@ -82,7 +83,7 @@ void JvmRuntime::on_initialised(JNIEnv& jni, jthread thread) {
         system_group_ = system_thread_group(jvmti_, jni);
     }
     if (needs_ == Needs::cpu_stacks && openj9_) openj9_->stacks.begin();
-    if (needs_ == Needs::cpu_stacks && !openj9_) make_method_ids_of_loaded_classes(jvmti_, jni);
+    if (needs_ >= Needs::method_ids && !openj9_) make_method_ids_of_loaded_classes(jvmti_, jni);
     if (late_ || initialised_) jvmti_.GenerateEvents(JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
     // Even an agent that the JVM starts with is not told of the first compilations.
     if (needs_ == Needs::cpu_stacks) jvmti_.GenerateEvents(JVMTI_EVENT_COMPILED_METHOD_LOAD);

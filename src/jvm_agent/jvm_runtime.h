@@ -26,7 +26,7 @@ public:
     JvmRuntime(JavaVM& vm, jvmtiEnv& jvmti, void* library, bool late, std::unique_ptr<OpenJ9> openj9);
 
     // What a recording needs of the JVM, besides its identity and counters.
-    enum class Needs { nothing, method_names, cpu_stacks };
+    enum class Needs { nothing, method_names, method_ids, cpu_stacks };
 
     // Both are called for each recording, the second on a thread of the JVM.
     void prepare(Needs needs);

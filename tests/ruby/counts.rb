@@ -63,6 +63,6 @@ sites.grow_strings
 compact ? GC.compact : GC.start
 born.each do |name, example|
   kept = sites.kept.fetch(name, [])
-  live_bytes = kept.sum { |object| ObjectSpace.memsize_of(object) }
+  live_bytes = [*kept, kept].sum { |object| ObjectSpace.memsize_of(object) } # the site has made the list grow
   puts "TRUTH Sites##{name} #{count} #{count * ObjectSpace.memsize_of(example)} #{kept.size} #{live_bytes}"
 end
