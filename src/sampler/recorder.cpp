@@ -205,6 +205,7 @@ bool Recorder::begin_last_collection() {
     Session& session = *session_;
     if (!session.events || !session.events->follows_objects()) return false;
     session.events->make_snapshot_due();
+    session.memory.write();
     if (!write_chunk(false)) {
         close();
         return false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "answers/profile/leak_ledger.h"
 #include "answers/profile/leak_sentences.h"
 #include "answers/profile/memory_view.h"
 #include "answers/profile/ownership.h"
@@ -155,6 +156,7 @@ report::Document likely_leaks(const ProfileRequest& request) {
     document.summary.insert(document.summary.end(),
                             {{"snapshots", "", report::count(static_cast<int64_t>(found.snapshots))},
                              {"examined", "", report::flag(found.is_examined)}});
+    open_with_ledger(view.profile(), found, document);
     document.tables = {sites_table(view, found), ages_table(view, found)};
     if (!found.sites.empty()) document.figures.push_back(births_figure(view, found));
     return document;
