@@ -15,7 +15,7 @@ class Library < Rails::Application
   config.secret_key_base = SecureRandom.hex(64)
   config.logger = Logger.new($stderr)
   config.log_level = :warn
-  config.cache_store = :memory_store, { size: 1.megabyte }
+  config.cache_store = :memory_store, { size: 1 << 20 }
   config.public_file_server.enabled = false
   routes.append { get '/books', to: 'books#index' }
 end
