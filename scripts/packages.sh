@@ -12,7 +12,8 @@ build_packages=(g++ cmake ninja-build pkg-config ccache esbuild default-jdk-head
 example_packages=(libh2-java libtomcat10-embed-java wrk)
 # shellcheck disable=SC2034
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev apache2-utils hey jq procps zstd chromium nodejs npm
-    zip xz-utils bzip2 ruby-benchmark-ips ruby-stackprof ruby ruby-dev bundler make)
+    zip xz-utils bzip2 ruby-benchmark-ips ruby-stackprof ruby ruby-dev bundler make
+    libguava-java libcaffeine-java scala-library)
 # shellcheck disable=SC2034
 lint_packages=(libhikaricp-java clang-format-19 clang-tidy-19 shellcheck git rubocop)
 # shellcheck disable=SC2034

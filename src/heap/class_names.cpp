@@ -1,6 +1,7 @@
 #include "heap/class_names.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -28,6 +29,27 @@ Class class_of_name(std::string name) {
     const auto element =
         primitive == type_names.end() ? Type::reference : static_cast<Type>(primitive - type_names.begin());
     return {.name = std::move(name), .kind = ClassKind::array, .element = element};
+}
+
+bool is_general_purpose(std::string_view name) {
+    // Many programs carry copies of these libraries below a package of their own.
+    static const RE2 libraries(
+        R"(^(kotlin|openj9|com\.ibm\.oti|clojure\.lang)\.|^com\.sun\.tools\.javac\.util\.List(Buffer)?$|(^|\.)()"
+        R"(scala\.(collection\.|runtime\.|Tuple|Some)|google\.common\.(cache|collect)\.|benmanes\.caffeine\.|)"
+        R"(fastutil\.|eclipse\.collections\.|commons\.collections4?\.|gnu\.trove\.|hppc\.|jctools\.|)"
+        R"(agrona\.collections\.|netty\.util\.collection\.|vavr\.collection\.))",
+        RE2::Latin1);
+    return is_of_jdk(name) || RE2::PartialMatch({name.data(), name.size()}, libraries);
+}
+
+std::string without_serial_numbers(std::string name) {
+    static const RE2 hidden_suffix(R"(/(0x)?[0-9a-fA-F]+\b|(\$\$Lambda)\$\d+(\.[0-9a-fA-F]+)?)");
+    static const RE2 serial_number(R"((\$Proxy|jdk\.proxy|\.Generated\w+Accessor)\d+)");
+    static const RE2 anonymous_address(R"((#<\w+):0x[0-9a-f]+)");
+    RE2::GlobalReplace(&name, hidden_suffix, R"(\2)");
+    RE2::GlobalReplace(&name, serial_number, R"(\1)");
+    RE2::GlobalReplace(&name, anonymous_address, R"(\1)");
+    return name;
 }
 
 std::string undescribed_class_name(uint64_t address) { return fmt::format("<class 0x{:x}>", address); }

@@ -17,6 +17,12 @@ ClassId first_with_endless_ancestry(const std::vector<Class>& classes);
 // A Java class of which only the name is known, which tells whether it is an array and of what.
 Class class_of_name(std::string name);
 
+// Whether a class or method is the JDK's, or part of a library of collections or of a language's runtime.
+bool is_general_purpose(std::string_view name);
+
+// Without the numbers and addresses that a VM gives to lambdas, proxies, and hidden and anonymous classes.
+std::string without_serial_numbers(std::string name);
+
 // For a class that has instances in a dump, but no record.
 std::string undescribed_class_name(uint64_t address);
 

@@ -40,6 +40,7 @@ struct Graph {
     // An instance's fields: its class's own in order, then its superclass's, and so on. Null if the dump has none.
     // For a core, see CoreStorage and Field::offset instead.
     const char* fields(ObjectId instance) const;
+    [[gnu::always_inline]] void prefetch_place_of_fields(ObjectId id) const { value_offsets_.prefetch(id); }
 
     struct Elements {
         uint64_t length = 0;

@@ -78,6 +78,7 @@ struct Thread {
     uint64_t address = 0;
     std::string name;                 // empty where it must be read from the object
     std::vector<std::string> frames;  // innermost first: "a.B.run(B.java:12)"
+    bool ran_out_of_memory = false;   // and its OutOfMemoryError made the JVM write the dump
 };
 
 struct Root {
@@ -87,6 +88,7 @@ struct Root {
     uint32_t thread = none;          // index into `threads`
     uint32_t frame = none;           // index into its `frames`
     State strength = State::strong;  // a weaker root counts only where nothing stronger leads to the object
+    bool is_assumed = false;         // it stands in for a reference that the dump leaves out, and is tried last
 };
 
 // An array whose elements do not follow its header.

@@ -307,13 +307,15 @@ Reference Values::reference(ObjectId from, ObjectId to, size_t skipped) const {
     if (described != none && graph_.classes()[described].loader == holder) return {.name = "loaded class"};
     const Description& description = graph_.description();
     if (std::ranges::count(description.threads, holder, &Thread::address) == 0) return {};
+    const Root* outermost = nullptr;
     for (const Root& root : description.roots) {
-        if (root.address != address || root.thread == none) continue;
-        const Thread& thread = description.threads[root.thread];
-        if (thread.address != holder) continue;
-        return {.name = root.kind, .frame = root.frame < thread.frames.size() ? thread.frames[root.frame] : ""};
+        if (root.address != address || root.thread == none || description.threads[root.thread].address != holder)
+            continue;
+        if (outermost == nullptr || root.frame + 1 > outermost->frame + 1) outermost = &root;
     }
-    return {};
+    if (outermost == nullptr) return {};
+    const std::vector<std::string>& frames = description.threads[outermost->thread].frames;
+    return {.name = outermost->kind, .frame = outermost->frame < frames.size() ? frames[outermost->frame] : ""};
 }
 
 std::string Values::reference_name(ObjectId from, ObjectId to, size_t skipped) const {

@@ -96,6 +96,20 @@ TEST_F(HeapOfRuby, FindsDuplicatesAndTheirHolder) {
     EXPECT_EQ(first_row(fmt::format("SELECT size({}) AS n", suspect["address"].get<std::string>()))["n"], 1500);
 }
 
+TEST_F(HeapOfRuby, NamesHoldersAndSetsTheTracerApart) {
+    EXPECT_EQ(find_row(report("holders after.json Pantry::Jar"), "holders", "holder", "Pantry::Shelf")["objects"],
+              1500);
+    EXPECT_EQ(report("diff before.json after.json")["tables"]["holders"].at(0)["holder"], "Pantry::Shelf");
+    const Outcome traced = shell.run(R"(ruby -robjspace -e 'ObjectSpace.trace_object_allocations_start
+        KEPT = Array.new(100_000) { Object.new }
+        File.open("traced.json", "w") { |file| ObjectSpace.dump_all(output: file) }')");
+    ASSERT_EQ(traced.exit_code, 0) << traced.err;
+    const json leaks = report("leaks traced.json");
+    EXPECT_EQ(leaks["tables"]["suspects"].at(0)["name"], "Array[100000]");
+    EXPECT_THAT(leaks["tables"]["suspects"].dump(), Not(HasSubstr("ObjectTracing")));
+    EXPECT_THAT(run("leaks traced.json").out, HasSubstr("Ruby's own record"));
+}
+
 TEST_F(HeapOfRuby, NoCommandSpeaksOfJava) {
     const std::string jar = first_row("SELECT address FROM objects WHERE class = 'Pantry::Jar'")["address"];
     const std::string type = first_row("SELECT address FROM classes WHERE name = 'Pantry::Jar'")["address"];

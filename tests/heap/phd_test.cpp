@@ -182,6 +182,20 @@ TEST(Phd, EveryVersionGivesTheSameGraph) {
     }
 }
 
+TEST(Phd, AJavacoreSaysWhichThreadRanOutOfMemory) {
+    const std::string threads = R"(1XMCURTHDINFO  Current thread
+3XMTHREADINFO      "exporter" J9VMThread:0x10, j9thread_t:0x20, java/lang/Thread:0x30, state:R, prio=5
+1XMTHDINFO     Thread Details
+3XMTHREADINFO      "main" J9VMThread:0x11, j9thread_t:0x21, java/lang/Thread:0x31, state:R, prio=5
+)";
+    const Javacore failed = parse_javacore(
+        "1TISIGINFO     Dump Event \"systhrow\" (00040000) Detail \"java/lang/OutOfMemoryError\" received\n" + threads);
+    EXPECT_TRUE(failed.threads.at(0).ran_out_of_memory);
+    EXPECT_FALSE(failed.threads.at(1).ran_out_of_memory);
+    EXPECT_FALSE(
+        parse_javacore("1TISIGINFO     Dump Event \"user\" received\n" + threads).threads[0].ran_out_of_memory);
+}
+
 TEST(Phd, TakesThreadsFromItsOwnJavacore) {
     const test::TempDir folder, index;
     const Path dump = folder.write("heapdump.20260102.030405.77.0002.phd", sample_phd({}, 10));

@@ -4,6 +4,9 @@
 #include <random>
 #include <set>
 
+#include "heap/queries/instances.h"
+#include "heap/queries/inverse.h"
+#include "heap/queries/merged_paths.h"
 #include "heap/queries/paths.h"
 #include "heap/queries/suspects.h"
 #include "heap/values.h"
@@ -157,6 +160,45 @@ TEST(Retention, LongPathsAreFoldedWithOrWithoutAPattern) {
         const std::vector<Suspect> suspects = find_suspects(*dump, 1 << 20);
         ASSERT_EQ(suspects.size(), 1);
         EXPECT_EQ(suspects[0].objects, period == 6 ? 1 : length);
+    }
+}
+
+TEST(Retention, MergedPathsGiveEachObjectToTheFieldOnItsShortestPath) {
+    for (unsigned seed = 0; seed < 20; ++seed) {
+        const IndexedDump dump(tangled_heap(seed));
+        const Values values(*dump);
+        const ClassSet wanted = select_classes(dump->classes(), "Kind1", false);
+        std::map<std::string, uint64_t> expected, found;
+        for_each_object_of(*dump, wanted, 0, dump->size(), [&](ObjectId id) {
+            if (dump->states[id] == State::unreachable) return;
+            ObjectId from = dump->referrers[id];
+            while (from != none && !dump->class_of(from).name.starts_with("Kind")) from = dump->referrers[id = from];
+            ++expected[from == none ? "root" : dump->class_of(from).name + "." + values.reference_name(from, id)];
+        });
+        uint64_t retained = 0;
+        for (const HolderTotal& total : find_holders(values, wanted)) {
+            found[total.holder.kind == Holder::Kind::root ? "root" : total.holder.name()] += total.amount.objects;
+            retained += total.retained;
+        }
+        EXPECT_EQ(found, expected);
+        EXPECT_EQ(retained, dump->facts.totals[wanted.ids.front()].retained);
+    }
+}
+
+TEST(Retention, TheKeptInverseAgreesWithASearchAndIsMadeAgainIfTorn) {
+    const IndexedDump dump(tangled_heap(1));
+    const auto all_referrers = [&] {
+        std::vector<std::vector<ObjectId>> lists(dump->size());
+        for (ObjectId id = 0; id < dump->size(); ++id) lists[id] = find_direct_referrers(*dump, id, SIZE_MAX).listed;
+        return lists;
+    };
+    const auto searched = all_referrers();
+    for (int round = 0; round < 2; ++round) {
+        ASSERT_FALSE(Inverse::is_made(*dump, Inverse::Of::references));
+        Inverse(*dump, Inverse::Of::references).to(0);
+        ASSERT_TRUE(Inverse::is_made(*dump, Inverse::Of::references));
+        EXPECT_EQ(all_referrers(), searched);
+        std::filesystem::resize_file(dump->index / "referring/sources", 8);
     }
 }
 

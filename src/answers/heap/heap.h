@@ -101,6 +101,11 @@ struct RootPathRequest : RetentionRequest {
 };
 report::Document heap_path(HeapDump& dump, const RootPathRequest& request);
 
+struct HoldersRequest : HeapRequest {
+    ClassChoice classes;
+};
+report::Document heap_holders(HeapDump& dump, const HoldersRequest& request);
+
 struct HeapThreadsRequest : RetentionRequest {
     std::string thread;  // an address or a part of a name
 };

@@ -1,6 +1,7 @@
 #include "answers/heap/retention_view.h"
 
 #include "base/units.h"
+#include "heap/class_names.h"
 
 namespace perfgap::answers {
 
@@ -9,6 +10,18 @@ RetentionView::RetentionView(HeapDump& dump, const RetentionRequest& request, bo
 
 report::Document RetentionView::new_document(std::string_view command) const {
     return heap_document(fmt::format("perfgap heap {} {}", command, dump_.filename().string()), graph.description());
+}
+
+void RetentionView::add_cause_of_dump(report::Document& document) const {
+    const std::vector<heap::Thread>& threads = graph.description().threads;
+    const auto thread = std::ranges::find_if(threads, &heap::Thread::ran_out_of_memory);
+    const bool ran_out = thread != threads.end();
+    document.summary.push_back({"out_of_memory", "", report::flag(ran_out)});
+    document.summary.push_back({"out_of_memory_thread", "", ran_out ? report::text(name_of(*thread)) : report::Cell{}});
+    if (!ran_out) return;
+    const auto own = std::ranges::find_if_not(thread->frames, heap::is_general_purpose);
+    document.headline.push_back(fmt::format("The JVM wrote this dump on an OutOfMemoryError in thread {}{}.",
+                                            name_of(*thread), own == thread->frames.end() ? "" : ", in " + *own));
 }
 
 std::string RetentionView::name_of(heap::ObjectId id) const {

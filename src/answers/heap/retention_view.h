@@ -20,6 +20,8 @@ public:
     const uint64_t total = heap::total_retained(graph);
 
     report::Document new_document(std::string_view command) const;
+    // Says so if an OutOfMemoryError made the dump.
+    void add_cause_of_dump(report::Document& document) const;
 
     // Its label, and with --values its content.
     std::string name_of(heap::ObjectId id) const;

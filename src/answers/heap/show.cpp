@@ -115,7 +115,8 @@ private:
         const heap::ObjectId target = values_.target(value);
         row.push_back(value_cell(values_, value));
         // One number in a column would align all its text to the right.
-        if (presentation_.format == report::Format::text) row.back().value = row.back().shown;
+        if (presentation_.format == report::Format::text && !row.back().shown.empty())
+            row.back().value = row.back().shown;
         row.push_back(object_address_cell(graph_, target));
         row.push_back(target == heap::none ? report::Cell{} : report::bytes(graph_.retained[target]));
     }

@@ -1,7 +1,8 @@
 #include <ctime>
 #include <set>
 
-#include "answers/heap/cells.h"
+#include "answers/heap/holder_cells.h"
+#include "answers/heap/retention_view.h"
 #include "base/units.h"
 #include "heap/queries/instances.h"
 
@@ -73,6 +74,7 @@ report::Document heap_summary(HeapDump& dump, const HeapRequest& /*request*/) {
     document.headline = {fmt::format("{} in {}, of which {}{} are live.", format_bytes(all.bytes),
                                      number_of(all.objects, "object"), unknown.objects > 0 ? "at least " : "",
                                      format_bytes(live.bytes))};
+    if (graph.description().kind().is_jvm) RetentionView(dump, {}).add_cause_of_dump(document);
     if (heap::lacks_dead_objects(graph))
         document.headline.push_back(fmt::format("Note: {}.", without_dead_objects(graph.description())));
     add_amount_facts(document, "", "", all);
@@ -84,6 +86,8 @@ report::Document heap_summary(HeapDump& dump, const HeapRequest& /*request*/) {
     add_amount_facts(document, "unknown_", unknown.objects > 0 ? "Unknown" : "", unknown);
     add_dump_facts(document, graph);
     document.tables.push_back(states_table(totals));
+    if (graph.description().has_values)
+        add_outside_memory(document, graph, heap::find_outside_memory(heap::Holders(dump.values())));
     return document;
 }
 

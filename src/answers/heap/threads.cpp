@@ -125,6 +125,7 @@ report::Document heap_threads(HeapDump& dump, const HeapThreadsRequest& request)
     if (has_sizes && !view.graph.description().has_values)
         document.headline.emplace_back(
             "This dump has no local variables, so that is only what their fields and locks retain.");
+    view.add_cause_of_dump(document);
     document.summary.insert(document.summary.end(),
                             {{"threads", "", report::count(std::ssize(stacks))},
                              {"retained", "", has_sizes ? report::bytes(retained) : report::Cell{}}});

@@ -156,11 +156,11 @@ void add_heap_duplicates(Command& heap, const DumpOpener& open) {
 void add_heap_diff(Command& heap, const DumpOpener& open) {
     const auto request = std::make_shared<answers::HeapDiffRequest>();
     const auto dumps = std::make_shared<std::pair<std::string, std::string>>();
-    Command command = heap.subcommand("diff", "Compare the live objects of two dumps by class");
+    Command command = heap.subcommand("diff", "Compare the live objects of two dumps by holder and by class");
     command.argument("DUMP_A", dumps->first, "The earlier dump")
         .argument("DUMP_B", dumps->second, "The later dump")
-        .option("--by", "class|site|file|gem|generation",
-                "What a row stands for (default class); the others are for Ruby", parsed(request->by, parse_census))
+        .option("--by", "class|loader|site|file|gem|generation",
+                "What a row stands for (default class); the last four are for Ruby", parsed(request->by, parse_census))
         .flag("--all", "Count dead objects too, which needs no index", request->all);
     answer_with(command, request, [dumps, open](const answers::HeapDiffRequest& asked) {
         return answers::heap_diff(open(dumps->first), open(dumps->second), asked);
@@ -262,6 +262,11 @@ void add_heap_retention_commands(Command& heap, const DumpOpener& open) {
     path.argument("ADDRESS", path.request->address, "The object")
         .option("--paths", "N", "Show up to so many different paths, strongest first (default 1)",
                 parsed(path.request->paths, parse_count));
+
+    DumpCommand<answers::HoldersRequest> holders(heap, "holders", "Show which fields hold the objects of a class");
+    holders.answer_by(answers::heap_holders, open);
+    holders.argument("CLASS", holders.request->classes.name, class_help)
+        .flag("--subclasses", "Include the class's subclasses", holders.request->classes.subclasses);
 
     DumpCommand<answers::HeapThreadsRequest> threads(heap, "threads",
                                                      "Show the threads, their stacks and what each retains");

@@ -21,6 +21,7 @@ void build_index(const Reader& reader, const Path& index, const Progress& progre
     // A dense graph needs room for its references as well.
     space = scratch_space_for(objects + Column<ObjectId>(index / columns::references).size() / 8, index, memory);
     progress("finding what is reachable", 0);
+    assume_class_value_roots(facts.description, index);
     Reachability reachability = write_reachability(facts.description, index, space);
     progress("finding dominators", 0);
     DominatorTree tree = find_dominators(index, std::move(reachability), space);

@@ -176,7 +176,7 @@ void note_use(const Path& index) {
 uint64_t CachedIndex::bytes() const {
     uint64_t sum = 0;
     std::error_code gone;  // another command may be removing it
-    for (fs::directory_iterator file(folder, gone), end; file != end; file.increment(gone)) {
+    for (fs::recursive_directory_iterator file(folder, gone), end; file != end; file.increment(gone)) {
         const uint64_t size = file->file_size(gone);
         sum += gone ? 0 : size;
     }

@@ -26,12 +26,12 @@ void serialize(auto& archive, ObjectLayout& value) {
     archive(a, b, c, d);
 }
 void serialize(auto& archive, Thread& value) {
-    auto& [a, b, c] = value;
-    archive(a, b, c);
+    auto& [a, b, c, d] = value;
+    archive(a, b, c, d);
 }
 void serialize(auto& archive, Root& value) {
-    auto& [a, b, c, d, e] = value;
-    archive(a, b, c, d, e);
+    auto& [a, b, c, d, e, f] = value;
+    archive(a, b, c, d, e, f);
 }
 void serialize(auto& archive, DetachedArray& value) {
     auto& [a, b] = value;

@@ -21,12 +21,16 @@ public:
     Reachability run() {
         mark_reference_objects();
         const auto roots = find_roots();
+        for (const auto& [thread, stack] : stacks_) marks_[thread] = unvisited | thread_mark;
         for (State state = State::strong; is_live(state); state = static_cast<State>(static_cast<int>(state) + 1)) {
             // Without all the roots, a stronger path than the one found may be missing.
             const State found = description_.has_all_roots || state == State::strong ? state : State::unknown;
             for (const ObjectId root : roots[static_cast<size_t>(state)]) enter(root, found);
             for (const ObjectId holder : waiting_[static_cast<size_t>(state)]) visit_referent(holder, found);
-            drain(state, found);
+            explore(state, found);
+            if (state != State::strong) continue;
+            for (const ObjectId root : assumed_roots_) enter(root, found);
+            explore(state, found);
         }
         if (!description_.has_all_roots) enter_the_rest();
         write_columns();
@@ -35,9 +39,14 @@ public:
 
 private:
     using ByStrength = std::array<std::vector<ObjectId>, state_names.size()>;
+    struct Local {
+        uint32_t height = 0;  // 1 in the innermost frame, and 0 outside any
+        ObjectId object = none;
+    };
 
     // Until an object is visited, its mark holds this and the strength of its referent.
     static constexpr uint8_t unvisited = 0x80, unvisited_with_referrer = 0xC0;
+    static constexpr uint8_t thread_mark = 7;  // in place of a strength
 
     void mark_reference_objects() {
         std::vector<uint8_t> marks_by_class;
@@ -53,7 +62,7 @@ private:
     }
 
     // A root on a stack is reached through its thread, if the dump has that thread and says what it holds.
-    ByStrength find_roots() const {
+    ByStrength find_roots() {
         const AddressMap map(index_);
         std::vector<std::vector<ObjectId>> held_by_thread;
         for (const Thread& thread : description_.threads) {
@@ -61,12 +70,17 @@ private:
             auto& held = held_by_thread.emplace_back();
             if (id != none) held.assign(links_.from(id).begin(), links_.from(id).end());
             std::ranges::sort(held);
+            if (id != none) stacks_[id];
         }
         ByStrength roots;
         for (const Root& root : description_.roots) {
             const ObjectId id = map.find(root.address);
-            if (id != none && (root.thread == none || !std::ranges::binary_search(held_by_thread[root.thread], id)))
-                roots[static_cast<size_t>(root.strength)].push_back(id);
+            if (id == none) continue;
+            if (root.thread != none && std::ranges::binary_search(held_by_thread[root.thread], id)) {
+                stacks_[map.find(description_.threads[root.thread].address)].push_back({root.frame + 1, id});
+            } else {
+                (root.is_assumed ? assumed_roots_ : roots[static_cast<size_t>(root.strength)]).push_back(id);
+            }
         }
         return roots;
     }
@@ -115,12 +129,44 @@ private:
             std::span<const ObjectId> targets = links_.from(id);
             if (const size_t referent_strength = marks_[id] >> 4; referent_strength > static_cast<size_t>(strength))
                 [[unlikely]] {
+                if (referent_strength == thread_mark) {
+                    waiting_threads_.push_back(id);
+                    continue;
+                }
                 waiting_[referent_strength].push_back(id);
                 targets = targets.subspan(1);
             }
             for (const ObjectId target : targets) {
                 if (is_unvisited(target)) visit(target, id, state);
             }
+        }
+    }
+
+    void visit_fields(ObjectId thread, State state) {
+        std::vector<Local>& stack = stacks_.at(thread);
+        std::ranges::sort(stack, {}, &Local::object);
+        for (const ObjectId target : links_.from(thread)) {
+            if (is_unvisited(target) && !std::ranges::binary_search(stack, target, {}, &Local::object))
+                visit(target, thread, state);
+        }
+    }
+
+    // From the outermost frame, which keeps an object longest, and has a collection where inner ones have its parts.
+    void explore_stack(ObjectId thread, State strength, State state) {
+        std::vector<Local>& stack = stacks_.at(thread);
+        std::ranges::stable_sort(stack, std::greater{}, &Local::height);
+        for (size_t i = 0; i < stack.size(); ++i) {
+            if (is_unvisited(stack[i].object)) visit(stack[i].object, thread, state);
+            if (i + 1 == stack.size() || stack[i + 1].height != stack[i].height) drain(strength, state);
+        }
+    }
+
+    void explore(State strength, State state) {
+        for (drain(strength, state); !waiting_threads_.empty();) {
+            const std::vector<ObjectId> threads = std::exchange(waiting_threads_, {});
+            for (const ObjectId thread : threads) visit_fields(thread, state);
+            drain(strength, state);
+            for (const ObjectId thread : threads) explore_stack(thread, strength, state);
         }
     }
 
@@ -136,7 +182,7 @@ private:
         for (const bool with_referrer : {false, true}) {
             for (ObjectId id = 0; id < count; ++id) {
                 if (with_referrer || (marks_[id] & unvisited_with_referrer) == unvisited) enter(id, State::unknown);
-                drain(State::unknown, State::unknown);
+                explore(State::unknown, State::unknown);
             }
         }
     }
@@ -160,11 +206,25 @@ private:
     Scratch<uint8_t> marks_;
     Scratch<ObjectId> referrers_, queue_;
     size_t queued_ = 0, visited_ = 0;
-    std::vector<ObjectId> entries_;
-    ByStrength waiting_;  // reference objects, by their referent's strength
+    std::vector<ObjectId> entries_, assumed_roots_, waiting_threads_;
+    std::map<ObjectId, std::vector<Local>> stacks_;  // by thread
+    ByStrength waiting_;                             // reference objects, by their referent's strength
 };
 
 }  // namespace
+
+void assume_class_value_roots(Description& description, const Path& index) {
+    const auto map_class = std::ranges::find(description.classes, "java.lang.ClassValue$ClassValueMap", &Class::name);
+    if (description.runtime != RuntimeId::hotspot || map_class == description.classes.end()) return;
+    const Column<ClassId> types(index / columns::type);
+    const WideColumn addresses(index / columns::address);
+    const auto wanted = static_cast<ClassId>(map_class - description.classes.begin());
+    for (uint64_t id = 0, left = map_class->objects; left > 0 && id < types.size(); ++id) {
+        if (types[id] != wanted) continue;
+        description.roots.push_back({.address = addresses[id], .kind = "ClassValue", .is_assumed = true});
+        --left;
+    }
+}
 
 Reachability write_reachability(const Description& description, const Path& index, const ScratchSpace& space) {
     return Search(description, index, space).run();

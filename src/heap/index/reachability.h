@@ -24,7 +24,11 @@ struct Reachability {
     }
 };
 
-// Writes each object's state, and its referrer on a shortest path of that strength.
+// A class object keeps the values of ClassValue in a map, and HotSpot leaves that field out of a dump.
+void assume_class_value_roots(Description& description, const Path& index);
+
+// Writes each object's state, and its referrer on a shortest path of that strength. A thread refers to whatever it is
+// working on, so paths through one count only where there is no other, and those through its stack after them.
 Reachability write_reachability(const Description& description, const Path& index, const ScratchSpace& space);
 
 }  // namespace perfgap::heap

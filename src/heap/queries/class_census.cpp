@@ -1,11 +1,29 @@
 #include "heap/queries/class_census.h"
 
-#include <re2/re2.h>
-
+#include "heap/class_names.h"
 #include "heap/index/retained.h"
 #include "heap/values.h"
 
 namespace perfgap::heap {
+namespace {
+
+// A loader is worth what it, its classes with their static fields, and their instances retain.
+std::vector<uint64_t> retained_by_loader(const Graph& graph, const std::vector<uint32_t>& row_of_class, size_t rows,
+                                         bool with_loaders) {
+    const ScratchSpace space = scratch_space_for(graph.size(), graph.index);
+    const Scratch<ClassId> counts_as(space, graph.size());
+    std::ranges::copy(graph.types.values(), counts_as.values().begin());
+    for (ClassId id = 0; id < graph.classes().size(); ++id) {
+        const Class& type = graph.classes()[id];
+        for (const uint64_t address : {type.address, with_loaders ? type.loader : 0}) {
+            const ObjectId object = address == 0 ? none : graph.by_address.find(address);
+            if (object != none) counts_as[object] = id;
+        }
+    }
+    return retained_by_group(graph.index, counts_as.values(), row_of_class, rows, space);
+}
+
+}  // namespace
 
 std::string_view package_name(const Class& type, RuntimeId runtime) {
     if (runtime == RuntimeId::ruby) {
@@ -46,8 +64,11 @@ std::vector<CensusRow> take_class_census(const Description& description, const C
     }
     if (graph != nullptr && by != CensusBy::type) {
         std::ranges::replace(row_of_class, none, static_cast<uint32_t>(rows.size()));
-        const std::vector<uint64_t> retained = retained_by_group(graph->index, row_of_class, rows.size() + 1,
-                                                                 scratch_space_for(graph->size(), graph->index));
+        const std::vector<uint64_t> retained =
+            by == CensusBy::loader
+                ? retained_by_loader(*graph, row_of_class, rows.size() + 1, set.ids.size() == classes.size())
+                : retained_by_group(graph->index, row_of_class, rows.size() + 1,
+                                    scratch_space_for(graph->size(), graph->index));
         for (size_t i = 0; i < rows.size(); ++i) rows[i].retained = retained[i];
     }
     // A loader whose classes have no objects is worth seeing, as it may have leaked.
@@ -73,18 +94,10 @@ std::optional<InstanceLayout> layout_of(const Description& description, ClassId 
 }
 
 AmountsByName amounts_by_name(const std::vector<Class>& classes, const std::function<ObjectTotal(ClassId)>& amount_of) {
-    static const RE2 hidden_suffix(R"(/(0x)?[0-9a-fA-F]+|(\$\$Lambda)\$\d+(\.[0-9a-fA-F]+)?)");
-    static const RE2 serial_number(R"((\$Proxy|jdk\.proxy|\.Generated\w+Accessor)\d+)");
-    static const RE2 anonymous_address(R"((#<\w+):0x[0-9a-f]+)");
     AmountsByName amounts;
     for (ClassId id = 0; id < classes.size(); ++id) {
-        const ObjectTotal amount = amount_of(id);
-        if (amount.objects == 0) continue;
-        std::string name = classes[id].name;
-        RE2::GlobalReplace(&name, hidden_suffix, R"(\2)");
-        RE2::GlobalReplace(&name, serial_number, R"(\1)");
-        RE2::GlobalReplace(&name, anonymous_address, R"(\1)");
-        amounts[name] += amount;
+        if (const ObjectTotal amount = amount_of(id); amount.objects > 0)
+            amounts[without_serial_numbers(classes[id].name)] += amount;
     }
     return amounts;
 }

@@ -4,7 +4,7 @@
 
 namespace perfgap::heap {
 
-// Reads the JDK's collections and maps, and their subclasses. Threads may share one.
+// Reads the collections of container_forms.h, and their subclasses. Threads may share one.
 class Containers {
 public:
     explicit Containers(const Values& values);
@@ -44,12 +44,19 @@ private:
         const Form* form = nullptr;
         Slot data, count, extra;
     };
+    // What the views around a collection make of its entries.
+    struct Wrapping {
+        bool keys_only = false, has_cache_nodes = false, has_tuples = false;
+    };
     class Walk;
 
+    Slot slot_in(ClassId type, std::string ancestor, std::string_view field) const;
+    Reading reading_as(ClassId type, const std::string& ancestor) const;
+    bool is_rest_of_list(ObjectId id) const;
     const Reading& reading_of(ObjectId id) const { return readings_[values_.graph().types[id]]; }
     ObjectId data_of(ObjectId id) const { return values_.target(values_.field(id, reading_of(id).data)); }
     uint64_t length_of(ObjectId array) const;
-    ObjectId unwrap(ObjectId id, bool& keys_only) const;
+    ObjectId unwrap(ObjectId id, Wrapping& wrapping) const;
     std::optional<uint64_t> stated_size(ObjectId id) const;
 
     const Values& values_;

@@ -9,6 +9,11 @@ struct ClassAmount {
     ObjectTotal amount;
 };
 
+struct WeighedObject {
+    ObjectId id = none;
+    uint64_t bytes = 0;
+};
+
 // Largest first, and equal ones by class.
 void sort_by_bytes(std::vector<ClassAmount>& amounts);
 

@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "heap/queries/inverse.h"
+
 namespace perfgap::heap {
 namespace {
 
@@ -37,6 +39,29 @@ void keep_first_instances(std::vector<ObjectId>& ids, const InstanceQuery& query
         });
     }
     ids = {ids.begin(), ids.begin() + kept};
+}
+
+std::vector<ObjectId> search_all_references(const Graph& graph, ObjectId target) {
+    RangeLists lists;
+    for_ranges(graph.size(), [&](uint64_t begin, uint64_t end) {
+        // The references of a range's objects lie side by side.
+        const ObjectId* references = graph.links.from(begin).data();
+        const auto end_of = [&](uint64_t id) -> uint64_t {
+            const auto own = graph.links.from(id);
+            return own.data() + own.size() - references;
+        };
+        const uint64_t count = end_of(end - 1);
+        std::vector<ObjectId> ids;
+        uint64_t holder = begin;
+        for (uint64_t at = 0; (at = find_between(references, at, count, target, target)) < count; at = end_of(holder)) {
+            const auto candidates = std::views::iota(static_cast<ObjectId>(holder), static_cast<ObjectId>(end));
+            holder = *std::ranges::partition_point(candidates, [&](ObjectId id) { return end_of(id) <= at; });
+            ids.push_back(holder);
+        }
+        lists.add(begin, std::move(ids));
+        graph.links.release(begin, end);
+    });
+    return lists.joined();
 }
 
 }  // namespace
@@ -85,26 +110,12 @@ Instances find_instances(const Graph& graph, const InstanceQuery& query) {
 }
 
 DirectReferrers find_direct_referrers(const Graph& graph, ObjectId target, size_t limit) {
-    RangeLists lists;
-    for_ranges(graph.size(), [&](uint64_t begin, uint64_t end) {
-        // The references of a range's objects lie side by side.
-        const ObjectId* references = graph.links.from(begin).data();
-        const auto end_of = [&](uint64_t id) -> uint64_t {
-            const auto own = graph.links.from(id);
-            return own.data() + own.size() - references;
-        };
-        const uint64_t count = end_of(end - 1);
-        std::vector<ObjectId> ids;
-        uint64_t holder = begin;
-        for (uint64_t at = 0; (at = find_between(references, at, count, target, target)) < count; at = end_of(holder)) {
-            const auto candidates = std::views::iota(static_cast<ObjectId>(holder), static_cast<ObjectId>(end));
-            holder = *std::ranges::partition_point(candidates, [&](ObjectId id) { return end_of(id) <= at; });
-            ids.push_back(holder);
-        }
-        lists.add(begin, std::move(ids));
-        graph.links.release(begin, end);
-    });
-    DirectReferrers found{lists.joined()};
+    DirectReferrers found;
+    if (Inverse::is_made(graph, Inverse::Of::references)) {
+        std::ranges::unique_copy(Inverse(graph, Inverse::Of::references).to(target), std::back_inserter(found.listed));
+    } else {
+        found.listed = search_all_references(graph, target);
+    }
     found.count = found.listed.size();
     if (const auto nearest = std::ranges::find(found.listed, graph.referrers[target]); nearest != found.listed.end())
         std::rotate(found.listed.begin(), nearest, nearest + 1);

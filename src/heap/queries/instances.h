@@ -27,7 +27,7 @@ struct DirectReferrers {
     uint64_t count = 0;
 };
 
-// The objects that refer to one. This reads all references.
+// The objects that refer to one. This reads all references, unless their inverse has been made.
 DirectReferrers find_direct_referrers(const Graph& graph, ObjectId target, size_t limit);
 
 // Whether the dump has so few dead objects that a collection probably ran just before it.

@@ -1,5 +1,6 @@
 #include "heap/queries/suspects.h"
 
+#include "base/hash.h"
 #include "heap/index/scratch.h"
 
 namespace perfgap::heap {
@@ -65,18 +66,28 @@ ObjectId common_referrer(const Graph& graph, const std::vector<ObjectId>& member
 // Gives every object to the nearest suspect above it in the dominator tree.
 class ContentsPass {
 public:
-    ContentsPass(const Graph& graph, const std::vector<TreeNode>& tree, std::vector<Suspect>& suspects)
+    ContentsPass(const Graph& graph, const std::vector<TreeNode>& tree, std::span<const Claim> claims,
+                 std::vector<Suspect>& suspects)
         : graph_(graph),
           suspects_(suspects),
           owners_(scratch_space_for(graph.size() / 16, graph.index), graph.size()),
           groups_(graph.classes().size(), nobody),
           samples_(suspects.size()),
-          members_seen_(suspects.size()) {
+          members_seen_(suspects.size()),
+          unsampled_(suspects.size()) {
         for (const uint32_t large : tree.front().children) owners_[tree[large].object] = nobody;
         for (size_t i = 0; i < suspects.size(); ++i) {
-            uint16_t& mark =
-                suspects[i].group == none ? owners_[suspects[i].accumulation_point] : groups_[suspects[i].group];
-            mark = first_suspect + i;
+            if (suspects[i].claim == none) continue;
+            for (const ObjectId member : claims[suspects[i].claim].members) {
+                owners_[member] = first_suspect + i;
+                add_member(i, member);
+            }
+        }
+        for (size_t i = 0; i < suspects.size(); ++i) {
+            const Suspect& suspect = suspects[i];
+            if (suspect.group != none) groups_[suspect.group] = first_suspect + i;
+            if (suspect.holder != none && !is_claimed(suspect.accumulation_point))
+                owners_[suspect.accumulation_point] = first_suspect + i;
         }
     }
 
@@ -87,12 +98,16 @@ public:
             const uint16_t owner = owner_of(id);
             if (owner == nobody) continue;
             contents[owner - first_suspect][graph_.types[id]] += {1, graph_.bytes[id]};
+            sample(owner - first_suspect, id);
             if (graph_.dominators[id] == none && suspects_[owner - first_suspect].group != none)
                 add_member(owner - first_suspect, id);
         }
         for (size_t i = 0; i < suspects_.size(); ++i) {
             Suspect& suspect = suspects_[i];
+            suspect.retained = 0;
+            if (suspect.holder == none) suspect.objects = members_seen_[i];
             for (ClassId type = 0; type < contents[i].size(); ++type) {
+                suspect.retained += contents[i][type].bytes;
                 if (contents[i][type].objects > 0) suspect.contents.push_back({type, contents[i][type]});
             }
             sort_by_bytes(suspect.contents);
@@ -102,6 +117,25 @@ public:
 
 private:
     static constexpr uint16_t undecided = 0, nobody = 1, first_suspect = 2;
+
+    bool is_claimed(ObjectId id) const {
+        for (; id != none; id = graph_.dominators[id]) {
+            if (owners_[id] >= first_suspect && suspects_[owners_[id] - first_suspect].claim != none) return true;
+        }
+        return false;
+    }
+
+    // An object is taken for each step of bytes that ends in it. The steps vary, as a heap repeats its patterns.
+    void sample(size_t index, ObjectId id) {
+        constexpr uint64_t sample_size = 2000;
+        Suspect& suspect = suspects_[index];
+        const uint64_t step = suspect.retained / sample_size + 1;
+        int64_t& bytes = unsampled_[index];
+        uint64_t weight = 0;
+        for (bytes += static_cast<int64_t>(graph_.bytes[id]); bytes > 0; weight += step)
+            bytes -= static_cast<int64_t>(1 + mix_bits(id, weight) % (2 * step - 1));
+        if (weight > 0) suspect.sample.push_back({id, weight});
+    }
 
     // Climbs to an object whose owner is known, and then climbs again to tell those on the way.
     uint16_t owner_of(ObjectId id) {
@@ -125,11 +159,12 @@ private:
     std::vector<uint16_t> groups_;  // by class
     std::vector<std::vector<ObjectId>> samples_;
     std::vector<uint64_t> members_seen_;
+    std::vector<int64_t> unsampled_;
 };
 
 }  // namespace
 
-std::vector<Suspect> find_suspects(const Graph& graph, uint64_t least_bytes) {
+std::vector<Suspect> find_suspects(const Graph& graph, uint64_t least_bytes, std::span<const Claim> claims) {
     constexpr uint64_t most_suspects = 100;
     least_bytes = std::max(least_bytes, total_retained(graph) / most_suspects + 1);
     const std::vector<TreeNode> tree = dominator_tree(
@@ -140,8 +175,17 @@ std::vector<Suspect> find_suspects(const Graph& graph, uint64_t least_bytes) {
         if (amount.bytes >= least_bytes && graph.classes()[type].kind != ClassKind::class_object)
             suspects.push_back({.group = type, .objects = amount.objects, .retained = amount.bytes});
     }
+    for (uint32_t i = 0; i < claims.size(); ++i) {
+        Suspect& suspect = suspects.emplace_back(Suspect{.claim = i, .objects = claims[i].members.size()});
+        for (const ObjectId member : claims[i].members) suspect.retained += graph.retained[member];
+        suspect.retained = std::min(suspect.retained, total_retained(graph));
+    }
+    if (!suspects.empty()) ContentsPass(graph, tree, claims, suspects).run();
+    // Claims may have taken much of another suspect, or all.
+    std::erase_if(suspects, [&](const Suspect& suspect) {
+        return suspect.retained < least_bytes && (suspect.claim == none || !claims[suspect.claim].whatever_its_size);
+    });
     std::ranges::stable_sort(suspects, std::greater{}, &Suspect::retained);
-    if (!suspects.empty()) ContentsPass(graph, tree, suspects).run();
     return suspects;
 }
 

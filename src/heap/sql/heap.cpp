@@ -1,36 +1,28 @@
 #include <charconv>
-#include <numeric>
 
 #include "heap/sql/tables.h"
 
 namespace perfgap::heap::sql {
 
-Inverse::Inverse(const Graph& graph, const Targets& targets_of) {
-    const ScratchSpace space = scratch_space_for(graph.size(), graph.index);
-    const auto for_each_pair = [&](auto visit) {
-        for (ObjectId source = 0; source < graph.size(); ++source) {
-            for (const ObjectId target : targets_of(source)) {
-                if (target != none) visit(source, size_t{target});
-            }
-        }
-    };
-    // Counts go two places on, so that filling each list moves its start into place.
-    starts_ = {space, graph.size() + 2};
-    for_each_pair([&](ObjectId, size_t target) { ++starts_[target + 2]; });
-    std::partial_sum(starts_.values().begin(), starts_.values().end(), starts_.values().begin());
-    sources_ = {space, starts_.values().back()};
-    for_each_pair([&](ObjectId source, size_t target) { sources_[starts_[target + 1]++] = source; });
-}
-
 const Containers& Heap::containers() { return containers_ ? *containers_ : containers_.emplace(values); }
 
 const Inverse& Heap::referrers() {
-    return referrers_ ? *referrers_ : referrers_.emplace(graph, [&](ObjectId id) { return graph.links.from(id); });
+    return referrers_ ? *referrers_ : referrers_.emplace(graph, Inverse::Of::references);
 }
 
 const Inverse& Heap::dominated() {
-    const auto dominator_of = [&](ObjectId id) { return graph.dominators.values().subspan(id, 1); };
-    return dominated_ ? *dominated_ : dominated_.emplace(graph, dominator_of);
+    return dominated_ ? *dominated_ : dominated_.emplace(graph, Inverse::Of::dominators);
+}
+
+// The smallest goes first, so that a join of a large collection with the small ones in it reads each once.
+const std::vector<Containers::Entry>& Heap::entries(ObjectId id) {
+    constexpr size_t most_kept = 8;
+    if (const auto known = recent_entries_.find(id); known != recent_entries_.end()) return known->second;
+    if (recent_entries_.size() == most_kept) {
+        recent_entries_.erase(
+            std::ranges::min_element(recent_entries_, {}, [](const auto& kept) { return kept.second.size(); }));
+    }
+    return recent_entries_[id] = containers().entries(id, SIZE_MAX);
 }
 
 const std::vector<InstanceField>& Heap::fields_of(ClassId type) {

@@ -136,6 +136,26 @@ VirtualTable elements_table() {
             [](const Values& values) { values.require_values("read the table elements"); }};
 }
 
+Value entry_in(const Row& row) { return row.heap.entries(row.object)[row.index].value; }
+Value key_in(const Row& row) { return row.heap.entries(row.object)[row.index].key.value_or(Value{}); }
+
+VirtualTable entries_table() {
+    const auto count = [](Heap& heap, ObjectId id) -> uint64_t {
+        return heap.containers().is_container(heap.graph.types[id]) ? heap.entries(id).size() : 0;
+    };
+    return {"entries",
+            {own_address,
+             own_class,
+             {"position", Holds::integer, [](const Row& row) { return whole(row.index); }},
+             {"key", Holds::anything, value_column<key_in>.read},
+             {"key_target", Holds::address, target_column<key_in>.read},
+             value_column<entry_in>,
+             {"target", Holds::address, target_column<entry_in>.read}},
+            count,
+            nullptr,
+            [](const Values& values) { values.require_values("read the table entries"); }};
+}
+
 // An array's rows are its elements and then its class, so that naming each takes no search.
 uint64_t listed_elements(const Heap& heap, ObjectId id) {
     const auto first = heap.values.element(id, 0);
@@ -179,7 +199,8 @@ VirtualTable references_table() {
 
 const std::vector<VirtualTable>& virtual_tables() {
     static const std::vector<VirtualTable> tables{objects_table(),    fields_table(),     elements_table(),
-                                                  references_table(), dominators_table(), allocations_table()};
+                                                  entries_table(),    references_table(), dominators_table(),
+                                                  allocations_table()};
     return tables;
 }
 

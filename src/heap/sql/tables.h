@@ -3,26 +3,11 @@
 #include <sqlite3.h>
 
 #include "heap/queries/containers.h"
+#include "heap/queries/inverse.h"
 #include "heap/sql/database.h"
 
 // The heap as SQLite sees it.
 namespace perfgap::heap::sql {
-
-// For each object, those that point to it in some way.
-class Inverse {
-public:
-    using Targets = std::function<std::span<const ObjectId>(ObjectId)>;
-    Inverse(const Graph& graph, const Targets& targets_of);
-
-    // Ascending. One that points to it several times comes as often.
-    std::span<const ObjectId> to(ObjectId id) const {
-        return sources_.values().subspan(starts_[id], starts_[size_t{id} + 1] - starts_[id]);
-    }
-
-private:
-    Scratch<uint64_t> starts_;
-    Scratch<ObjectId> sources_;
-};
 
 // What the tables and functions share. The costly parts are made when first needed.
 class Heap {
@@ -33,7 +18,9 @@ public:
     const Inverse& referrers();
     const Inverse& dominated();
     const std::vector<InstanceField>& fields_of(ClassId type);
-    const ruby::Record& ruby_record(ObjectId id);  // valid until the next call
+    // These two are valid until the next call.
+    const ruby::Record& ruby_record(ObjectId id);
+    const std::vector<Containers::Entry>& entries(ObjectId id);
 
     // `none` unless the value is the address of an object, as text or as a number.
     ObjectId object_at(sqlite3_value* address) const;
@@ -51,6 +38,7 @@ private:
     std::optional<Containers> containers_;
     std::optional<Inverse> referrers_, dominated_;
     std::map<ClassId, std::vector<InstanceField>> fields_;
+    std::map<ObjectId, std::vector<Containers::Entry>> recent_entries_;
     std::pair<ObjectId, ruby::Record> latest_record_{none, {}};
 };
 

@@ -13,7 +13,8 @@ constexpr uint64_t largest_part = 16 << 20;
 
 class Counter {
 public:
-    Counter(const DumpFile& file, const Stretch& stretch, uint32_t id_bytes) : file_(file), id_bytes_(id_bytes) {
+    Counter(const DumpFile& file, const Stretch& stretch, uint32_t id_bytes, uint64_t chunk_class)
+        : file_(file), id_bytes_(id_bytes), chunk_class_(chunk_class) {
         census_.parts.push_back({stretch});
         cut_at_ = stretch.begin + largest_part;
         start_ = stretch.begin;
@@ -34,7 +35,9 @@ public:
         if (tally.field_bytes != bytes || tally.is_array) [[unlikely]]
             throw_unlike(file_, start_);
         count(tally);
-        cursor.skip(bytes);
+        if (class_address != chunk_class_) [[likely]]
+            return cursor.skip(bytes);
+        census_.stack_chunks.append(cursor.take(bytes), bytes);
     }
 
     void object_array(uint64_t address, uint64_t class_address, Cursor& cursor, uint64_t length) {
@@ -129,6 +132,7 @@ private:
 
     const DumpFile& file_;
     uint32_t id_bytes_;
+    uint64_t chunk_class_;
     Census census_;
     uint64_t start_ = 0, cut_at_ = 0, objects_ = 0;
     ClassCount* previous_ = nullptr;
@@ -154,8 +158,8 @@ void merge(ClassCount& total, const ClassCount& more, const DumpFile& file) {
     total.evidence.gap_wide_references.merge(more.evidence.gap_wide_references);
 }
 
-Census count_stretch(const DumpFile& file, const Stretch& stretch, uint32_t id_bytes) {
-    Counter counter(file, stretch, id_bytes);
+Census count_stretch(const DumpFile& file, const Stretch& stretch, uint32_t id_bytes, uint64_t chunk_class) {
+    Counter counter(file, stretch, id_bytes, chunk_class);
     try {
         (id_bytes == 8 ? walk_records<8, Counter> : walk_records<4, Counter>)(file, stretch, counter);
     } catch (const EndOfDump&) {
@@ -171,14 +175,20 @@ Census take_census(const DumpFile& file, const Outline& outline, const Progress&
     Census total;
     std::vector<Census> in_order(outline.stretches.size());
     std::mutex total_lock;
+    uint64_t chunk_class = UINT64_MAX;
+    for (const auto& [address, name] : outline.class_name_ids) {
+        if (outline.text(name).ends_with("StackChunk") && outline.class_name(address) == stack_chunk_class)
+            chunk_class = address;
+    }
     parallel_for(outline.stretches.size(), [&](size_t i) {
-        Census census = count_stretch(file, outline.stretches[i], outline.id_bytes);
+        Census census = count_stretch(file, outline.stretches[i], outline.id_bytes, chunk_class);
         const std::lock_guard lock(total_lock);
         for (const auto& [address, tally] : census.by_class) merge(total.by_class[address], tally, file);
         for (size_t type = 0; type < type_names.size(); ++type)
             merge(total.primitive_arrays[type], census.primitive_arrays[type], file);
         total.shortened_arrays += census.shortened_arrays;
         total.lacks_references |= census.lacks_references;
+        total.stack_chunks += census.stack_chunks;
         total.address_bits |= census.address_bits;
         in_order[i] = {
             .classes = std::move(census.classes), .roots = std::move(census.roots), .parts = std::move(census.parts)};

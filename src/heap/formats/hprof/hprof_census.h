@@ -31,12 +31,16 @@ struct Part {
     std::vector<AddressRange> addresses;  // a few ranges that hold all its objects
 };
 
+// It holds the frames of a virtual thread after its fields, so each has a size of its own.
+inline constexpr std::string_view stack_chunk_class = "jdk.internal.vm.StackChunk";
+
 struct Census {
     AddressTable<ClassCount> by_class;                           // by class address
     std::array<ClassCount, type_names.size()> primitive_arrays;  // by element type
     uint64_t address_bits = 0;                                   // of all objects' addresses, combined
     uint64_t shortened_arrays = 0;                               // as long as a record can be
     bool lacks_references = false;                               // as one of those held objects
+    std::string stack_chunks;                                    // their fields, one object's after another's
     std::vector<ClassRecord> classes;
     std::vector<RootRecord> roots;
     std::vector<Part> parts;

@@ -23,8 +23,10 @@ public:
         const std::vector<ClassId> order = superclasses_first();
         check_instances(order);
         mark_reference_classes(table_.classes);
+        find_stack_chunks();
         set_sizes(order);
         count_objects();
+        add_up_stack_chunks();
         return std::move(table_);
     }
 
@@ -136,13 +138,36 @@ private:
         }
     }
 
+    void find_stack_chunks() {
+        const auto type = std::ranges::find(table_.classes, stack_chunk_class, &Class::name);
+        const ClassId id = type - table_.classes.begin();
+        if (type == table_.classes.end() || tallies_[id] == nullptr || type->kind != ClassKind::instance) return;
+        for (const Field& field : type->fields) {
+            if (field.name == "size" && field.type == Type::int32) {
+                table_.stack_chunks = id;
+                return;
+            }
+            table_.stack_size_offset += width_of(field.type, outline_.id_bytes);
+        }
+    }
+
+    void add_up_stack_chunks() {
+        if (table_.stack_chunks == none) return;
+        const uint32_t each = tallies_[table_.stack_chunks]->field_bytes;
+        uint64_t bytes = 0;
+        for (size_t at = 0; at + each <= census_.stack_chunks.size(); at += each)
+            bytes += table_.stack_chunk_bytes(census_.stack_chunks.data() + at);
+        table_.classes[table_.stack_chunks].bytes = bytes;
+    }
+
     void set_sizes(std::span<const ClassId> order) {
         if (outline_.version == "1.0.3") {
             set_android_sizes();
         } else {
             std::vector<SizeEvidence> evidence(order.size());
             for (const ClassId id : order) {
-                if (tallies_[id] != nullptr && (table_.has_all_fields[id] || tallies_[id]->is_array))
+                if (tallies_[id] != nullptr && id != table_.stack_chunks &&
+                    (table_.has_all_fields[id] || tallies_[id]->is_array))
                     evidence[id] = tallies_[id]->evidence;
             }
             table_.layout = infer_sizes(table_.classes, order, evidence, outline_.id_bytes, census_.address_bits);
@@ -200,6 +225,14 @@ private:
 
 uint64_t ClassTable::class_object_bytes(ClassId id) const {
     return heap::class_object_bytes(classes[id], classes[class_of_classes].instance_bytes, layout);
+}
+
+// The frames, in words, are followed by a bit for each place in them that could hold a reference.
+uint64_t ClassTable::stack_chunk_bytes(const char* fields) const {
+    constexpr uint64_t word = 8;
+    const uint64_t stack_bytes = big_endian(fields + stack_size_offset, 4) * word;
+    const uint64_t bitmap_bytes = round_up(stack_bytes / layout.reference_bytes, word * 8) / 8;
+    return round_up(classes[stack_chunks].instance_bytes + stack_bytes + bitmap_bytes, layout.alignment);
 }
 
 ClassTable build_class_table(const DumpFile& file, const Outline& outline, const Census& census) {

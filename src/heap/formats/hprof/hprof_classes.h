@@ -15,6 +15,10 @@ struct ClassTable {
     std::vector<bool> has_all_fields;              // by class: its record and its superclasses' were all there
     uint64_t undescribed = 0;                      // classes that have instances but no record
 
+    ClassId stack_chunks = none;
+    uint32_t stack_size_offset = 0;  // among a chunk's fields
+
+    uint64_t stack_chunk_bytes(const char* fields) const;
     uint64_t array_bytes(ClassId id, uint64_t length) const {
         const Class& type = classes[id];
         return round_up(type.instance_bytes + length * width_of(type.element, layout.reference_bytes),

@@ -33,8 +33,11 @@ struct Emitter {
 
     void instance(uint64_t address, uint64_t class_address, Cursor& cursor, uint64_t bytes) {
         const Recipe& recipe = recipes.at(class_address);
-        sink.add_object(address, recipe.id, recipe.instance_bytes, cursor.offset());
+        const uint64_t values = cursor.offset();
         const char* fields = cursor.take(bytes);
+        sink.add_object(address, recipe.id,
+                        recipe.id == table.stack_chunks ? table.stack_chunk_bytes(fields) : recipe.instance_bytes,
+                        values);
         if (recipe.has_referent)
             sink.add_referent(recipe.referent_offset == none ? 0 : big_endian(fields + recipe.referent_offset, Id));
         for (const uint32_t offset : recipe.reference_offsets) sink.add_reference(big_endian(fields + offset, Id));
@@ -145,6 +148,10 @@ private:
             const bool is_first_use = uses_of_trace[record.trace_serial]++ == 0;
             description_.threads.push_back(
                 {record.address, "", is_first_use ? outline.stack(record.trace_serial) : std::vector<std::string>{}});
+            // HotSpot adds this frame to the thread whose error made it write the dump.
+            Thread& thread = description_.threads.back();
+            thread.ran_out_of_memory =
+                !thread.frames.empty() && thread.frames.front().starts_with("java.lang.OutOfMemoryError.<init>(");
         }
         for (const RootRecord& record : records) {
             if (record.address == 0) continue;
@@ -197,6 +204,14 @@ private:
         return recipe;
     }
 
+    // The finalizer's thread always has local variables.
+    bool lacks_local_variables() const {
+        const auto finalizer =
+            std::ranges::find(table_.classes, "java.lang.ref.Finalizer$FinalizerThread", &Class::name);
+        return finalizer != table_.classes.end() && finalizer->objects > 0 &&
+               std::ranges::count(description_.roots, "local variable", &Root::kind) == 0;
+    }
+
     void add_warnings(const Outline& outline) {
         std::vector<std::string>& warnings = description_.warnings;
         if (description_.partial) {
@@ -212,6 +227,12 @@ private:
             nameless > 0 && description_.partial) {
             warnings.push_back(
                 fmt::format("{} classes go by their addresses, as the dump lacks their names", nameless));
+        }
+        if (!description_.partial && lacks_local_variables()) {
+            description_.has_all_roots = false;
+            warnings.emplace_back(
+                "the dump lacks local variables and other roots, as those of jhsdb do. Objects with no path from a "
+                "known root are 'unknown', not 'unreachable'; `perfgap heap dump` and jcmd write all roots");
         }
         if (outline.has_further_dumps) warnings.emplace_back("the file holds several dumps; this is the first");
         if (table_.undescribed > 0) {

@@ -49,6 +49,10 @@ public:
             const auto [entry, is_new] =
                 result.loaders_by_class.emplace(source_name(rest.substr(0, rest.rfind('('))), loader_);
             if (!is_new && entry->second != loader_) entry->second = 0;
+        } else if (tag == "1TISIGINFO") {
+            is_out_of_memory_ = rest.find("\"java/lang/OutOfMemoryError\"") != std::string_view::npos;
+        } else if (tag == "1XMCURTHDINFO" || tag == "1XMTHDINFO") {
+            next_ran_out_ = is_out_of_memory_ && tag == "1XMCURTHDINFO";
         } else if (tag == "1TIDATETIMEUTC") {
             result.taken_at_ms = time_in(rest, date_).value_or(0) * 1000;
         }
@@ -59,7 +63,7 @@ public:
 private:
     // The thread that asked for the dump is listed twice, and threads that run no Java have no name.
     void start_thread(std::string_view line) {
-        Thread thread;
+        Thread thread{.ran_out_of_memory = std::exchange(next_ran_out_, false)};
         std::string vm_thread;
         in_thread_ = has_parts(line, thread_, &thread.name, &vm_thread) && seen_.insert(vm_thread).second;
         if (!in_thread_) return;
@@ -92,7 +96,7 @@ private:
     const RE2 last_address_ = javacore_pattern(R"(\(0x([[:xdigit:]]+)\)$)");
     const RE2 date_ = javacore_pattern(R"((\d{4})/(\d\d)/(\d\d) at (\d\d):(\d\d):(\d\d))");
     std::set<std::string> seen_;
-    bool in_thread_ = false;
+    bool in_thread_ = false, is_out_of_memory_ = false, next_ran_out_ = false;
     uint64_t loader_ = 0;
 };
 

@@ -10,8 +10,10 @@ namespace perfgap::heap::ruby {
 namespace {
 
 // What stands as `class` is the module for an ICLASS, anything at all for an IMEMO, and a metaclass for a class.
+// The tracer of allocations is a plain Object, which would hide it.
 bool goes_by_kind(const Record& record) {
-    return record.class_address == 0 || record.type == "IMEMO" || record.type == "ICLASS" || record.type == "CLASS";
+    return record.class_address == 0 || record.type == "IMEMO" || record.type == "ICLASS" || record.type == "CLASS" ||
+           record.detail.starts_with("ObjectTracing/");
 }
 
 std::string name_of_kind(const Kind& kind) {
@@ -164,6 +166,8 @@ void ClassSurvey::add(const ClassSurvey& more) {
 ClassId Catalogue::class_of(const Record& record) const {
     return goes_by_kind(record) ? by_kind.at({record.type, record.detail}) : by_address.at(record.class_address);
 }
+
+bool is_allocation_tracer(const Class& type) { return type.name.starts_with("<DATA ObjectTracing/"); }
 
 Catalogue catalogue_classes(const DumpFile& file, const ClassSurvey& survey) { return Cataloguer(file, survey).run(); }
 

@@ -49,4 +49,7 @@ struct Catalogue {
 
 Catalogue catalogue_classes(const DumpFile& file, const ClassSurvey& survey);
 
+// Its one object has the tables of ObjectSpace.trace_object_allocations, which are no part of the program.
+bool is_allocation_tracer(const Class& type);
+
 }  // namespace perfgap::heap::ruby
