@@ -109,24 +109,29 @@ void copy_dump(const DumpFile& dump, bool compress, const UnfinishedDump& output
     }
 }
 
-bool sees_same_folder(const os::AttachedJvm& jvm, const Path& folder) {
+bool sees_same_folder(const os::ReachedProcess& jvm, const Path& folder) {
     struct stat ours{}, theirs{};
     return stat(folder.c_str(), &ours) == 0 && fstat(jvm.open(folder, O_PATH).get(), &theirs) == 0 &&
            ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
-bool is_in_memory(const os::AttachedJvm& jvm, const Path& folder) {
+bool is_in_memory(const os::ReachedProcess& jvm, const Path& folder) {
     struct statfs system{};
     return fstatfs(jvm.open(folder, O_PATH).get(), &system) == 0 && system.f_type == TMPFS_MAGIC;
 }
 
-std::unique_ptr<os::JvmFolder> make_folder_in(const os::AttachedJvm& jvm, const Path& parent) {
+std::unique_ptr<os::ExchangeFolder> make_folder_in(const os::AttachedJvm& jvm, const Path& parent) {
     if (jvm.is_openj9() && !os::OpenJ9Connection::can_name(parent))
         throw Error("OpenJ9 cannot be told to write in {}, whose name has a comma or %", parent.string());
-    return std::make_unique<os::JvmFolder>(jvm, parent);
+    return std::make_unique<os::ExchangeFolder>(jvm, parent);
 }
 
-std::unique_ptr<os::JvmFolder> make_staging_folder(const os::AttachedJvm& jvm, const DumpRequest& request) {
+std::unique_ptr<os::ExchangeFolder> make_folder_in(const os::ReachedProcess& ruby, const Path& parent) {
+    return std::make_unique<os::ExchangeFolder>(ruby, parent);
+}
+
+template <typename Process>
+std::unique_ptr<os::ExchangeFolder> make_staging_folder(const Process& jvm, const DumpRequest& request) {
     if (!request.via.empty()) return make_folder_in(jvm, "/" / request.via);
     const Path destination = std::filesystem::canonical(std::filesystem::absolute(request.file).parent_path());
     std::error_code unknown;
@@ -149,7 +154,7 @@ std::unique_ptr<os::JvmFolder> make_staging_folder(const os::AttachedJvm& jvm, c
             failures += fmt::format("\n  {}", error.what());
         }
     }
-    throw Error("found no folder for JVM {} to write the dump in; name one of its own with --via:{}", jvm.pid(),
+    throw Error("found no folder for {} to write the dump in; name one of its own with --via:{}", jvm.title(),
                 failures);
 }
 
@@ -206,6 +211,27 @@ DumpRequest checked_for_openj9(const os::AttachedJvm& jvm, DumpRequest request) 
     return request;
 }
 
+void deliver(const os::ExchangeFolder& staging, const std::string& name, uid_t writer, const DumpRequest& request,
+             UnfinishedDump& output, const Progress& progress) {
+    DumpFile dump{staging.path() / name, staging.open(name, O_RDONLY)};
+    dump.size = std::max<off_t>(0, lseek(dump.plain.get(), 0, SEEK_END));
+    const bool compress = is_compressed(request.file);
+    if (compress || !output.adopt(dump, writer)) copy_dump(dump, compress, output, progress);
+    output.finish();
+}
+
+void take_ruby_dump(const os::ReachedProcess& ruby, const DumpRequest& request, UnfinishedDump& output,
+                    const Progress& progress) {
+    os::check_takes_dump_requests(ruby);
+    const std::unique_ptr<os::ExchangeFolder> staging = make_staging_folder(ruby, request);
+    const std::string complaint = os::request_ruby_dump(ruby, *staging, !request.keep_dead_objects, request.seconds);
+    if (!complaint.empty()) {
+        throw Error("{} could not write the dump in {} (--via chooses another folder): {}", ruby.title(),
+                    staging->path().parent_path().string(), complaint);
+    }
+    deliver(*staging, os::ruby_dump_name, ruby.credentials().user, request, output, progress);
+}
+
 }  // namespace
 
 // It forks, and has the kernel write the child's core.
@@ -222,8 +248,10 @@ void take_dump(const DumpRequest& request, const Progress& progress) {
     const os::InterruptScope clean_up_when_interrupted;
     // All that can fail is tried before the JVM is paused.
     UnfinishedDump output(request);
+    if (const os::ReachedProcess process(request.pid); process.is_ruby())
+        return take_ruby_dump(process, request, output, progress);
     const os::AttachedJvm jvm(request.pid, std::min(request.seconds, 10.0));
-    const std::unique_ptr<os::JvmFolder> staging =
+    const std::unique_ptr<os::ExchangeFolder> staging =
         make_staging_folder(jvm, jvm.is_openj9() ? checked_for_openj9(jvm, request) : request);
 
     const std::string name = !jvm.is_openj9() ? "heap.hprof" : wants_core(request) ? "heap.dmp" : "heap.phd";
@@ -231,11 +259,7 @@ void take_dump(const DumpRequest& request, const Progress& progress) {
         throw Error("JVM {} could not write the dump in {} (--via chooses another folder): {}", request.pid,
                     staging->path().parent_path().string(), trim(*complaint));
     }
-    DumpFile dump{staging->path() / name, staging->open(name, O_RDONLY)};
-    dump.size = std::max<off_t>(0, lseek(dump.plain.get(), 0, SEEK_END));
-    const bool compress = is_compressed(request.file);
-    if (compress || !output.adopt(dump, jvm.credentials().user)) copy_dump(dump, compress, output, progress);
-    output.finish();
+    deliver(*staging, name, jvm.credentials().user, request, output, progress);
 }
 
 }  // namespace perfgap::heap

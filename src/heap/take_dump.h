@@ -15,8 +15,8 @@ struct DumpRequest {
     double seconds = 3600;
 };
 
-// Has a JVM dump its heap: HotSpot as HPROF, and OpenJ9 as a system core or, if the name says so, as PHD. The file
-// appears complete and private to the user, or not at all.
+// Has a JVM dump its heap: HotSpot as HPROF, and OpenJ9 as a system core or, if the name says so, as PHD. A recorded
+// Ruby does too. The file appears complete and private to the user, or not at all.
 void take_dump(const DumpRequest& request, const Progress& progress);
 
 // What keeps OpenJ9 from writing a system core, in that process or in one started from here. Empty if nothing does.

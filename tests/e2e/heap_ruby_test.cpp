@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "hoarder.h"
 #include "support/shell.h"
 
 namespace perfgap::test {
@@ -108,6 +109,36 @@ TEST_F(HeapOfRuby, NamesHoldersAndSetsTheTracerApart) {
     EXPECT_EQ(leaks["tables"]["suspects"].at(0)["name"], "Array[100000]");
     EXPECT_THAT(leaks["tables"]["suspects"].dump(), Not(HasSubstr("ObjectTracing")));
     EXPECT_THAT(run("leaks traced.json").out, HasSubstr("Ruby's own record"));
+}
+
+TEST(HeapDumpOfRuby, ComesFromAnIdleWorkerOfARecordedProgramAndFromNoOtherRuby) {
+    const Shell shell;
+    shell.write("idle.rb", R"(Crate = Class.new
+        Process.wait(fork do
+          KEPT = Array.new(1234) { Crate.new }
+          go = File.open('go', 'r+')
+          puts "#{Process.pid} ready"
+          $stdout.flush
+          go.gets
+        end)
+        exit $?.success?)");
+    const Outcome outcome = shell.run(with_hoarder + R"sh(mkfifo go
+        trap 'echo 1<>go' EXIT
+        worker() { awk '/ready/ { print $1 }' jvm.log; }
+        start ruby idle.rb
+        perfgap heap dump $(worker) -o plain.json 2>refusal || true
+        echo >go; wait $pid
+        start perfgap record -o r.pgr -- ruby idle.rb
+        perfgap heap dump $(worker) -o live.json
+        perfgap heap dump $(worker) --all -o all.json.gz
+        echo >go; wait $pid
+        stat -c %a live.json; ls -A | grep -c -e '^\.perfgap' -e plain.json || true)sh");
+    ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
+    EXPECT_EQ(outcome.out, "600\n0\n");
+    EXPECT_THAT(read_file(shell / "refusal"), HasSubstr("takes no requests"));
+    for (const std::string dump : {"live.json", "all.json.gz"})
+        EXPECT_EQ(shell.run("perfgap heap holders " + dump + " Crate --format json").json()["summary"]["objects"],
+                  1234);
 }
 
 TEST_F(HeapOfRuby, NoCommandSpeaksOfJava) {

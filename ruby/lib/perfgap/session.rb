@@ -2,6 +2,7 @@
 
 beside = File.join(__dir__, 'perfgap_ruby.so')
 require File.exist?(beside) ? beside : 'perfgap/perfgap_ruby'
+require_relative 'heap_dumps'
 
 module Perfgap
   # Starts the native agent, and finds out what only Ruby code can. It loads no library, so that the program's own
@@ -18,6 +19,7 @@ module Perfgap
       # The file must begin with a header, which holds the settings.
       def start(path)
         Agent.note_ractors if Ractor.count > 1
+        HeapDumps.listen
         Agent.start(path)
       end
 

@@ -198,16 +198,16 @@ int run_heap_dump(HeapDumpOptions options) {
 
 void add_heap_dump(Command& heap) {
     const auto options = std::make_shared<HeapDumpOptions>();
-    heap.subcommand("dump", "Take a dump of a running JVM, which pauses meanwhile")
-        .argument("PID", options->pid_text, "The JVM's process")
+    heap.subcommand("dump", "Take a dump of a running JVM or a recorded Ruby, which pauses meanwhile")
+        .argument("PID", options->pid_text, "The process")
         .option("-o,--output", "FILE",
                 "The file to write; compressed if it ends in .gz. OpenJ9 writes a core, or PHD if it ends in .phd",
                 parsed(options->file, std::identity()))
         .flag("--all", "Keep dead objects: do not collect garbage first", options->keep_dead_objects)
         .flag("--force", "Replace FILE if it is an earlier dump", options->overwrite)
-        .option("--via", "FOLDER", "Where the JVM writes the dump first, in its own file system",
+        .option("--via", "FOLDER", "Where the process writes the dump first, in its own file system",
                 parsed(options->via, std::identity()))
-        .option("--timeout", "TIME", "How long to wait for the JVM (default 1h)",
+        .option("--timeout", "TIME", "How long to wait for the dump (default 1h)",
                 parsed(options->seconds, parse_seconds))
         .action([options] { return run_heap_dump(*options); });
 }

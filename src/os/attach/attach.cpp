@@ -27,6 +27,8 @@
 namespace perfgap::os {
 namespace {
 
+constexpr int ruby_dump_signal = 61;
+
 Path path_of(const Descriptor& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
 
 // Empty if the process has gone. Reading through its descriptor never reaches a later process with the same number.
@@ -136,9 +138,9 @@ bool refuses_attach(const AttachedJvm& jvm, const Descriptor& process) {
     return last_option(process, {disabled, "-XX:-DisableAttachMechanism"}) == disabled;
 }
 
-bool catches_quit(const std::string& status) {
+bool catches_signal(const std::string& status, int signal) {
     const std::vector<std::string> caught = status_words(status, "SigCgt");
-    return !caught.empty() && (std::stoull(caught[0], nullptr, 16) >> (SIGQUIT - 1) & 1) != 0;
+    return !caught.empty() && (std::stoull(caught[0], nullptr, 16) >> (signal - 1) & 1) != 0;
 }
 
 bool has_signal_dispatcher(const Descriptor& process) {
@@ -151,15 +153,15 @@ bool has_signal_dispatcher(const Descriptor& process) {
 }
 
 // The file that tells a JVM that a SIGQUIT asks it to listen, and not to print its threads. A JVM that listens already
-// prints them all the same, so commands take turns by a lock on this file.
+// prints them all the same, so commands take turns by a lock on this file. A Ruby reads its request from one.
 class AttachTrigger {
 public:
-    AttachTrigger(const AttachedJvm& jvm, double deadline)
+    AttachTrigger(const ReachedProcess& jvm, std::string_view name, double deadline)
         : jvm_(jvm),
           folder_(jvm.open("/tmp", O_PATH | O_DIRECTORY)),
-          name_(fmt::format(".attach_pid{}", jvm.inner_pid())) {
+          name_(fmt::format("{}{}", name, jvm.inner_pid())) {
         if (!wait_until([this] { return take_turn(); }, std::max(deadline - now(), 1.0)))
-            throw Error("JVM {} has not answered another perfgap in time; it may be in a long pause", jvm.pid());
+            throw Error("{} has not answered another perfgap in time; it may be in a long pause", jvm.title());
     }
     AttachTrigger(const AttachTrigger&) = delete;
     ~AttachTrigger() {
@@ -167,18 +169,26 @@ public:
         unlinkat(folder_.get(), name_.c_str(), 0);
     }
 
+    void write(std::string_view text) const {
+        struct stat status{};
+        if (fstat(file_.get(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_nlink != 1 ||
+            status.st_uid != jvm_.credentials().user || ftruncate(file_.get(), 0) != 0)
+            throw Error("/tmp/{} is not a file of the user of {}; remove it", name_, jvm_.title());
+        write_all(file_.get(), text, name_);
+    }
+
 private:
     bool take_turn() {
         const ActingAs jvm_user(jvm_.credentials());
         const int flags = O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
         file_ = Descriptor(openat(folder_.get(), name_.c_str(), flags, 0600));
-        if (!file_) throw_errno("JVM {} needs to write in its /tmp to take commands", jvm_.pid());
+        if (!file_) throw_errno("{} needs to write in its /tmp to take commands", jvm_.title());
         if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return false;
         struct stat status{};
         return fstat(file_.get(), &status) == 0 && status.st_nlink > 0;  // the one before may just have removed it
     }
 
-    const AttachedJvm& jvm_;
+    const ReachedProcess& jvm_;
     Descriptor folder_, file_;
     std::string name_;
 };
@@ -210,10 +220,9 @@ bool receive_available(const Descriptor& socket, std::string& received) {
 
 }  // namespace
 
-AttachedJvm::AttachedJvm(pid_t pid, double seconds)
+ReachedProcess::ReachedProcess(pid_t pid)
     : pid_(pid), process_(::open(fmt::format("/proc/{}", pid).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {
     if (!process_) throw Error("there is no process {}", pid);
-    const double deadline = now() + seconds;
     const std::string status = running_status(process_, pid);
     if (const std::string leader = status_words(status, "Tgid").at(0); leader != std::to_string(pid))
         throw Error("{} is a thread; its process is {}", pid, leader);
@@ -226,6 +235,15 @@ AttachedJvm::AttachedJvm(pid_t pid, double seconds)
     }
     root_ = Descriptor(openat(process_.get(), "root", O_PATH | O_DIRECTORY | O_CLOEXEC));
     if (!root_) throw_errno("cannot look into process {}, which may take CAP_SYS_PTRACE", pid);
+    std::error_code unknown;
+    const Path program = std::filesystem::read_symlink(path_of(process_) / "exe", unknown);
+    is_ruby_ = program.filename().native().starts_with("ruby");
+}
+
+std::string ReachedProcess::title() const { return fmt::format("{} {}", is_ruby_ ? "Ruby" : "JVM", pid_); }
+
+AttachedJvm::AttachedJvm(pid_t pid, double seconds) : ReachedProcess(pid) {
+    const double deadline = now() + seconds;
     const Path library = wait_for_jvm(process_, pid, deadline);
     is_openj9_ = library.filename().native().starts_with("libj9vm");
     if (is_openj9_) return;  // it listens unasked
@@ -233,7 +251,7 @@ AttachedJvm::AttachedJvm(pid_t pid, double seconds)
     if (!connect()) start_listener(library.parent_path().parent_path().filename() == "lib", deadline);
 }
 
-void AttachedJvm::check_running() const { running_status(process_, pid_); }
+void ReachedProcess::check_running() const { running_status(process_, pid_); }
 
 std::string AttachedJvm::property(std::string_view name) const {
     const std::string options = options_of(process_), prefix = fmt::format("-D{}=", name);
@@ -251,7 +269,7 @@ void AttachedJvm::start_listener(bool names_its_threads, double deadline) const 
     bool listens = false;
     // A JVM that starts catches the signal before it can act on it. With -Xrs it never does, and listens unasked.
     const auto is_ready = [&] {
-        const bool handles_signal = catches_quit(running_status(process_, pid_)) && !leaves_signals_alone &&
+        const bool handles_signal = catches_signal(running_status(process_, pid_), SIGQUIT) && !leaves_signals_alone &&
                                     (!names_its_threads || has_signal_dispatcher(process_));
         if (refuses_attach(*this, process_)) throw Error("JVM {} runs with -XX:+DisableAttachMechanism", pid_);
         listens = static_cast<bool>(connect());
@@ -264,7 +282,7 @@ void AttachedJvm::start_listener(bool names_its_threads, double deadline) const 
                     pid_, inner_pid_);
     }
     if (listens) return;
-    const AttachTrigger trigger(*this, deadline);
+    const AttachTrigger trigger(*this, ".attach_pid", deadline);
     if (connect()) return;
     running_status(process_, pid_);
     if (kill(pid_, SIGQUIT) != 0) throw_errno("cannot signal JVM {}", pid_);
@@ -323,7 +341,7 @@ AttachedJvm::Answer AttachedJvm::send(const std::string& command, const std::vec
     return {static_cast<int>(*status), received.substr(line_end + 1)};
 }
 
-Descriptor AttachedJvm::open(const Path& path, int flags) const {
+Descriptor ReachedProcess::open(const Path& path, int flags) const {
     const ActingAs jvm_user(credentials_);
     const open_how how{.flags = static_cast<uint64_t>(flags | O_CLOEXEC), .mode = 0, .resolve = RESOLVE_IN_ROOT};
     Descriptor file(static_cast<int>(syscall(SYS_openat2, root_.get(), path.c_str(), &how, sizeof how)));
@@ -332,19 +350,19 @@ Descriptor AttachedJvm::open(const Path& path, int flags) const {
     return Descriptor(openat(root_.get(), ("." / path.relative_path()).c_str(), flags | O_CLOEXEC));
 }
 
-JvmFolder::JvmFolder(const AttachedJvm& jvm, const Path& parent)
-    : owner_(jvm.credentials()),
+ExchangeFolder::ExchangeFolder(const ReachedProcess& owner, const Path& parent)
+    : owner_(owner.credentials()),
       path_(parent / fmt::format(".perfgap-{:08x}", std::random_device()())),
-      parent_(jvm.open(parent, O_PATH | O_DIRECTORY)) {
-    if (!parent_) throw_errno("JVM {} cannot open {}", jvm.pid(), parent.string());
+      parent_(owner.open(parent, O_PATH | O_DIRECTORY)) {
+    if (!parent_) throw_errno("{} cannot open {}", owner.title(), parent.string());
     const ActingAs jvm_user(owner_);
     if (mkdirat(parent_.get(), path_.filename().c_str(), 0700) != 0)
-        throw_errno("JVM {} cannot write in {}", jvm.pid(), parent.string());
+        throw_errno("{} cannot write in {}", owner.title(), parent.string());
     folder_ =
         Descriptor(openat(parent_.get(), path_.filename().c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
 }
 
-JvmFolder::~JvmFolder() {
+ExchangeFolder::~ExchangeFolder() {
     const ActingAs jvm_user(owner_);
     // The JVM may still be making files.
     for (int attempt = 0; attempt < 100; ++attempt) {
@@ -356,7 +374,7 @@ JvmFolder::~JvmFolder() {
     }
 }
 
-Descriptor JvmFolder::open(const std::string& name, int flags) const {
+Descriptor ExchangeFolder::open(const std::string& name, int flags) const {
     const ActingAs jvm_user(owner_);
     Descriptor file(openat(folder_.get(), name.c_str(), flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));
     struct stat status{};
@@ -364,6 +382,40 @@ Descriptor JvmFolder::open(const std::string& name, int flags) const {
     if (!S_ISREG(status.st_mode) || status.st_nlink != 1)
         throw Error("{} is not the JVM's own regular file", (path_ / name).string());
     return file;
+}
+
+void check_takes_dump_requests(const ReachedProcess& ruby) {
+    if (mapped_file(entry_of(ruby.process(), "maps"), "/perfgap_ruby.so") &&
+        catches_signal(running_status(ruby.process(), ruby.pid()), ruby_dump_signal))
+        return;
+    throw Error(
+        "{} takes no requests: start it with `perfgap record`, or call Perfgap.start in it. Without either, have it "
+        "call ObjectSpace.dump_all",
+        ruby.title());
+}
+
+std::string request_ruby_dump(const ReachedProcess& ruby, const ExchangeFolder& folder, bool collect_first,
+                              double seconds) {
+    const double deadline = now() + seconds, seconds_to_begin = std::min(seconds, 30.0);
+    const AttachTrigger trigger(ruby, ".perfgap_dump", now() + seconds_to_begin);
+    trigger.write((collect_first ? "live\n" : "all\n") + folder.path().string());
+    check_takes_dump_requests(ruby);
+    // Ruby tries other calls again after a signal, but this one would raise Errno::EINTR in the program.
+    if (const std::string place = entry_of(ruby.process(), "wchan");
+        place == "wait_for_partner" || place == "fifo_open")
+        throw Error("{} is waiting to open a named pipe, which a request would interrupt", ruby.title());
+    if (kill(ruby.pid(), ruby_dump_signal) != 0) throw_errno("cannot signal {}", ruby.title());
+    const auto has_written = [&](const char* name) {
+        if (ruby.open(folder.path() / name, O_PATH | O_NOFOLLOW)) return true;
+        ruby.check_running();
+        return false;
+    };
+    if (!wait_until([&] { return has_written(ruby_dump_name) || has_written("done"); }, seconds_to_begin))
+        throw Error("{} did not begin the dump in time; its main thread may be in a long native call", ruby.title());
+    if (!wait_until([&] { return has_written("done"); }, deadline - now()))
+        throw Error("{} did not finish the dump within {}", ruby.title(), format_seconds(seconds));
+    constexpr size_t longest_complaint = 1 << 16;
+    return read_file(path_of(folder.open("done", O_RDONLY)), longest_complaint);
 }
 
 }  // namespace perfgap::os

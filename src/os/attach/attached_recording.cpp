@@ -89,8 +89,8 @@ AttachedRecording::AttachedRecording(pid_t pid, const AgentSettings& settings,
     staging_.reset();  // the JVM has opened what it needs, so nothing is left behind if this process is killed
 }
 
-JvmFolder& AttachedRecording::staging() {
-    if (!staging_) staging_ = std::make_unique<JvmFolder>(jvm_, "/tmp");
+ExchangeFolder& AttachedRecording::staging() {
+    if (!staging_) staging_ = std::make_unique<ExchangeFolder>(jvm_, "/tmp");
     return *staging_;
 }
 

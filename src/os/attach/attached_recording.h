@@ -32,14 +32,14 @@ public:
 private:
     const Descriptor& agents_file() const { return staged_file_ ? staged_file_ : file_; }
     void check_room() const;
-    JvmFolder& staging();
+    ExchangeFolder& staging();
     Path library_for_jvm();
     void load_agent(const Path& recording_for_jvm);
 
     const std::string header_;
     const Path path_;
     const AttachedJvm jvm_;
-    std::unique_ptr<JvmFolder> staging_;
+    std::unique_ptr<ExchangeFolder> staging_;
     Descriptor file_, staged_file_;
     off_t copied_ = 0;
     bool agent_took_lock_ = false;
