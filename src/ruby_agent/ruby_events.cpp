@@ -17,7 +17,6 @@ using Handle = std::shared_ptr<WeakObject>;
 
 // An object's size is not known when it is allocated, so each counts as this much of the interval.
 constexpr double nominal_bytes = 128;
-constexpr uint64_t shortest_live_interval = 8 << 10;
 constexpr size_t most_in_nursery = 1 << 16, most_frames_in_nursery = 1 << 21;
 constexpr size_t batch_of_live_samples = 1024;
 constexpr int64_t thread_memory = 100'000;
@@ -55,8 +54,8 @@ void RubyEvents::begin(sampler::Recorder& recorder, const recording::EventSettin
     recorder_ = &recorder;
     settings_ = settings;
     chance_ = chance_at(settings.alloc_interval);
-    object_pace_.begin(settings, shortest_live_interval, sampler::now());
-    block_pace_.begin(settings, shortest_live_interval, sampler::now());
+    object_pace_.begin(settings, sampler::now());
+    block_pace_.begin(settings, sampler::now());
     new (&random_) sampler::Random(recording::scramble(sampler::now()));
     death_chances_ = {};
     objects_before_ = paced_objects_ = allocated_objects();

@@ -41,7 +41,7 @@ HeapSampler::HeapSampler(jvmtiEnv& jvmti, const VmStructs& structs, const HotSpo
 }
 
 void HeapSampler::set_pace(const recording::EventSettings& settings) {
-    pace_.begin(settings, longest_unsteered_interval, sampler::now());
+    pace_.begin(settings, sampler::now());
 }
 
 // A steered JVM is told to report every object. It then does so only on a new thread, and after an object that it could

@@ -5,7 +5,6 @@
 namespace perfgap::jvm {
 namespace {
 
-constexpr uint64_t shortest_buffer_interval = 32 << 10;
 // The JVM's own threads never come for theirs.
 constexpr size_t most_starters = 1024;
 
@@ -20,7 +19,7 @@ uint64_t resident_bytes(sampler::StackBounds stack) {
 }  // namespace
 
 void OffHeap::begin(const recording::EventSettings& settings) {
-    pace_.begin(settings, shortest_buffer_interval, sampler::now());
+    pace_.begin(settings, sampler::now());
 }
 
 void OffHeap::end_block(const Handle& block) {

@@ -13,7 +13,7 @@ namespace perfgap::sampler {
 // unbiased. Threads may share one: a race changes an interval, but not that it is known.
 class Pace {
 public:
-    void begin(const recording::EventSettings& settings, uint64_t shortest, int64_t time) {
+    void begin(const recording::EventSettings& settings, int64_t time) {
         longest_ = settings.alloc_interval;
         interval_ = shortest_ = settings.has(recording::Event::live) ? std::min(shortest, longest_) : longest_;
         // A profile of time should be disturbed less.
@@ -38,6 +38,7 @@ public:
 
 private:
     static constexpr int64_t period = 100'000'000;
+    static constexpr uint64_t shortest = 8 << 10;
 
     uint64_t shortest_ = 0, longest_ = 0, samples_per_period_ = 1;
     std::atomic<uint64_t> interval_ = 0, bytes_ = 0;
