@@ -10,7 +10,10 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/filter_options.h"
+#include "cli/heap/commands.h"
 #include "cli/output.h"
+#include "heap/reader.h"
+#include "profile/formats/recording.h"
 
 namespace perfgap::cli {
 namespace {
@@ -27,6 +30,13 @@ profile::Grouping parse_grouping(std::string_view text) {
         if (name == to_lower(text)) return grouping;
     }
     throw UsageError("'{}' is not one of {}", text, joined_groupings(", "));
+}
+
+bool is_heap_dump(const std::string& file) {
+    std::error_code absent;
+    if (!std::filesystem::is_regular_file(file, absent)) return false;
+    const MappedFile mapped(file);
+    return !profile::is_recording(mapped.bytes()) && heap::is_dump(mapped.bytes());
 }
 
 // A command that has set `event` gets no option for it.
@@ -100,7 +110,13 @@ void add_leaks(Command& root) {
     Command command =
         root.subcommand("leaks", "Find the lines whose objects, buffers, threads or classes keep piling up");
     add_view_options(command, *request);
-    answer_with(command, request, answers::likely_leaks);
+    command.footer("After the recordings may come a heap dump of the same process, to name what holds the objects.");
+    answer_with(command, request, [](answers::ProfileRequest asked) {
+        if (asked.files.size() < 2 || !is_heap_dump(asked.files.back())) return likely_leaks(asked, nullptr);
+        const std::shared_ptr<answers::HeapDump> dump = dump_named(asked.files.back());
+        asked.files.pop_back();
+        return likely_leaks(asked, dump.get());
+    });
 }
 
 void add_jit(Command& root) {

@@ -95,6 +95,19 @@ TEST(Leaks, LooksBeforeTheShutdownHooksOfAProgramThatIsStopped) {
     EXPECT_NEAR(site_named(leaks, "Keepers.leak")["bytes"], rounds * 100 * 1040, 5 * mebibyte);
 }
 
+TEST(Leaks, OpensWithTheLedgerAndNamesTheHolderFromADump) {
+    const test::Shell shell;
+    shell.run(
+        "perfgap record -e live -o r.pgr -- java Keepers cache large stay >out & "
+        "until grep -q ready out; do sleep 0.05; done; "
+        "perfgap heap dump $(pgrep -P $!) -o d.hprof; kill $!; wait");
+    const json leaks = shell.run("perfgap leaks r.pgr d.hprof --format json").json();
+    EXPECT_THAT(leaks["summary"]["headline"][0].dump(), HasSubstr("resident memory"));
+    EXPECT_EQ(leaks["tables"]["holders"].at(0)["name"], "Keepers.keepLarge");
+    EXPECT_EQ(leaks["tables"]["holders"].at(0)["holder"], "Keepers.kept");
+    EXPECT_EQ(leaks["tables"]["holders"].at(0)["objects"], rounds);
+}
+
 TEST(Leaks, SeesWhatALocalVariableHeldUntilTheEnd) {
     const json leaks = leaks_of_java({}, "Keepers local collect");
     EXPECT_THAT(named_in(leaks), ElementsAre("Keepers.leak"));

@@ -55,9 +55,11 @@ void open_with_ledger(const profile::Profile& profile, const profile::Leaks& lea
     const std::vector<profile::MemoryReading> ledger = undisturbed_ledger(profile);
     if (ledger.empty()) return;
     const profile::MemoryReading& last = profile::last_of(ledger);
-    const profile::MemoryReading& middle = *std::prev(std::ranges::upper_bound(
-        ledger, std::midpoint(ledger.front().time, last.time), {}, &profile::MemoryReading::time));
-    if (&middle == &last) return;
+    // Its workers may have started long after their master.
+    const int64_t begin = std::ranges::find(ledger, last.processes, &profile::MemoryReading::processes)->time;
+    const profile::MemoryReading& middle = *std::prev(
+        std::ranges::upper_bound(ledger, std::midpoint(begin, last.time), {}, &profile::MemoryReading::time));
+    if (middle.time >= last.time) return;
     profile::MemoryBytes growth;
     for (const MemoryPart part : recording::all_memory_parts)
         growth[part == MemoryPart::free_heap ? MemoryPart::heap : part] += last.bytes[part] - middle.bytes[part];

@@ -119,6 +119,8 @@ private:
                 return "which it made too near the end to tell whether it stays";
             case Pattern::slight:
                 return "which grows too little to tell from warming up";
+            case Pattern::unclear:
+                return "which may still be growing";
             default:
                 return "with too few samples to tell whether it grows";
         }
@@ -140,6 +142,15 @@ private:
             std::ranges::find(leaks_.sites, Pattern::slight, [](const LeakSite& site) { return site.growth.pattern; });
         if (slight != leaks_.sites.end())
             say("{}, gains {}, which is too little to tell from warming up.", place(*slight), rate(*slight));
+        const auto unclear = std::ranges::find_if(leaks_.sites, [](const LeakSite& site) {
+            return site.growth.pattern == Pattern::unclear && site.held.weight > 4 * profile::least_bytes_of_leak;
+        });
+        if (unclear != leaks_.sites.end()) {
+            say("Many old objects of {}, are still there, as in a leak or a cache that is filling. A recording twice "
+                "as "
+                "long would tell which.",
+                place(*unclear));
+        }
         if (leaks_.idle_seconds > leaks_.seconds / 3) {
             say("The program was idle for the last {}, and a leak shows only while it works.",
                 format_seconds(leaks_.idle_seconds));
@@ -162,7 +173,7 @@ std::string name_of_site(const profile::Profile& profile, const LeakSite& site) 
 
 std::string_view describe_pattern(const LeakSite& site) {
     static constexpr auto names = std::to_array<std::string_view>(
-        {"accumulates", "swells", "slight", "start-up", "levelled off", "turns over", "late", "too few"});
+        {"accumulates", "swells", "slight", "start-up", "levelled off", "turns over", "late", "too few", "unclear"});
     return site.may_grow() ? "unconfirmed" : names[index_of(site.growth.pattern)];
 }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "answers/profile/leak_holders.h"
 #include "answers/profile/leak_ledger.h"
 #include "answers/profile/leak_sentences.h"
 #include "answers/profile/memory_view.h"
@@ -137,7 +139,7 @@ report::Figure births_figure(const ProfileView& view, const profile::Leaks& leak
 
 }  // namespace
 
-report::Document likely_leaks(const ProfileRequest& request) {
+report::Document likely_leaks(const ProfileRequest& request, HeapDump* dump) {
     const ProfileView view(request);
     if (view.profile().snapshots.empty()) {
         throw Error("{} has no snapshots of the live heap; `perfgap record -e live` takes them",
@@ -151,13 +153,15 @@ report::Document likely_leaks(const ProfileRequest& request) {
         document.headline.clear();
         document.warnings = view.profile().warnings;
     }
-    const std::vector<std::string> sentences = leak_sentences(view.profile(), found, view.z());
-    document.headline.insert(document.headline.begin(), sentences.begin(), sentences.end());
+    const std::vector<std::string> totals =
+        std::exchange(document.headline, leak_sentences(view.profile(), found, view.z()));
     document.summary.insert(document.summary.end(),
                             {{"snapshots", "", report::count(static_cast<int64_t>(found.snapshots))},
                              {"examined", "", report::flag(found.is_examined)}});
     open_with_ledger(view.profile(), found, document);
     document.tables = {sites_table(view, found), ages_table(view, found)};
+    if (dump != nullptr) add_holders_of_sites(view.profile(), found, *dump, document);
+    document.headline.insert(document.headline.end(), totals.begin(), totals.end());
     if (!found.sites.empty()) document.figures.push_back(births_figure(view, found));
     return document;
 }

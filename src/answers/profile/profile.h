@@ -43,6 +43,8 @@ inline constexpr auto grouping_names = std::to_array<std::pair<std::string_view,
 report::Document top(const TopRequest& request);
 report::Document callers(const ProfileRequest& request, const std::string& wanted);
 report::Document flame(const ProfileRequest& request);
-report::Document likely_leaks(const ProfileRequest& request);
+class HeapDump;
+// `dump` may be null.
+report::Document likely_leaks(const ProfileRequest& request, HeapDump* dump);
 
 }  // namespace perfgap::answers

@@ -47,18 +47,30 @@ bool is_long_enough(double start, double seconds) {
 
 // What was born in a stretch of time.
 struct Cohort {
-    double kept = 0, dead = 0;
+    double length = 0, kept = 0, dead = 0;
 
     Cohort(const History& history, double from, double to)
-        : kept(tally_of_lives(born_within(history.kept, from, to)).weight),
+        : length(to - from),
+          kept(tally_of_lives(born_within(history.kept, from, to)).weight),
           dead(tally_of_lives(born_within(history.dead, from, to)).weight) {}
 
     double survival() const { return kept > 0 ? kept / (kept + dead) : 0; }
-    // By its share too, because the load may have risen since.
-    bool lasts_like(const Cohort& younger) const {
-        return kept >= 0.6 * younger.kept || survival() >= 0.6 * younger.survival();
+    // By its bytes or by its share, because the load may have risen since.
+    double lasting_beside(const Cohort& younger) const {
+        if (younger.kept == 0) return 1;
+        return std::max(kept / length / (younger.kept / younger.length), survival() / younger.survival());
     }
 };
+
+// How hard the program worked from `split` on, beside before. A leak may itself slow it, but idleness is no excuse.
+double slowing_of(const History& history, double from, double split) {
+    const auto rate = [&](double begin, double end) {
+        const auto at = [&](double time) { return history.work[std::lround(time * work_steps)]; };
+        return (at(end) - at(begin)) / (end - begin);
+    };
+    const double before = rate(from, split);
+    return before > 0 ? std::clamp(rate(split, 1) / before, 0.25, 1.0) : 1;
+}
 
 struct Slices {
     int occupied = 0;
@@ -89,32 +101,52 @@ WeightEstimate rate_within(const History& history, double from, double to, doubl
 }
 
 // The time from `start` on is cut into quarters. The first may hold start-up as well, and the last what is in use.
-Growth judge_from(const History& history, double start, double z) {
-    const double quarter = (1 - start) / 4;
-    const std::array edges{start + quarter, start + 2 * quarter, start + 3 * quarter};
-    const Cohort first(history, start, edges[0]), second(history, edges[0], edges[1]),
-        third(history, edges[1], edges[2]), last(history, edges[2], forever);
-    const Cohort early(history, 0, edges[0]), middle(history, edges[0], edges[2]);
-    const Lives later = born_within(history.kept, edges[0], forever);
-    const double gained = middle.kept + last.kept;
-    const bool has_few = std::ssize(later) < least_samples_of_leak;
+class Quarters {
+public:
+    Quarters(const History& history, double start) : history_(history), start_(start) {}
 
-    if (!is_long_enough(start, history.seconds))
-        return {early.dead + middle.dead > 0 ? Pattern::turns_over : Pattern::late};
-    if (later.empty()) return {Pattern::levelled_off};
-    // Of the early ones, more have died than the site's usual garbage explains.
-    const double replaced = early.dead - (early.kept + early.dead) * (1 - middle.survival());
-    if (middle.kept == 0 || replaced > 0.6 * gained || !first.lasts_like(third) || !second.lasts_like(third))
-        return {early.dead + middle.dead > 0.3 * gained ? Pattern::turns_over
-                                                        : (has_few ? Pattern::too_few : Pattern::late)};
-    if (has_few) return {Pattern::too_few};
-    const bool has_stopped = 1 - later.back().born > std::max(0.4 * quarter, 3 * longest_lull(later).first);
-    if (has_stopped || last.kept < 0.2 * middle.kept) return {Pattern::levelled_off};
-    if (slices_of(later, edges[0], 1).occupied < 4) return {Pattern::too_few};
-    const double end = last.kept > middle.kept && early.dead + middle.dead > 0 ? edges[2] : 1;
-    return {gained < least_bytes_of_leak ? Pattern::slight : Pattern::accumulates,
-            rate_within(history, edges[0], end, z), (1 - start) * history.seconds};
-}
+    Growth judge(double z) const {
+        if (!is_long_enough(start_, history_.seconds)) return {has_deaths() ? Pattern::turns_over : Pattern::late};
+        if (later_.empty()) return {Pattern::levelled_off};
+        const bool has_few = std::ssize(later_) < least_samples_of_leak;
+        const double lasting = lasting_of_old();
+        if (lasting < 0.6) {
+            const bool is_close = lasting > 0.35 && std::ssize(born_within(history_.kept, start_, edge(2))) >= 5;
+            if (is_close || has_few) return {has_few ? Pattern::too_few : Pattern::unclear};
+            return {early_.dead + middle_.dead > 0.3 * gained_ ? Pattern::turns_over : Pattern::late};
+        }
+        if (has_few) return {Pattern::too_few};
+        if (is_lull(1 - later_.back().born) || last_.kept < 0.2 * middle_.kept * slowing_of(history_, edge(1), edge(3)))
+            return {Pattern::levelled_off};
+        if (slices_of(later_, edge(1), 1).occupied < 4) return {Pattern::too_few};
+        const double end = last_.kept > middle_.kept && has_deaths() ? edge(3) : 1;
+        return {gained_ < least_bytes_of_leak ? Pattern::slight : Pattern::accumulates,
+                rate_within(history_, edge(1), end, z), (1 - start_) * history_.seconds};
+    }
+
+private:
+    double edge(int quarters) const { return start_ + (1 - start_) * quarters / 4; }
+    bool has_deaths() const { return early_.dead + middle_.dead > 0; }
+    bool is_lull(double length) const { return length > std::max((1 - start_) / 10, 3 * longest_lull(later_).first); }
+
+    // About 1 if old objects last as well as younger ones do, and 0 if they make way for those.
+    double lasting_of_old() const {
+        const Cohort first(history_, start_, edge(1)), second(history_, edge(1), edge(2));
+        const Cohort half(history_, start_, edge(2)), third(history_, edge(2), edge(3));
+        // Of the early ones, more have died than the site's usual garbage explains.
+        const double replaced = early_.dead - (early_.kept + early_.dead) * (1 - middle_.survival());
+        const double oldest = born_within(history_.kept, start_, forever).front().born;
+        if (middle_.kept == 0 || replaced > 0.6 * gained_ || is_lull(oldest - start_)) return 0;
+        return std::min(
+            {half.lasting_beside(third), 2 * first.lasting_beside(third), 1.5 * second.lasting_beside(third)});
+    }
+
+    const History& history_;
+    const double start_;
+    const Cohort early_{history_, 0, edge(1)}, middle_{history_, edge(1), edge(3)}, last_{history_, edge(3), forever};
+    const Lives later_ = born_within(history_.kept, edge(1), forever);
+    const double gained_ = middle_.kept + last_.kept;
+};
 
 // Garbage that died much younger than the survivors are says nothing about them.
 Growth judge_numbers(History history, double z) {
@@ -122,10 +154,10 @@ Growth judge_numbers(History history, double z) {
     std::erase_if(history.dead, [&](const Life& life) { return life.longest < std::min(median_age, 0.5) / 4; });
     std::vector<Life> all;
     std::ranges::merge(history.kept, history.dead, std::back_inserter(all), {}, &Life::born, &Life::born);
-    const Growth growth = judge_from(history, birth_quantile(all, 0.02), z);
+    const Growth growth = Quarters(history, birth_quantile(all, 0.02)).judge(z);
     // The load may have begun long after a warm-up.
     if (const auto [lull, end] = longest_lull(all); !growth.is_leak() && lull > 0.25) {
-        if (const Growth since = judge_from(history, end, z); since.is_leak()) return since;
+        if (const Growth since = Quarters(history, end).judge(z); since.is_leak()) return since;
     }
     return growth;
 }

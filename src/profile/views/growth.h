@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -17,9 +18,13 @@ struct Life {
     double longest = 0;  // of one that has died: how long it can have lived
 };
 
+inline constexpr int work_steps = 100;
+
 struct History {
     std::vector<Life> kept, dead;
     double seconds = 0;  // that a time of 1 stands for
+    std::array<double, work_steps + 1>
+        work{};  // all that one of the processes had allocated, at even steps from 0 to 1
 };
 
 enum class Pattern {
@@ -31,6 +36,7 @@ enum class Pattern {
     turns_over,  // new objects take the place of old ones
     late,        // it began too near the end
     too_few,
+    unclear,  // old objects stay, but fewer than younger ones
 };
 
 struct Growth {

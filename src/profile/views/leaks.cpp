@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <tuple>
 
 #include "profile/views/held.h"
@@ -16,24 +17,41 @@ constexpr int64_t one_second = 1'000'000'000;
 
 double seconds_between(int64_t from, int64_t to) { return static_cast<double>(to - from) / one_second; }
 
-// When a process all but ceased to allocate, if it has. What it does to shut down is left out.
-std::optional<int64_t> start_of_idleness(const Process& process, int64_t end) {
-    std::vector<std::pair<int64_t, double>> totals;
-    for (const CounterReading& reading : process.counters) {
-        auto total = reading.totals.find("allocated");
-        if (total == reading.totals.end()) total = reading.totals.find("allocated_objects");
-        if (total != reading.totals.end() && reading.time < end - one_second / 4)
-            totals.emplace_back(reading.time, total->second);
+// In bytes, or about so many in Ruby.
+using Allocations = std::vector<std::pair<int64_t, double>>;
+
+Allocations allocations_of(const Process& process) {
+    constexpr double bytes_of_object = 40;
+    Allocations totals;
+    for (const auto& [time, counters] : process.counters) {
+        if (const auto bytes = counters.find("allocated"); bytes != counters.end()) {
+            totals.emplace_back(time, bytes->second);
+        } else if (const auto objects = counters.find("allocated_objects"); objects != counters.end()) {
+            totals.emplace_back(time, objects->second * bytes_of_object);
+        }
     }
-    const auto rate = [&](size_t from, size_t to) {
-        return (totals[to].second - totals[from].second) / seconds_between(totals[from].first, totals[to].first + 1);
+    return totals;
+}
+
+double allocated_by(const Allocations& totals, int64_t time) {
+    const auto after = std::ranges::upper_bound(totals, time, {}, &Allocations::value_type::first);
+    return after == totals.begin() ? 0 : std::prev(after)->second;
+}
+
+// When a process all but ceased to allocate, or else `end`. What it does to shut down is left out.
+int64_t start_of_idleness(const Allocations& totals, int64_t end) {
+    constexpr double most_idle_rate = 256 << 10;
+    const auto rate = [&](int64_t from, int64_t to) {
+        return (allocated_by(totals, to) - allocated_by(totals, from)) / seconds_between(from, to);
     };
-    constexpr size_t readings_a_second = 10;
-    for (size_t last = totals.size() - 1, i = last - 1; totals.size() > 2 && i >= readings_a_second; --i) {
-        const double busy = std::max(10 * rate(i, last), rate(0, last) / 50);
-        if (rate(i - 1, i) > busy && rate(i - readings_a_second, i) > busy) return totals[i].first;
+    const int64_t last = end - one_second / 4;
+    for (size_t i = totals.size(); i-- > 1;) {
+        const int64_t time = totals[i].first;
+        if (time >= last || rate(time, last) > most_idle_rate) continue;
+        const double busy = std::max(10 * rate(time, last), rate(totals.front().first - 1, last) / 50);
+        if (rate(totals[i - 1].first, time) > busy && rate(time - one_second, time) > busy) return time;
     }
-    return std::nullopt;
+    return end;
 }
 
 // What one snapshot tells of its process.
@@ -43,6 +61,7 @@ struct Watch {
     int64_t busy_end = 0;  // from then on it was idle, or nothing is known of what it made
     int64_t deaths_until = std::numeric_limits<int64_t>::max();
     bool is_examined = false;
+    Allocations allocations;
 };
 
 Watch watch_of(const Profile& profile, const LiveSnapshot& snapshot, Event event) {
@@ -57,7 +76,8 @@ Watch watch_of(const Profile& profile, const LiveSnapshot& snapshot, Event event
     const bool is_recent = snapshot.examined > watch.begin + (watch.end - watch.begin) / 3 * 2;
     watch.is_examined = is_recent || event == Event::threads;
     if (is_recent && event != Event::threads) watch.end = snapshot.examined;
-    watch.busy_end = start_of_idleness(process, watch.end).value_or(watch.end);
+    watch.allocations = allocations_of(process);
+    watch.busy_end = start_of_idleness(watch.allocations, watch.end);
     if (!watch.is_examined && event == Event::live) watch.busy_end = std::min(watch.busy_end, newest + 1);
     watch.busy_end = std::max(watch.busy_end, watch.begin + 1);
     return watch;
@@ -165,6 +185,11 @@ private:
         for (const Sample* sample : samples.kept) add(history.kept, *sample, sample->time);
         for (const Death* death : samples.dead) add(history.dead, death->sample, death->found);
         history.seconds /= std::max(bytes, 1.0);
+        const Watch& of_newest = watches.at(process_of(*samples.kept.back()));
+        for (int step = 0; step <= work_steps; ++step) {
+            const int64_t time = of_newest.begin + (of_newest.*end - of_newest.begin) / work_steps * step;
+            history.work[step] = allocated_by(of_newest.allocations, time);
+        }
         return history;
     }
 
@@ -200,6 +225,7 @@ private:
             site.held_by_age[sample->age] += tally_of(*sample);
             site.births.emplace_back(born, sample->weight);
             by_type[sample->type] += sample->weight;
+            site.shapes[{sample->type, std::llround(sample->weight * sample->chance / 8) * 8}] += sample->weight;
             by_process[process_of(*sample)] += sample->weight;
             // Start-up may have called it for more than a leak has yet.
             by_caller[caller_of(*sample)] += sample->weight * (site.growth.is_leak() ? born * born : 1);
@@ -237,7 +263,7 @@ void describe_watches(const Profile& profile, const Watches& watches, Leaks& lea
         leaks.seconds = std::max(leaks.seconds, seconds_between(watch.begin, watch.snapshot->time));
     for (const auto& [process, watch] : watches) {
         if (seconds_between(watch.begin, watch.snapshot->time) < leaks.seconds / 4) continue;  // a helper
-        const int64_t idle = start_of_idleness(profile.processes[index_of(process)], watch.end).value_or(watch.end);
+        const int64_t idle = start_of_idleness(watch.allocations, watch.end);
         leaks.idle_seconds = std::min(leaks.idle_seconds, seconds_between(idle, watch.end));
         leaks.is_examined = leaks.is_examined && watch.is_examined;
     }

@@ -17,7 +17,8 @@ struct LeakSite {
     double objects = 0;
     std::map<uint32_t, SampleTally> held_by_age;
     NameId main_type{}, caller{};  // those with the most bytes; the caller is another method of the program's own
-    std::vector<std::pair<double, double>> births;  // seconds since their process began, and bytes; in order
+    std::vector<std::pair<double, double>> births;         // seconds since their process began, and bytes; in order
+    std::map<std::pair<NameId, uint64_t>, double> shapes;  // bytes, by the class and size of their objects
     Growth growth;
     bool is_examined = true;     // a collection of the whole heap has shown that it is no garbage
     bool freed_at_exit = false;  // all of this describes the time before
