@@ -110,14 +110,19 @@ public:
         if (later_.empty()) return {Pattern::levelled_off};
         const bool has_few = std::ssize(later_) < least_samples_of_leak;
         const double lasting = lasting_of_old();
-        if (lasting < 0.6) {
-            const bool is_close = lasting > 0.35 && std::ssize(born_within(history_.kept, start_, edge(2))) >= 5;
-            if (is_close || has_few) return {has_few ? Pattern::too_few : Pattern::unclear};
+        const auto old_samples = std::ssize(born_within(history_.kept, start_, edge(2)));
+        // A few old survivors among many deaths may be the luck of a cache that evicts at random.
+        if (lasting < 0.6 || (early_.dead + middle_.dead > gained_ && old_samples < 8)) {
+            if (has_few) return {Pattern::too_few};
+            if (lasting > 0.35 && old_samples >= 5) return {Pattern::unclear};
             return {early_.dead + middle_.dead > 0.3 * gained_ ? Pattern::turns_over : Pattern::late};
         }
         if (has_few) return {Pattern::too_few};
-        if (is_lull(1 - later_.back().born) || last_.kept < 0.2 * middle_.kept * slowing_of(history_, edge(1), edge(3)))
-            return {Pattern::levelled_off};
+        if (is_lull(1 - later_.back().born)) return {Pattern::levelled_off};
+        if (const double least = 0.2 * middle_.kept * slowing_of(history_, edge(1), edge(3)); last_.kept < least) {
+            const double most = amount_of(tally_of_lives(born_within(later_, edge(3), forever)), z).high;
+            return {most > 1.5 * least ? Pattern::unclear : Pattern::levelled_off};
+        }
         if (slices_of(later_, edge(1), 1).occupied < 4) return {Pattern::too_few};
         const double end = last_.kept > middle_.kept && has_deaths() ? edge(3) : 1;
         return {gained_ < least_bytes_of_leak ? Pattern::slight : Pattern::accumulates,
@@ -209,7 +214,7 @@ Growth judge_growth(History history, double z) {
     if (const Growth of_small = judge_numbers(without_lumps(history), z); of_small.is_leak()) return of_small;
     if (const std::optional<Growth> of_sizes = judge_sizes(history)) return *of_sizes;
     const double most_born_by = birth_quantile(history.kept, 0.9);
-    if (growth.pattern == Pattern::slight || most_born_by > 0.5) return growth;
+    if (growth.pattern == Pattern::slight || growth.pattern == Pattern::unclear || most_born_by > 0.5) return growth;
     return {most_born_by <= 0.3 ? Pattern::start_up : Pattern::levelled_off};
 }
 

@@ -36,7 +36,7 @@ enum class Pattern {
     turns_over,  // new objects take the place of old ones
     late,        // it began too near the end
     too_few,
-    unclear,  // old objects stay, but fewer than younger ones
+    unclear,  // between a leak and a cache
 };
 
 struct Growth {

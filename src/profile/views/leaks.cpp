@@ -204,7 +204,8 @@ private:
         const auto of_main_thread =
             std::ranges::count_if(samples.kept, [&](const Sample* sample) { return is_of_main_thread(*sample); });
         const bool serves = 2 * of_main_thread < std::ssize(samples.kept) && while_busy.seconds >= 4;
-        return while_busy.is_leak() && (serves || busy.seconds > whole.seconds * 2 / 3) ? while_busy : growth;
+        const bool is_suspect = while_busy.is_leak() || while_busy.pattern == Pattern::unclear;
+        return is_suspect && (serves || busy.seconds > whole.seconds * 2 / 3) ? while_busy : growth;
     }
 
     template <typename Key>
