@@ -25,8 +25,8 @@ import org.apache.catalina.startup.Tomcat;
 import org.apache.tomcat.SimpleInstanceManager;
 
 /**
- * A server with one leak, or one habit that looks like a leak, beside a catalogue and a full cache. It listens on loopback
- * for two minutes at most. Usage: Market PORT FOLDER CASE
+ * A server with one leak, or one habit that looks like a leak, beside a catalogue and a full cache. It listens on
+ * loopback for two minutes at most. Usage: Market PORT FOLDER CASE
  */
 @SuppressWarnings("serial")
 public class Market extends HttpServlet {
@@ -55,11 +55,17 @@ public class Market extends HttpServlet {
         }
     }
 
-    static String text(long number, int copies) { return ("item " + number + ", ").repeat(copies); }
+    static String text(long number, int copies) {
+        return ("item " + number + ", ").repeat(copies);
+    }
 
-    static void quote(long number) { QUOTES.put(number, ("quote " + number).repeat(40)); }
+    static void quote(long number) {
+        QUOTES.put(number, ("quote " + number).repeat(40));
+    }
 
-    static void audit(HttpServletRequest request) { TRAIL.get().add(request.getRequestURI().repeat(300)); }
+    static void audit(HttpServletRequest request) {
+        TRAIL.get().add(request.getRequestURI().repeat(300));
+    }
 
     static void subscribe() {
         long[] lines = new long[40];
@@ -74,11 +80,17 @@ public class Market extends HttpServlet {
             BY_NUMBER.remove(number - 200);
     }
 
-    static void journal(long number) { JOURNAL.append(text(number, 100)); }
+    static void journal(long number) {
+        JOURNAL.append(text(number, 100));
+    }
 
-    static void export() { KEPT.add(new byte[2 << 20]); }
+    static void export() {
+        KEPT.add(new byte[2 << 20]);
+    }
 
-    static ByteBuffer upload() { return ByteBuffer.allocateDirect(128 << 10); }
+    static ByteBuffer upload() {
+        return ByteBuffer.allocateDirect(128 << 10);
+    }
 
     static void notifyLater(boolean shutsDown) {
         ExecutorService executor = Executors.newSingleThreadExecutor();
@@ -89,9 +101,13 @@ public class Market extends HttpServlet {
             KEPT.add(executor);
     }
 
-    static void fillCart(long number) { CARTS.put(number, new byte[8000]); }
+    static void fillCart(long number) {
+        CARTS.put(number, new byte[8000]);
+    }
 
-    static void replaceAtRandom() { BY_NUMBER.put(ThreadLocalRandom.current().nextLong(400), new byte[20_000]); }
+    static void replaceAtRandom() {
+        BY_NUMBER.put(ThreadLocalRandom.current().nextLong(400), new byte[20_000]);
+    }
 
     static void memoise() {
         BY_NUMBER.computeIfAbsent(ThreadLocalRandom.current().nextLong(400), key -> new byte[20_000]);
