@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "profile/views/held.h"
+#include "recording/format.h"
 
 namespace perfgap::profile {
 namespace {
