@@ -247,6 +247,14 @@ Cause describe_claim(const Program& program, const Launches& launches, const Que
         for (const auto& [module, change] : modules) named[program.evidence.costs.names[module]].b = change;
         cause.places = largest_shares(inside, named);
     }
+    if (question.basis == Basis::memory) {
+        anatomy.held.delta = cause.delta();
+        for (const auto& [type, change] : modules) {
+            if (change / cause.delta() > 0.5) anatomy.held.name = program.evidence.costs.names[type];
+        }
+        cause.kind = question.kind;
+        return cause;
+    }
     anatomy.kernel = in_module(profile::modules::kernel);
     for (size_t part = 0; part < part_count; ++part)
         anatomy.waited[part] = in_module(module_of(static_cast<WaitPart>(part)));

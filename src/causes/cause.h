@@ -9,7 +9,7 @@
 
 namespace perfgap::causes {
 
-enum class Kind { unknown, cpu, allocation, exception, lock, gc, jit, startup, io, sleep, queue };
+enum class Kind { unknown, cpu, allocation, exception, lock, gc, jit, startup, heap, direct, malloc, threads, classes, code, mapped, io, sleep, queue };
 
 // What a cause's name is the name of.
 enum class Scope { method, type, package, container, runtime_part, setting };
@@ -59,11 +59,14 @@ struct Anatomy {
     std::array<double, part_count> waited{};
     std::string waits_in;  // what the cause calls, and most of the change lies below
     std::string holder;    // in which other threads give up the lock or the pool's object
-    std::string loaded;    // the jar or gem whose loading takes most of the change
+    std::string loaded;    // the jar or gem whose loading takes most of the change, or the library that uses malloc
     std::optional<Pauses> pauses;
     std::optional<Calls> threads;  // that do its work at a time, where that is what changed
 
     double in(WaitPart part) const { return waited[static_cast<size_t>(part)]; }
+
+    Share held;            // of memory: the sampled bytes, with their main class
+    double of_malloc = 0;  // the part of the change that the runtime takes from malloc for threads or classes
 
     // In profiles without stacks.
     std::string replaces;  // a symbol whose cost moved to this one
@@ -95,6 +98,6 @@ struct Cause {
 
 inline constexpr std::string_view collector_name = "garbage collector", compiler_name = "JIT compiler",
                                   runtime_name = "runtime", cpu_queue_name = "wait for a CPU",
-                                  outside_name = "wait outside the handlers";
+                                  outside_name = "wait outside the handlers", garbage_name = "garbage and free heap";
 
 }  // namespace perfgap::causes

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "profile/matching.h"
+#include "profile/views/live_heap.h"
+#include "profile/views/memory_ledger.h"
 
 namespace perfgap::causes {
 namespace {
@@ -45,6 +47,30 @@ void add_frame_facts(Evidence& evidence, profile::CostReader& reader, const Prof
     }
 }
 
+// Returns the samples of all kinds.
+std::vector<profile::Sample> add_held(Evidence& evidence, profile::CostReader& reader, const Profile& profile,
+                                      const Reading& reading) {
+    std::vector<profile::Sample> all;
+    for (size_t i = 0; i < held_kinds.size(); ++i) {
+        if (profile.snapshots.empty() || evidence.held[i].size() + 1 != evidence.costs.launches.size()) {
+            evidence.held[i].clear();
+            continue;
+        }
+        const auto samples = (reading.held == HeldWanted::live ? profile::known_to_live : profile::held_at_peak)(
+            profile, held_kinds[i].second);
+        evidence.held[i].push_back(reader.read(samples, {}, &profile::Sample::type));
+        all.insert(all.end(), samples.begin(), samples.end());
+    }
+    return all;
+}
+
+double most_direct_bytes(const Profile& profile) {
+    double most = 0;
+    for (const profile::MemoryReading& reading : memory_ledger(profile))
+        most = std::max(most, reading.bytes[profile::MemoryPart::direct]);
+    return most;
+}
+
 }  // namespace
 
 void add_launch(Evidence& evidence, const Profile& profile, const Reading& reading) {
@@ -60,6 +86,9 @@ void add_launch(Evidence& evidence, const Profile& profile, const Reading& readi
     if (reading.waiting)
         delays =
             add_waiting(evidence.waiting, evidence.costs, reader, profile, samples, reading.work, *reading.waiting);
+    // Bytes outweigh seconds, so a method's line is then the one that made most of what is held.
+    if (reading.held != HeldWanted::none) delays = add_held(evidence, reader, profile, reading);
+    evidence.direct_bytes[reading.is_a ? 0 : 1] += most_direct_bytes(profile);
     add_pauses(evidence.waiting, profile, reading.work);
     add_frame_facts(evidence, reader, profile, reading, delays);
 

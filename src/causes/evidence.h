@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "causes/cause.h"
 #include "causes/waiting/ledgers.h"
 #include "changes/comparison.h"
 #include "profile/costs.h"
@@ -21,16 +22,24 @@ struct FrameFacts {
     std::string file;  // in Ruby
 };
 
+// The kinds of memory of which it is known who made what is held.
+inline constexpr std::array held_kinds{std::pair(Kind::heap, recording::Event::live), std::pair(Kind::direct, recording::Event::direct),
+    std::pair(Kind::threads, recording::Event::threads), std::pair(Kind::classes, recording::Event::classes)};
+
 // All that the profiles of two sides say, on one call tree. A's launches come first.
 struct Evidence {
     profile::Costs costs;  // with the launches of the main event
     size_t launches_a = 0;
     WaitingLedgers waiting;
     Launches bytes, exceptions;  // an entry's module is the class of its objects; empty unless all launches have them
+    std::array<Launches, held_kinds.size()> held;  // likewise, if they were asked for
+    std::array<double, 2> direct_bytes{};  // the most that direct buffers took, summed over each side's launches
     std::map<NameId, FrameFacts> frames;  // of the program's own methods
 
     size_t launches(size_t side) const { return side == 0 ? launches_a : costs.launches.size() - launches_a; }
 };
+
+enum class HeldWanted { none, live, at_peak };
 
 struct Reading {
     std::string_view event = profile::events::cpu;
@@ -38,6 +47,7 @@ struct Reading {
     bool is_a = true;
     double other_operations = work.operations;  // for allocations and exceptions
     std::optional<WaitingWanted> waiting;
+    HeldWanted held = HeldWanted::none;
 };
 
 void add_launch(Evidence& evidence, const profile::Profile& profile, const Reading& reading);

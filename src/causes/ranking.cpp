@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "causes/memory.h"
 #include "causes/waiting/anatomy.h"
 
 namespace perfgap::causes {
@@ -148,7 +149,7 @@ void blame_setting(std::vector<Cause>& causes, Findings& findings, const Questio
     if (is_significant(rest) || causes.empty()) causes.push_back(std::move(rest));
 }
 
-// Where profiles show nothing, as when the gap is in memory, the few methods that changed are the leads.
+// Where profiles show nothing, as when the gap is in a counter, the few methods that changed are the leads.
 void add_changed_methods(std::vector<Cause>& causes, Findings& findings, const Question& question) {
     if (!question.gap_is_shown || question.inputs_differ || explained_share(causes, question) >= 0.25) return;
     for (Cause& cause : findings.changed) {
@@ -168,9 +169,22 @@ void sort_causes(std::vector<Cause>& causes, const Question& question) {
     });
 }
 
+Ranking rank_memory(const Round& round, const Question& question) {
+    Ranking ranking{.causes = memory_causes(round, question)};
+    sort_causes(ranking.causes, question);
+    const auto is_named = [](const Cause& cause) { return cause.scope != Scope::runtime_part || cause.name == garbage_name; };
+    if (question.gap_is_shown && !question.inputs_differ && std::ranges::none_of(ranking.causes, is_named)) {
+        Findings leads = examine(round, {.basis = Basis::none, .code = question.code, .calls = question.calls});
+        for (Cause& cause : leads.changed) cause.difference.delta = {};
+        std::ranges::move(leads.changed, std::back_inserter(ranking.causes));
+    }
+    return ranking;
+}
+
 }  // namespace
 
 Ranking rank_causes(const Round& natural, const Round* isolated, const Question& question) {
+    if (question.basis == Basis::memory) return rank_memory(natural, question);
     Findings findings = examine(natural, question);
     if (isolated != nullptr) correct(findings, examine(*isolated, question), question);
     const bool has_setting = !question.setting.empty();

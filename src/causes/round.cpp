@@ -16,7 +16,7 @@ namespace {
 // Of all cost. Launches differ by more than this in ways that no model of their noise holds.
 constexpr double least_share = 0.002;
 
-bool is_counted(Basis basis) { return basis == Basis::bytes || basis == Basis::stalls; }
+bool is_counted(Basis basis) { return basis == Basis::bytes || basis == Basis::stalls || basis == Basis::memory; }
 
 class Examination {
 public:
@@ -24,7 +24,7 @@ public:
         : question_(question),
           evidence_(round.evidence),
           program_(evidence_, question.code),
-          launches_(launches_for(evidence_, question.basis)),
+          launches_(launches_for(evidence_, question)),
           counts_(design_for_counts(evidence_, launches_)),
           ruled_{launches_, is_counted(question.basis) ? counts_ : round.ruler.ruled},
           plain_{launches_, is_counted(question.basis) ? counts_ : round.ruler.plain},
@@ -181,8 +181,12 @@ private:
 
 }  // namespace
 
-Launches launches_for(const Evidence& evidence, Basis basis) {
+Launches launches_for(const Evidence& evidence, const Question& question) {
+    const Basis basis = question.basis;
     const WaitingLedgers& waiting = evidence.waiting;
+    for (size_t i = 0; i < held_kinds.size(); ++i) {
+        if (basis == Basis::memory && held_kinds[i].first == question.kind) return evidence.held[i];
+    }
     if (basis == Basis::bytes) return evidence.bytes;
     if (basis == Basis::stalls) return waiting.stalls;
     if (basis != Basis::elapsed) return evidence.costs.launches;

@@ -23,7 +23,7 @@ struct Findings {
 };
 
 // In the unit of the basis.
-Launches launches_for(const Evidence& evidence, Basis basis);
+Launches launches_for(const Evidence& evidence, const Question& question);
 
 Findings examine(const Round& round, const Question& question);
 

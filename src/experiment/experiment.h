@@ -67,7 +67,8 @@ struct Launch {
     std::string variant;
     std::string option_set;  // empty without option sets
     bool discarded = false;  // a first run, left out; it has the number of the block that follows
-    Metrics metrics;         // never measured while sampling; empty if the launch was only profiled
+    Metrics metrics;         // never measured while sampling, except for `live_heap`
+    std::optional<profile::MemoryBytes> peak_memory;  // of a launch that was timed
     std::optional<ProfiledPart> profiled;
     std::vector<LoadPoint> load;
     std::vector<Doubt> doubts;               // too_many_errors makes the launch invalid
@@ -82,6 +83,8 @@ struct Launch {
     double load_average = 0;  // over the minute before it started
     std::string started;      // ISO 8601, UTC
     double seconds = 0;       // all the time it took
+
+    bool was_timed() const { return metrics.size() > metrics.count("live_heap"); }
 };
 
 // Methods to follow up with one option set.

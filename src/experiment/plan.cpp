@@ -103,6 +103,9 @@ void check_metric(const Plan& plan) {
                                           "allocated_per_op",
                                           "allocated_objects_per_op"};
     std::vector<std::string> known = plan.server() ? server : batch;
+    if (plan.metric == "live_heap" && (!plan.profile || plan.profile_runs == 0))
+        throw UsageError("live_heap is measured in the launches that are profiled, so it needs those");
+    known.emplace_back("live_heap");
     const std::vector<std::string> counted = counted_metric_names(plan.counters.value(), plan.server());
     known.insert(known.end(), counted.begin(), counted.end());
     for (const Program& helper : plan.helpers) known.push_back(helper.name + (plan.server() ? ".cpu_per_op" : ".cpu"));

@@ -80,13 +80,15 @@ struct Plan {
     std::optional<int> profile_runs, discard;
     double interval = 0.001;
     std::optional<std::vector<os::PerfEvent>> counters;  // `complete` gives it its default
-    std::string events = "cpu,alloc,lock,wall,exception";
+    static constexpr std::string_view default_events = "cpu,alloc,lock,wall,exception";
+    std::string events{default_events};
     std::optional<double> timeout;
     std::optional<uint32_t> seed;
     std::optional<std::string> metric;
     std::optional<double> margin;
 
     bool server() const { return !load.command.empty() || metric == "time_to_ready"; }
+    bool is_about_memory() const { return metric == "peak_rss" || metric == "live_heap"; }
     // The servers get no load, so only follow-up launches have something to profile.
     bool only_starts() const { return server() && load.command.empty(); }
 };

@@ -6,6 +6,7 @@
 #include "answers/comparison/code_layout.h"
 #include "answers/comparison/conditions.h"
 #include "answers/comparison/elapsed.h"
+#include "answers/comparison/memory.h"
 #include "answers/comparison/verdicts.h"
 #include "answers/comparison/why.h"
 #include "answers/jit/sections.h"
@@ -13,6 +14,7 @@
 #include "experiment/verdicts/evidence.h"
 #include "experiment/verdicts/explanation.h"
 #include "experiment/verdicts/inquiry.h"
+#include "experiment/verdicts/memory.h"
 #include "jit/formats/readers.h"
 
 namespace perfgap::answers {
@@ -69,12 +71,14 @@ public:
           with_figures_(with_figures) {
         if (!failure_in(experiment, pairing).empty()) return;  // the gap would be that of the work that was not done
         const auto look = [this](auto&&... recording) { look_at(recording...); };
-        if (const auto explanation = explain(experiment, pairing, subject_.series, warnings, look)) {
-            add_causes(*explanation);
+        const auto explanation = explain(experiment, pairing, subject_.series, warnings, look);
+        if (explanation) {
+            add_causes(*explanation, subject_);
             const causes::Evidence& evidence = explanation->natural.evidence;
             if (std::min(evidence.launches(0), evidence.launches(1)) == 1)
                 warnings.lines.insert("with one profile a side, the intervals of causes cover sampling noise only");
         }
+        add_memory(judgements, explanation ? &explanation->natural.evidence : nullptr, warnings);
         if (gap_is_waiting(experiment, pairing, primary_) && main_cause.empty()) {
             section.headline.insert(
                 section.headline.begin(),
@@ -96,25 +100,26 @@ private:
         if (auto sketch = codecache::sketch_of(recording, range)) layouts_[side].push_back(std::move(*sketch));
     }
 
-    void add_causes(const experiment::Explanation& explanation) {
+    void add_causes(const experiment::Explanation& explanation, const Judgement& subject) {
         const auto& [natural, isolated, events, cpu_change] = explanation;
-        const experiment::MetricQuestion question = question_of(experiment_, pairing_, subject_, natural, differences_);
+        const experiment::MetricQuestion question = question_of(experiment_, pairing_, subject, natural, differences_);
         const causes::Ranking ranking = rank_causes(natural, isolated ? &*isolated : nullptr, question);
         const profile::Attribution attribution = attribute(natural.evidence.costs, natural.ruler, alpha_);
         const std::vector<profile::EventChange> changes = compare_events(events, alpha_);
         const stats::Estimate sampled{.value = attribution.total_b - attribution.total_a};
-        const bool per_request = experiment_.server && subject_.series.metric != "time_to_ready";
+        const bool per_request = experiment_.server && subject.series.metric != "time_to_ready";
         section =
-            why_section({ranking, question, pairing_.a, pairing_.b, pairing_.name, subject_.series.traits.unit,
+            why_section({ranking, question, pairing_.a, pairing_.b, pairing_.name, subject.series.traits.unit,
                          question.to_metric, per_request ? " per request" : "", with_figures_},
                         {natural.evidence.costs, attribution, std::isnan(cpu_change.value) ? sampled : cpu_change,
                          per_request ? "CPU per request" : "CPU time", pairing_.a, pairing_.b, pairing_.name, alpha_},
                         &changes, with_figures_);
-        if (&subject_ != &primary_) section.headline.insert(section.headline.begin(), other_gap_sentence(subject_));
-        section.summary.push_back({"explained_metric", "", report::text(subject_.series.metric)});
+        shows_causes_ = !section.findings.empty();
+        if (&subject != &primary_) section.headline.insert(section.headline.begin(), other_gap_sentence(subject));
+        section.summary.push_back({"explained_metric", "", report::text(subject.series.metric)});
         if (const auto parts = divide_elapsed_time(natural); !parts.empty()) {
             const experiment::Series whole =
-                per_request ? series_of(experiment_, pairing_, "latency") : subject_.series;
+                per_request ? series_of(experiment_, pairing_, "latency") : subject.series;
             section.tables.push_back(elapsed_table(parts, whole, per_request, alpha_));
         }
         if (!ranking.causes.empty() && ranking.causes.front().difference.significant &&
@@ -123,13 +128,35 @@ private:
         }
     }
 
+    // Where nothing else is found, a clear change of memory is the answer.
+    void add_memory(std::span<const Judgement> judgements, const causes::Evidence* profiles,
+                    experiment::RecordingWarnings& warnings) {
+        const Judgement* memory = differs(subject_) ? nullptr : clear_change_of_memory(judgements, pairing_);
+        const bool is_free = profiles != nullptr && !shows_causes_ && !experiment_.metric_was_named;
+        const auto explanation =
+            memory != nullptr && is_free ? explain(experiment_, pairing_, memory->series, warnings) : std::nullopt;
+        if (explanation) {
+            add_causes(*explanation, *memory);
+        } else if (memory != nullptr) {
+            section.headline.insert(section.headline.begin(), other_gap_sentence(*memory));
+            if (profiles != nullptr)
+                say(section.closing, fmt::format("`report` with --metric {} says why.", memory->series.metric));
+        }
+        const causes::MemoryPeaks peaks = memory_peaks(experiment_, pairing_, profiles);
+        if (peaks.a.empty()) return;
+        section.tables.push_back(peak_memory_table(peaks, pairing_, alpha_));
+        const Judgement& told = memory != nullptr ? *memory : subject_;
+        if (profiles == nullptr && told.series.metric == "peak_rss" && differs(told))
+            say(section.headline, peak_memory_sentence(peaks, alpha_));
+    }
+
     void add_compiled_code() {
         if (!jit_runs_[0].empty() && !jit_runs_[1].empty()) {
             report::Document jit = jit_section(
                 {{jit_runs_[0], jit_runs_[1]}, {pairing_.a, pairing_.b}, pairing_.name, experiment_.confidence, alpha_},
                 with_figures_);
             // What the compiler did mostly follows from the cause, so it is told only where none was found.
-            if (main_cause.empty() && differs(primary_))
+            if (main_cause.empty() && differs(primary_) && primary_.series.traits.unit != Unit::bytes)
                 std::ranges::move(jit.headline, std::back_inserter(section.closing));
             std::ranges::move(jit.tables, std::back_inserter(section.tables));
             std::ranges::move(jit.figures, std::back_inserter(section.figures));
@@ -144,6 +171,7 @@ private:
     const experiment::Differences differences_;
     const double alpha_;
     const bool with_figures_;
+    bool shows_causes_ = false;
     std::array<std::vector<jit::CompilerRun>, 2> jit_runs_;
     std::array<std::vector<codecache::Sketch>, 2> layouts_;
 };

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "answers/comparison/causes.h"
+#include "answers/comparison/memory.h"
 #include "base/units.h"
 
 namespace perfgap::answers {
@@ -40,6 +41,12 @@ public:
 
     std::vector<std::string> run() const {
         std::vector<std::string> reasons;
+        if (view_.question.basis == causes::Basis::memory) {
+            reasons = std::isnan(cause_.delta()) ? std::vector{edit_in_words()} : reasons_for_memory(cause_, view_, edit_in_words());
+            reasons.push_back(rivals());
+            std::erase(reasons, "");
+            return reasons;
+        }
         if (cause_.scope == causes::Scope::method) {
             reasons = {replaced(),   jit(),     swapped_class(), edit(),       place(),   rivals(),
                        exceptions(), loading(), calls(),         allocation(), services()};
@@ -118,9 +125,11 @@ private:
     bool holds_the_change() const { return is_part(cause_.with_callees.delta.value, 0.25); }
 
     // Where the profiles cannot say how the method acts, its code may.
-    std::string edit() const {
+    std::string edit() const { return holds_the_change() || !cause_.swapped_class.empty() ? "" : edit_in_words(); }
+
+    std::string edit_in_words() const {
         const auto change = view_.question.code.methods.find(cause_.name);
-        if (cause_.code != causes::Code::changed || holds_the_change() || !cause_.swapped_class.empty()) return "";
+        if (cause_.code != causes::Code::changed) return "";
         std::vector<std::string> clauses;
         for (const auto& [names, verb] :
              {std::pair(&change->second.lost, "drops"), std::pair(&change->second.gained, "adds")}) {

@@ -17,7 +17,7 @@ report::Document why_section(const CausesView& causes, const AttributionView& at
                              const std::vector<profile::EventChange>* changes, bool with_figures) {
     report::Document section = causes_section(causes);
     // Only where the causes leave the reader without an answer do the other instruments speak.
-    if (causes.covered_share() < 0.5) {
+    if (causes.covered_share() < 0.5 && causes.question.basis != causes::Basis::memory) {
         std::vector<std::string> hints{cpu_matters(causes.question, attribution) ? module_sentence(attribution) : ""};
         if (changes != nullptr)
             std::ranges::move(

@@ -98,6 +98,7 @@ void measure(LaunchSetup& setup, Job& job, const Metrics& helpers_before) {
     if (reports_a_rate(output, recorded.processes)) launch.doubts.push_back(Doubt::reports_rate);
     std::ranges::copy(job.programs(), std::back_inserter(launch.used_paths));
     if (setup.task.counts()) return setup.read_calls(recorded, {}, 1);
+    if (!launch.jvms.empty()) setup.read_memory(recorded);
     if (setup.task.profiled) {
         if (!launch.jvms.empty()) launch.profiled = {.recording = setup.task.recording, .cpu_seconds = state.cpu};
         return;

@@ -40,14 +40,16 @@ public:
         const bool first = std::exchange(cold_, false) && timed;
         if (first) discard_first_runs();
         const double warm = first_round_kept_ ? began : os::now();
+        // What a server holds may have been made at its start, so then it is sampled from there on, and not timed.
+        const bool in_one_launch = plan_.server() && !plan_.is_about_memory();
         for (const size_t set : order(plan_.option_sets.size(), 0)) {
-            const Task kind{.option_set = set, .timed = timed, .profiled = profiled && plan_.server()};
+            const Task kind{.option_set = set, .timed = timed, .profiled = profiled && in_one_launch};
             if (first && !plan_.discard && !first_round_kept_) {
                 run_round_once_warm(kind);
-            } else if (timed || plan_.server()) {
+            } else if (timed || in_one_launch) {
                 run_round(kind);
             }
-            if (profiled && !plan_.server()) run_round({.option_set = set, .profiled = true});
+            if (profiled && !in_one_launch) run_round({.option_set = set, .profiled = true});
         }
         if (watch_.check()) store_.save_code();
         if (timed) {

@@ -53,7 +53,8 @@ Outlook outlook(const Plan& plan, const BlockCounts& tally, const std::optional<
     Outlook more;
     more.timed = std::clamp(timed_blocks_in_all(plan.stopping, tally, standing) - tally.timed_blocks, 0, affordable);
     if (plan.profile && has_jvms && !plan.only_starts()) {
-        const int wanted = plan.profile_runs.value_or(std::min(tally.timed_blocks + more.timed, default_profile_runs));
+        const int most = plan.metric == "live_heap" ? most_runs : default_profile_runs;
+        const int wanted = plan.profile_runs.value_or(std::min(tally.timed_blocks + more.timed, most));
         more.profiled = std::clamp(wanted - tally.profiled_blocks, 0, affordable);
     }
     return more;

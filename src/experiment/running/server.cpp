@@ -21,6 +21,7 @@ struct Server {
     os::RunQueueMeter run_queue;
     std::vector<Slice> warming, measured, profiled;
     uint64_t peak_rss = 0;  // before sampling began
+    double peak_read_at = 0;
     bool has_jvm = false;
     bool settled = false;                 // in the last phase that waited for it
     std::vector<os::EventCount> counted;  // in the measured slices
@@ -277,6 +278,7 @@ Launch collect(Server& server) {
     const profile::Profile recorded = setup.read_recording();
     std::ranges::copy(doubts_of(server, recorded), std::back_inserter(launch.doubts));
     if (!server.measured.empty()) launch.metrics = metrics_of(server, recorded, in_sight);
+    if (server.has_jvm && in_sight) setup.read_memory(recorded, static_cast<int64_t>(server.peak_read_at * 1e9));
     if (setup.task.timed) launch.metrics["time_to_ready"] = server.ready_at - started;
     if (const Slice total = total_of(server.measured); in_sight && !server.measured.empty()) {
         add_counted_metrics(launch, setup.inner.counters, server.counted, total.operations);
@@ -318,8 +320,9 @@ void note_unequal_loads(Servers& servers) {
 std::vector<Launch> run_servers(ExperimentSetup& shared, const std::vector<Task>& tasks) {
     const Load& load = shared.plan.load;
     const Task& kind = tasks.front();
+    const bool from_start = kind.until_ready || (kind.profiled && shared.plan.is_about_memory());
     const auto sampling =
-        kind.until_ready ? os::Sampling::on : (kind.profiled ? os::Sampling::paused : os::Sampling::off);
+        from_start ? os::Sampling::on : (kind.profiled ? os::Sampling::paused : os::Sampling::off);
     const bool with_load = !kind.until_ready && !load.command.empty();
     LaunchSetups setups;
     Servers servers;
@@ -342,6 +345,7 @@ std::vector<Launch> run_servers(ExperimentSetup& shared, const std::vector<Task>
     note_unequal_loads(servers);
     for (Server& server : servers) {
         server.peak_rss = server.service->job().usage().peak_rss;
+        server.peak_read_at = os::now();
         server.has_jvm = os::holds_chunks(server.setup->task.recording);
     }
     if (with_load && (kind.profiled || kind.counts()) && std::ranges::any_of(servers, &Server::has_jvm)) {

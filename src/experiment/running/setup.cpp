@@ -14,6 +14,8 @@
 #include "os/waiting.h"
 #include "profile/load.h"
 #include "profile/openj9.h"
+#include "profile/views/live_heap.h"
+#include "profile/views/memory_ledger.h"
 #include "recording/format.h"
 
 namespace perfgap::experiment {
@@ -21,6 +23,12 @@ namespace {
 
 std::string port_for(const Program& program) {
     return std::to_string(program.port != 0 ? program.port : os::free_port());
+}
+
+// A server is timed in the launch that is profiled, unless its memory is asked about.
+bool follows_objects(const Plan& plan, const Task& task) {
+    if (!task.profiled || task.until_ready || !task.suspects.isolated.empty()) return false;
+    return plan.is_about_memory() || (!plan.server() && plan.events == Plan::default_events);
 }
 
 }  // namespace
@@ -148,8 +156,9 @@ LaunchSetup::LaunchSetup(ExperimentSetup& the_shared, const Task& the_task, os::
                       .sampling = sampling,
                       .interval_seconds = task.suspects.isolated.empty() ? plan.interval : finer_interval,
                       .trade_cpus = plan.side_by_side,
-                      .events = plan.events,
+                      .events = follows_objects(plan, task) ? plan.events + ",live" : plan.events,
                       .exceptions_as_made = true,
+                      .seek_peak = follows_objects(plan, task) && plan.is_about_memory() && !plan.server(),
                       .suspects = task.suspects},
                      inner.environment);
 }
@@ -197,6 +206,19 @@ profile::Profile LaunchSetup::read_recording() {
         launch.notes.push_back(role + " has options but started no JVM to take them; put {options} in its command");
     }
     return recorded;
+}
+
+void LaunchSetup::read_memory(const profile::Profile& recorded, int64_t until) {
+    if (follows_objects(shared.plan, task)) {
+        std::optional<double> live = counted_live_heap(recorded);
+        if (!live) live = sampled_live_heap(profile::load_profile(task.recording, profile::Lines::not_needed));
+        if (live) launch.metrics["live_heap"] = *live;
+    }
+    const std::vector<profile::MemoryReading> ledger = memory_ledger(recorded, {.end = until});
+    if (!task.timed || ledger.empty()) return;
+    // The last reading knows most, and so is taken if it is as good as the peak.
+    const profile::MemoryBytes &peak = profile::peak_of(ledger).bytes, &last = ledger.back().bytes;
+    launch.peak_memory = last.total() > 0.99 * peak.total() ? last : peak;
 }
 
 Launch LaunchSetup::finish() {

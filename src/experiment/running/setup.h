@@ -61,6 +61,8 @@ struct LaunchSetup {
     profile::Profile read_recording();
     // Adds the calls that the task counts to the launch.
     void read_calls(const profile::Profile& recorded, profile::TimeRange range, double operations);
+    // Adds what the peak was made of until that time, or for a launch that follows objects the live heap.
+    void read_memory(const profile::Profile& recorded, int64_t until = profile::TimeRange().end);
     Launch finish();
 
     ExperimentSetup& shared;

@@ -112,6 +112,10 @@ void write_launch(const Path& file, const Launch& launch) {
     Json json = launch;
     if (launch.shared_cache_filled > 0) json["shared_cache_filled"] = launch.shared_cache_filled;
     if (launch.cpus_wanted > 0) json.update({{"cpus_used", launch.cpus_used}, {"cpus_wanted", launch.cpus_wanted}});
+    if (launch.peak_memory) {
+        for (const profile::MemoryPart part : recording::all_memory_parts)
+            json["peak_memory"][std::string(words_of(part).name)] = (*launch.peak_memory)[part];
+    }
     add_profiled(launch.profiled, json);
     write_json(file, json);
 }
@@ -123,6 +127,11 @@ Launch read_launch(const Path& file) {
         launch.shared_cache_filled = json.value("shared_cache_filled", 0.0);
         launch.cpus_used = json.value("cpus_used", 0.0);
         launch.cpus_wanted = json.value("cpus_wanted", 0.0);
+        if (json.contains("peak_memory")) {
+            profile::MemoryBytes& bytes = launch.peak_memory.emplace();
+            for (const profile::MemoryPart part : recording::all_memory_parts)
+                bytes[part] = json["peak_memory"].value(std::string(words_of(part).name), 0.0);
+        }
         launch.profiled = profiled_in(json, file.parent_path());
         return launch;
     });

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "causes/waiting/division.h"
+#include "experiment/verdicts/memory.h"
 
 namespace perfgap::experiment {
 namespace {
@@ -41,6 +42,8 @@ public:
         } else if (metric == "allocated" || metric == "allocated_per_op") {
             question_.basis = Basis::bytes;
             question_.kind = causes::Kind::allocation;
+        } else if (metric == "peak_rss" || metric == "live_heap") {
+            go_by_memory();
         } else if (is_in_the_tail()) {
             go_by_stalls();
         } else if (series_.traits.measures_speed && !waiting_.held_up.empty() && !is_limited_by_cpu()) {
@@ -57,6 +60,16 @@ public:
 
 private:
     Series series(const std::string& metric) const { return series_of(experiment_, pairing_, metric); }
+
+    void go_by_memory() {
+        if (series_.metric == "peak_rss") question_.peaks = memory_peaks(experiment_, pairing_, &round_.evidence);
+        const bool has_evidence = !question_.peaks.a.empty() || !round_.evidence.held.front().empty();
+        question_.basis = has_evidence ? Basis::memory : Basis::none;
+        question_.kind = causes::Kind::heap;
+        const auto is_ruby = [](const Jvm& jvm) { return !jvm.runtime.kind().is_jvm; };
+        question_.objects_own_malloc = std::ranges::any_of(
+            experiment_.launches, [&](const Launch& launch) { return std::ranges::any_of(launch.jvms, is_ruby); });
+    }
 
     bool is_in_the_tail() const {
         if (waiting_.stalls.empty() || !differs(subject_)) return false;

@@ -38,7 +38,7 @@ SideSettings settings_of(const Experiment& experiment, const std::string& varian
     std::vector<profile::Runtime> runtimes;
     for (const Launch& launch : experiment.launches) {
         // Sampling changes some flags, and the verdict did not come from such launches.
-        if (launch.variant != variant || launch.option_set != option_set || launch.metrics.empty()) continue;
+        if (launch.variant != variant || launch.option_set != option_set || !launch.was_timed()) continue;
         for (const Jvm& jvm : launch.jvms) {
             if (std::ranges::count(runtimes, jvm.runtime) == 0) runtimes.push_back(jvm.runtime);
         }

@@ -71,14 +71,14 @@ profile::Profile recording_of(const ProfiledPart& part) {
 
 using WorkVisitor = std::function<void(size_t side, const profile::Profile&, const profile::Work&)>;
 
-causes::Evidence evidence_of(const PartsBySide& parts, const std::optional<causes::WaitingWanted>& waiting,
+causes::Evidence evidence_of(const PartsBySide& parts, const causes::Reading& wanted,
                              RecordingWarnings& warnings, const WorkVisitor& visit) {
     causes::Evidence evidence;
     const auto add = [&](size_t side, const ProfiledPart& part, const profile::Profile& recording) {
         add_warnings(warnings, recording);
         if (samples_of(recording, profile::events::cpu).empty()) return;
         const profile::Work work = work_of(part, recording);
-        add_launch(evidence, recording, {.work = work, .is_a = side == 0, .waiting = waiting});
+        add_launch(evidence, recording, {.work = work, .is_a = side == 0, .waiting = wanted.waiting, .held = wanted.held});
         visit(side, recording, work);
     };
     constexpr size_t most_in_memory = 4;
@@ -105,18 +105,23 @@ std::optional<causes::WaitingWanted> waiting_for(const Series& subject) {
     return std::nullopt;
 }
 
+causes::HeldWanted held_for(const Series& subject) {
+    if (subject.metric == "peak_rss") return causes::HeldWanted::at_peak;
+    return subject.metric == "live_heap" ? causes::HeldWanted::live : causes::HeldWanted::none;
+}
+
 }  // namespace
 
 std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing, const Series& subject,
                                    RecordingWarnings& warnings, const RecordingVisitor& visit) {
-    const std::optional<causes::WaitingWanted> waiting = waiting_for(subject);
+    const causes::Reading wanted{.waiting = waiting_for(subject), .held = held_for(subject)};
     const bool is_of_start = subject.metric == "time_to_ready";
     const auto is_wanted = [&](const FollowUp& launch) { return launch.is_of_start() == is_of_start; };
     const PartsBySide followed = parts_by_side(std::views::filter(experiment.follow_ups, is_wanted), pairing);
     profile::EventTallies events;
     causes::Evidence evidence =
         evidence_of(is_of_start ? followed : parts_by_side(std::views::filter(experiment.launches, counts), pairing),
-                    waiting, warnings, [&](size_t side, const profile::Profile& recording, const profile::Work& work) {
+                    wanted, warnings, [&](size_t side, const profile::Profile& recording, const profile::Work& work) {
                         add_events(events, recording, work, side == 0);
                         if (visit) visit(side, recording, work.range);
                     });
@@ -128,7 +133,7 @@ std::optional<Explanation> explain(const Experiment& experiment, const Pairing& 
         is_of_start ? Series{} : series_of(experiment, pairing, experiment.server ? "cpu_per_op" : "cpu");
     std::optional<causes::Round> natural = round_of(std::move(evidence), cpu);
     if (!natural) return std::nullopt;
-    evidence = evidence_of(is_of_start ? PartsBySide() : followed, waiting, warnings, [](auto&&...) {});
+    evidence = evidence_of(is_of_start || wanted.held != causes::HeldWanted::none ? PartsBySide() : followed, wanted, warnings, [](auto&&...) {});
     return Explanation{std::move(*natural), round_of(std::move(evidence), cpu), std::move(events), gap_in(cpu)};
 }
 

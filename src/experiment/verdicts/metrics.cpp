@@ -28,6 +28,7 @@ constexpr auto known_metrics = std::to_array<Known>({
     {"cpu_per_op", "CPU per request", Unit::seconds},
     {"errors", "errors", Unit::number},
     {"peak_rss", "peak memory", Unit::bytes},
+    {"live_heap", "live heap", Unit::bytes},
     {"allocated", "allocation", Unit::bytes},
     {"allocated_per_op", "allocation per request", Unit::bytes},
     {"allocated_objects", "allocated objects", Unit::number},

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "experiment/verdicts/evidence.h"
+#include "experiment/verdicts/memory.h"
 #include "stats/rounding.h"
 
 namespace perfgap::experiment {
@@ -121,6 +122,9 @@ const Judgement& primary_of(std::span<const Judgement> judgements, const Pairing
 
 const Judgement& subject_of(std::span<const Judgement> judgements, const Pairing& pairing) {
     const Judgement& primary = primary_of(judgements, pairing);
+    const bool is_of_memory = primary.series.metric == "peak_rss" || primary.series.metric == "live_heap";
+    const Judgement* other_memory = is_of_memory ? clear_change_of_memory(judgements, pairing) : nullptr;
+    if (!differs(primary) && other_memory != nullptr) return *other_memory;
     if (differs(primary) || primary.series.metric != "throughput") return primary;
     for (const std::string_view metric : {"latency_p99", "latency", "time_to_ready"}) {
         const auto found = std::ranges::find_if(judgements, [&](const Judgement& other) {
