@@ -39,6 +39,7 @@ jvmtiEventCallbacks JvmEvents::callbacks() {
     on.GarbageCollectionStart = [](jvmtiEnv*) { the_events->collections_.on_pause_begin(); };
     on.GarbageCollectionFinish = [](jvmtiEnv*) {
         the_events->collections_.on_pause_end();
+        if (HotSpotMemory* memory = the_events->runtime_.memory()) memory->on_pause_end();
         the_events->recorder_->hurry();
     };
     on.MonitorContendedEnter = [](jvmtiEnv*, JNIEnv*, jthread, jobject) { the_events->on_lock_wanted(); };
@@ -170,6 +171,7 @@ void JvmEvents::collect_whole_heap() {
     JNIEnv* jni = follows_objects() ? runtime_.attached_jni() : nullptr;
     if (jni == nullptr) return;
     collections_.collect_whole_heap(*jvmti_);
+    if (HotSpotMemory* memory = runtime_.memory()) memory->on_heap_collected();
     if (direct_memory_is_hooked()) await_cleaners(*jni);
 }
 

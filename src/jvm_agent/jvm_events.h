@@ -39,6 +39,7 @@ public:
     void report(recording::Writer& writer) override;
     bool follows_objects() const override { return flowing_ && settings_.has(sampler::Event::live); }
     std::vector<sampler::Collection> take_collections() override;
+    bool collects_for_any_thread() const override { return true; }
     void collect_whole_heap() override;
     bool follows_waits() const override { return waits_ != nullptr; }
     void cut_waits() override;

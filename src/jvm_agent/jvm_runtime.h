@@ -39,6 +39,8 @@ public:
     void before_exit();
 
     HotSpotThreads& threads() { return threads_; }
+    // Null on another JVM, and while this one is starting.
+    HotSpotMemory* memory() { return initialised_ && memory_ ? &*memory_ : nullptr; }
     Waiters& waiters() { return waiters_; }
     CompilerTime& compiler_time() { return compiler_time_; }
 

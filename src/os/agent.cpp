@@ -152,7 +152,8 @@ recording::EventSettings events_for(const AgentSettings& settings) {
     if (settings.collect_at_end && (events & bit_of(recording::Event::live)) == 0)
         throw UsageError("--collect applies only to -e live");
     return {.events = events | (settings.exceptions_as_made ? recording::exceptions_as_made : 0) |
-                      (settings.collect_at_end ? recording::collect_at_end : 0),
+                      (settings.collect_at_end ? recording::collect_at_end : 0) |
+                      (settings.seek_peak ? recording::seek_peak : 0),
             .min_age = static_cast<uint32_t>(settings.min_age),
             .alloc_interval = settings.alloc_interval,
             .duration_ns = whole_nanoseconds(settings.duration_seconds)};

@@ -32,6 +32,7 @@ struct AgentSettings {
     double duration_seconds = 0;          // after which each agent stops; 0 for never
     // `exception` then misses rethrows and exceptions without a stack trace, but does not slow the program's code.
     bool exceptions_as_made = false;
+    bool seek_peak = false;       // of `live`, by collections of the whole heap that take up to a quarter of the time
     bool collect_at_end = false;  // for `live`, even if the program goes on
     // If not 0, `recording` is the Spool of a continuous recording with this id, whose parts last that long at most.
     uint64_t series = 0;

@@ -76,7 +76,8 @@ using MemoryBytes = recording::ByMemoryPart<double>;
 struct MemoryReading {
     int64_t time = 0;
     MemoryBytes bytes;
-    double shared = 0;  // of a fork: how much of that other processes have too
+    double shared = 0;     // of a fork: how much of that other processes have too
+    double live_heap = 0;  // of one process: what a collection that the agent asked for has just left, or 0
     size_t processes = 1;
 };
 
@@ -102,6 +103,7 @@ struct Process {
     std::vector<std::string> code_paths;  // the files and folders that it took code from
     std::vector<std::string> uncaught;    // the classes of exceptions that ended its threads
     bool has_waits = false;               // Profile::waits has them, and its `wall` samples are made from those
+    bool seeks_peak = false;              // the agent had its whole heap collected again and again
     bool has_pauses = false;              // Profile::pauses has them, if there were any
 };
 

@@ -127,7 +127,7 @@ enum class Record : uint8_t {
     pauses = 19,           // end (delta), length, whether a collection, cause, thread, node
     starts = 20,           // time (delta), thread, wake
     run_queue = 21,        // end (delta), length, thread, nanoseconds
-    memory = 22,           // time, then in KiB each MemoryPart and how much of all that a fork shares
+    memory = 22,           // time, then in KiB each MemoryPart, what a fork shares, and the live heap or 0
     held = 23,             // like `picks`, of memory outside the heap; the argument names the event
     deaths = 24,           // time of birth (delta), thread, node, type, amount, odds, event; the argument is the time
 };
@@ -157,6 +157,8 @@ inline constexpr std::string_view pid = "pid", name = "name", runtime = "runtime
                                   perf_events = "perf_events";
 // These two have no value. They say that there would be such records if anything had waited or paused.
 inline constexpr std::string_view waits = "waits", pauses = "pauses";
+// This one has no value either. It says that the heap is collected to find its peak.
+inline constexpr std::string_view seeks_peak = "seeks_peak";
 // These two may be repeated, with one value each time.
 inline constexpr std::string_view code_path = "code_path", uncaught = "uncaught";
 }  // namespace property

@@ -204,10 +204,10 @@ public:
         run_queue_.add({run_queue_.times.encode(end), length_of(begin, end), thread, nanoseconds});
     }
 
-    void memory(int64_t time, const ByMemoryPart<int64_t>& bytes, int64_t shared) {
+    void memory(int64_t time, const ByMemoryPart<int64_t>& bytes, int64_t shared, int64_t live_heap) {
         std::vector<uint64_t> row{static_cast<uint64_t>(time)};
         for (const int64_t amount : bytes.amounts) row.push_back(amount >> 10);
-        row.push_back(shared >> 10);
+        for (const int64_t amount : {shared, live_heap}) row.push_back(amount >> 10);
         memory_.add(row);
     }
 

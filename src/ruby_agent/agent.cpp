@@ -141,6 +141,16 @@ void Agent::on_exit() {
     stop();
 }
 
+// A finalizer that the collection runs may let another thread come here.
+void Agent::collect_for_peak() {
+    if (is_collecting_ || settling_ || !events_.is_on() || !recorder_.load()->begin_peak_collection()) return;
+    is_collecting_ = true;
+    rb.gc();
+    settle(true);
+    if (sampler::Recorder* recorder = recorder_) recorder->end_peak_collection();
+    is_collecting_ = false;
+}
+
 void Agent::end_events() {
     events_.end();
     waits_.end();
@@ -192,6 +202,7 @@ void Agent::on_safe_point() {
     } else if (recorder_ != nullptr) {
         describe();
         settle(false);
+        collect_for_peak();
     } else {
         end_events();
     }

@@ -34,6 +34,7 @@ private:
     void begin(const sampler::OutputFile& file);
     void watch_ractors();
     void on_exit();
+    void collect_for_peak();
     void end_events();
     void warn_of_missing_waits();
     void describe();

@@ -54,7 +54,7 @@ struct Recorder::Session {
     UnsampledAccount unsampled{interval, late};
     int64_t started = 0;  // 0 while it is being set up
     int64_t next_wall = 0;
-    int64_t last_chunk = 0;
+    int64_t last_chunk = 0, collection_began = 0;
     uint64_t lost_before = 0;
     int64_t written_cpu = 0;  // how far the sampler's `sampled_cpu` has been written
     std::set<std::string> warnings;
@@ -106,6 +106,9 @@ void Recorder::start() {
     Session& session = *session_;
     session.started = session.next_wall = now();
     session.writer.property(recording::property::pid, std::to_string(getpid()));
+    const bool seeks_peak = (session.file.settings().events & recording::seek_peak) != 0;
+    next_peak_collection_ = seeks_peak ? session.started + chunk_period / 2 : INT64_MAX;
+    if (seeks_peak) session.writer.property(recording::property::seeks_peak, "");
     std::string names;
     for (const auto& counter : session.file.counters())
         names.append(names.empty() ? "" : ",").append(counter.name.data());
@@ -187,6 +190,10 @@ int64_t Recorder::serve(bool chunk_is_due) {
     } else if (takes_samples_) {
         set_sampling(mode == Mode::on);
     }
+    if (source_.collects_for_any_thread() && now() >= next_peak_collection_ && begin_collection()) {
+        source_.collect_whole_heap();
+        end_collection();
+    }
     return next_turn;
 }
 
@@ -199,9 +206,9 @@ void Recorder::finish() {
     session_->started = 0;  // tidying up would only delay the exit
 }
 
-bool Recorder::begin_last_collection() {
-    const std::unique_lock lock(mutex_, longest_wait_for_chunk);
-    if (!lock || session_ == nullptr || session_->started == 0) return false;
+// False if there is nothing to collect for, or the recording has failed.
+bool Recorder::begin_collection() {
+    if (session_ == nullptr || session_->started == 0) return false;
     Session& session = *session_;
     if (!session.events || !session.events->follows_objects()) return false;
     session.events->make_snapshot_due();
@@ -211,20 +218,48 @@ bool Recorder::begin_last_collection() {
         return false;
     }
     session.is_collecting = true;
+    session.collection_began = now();
     session.samples_cpu = false;
     cpu_sampler()->set_sampling(false);
     pauses_.set_open(false);
     return true;
 }
 
+// The program gets three times as long before the next.
+void Recorder::end_collection() {
+    Session& session = *session_;
+    session.is_collecting = false;
+    if (next_peak_collection_ != INT64_MAX)
+        next_peak_collection_ = now() + std::max(3 * (now() - session.collection_began), chunk_period / 2);
+    session.events->make_snapshot_due();
+    session.memory.write();
+    pauses_.set_open(true);
+    if (!write_chunk(false)) return close();
+    set_sampling(session.file.current_mode() == Mode::on);
+}
+
+bool Recorder::begin_last_collection() {
+    // A collection for the peak may be under way.
+    const std::unique_lock lock(mutex_, next_peak_collection_ != INT64_MAX ? 60s : longest_wait_for_chunk);
+    return lock && begin_collection();
+}
+
 void Recorder::end_last_collection() {
     const std::unique_lock lock(mutex_, longest_wait_for_chunk);
     if (!lock || session_ == nullptr || session_->started == 0 || !session_->is_collecting) return;
-    session_->is_collecting = false;
     session_->events->note_end_of_program();
-    pauses_.set_open(true);
-    if (!write_chunk(false)) return close();
-    set_sampling(session_->file.current_mode() == Mode::on);
+    end_collection();
+}
+
+bool Recorder::begin_peak_collection() {
+    if (now() < next_peak_collection_) return false;
+    const std::lock_guard lock(mutex_);
+    return begin_collection();
+}
+
+void Recorder::end_peak_collection() {
+    const std::lock_guard lock(mutex_);
+    if (session_ != nullptr && session_->started != 0 && session_->is_collecting) end_collection();
 }
 
 void Recorder::write_now(bool with_snapshot) {

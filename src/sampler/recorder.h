@@ -41,6 +41,9 @@ public:
     // these two, unless the first returns false. It is kept out of the profile, and the last snapshot follows it.
     bool begin_last_collection();
     void end_last_collection();
+    // The same for those that look for the peak of the live heap, in a runtime that must collect on its own thread.
+    bool begin_peak_collection();
+    void end_peak_collection();
     // For a program that controls its own recording. Both return when the chunk is written.
     void write_now(bool with_snapshot);
     void end();
@@ -54,6 +57,8 @@ private:
 
     void run();
     int64_t serve(bool chunk_is_due);
+    bool begin_collection();
+    void end_collection();
     void set_sampling(bool on);
     bool write_chunk(bool last);
     bool continue_series(uint32_t part);
@@ -73,6 +78,7 @@ private:
     std::atomic<CpuSampler*> cpu_ = nullptr;
     std::atomic<EventQueue*> queue_ = nullptr;
     std::atomic<bool> recording_ = false, takes_samples_ = false;
+    std::atomic<int64_t> next_peak_collection_ = INT64_MAX;
 
     std::timed_mutex mutex_;  // for all below
     Session* session_ = nullptr;

@@ -21,6 +21,7 @@ HotSpotMemory::HotSpotMemory(jvmtiEnv& jvmti, void* library, const PerfCounters&
     const auto low = load<uintptr_t>(heap + reserved + start);
     if (collector != "ZGC") heap_ = {{low, low + sizeof(uintptr_t) * load<uintptr_t>(heap + reserved + words)}};
     find_spaces(structs, heap, collector);
+    collects_in_one_pause_ = !spaces_.empty() && collector != "ZGC" && collector != "Shenandoah";
     find_metaspace();
     std::vector<sampler::AddressRange> known = metaspace();
     known.insert(known.end(), heap_.begin(), heap_.end());
@@ -148,6 +149,7 @@ sampler::RuntimeMemory HotSpotMemory::describe(JNIEnv* jni) {
     sampler::RuntimeMemory memory{.heap = heap_, .classes = metaspace(), .own = own_};
     if (jni != nullptr) memory.direct_buffers = direct_buffers(*jni);
     memory.heap_in_use = heap_in_use();
+    memory.live_heap = live_heap_.exchange(0);
     const volatile int64_t* committed = memory.classes.empty() ? counters_.find("sun.gc.metaspace.capacity") : nullptr;
     if (committed != nullptr) memory.unplaced_classes = *committed;
     return memory;

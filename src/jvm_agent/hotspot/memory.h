@@ -2,6 +2,8 @@
 
 #include <jvmti.h>
 
+#include <atomic>
+
 #include "jvm_agent/hotspot/perf_counters.h"
 #include "sampler/memory/owners.h"
 
@@ -15,6 +17,11 @@ public:
 
     // Without `jni`, direct buffers are not told from the rest of malloc's memory.
     sampler::RuntimeMemory describe(JNIEnv* jni);
+
+    // The first is called at the end of each collector's pause, and the second when a collection that the agent asked
+    // for is over. By then the program has allocated again.
+    void on_pause_end() { left_by_pause_ = heap_in_use(); }
+    void on_heap_collected() { live_heap_ = collects_in_one_pause_ ? left_by_pause_.exchange(0) : 0; }
 
 private:
     // The bytes in use are the word at `top`, less that at `bottom` if there is one.
@@ -35,6 +42,8 @@ private:
     std::vector<sampler::AddressRange> heap_, own_;
     std::vector<Space> spaces_;
     std::vector<uintptr_t> metaspace_lists_;
+    bool collects_in_one_pause_ = false;
+    std::atomic<int64_t> left_by_pause_ = 0, live_heap_ = 0;
     jobject bits_name_ = nullptr, direct_total_ = nullptr;
     jfieldID value_field_ = nullptr;
 };

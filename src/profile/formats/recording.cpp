@@ -218,11 +218,12 @@ private:
 
     static void read_memory(RecordCursor& record, Process& target) {
         constexpr size_t parts = recording::all_memory_parts.size();
-        record.rows<parts + 2>([&](uint64_t time, auto... columns) {
+        record.rows<parts + 3>([&](uint64_t time, auto... columns) {
             const std::array bytes{static_cast<double>(columns) * 1024 ...};
             MemoryReading& reading = target.memory.emplace_back(MemoryReading{checked_time(time)});
             std::copy_n(bytes.begin(), parts, reading.bytes.amounts.begin());
             reading.shared = bytes[parts];
+            reading.live_heap = bytes[parts + 1];
         });
     }
 
@@ -238,6 +239,7 @@ private:
         if (name == property::code_path) target.code_paths.emplace_back(value);
         if (name == property::uncaught) target.uncaught.emplace_back(value);
         if (name == property::waits) target.has_waits = true;
+        if (name == property::seeks_peak) target.seeks_peak = true;
         if (name == property::pauses) target.has_pauses = true;
         if (name == property::events) asks_for_wall_alone_ = value == events::wall;
         if (name != property::events && name != property::perf_events) return;

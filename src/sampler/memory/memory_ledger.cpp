@@ -31,10 +31,9 @@ void MemoryLedger::write() {
     const int64_t cpu = thread_cpu();
     const std::optional<ResidentTotals> totals = known ? read_resident_totals() : std::nullopt;
     if (!totals) return;
-    const bool is_fork = known->is_fork;
-    const MemoryBytes bytes = count(std::move(*known), *totals);
+    const MemoryBytes bytes = count(*known, *totals);
     last_time_ = now();
-    writer_.memory(last_time_, bytes, is_fork ? read_shared_bytes() : 0);
+    writer_.memory(last_time_, bytes, known->is_fork ? read_shared_bytes() : 0, known->live_heap);
     if (first_time_ == 0) first_time_ = last_time_;
     last_resident_ = totals->sum();
     cost_ = thread_cpu() - cpu;

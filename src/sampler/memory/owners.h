@@ -14,6 +14,7 @@ using MemoryBytes = recording::ByMemoryPart<int64_t>;
 struct RuntimeMemory {
     std::vector<AddressRange> heap, classes, own;
     int64_t heap_in_use = 0;
+    int64_t live_heap = 0;  // once after each collection that the agent asked for, if the runtime counts that
     // Bytes whose place is unknown, and which would otherwise count as malloc's.
     int64_t unplaced_heap = 0, unplaced_classes = 0, direct_buffers = 0;
     bool is_fork = false;

@@ -18,6 +18,7 @@ public:
     // False if each object has the same chance, whatever its size.
     virtual bool samples_by_size() const { return true; }
     // For a runtime that any thread can ask to. Returns when it is done.
+    virtual bool collects_for_any_thread() const { return false; }
     virtual void collect_whole_heap() {}
     // The estimated bytes of the young objects that it hands over only once they have survived, as `live` samples.
     // Such a sample without a handle is of one that has died.
