@@ -97,6 +97,8 @@ private:
     std::string part() const {
         if (cause_.kind == causes::Kind::malloc)
             return "Native libraries and the runtime take this memory, and malloc keeps some of what they free.";
+        if (cause_.kind == causes::Kind::direct)
+            return "No method is seen to keep more of them. Those that are dropped stay until a collection finds them.";
         const bool has_makers = cause_.kind != causes::Kind::code && cause_.kind != causes::Kind::mapped;
         return has_makers ? "No method stands out as the one that takes it." : "";
     }
