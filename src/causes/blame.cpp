@@ -33,7 +33,9 @@ public:
             if (!differs(program_.code_of(claims_.all[claim].name))) blame_newcomers(claim, inside, Reach::callers);
         }
         for (size_t claim = 0; claim < claims_.all.size(); ++claim) {
-            if (claims_.all[claim].scope == Scope::method) blame_application(claim);
+            if (claims_.all[claim].scope != Scope::method) continue;
+            if (question_.basis == Basis::memory) blame_maker(claim);
+            blame_application(claim);
         }
         merge_namesakes();
     }
@@ -120,6 +122,13 @@ private:
         } else {
             blame_neighbour(claim);
         }
+    }
+
+    // Unless changed code leads to it, memory is put down to the method that made it.
+    void blame_maker(size_t number) {
+        Claim& claim = claims_.all[number];
+        const Method maker = Inside(program_, launches_, claims_, number).innermost_holder();
+        if (maker != Method::empty && !differs(program_.code_of(claim.name))) claim.name = program_.names[maker];
     }
 
     // A library that did not change costs more because of how the application uses it.

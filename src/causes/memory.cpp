@@ -78,8 +78,20 @@ public:
 private:
     stats::Difference change_of(const std::vector<MemoryPart>& parts) const {
         stats::Difference change = question_.peaks.change_of(parts);
-        change.significant = change.delta.p_value() < question_.alpha && std::abs(change.delta.value) > least_;
+        const bool is_clear = change.delta.p_value() < question_.alpha || is_in_every_run(parts);
+        change.significant = is_clear && std::abs(change.delta.value) > least_;
         return change;
+    }
+
+    // The peak can come at another moment in each run, and a part that always goes with the gap then varies widely.
+    bool is_in_every_run(const std::vector<MemoryPart>& parts) const {
+        const auto& [a, b] = question_.peaks;
+        for (size_t run = 0; run < a.size(); ++run) {
+            double gap = 0;
+            for (const MemoryPart part : parts) gap += b[run][part] - a[run][part];
+            if (!(gap / question_.gap.value > 0.1)) return false;
+        }
+        return question_.gap_is_shown;
     }
 
     // The usual search, in the samples of one kind of memory, or for garbage in those of all allocations.
@@ -148,8 +160,7 @@ private:
             Findings found = makers(kind_of_part(part));
             const double sampled = significant_sum(found.causes);
             // The samples of classes tell only their proportions.
-            const double share =
-                at_most(sampled / (part == MemoryPart::classes ? found.total.delta.value : delta), 1);
+            const double share = at_most(sampled / (part == MemoryPart::classes ? found.total.delta.value : delta), 1);
             if (!(share > 0.1) || sampled / delta < 0.05) {
                 add_part(part, change);
                 continue;
@@ -188,7 +199,8 @@ private:
             const auto most = std::ranges::max_element(made.causes, {}, [&](const Cause& cause) {
                 return cause.difference.significant ? cause.delta() / made.total.delta.value : 0;
             });
-            if (most != made.causes.end() && most->delta() / made.total.delta.value > 0.4) garbage.where = most->name;
+            if (most != made.causes.end() && most->delta() / made.total.delta.value > 0.4)
+                garbage.where = most->where.empty() || differs(most->code) ? most->name : most->where;
         } else if (with_malloc) {
             // No object that lives or has died accounts for it.
             const double native = at_most(malloc_explained_, rest.delta.value);

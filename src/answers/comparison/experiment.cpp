@@ -78,14 +78,19 @@ public:
             if (std::min(evidence.launches(0), evidence.launches(1)) == 1)
                 warnings.lines.insert("with one profile a side, the intervals of causes cover sampling noise only");
         }
-        add_memory(judgements, explanation ? &explanation->natural.evidence : nullptr, warnings);
+        const Judgement* memory = differs(subject_) ? nullptr : clear_change_of_memory(judgements, pairing_);
+        add_memory(memory, explanation ? &explanation->natural.evidence : nullptr, warnings);
         if (gap_is_waiting(experiment, pairing, primary_) && main_cause.empty()) {
             section.headline.insert(
                 section.headline.begin(),
                 fmt::format("CPU time did not grow with it: {} waits more, or does less in parallel.", pairing.b));
         }
         add_compiled_code();
-        say(section.closing, side_effects_sentence(judgements, pairing.name));
+        std::vector<Judgement> untold;
+        std::ranges::copy_if(judgements, std::back_inserter(untold), [&](const Judgement& other) {
+            return &other != memory && (&other != &subject_ || other.series.traits.unit != Unit::bytes);
+        });
+        say(section.closing, side_effects_sentence(untold, pairing.name));
         say(section.closing, settings_sentence(differences_, pairing, runtime_words(experiment)));
         section.tables.push_back(settings_table(differences_, pairing, runtime_words(experiment)));
     }
@@ -118,8 +123,7 @@ private:
         if (&subject != &primary_) section.headline.insert(section.headline.begin(), other_gap_sentence(subject));
         section.summary.push_back({"explained_metric", "", report::text(subject.series.metric)});
         if (const auto parts = divide_elapsed_time(natural); !parts.empty()) {
-            const experiment::Series whole =
-                per_request ? series_of(experiment_, pairing_, "latency") : subject.series;
+            const experiment::Series whole = per_request ? series_of(experiment_, pairing_, "latency") : subject.series;
             section.tables.push_back(elapsed_table(parts, whole, per_request, alpha_));
         }
         if (!ranking.causes.empty() && ranking.causes.front().difference.significant &&
@@ -129,14 +133,16 @@ private:
     }
 
     // Where nothing else is found, a clear change of memory is the answer.
-    void add_memory(std::span<const Judgement> judgements, const causes::Evidence* profiles,
+    void add_memory(const Judgement* memory, const causes::Evidence* profiles,
                     experiment::RecordingWarnings& warnings) {
-        const Judgement* memory = differs(subject_) ? nullptr : clear_change_of_memory(judgements, pairing_);
         const bool is_free = profiles != nullptr && !shows_causes_ && !experiment_.metric_was_named;
         const auto explanation =
             memory != nullptr && is_free ? explain(experiment_, pairing_, memory->series, warnings) : std::nullopt;
         if (explanation) {
+            std::vector<report::Table> of_time = std::move(section.tables);
             add_causes(*explanation, *memory);
+            std::ranges::copy_if(of_time, std::back_inserter(section.tables),
+                                 [](const report::Table& table) { return table.key == "elapsed"; });
         } else if (memory != nullptr) {
             section.headline.insert(section.headline.begin(), other_gap_sentence(*memory));
             if (profiles != nullptr)

@@ -32,7 +32,8 @@ public:
         if (cause_.scope == causes::Scope::setting) return {setting()};
         if (cause_.scope == causes::Scope::runtime_part) return {part()};
         // If it makes no more than before, what changed is how long that is kept.
-        const bool only_keeps = cause_.kind == causes::Kind::heap && !(anatomy_.bytes.delta / anatomy_.held.delta > 0.5);
+        const bool only_keeps =
+            cause_.kind == causes::Kind::heap && !(anatomy_.bytes.delta / anatomy_.held.delta > 0.5);
         return {holding(), only_keeps || !cause_.where.empty() ? edit : "", beside()};
     }
 
@@ -55,19 +56,23 @@ private:
                                    is_named ? ", by " + short_name(type) + "," : "", own, more_);
             case causes::Kind::malloc:
                 return fmt::format(
-                    "Native memory from malloc takes {} {}. Its blocks were not sampled, but {} runs far more of {} here.",
+                    "Native memory from malloc takes {} {}. Its blocks were not sampled, but {} runs far more of {} "
+                    "here.",
                     own, more_, larger_side(), anatomy_.loaded);
             default:
-                return fmt::format("{} {} of the objects that are made {} stay alive{}.", size(anatomy_.held.delta), more_,
-                                   by, is_named ? ", mostly " + short_name(type) : "");
+                return fmt::format("{} {} of the objects that are made {} stay alive{}.", size(anatomy_.held.delta),
+                                   more_, by, is_named ? ", mostly " + short_name(type) : "");
         }
     }
 
     std::string beside() const {
         if (anatomy_.of_malloc / cause_.delta() > 0.1)
-            return fmt::format("The other {} is malloc's, most likely the JVM's records of them.", size(anatomy_.of_malloc));
+            return fmt::format("The other {} is malloc's, most likely the JVM's records of them.",
+                               size(anatomy_.of_malloc));
         const double room = cause_.delta() - anatomy_.held.delta;
-        if (cause_.kind != causes::Kind::heap || !(room / cause_.delta() > 0.2)) return "";
+        if (cause_.kind != causes::Kind::heap || !(std::abs(room / cause_.delta()) > 0.2)) return "";
+        if (room / cause_.delta() < 0)
+            return fmt::format("{} of them take the place of garbage or free heap.", size(room));
         return fmt::format("The other {} is the room that the collector keeps beside them.", size(room));
     }
 
@@ -85,8 +90,9 @@ private:
         for (const causes::Share& place : cause_.places) {
             const double share = place.delta / cause_.delta();
             if (place.name == causes::garbage_name && share > 0.8) {
-                return fmt::format("It is only a {} heap setting: the difference is garbage and free heap, not live objects.",
-                                   cause_.delta() < 0 ? "smaller" : "larger");
+                return fmt::format(
+                    "It is only a {} heap setting: the difference is garbage and free heap, not live objects.",
+                    cause_.delta() < 0 ? "smaller" : "larger");
             }
             if (parts.size() < most && share > 0.05)
                 parts.push_back(fmt::format("{} in {}", size(place.delta), short_name(place.name)));
@@ -143,7 +149,8 @@ std::string peak_memory_sentence(const causes::MemoryPeaks& peaks, double alpha)
     return parts.empty() ? "" : fmt::format("What changed at the peak: {}.", fmt::join(parts, ", "));
 }
 
-std::vector<std::string> reasons_for_memory(const causes::Cause& cause, const CausesView& view, const std::string& edit) {
+std::vector<std::string> reasons_for_memory(const causes::Cause& cause, const CausesView& view,
+                                            const std::string& edit) {
     return MemoryReasoner(cause, view).run(edit);
 }
 

@@ -142,8 +142,9 @@ std::vector<std::span<char>> find_variables(const LoadedLibrary& library, const 
             symbol.st_name >= table->names.size())
             continue;
         const auto name = std::ranges::find(names, std::string_view(table->names.data() + symbol.st_name));
-        if (name != names.end())
-            variables[name - names.begin()] = {reinterpret_cast<char*>(library.base + symbol.st_value), symbol.st_size};
+        if (name == names.end()) continue;
+        variables[name - names.begin()] = {reinterpret_cast<char*>(library.base + symbol.st_value), symbol.st_size};
+        if (std::ranges::none_of(variables, &std::span<char>::empty)) break;
     }
     if (!file.empty()) munmap(const_cast<char*>(file.data()), file.size());
     return variables;
