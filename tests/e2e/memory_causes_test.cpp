@@ -15,7 +15,9 @@ class MemoryCauses : public testing::Test {
 protected:
     // Returns the first cause.
     nlohmann::json compare(const std::string& a, const std::string& b, const std::string& options) {
-        report = shell.run(fmt::format("perfgap compare '{}' '{}' --runs 4 --out runs --format json {}", a, b, options))
+        report = shell
+                     .run(fmt::format("perfgap compare '{}' '{}' --runs 4 --no-follow-up --out runs --format json {}",
+                                      a, b, options))
                      .json();
         text = shell.run("perfgap report runs").out;
         EXPECT_LE(std::ranges::count(text, '\n'), 25) << text;

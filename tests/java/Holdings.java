@@ -1,5 +1,6 @@
 import java.io.InputStream;
 import java.lang.management.ManagementFactory;
+import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.nio.MappedByteBuffer;
 import java.nio.channels.FileChannel;
@@ -39,11 +40,14 @@ public class Holdings {
         for (int i = 0; i < 100_000; i++) sink = new byte[2000];
     }
 
-    /** They are garbage by the time that the program ends. */
+    /** They live through two collections, or for two seconds without any, and are garbage when the program ends. */
     static void useRowsBriefly() throws InterruptedException {
         List<Object> rows = new ArrayList<>();
         makeRows(rows);
-        Thread.sleep(400);
+        for (int collection = 0; collection < 2; collection++) {
+            WeakReference<Object> canary = new WeakReference<>(new Object());
+            for (int i = 0; canary.get() != null && i < 100; i++) Thread.sleep(10);
+        }
         sink = rows.get(rows.size() - 1);
     }
 

@@ -79,7 +79,7 @@ private:
     std::vector<std::string> garbage() const {
         const std::string opening = "No live objects account for it: the heap is only sized or collected differently.";
         if (anatomy_.bytes.delta == 0) return {opening};
-        return {"No live objects account for it: it is only garbage that waits for the collector.",
+        return {"No live objects account for it: it is only garbage, or objects that die soon.",
                 fmt::format("{} allocates {} {}{}{}.", view_.b_name, size(anatomy_.bytes.delta), more_, view_.per,
                             cause_.where.empty() ? "" : ", mostly in " + short_name(cause_.where))};
     }
