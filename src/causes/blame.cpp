@@ -127,8 +127,27 @@ private:
     // Unless changed code leads to it, memory is put down to the method that made it.
     void blame_maker(size_t number) {
         Claim& claim = claims_.all[number];
-        const Method maker = Inside(program_, launches_, claims_, number).innermost_holder();
+        const Inside inside(program_, launches_, claims_, number);
+        const Method user = question_.kind == Kind::classes ? user_of_loader(inside, *claim.design) : Method::empty;
+        const Method maker = user != Method::empty ? user : inside.innermost_holder();
         if (maker != Method::empty && !differs(program_.code_of(claim.name))) claim.name = program_.names[maker];
+    }
+
+    // A class loader's own methods only do as they are asked.
+    Method user_of_loader(const Inside& inside, const stats::Design& design) const {
+        std::set<std::string> loaders;
+        for (const auto& [type, change] : inside.changes_by_module({launches_, design}))
+            loaders.insert(program_.evidence.costs.names[type]);
+        const auto user_at = [&](size_t node) {
+            for (; node != 0; node = program_.caller(node)) {
+                const Method method = program_.method[node];
+                if (method != Method::empty &&
+                    !loaders.contains(profile::stable_file(class_of(program_.names[method], profile::FrameKind::java))))
+                    return method;
+            }
+            return Method::empty;
+        };
+        return inside.largest(inside.sums_by(user_at), 0.6).value_or(Method::empty);
     }
 
     // A library that did not change costs more because of how the application uses it.
