@@ -9,7 +9,26 @@
 
 namespace perfgap::causes {
 
-enum class Kind { unknown, cpu, allocation, exception, lock, gc, jit, startup, heap, direct, malloc, threads, classes, code, mapped, io, sleep, queue };
+enum class Kind {
+    unknown,
+    cpu,
+    allocation,
+    exception,
+    lock,
+    gc,
+    jit,
+    startup,
+    heap,
+    direct,
+    malloc,
+    threads,
+    classes,
+    code,
+    mapped,
+    io,
+    sleep,
+    queue
+};
 
 // What a cause's name is the name of.
 enum class Scope { method, type, package, container, runtime_part, setting };

@@ -23,7 +23,8 @@ struct FrameFacts {
 };
 
 // The kinds of memory of which it is known who made what is held.
-inline constexpr std::array held_kinds{std::pair(Kind::heap, recording::Event::live), std::pair(Kind::direct, recording::Event::direct),
+inline constexpr std::array held_kinds{
+    std::pair(Kind::heap, recording::Event::live), std::pair(Kind::direct, recording::Event::direct),
     std::pair(Kind::threads, recording::Event::threads), std::pair(Kind::classes, recording::Event::classes)};
 
 // All that the profiles of two sides say, on one call tree. A's launches come first.
@@ -34,7 +35,7 @@ struct Evidence {
     Launches bytes, exceptions;  // an entry's module is the class of its objects; empty unless all launches have them
     std::array<Launches, held_kinds.size()> held;  // likewise, if they were asked for
     std::array<double, 2> direct_bytes{};  // the most that direct buffers took, summed over each side's launches
-    std::map<NameId, FrameFacts> frames;  // of the program's own methods
+    std::map<NameId, FrameFacts> frames;   // of the program's own methods
 
     size_t launches(size_t side) const { return side == 0 ? launches_a : costs.launches.size() - launches_a; }
 };

@@ -31,8 +31,8 @@ struct Question {
     std::string setting;  // the runtime or the flags that differ, if any do
     // Of a server whose elapsed time is asked about: how many threads are in a request, on average.
     std::optional<Calls> busy_threads;
-    bool inputs_differ = false;  // arguments or properties, which can change the cost of any code
-    MemoryPeaks peaks;  // empty where only live objects are asked about
+    bool inputs_differ = false;       // arguments or properties, which can change the cost of any code
+    MemoryPeaks peaks;                // empty where only live objects are asked about
     bool objects_own_malloc = false;  // as in Ruby, whose objects keep their contents outside the heap
 
     // 1 for growth and -1 for a saving.

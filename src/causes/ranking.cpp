@@ -172,7 +172,9 @@ void sort_causes(std::vector<Cause>& causes, const Question& question) {
 Ranking rank_memory(const Round& round, const Question& question) {
     Ranking ranking{.causes = memory_causes(round, question)};
     sort_causes(ranking.causes, question);
-    const auto is_named = [](const Cause& cause) { return cause.scope != Scope::runtime_part || cause.name == garbage_name; };
+    const auto is_named = [](const Cause& cause) {
+        return cause.scope != Scope::runtime_part || cause.name == garbage_name;
+    };
     if (question.gap_is_shown && !question.inputs_differ && std::ranges::none_of(ranking.causes, is_named)) {
         Findings leads = examine(round, {.basis = Basis::none, .code = question.code, .calls = question.calls});
         for (Cause& cause : leads.changed) cause.difference.delta = {};

@@ -112,9 +112,9 @@ public class Holdings {
     /** What the JVM and the kernel say. Asking takes memory at first, so it asks twice. */
     static void report() throws Exception {
         for (int i = 0; i < 2; i++) {
-            Object tracked = ManagementFactory.getPlatformMBeanServer()
-                    .invoke(new ObjectName("com.sun.management:type=DiagnosticCommand"), "vmNativeMemory",
-                            new Object[] {new String[] {"summary"}}, new String[] {String[].class.getName()});
+            Object tracked = ManagementFactory.getPlatformMBeanServer().invoke(
+                    new ObjectName("com.sun.management:type=DiagnosticCommand"), "vmNativeMemory",
+                    new Object[] {new String[] {"summary"}}, new String[] {String[].class.getName()});
             Files.writeString(Path.of("tracked"), tracked.toString());
             Files.writeString(Path.of("smaps"), Files.readString(Path.of("/proc/self/smaps")));
             Runtime runtime = Runtime.getRuntime();
@@ -125,18 +125,42 @@ public class Holdings {
     public static void main(String[] kinds) throws Exception {
         for (String kind : kinds) {
             switch (kind) {
-                case "heap": makeRows(KEPT); break;
-                case "brief": useRowsBriefly(); break;
-                case "garbage": makeGarbage(); break;
-                case "direct": allocateBuffers(); break;
-                case "zlib": openDeflaters(); break;
-                case "threads": startWorkers(); break;
-                case "classes": loadPlugins(6000); break;
-                case "more-classes": loadPlugins(40_000); break;
-                case "mapped": mapFile(); break;
-                case "report": report(); break;
-                case "wait": System.out.println("ready"); System.in.read(); break;
-                default: break;
+                case "heap":
+                    makeRows(KEPT);
+                    break;
+                case "brief":
+                    useRowsBriefly();
+                    break;
+                case "garbage":
+                    makeGarbage();
+                    break;
+                case "direct":
+                    allocateBuffers();
+                    break;
+                case "zlib":
+                    openDeflaters();
+                    break;
+                case "threads":
+                    startWorkers();
+                    break;
+                case "classes":
+                    loadPlugins(6000);
+                    break;
+                case "more-classes":
+                    loadPlugins(40_000);
+                    break;
+                case "mapped":
+                    mapFile();
+                    break;
+                case "report":
+                    report();
+                    break;
+                case "wait":
+                    System.out.println("ready");
+                    System.in.read();
+                    break;
+                default:
+                    break;
             }
         }
     }

@@ -31,8 +31,9 @@ std::array<report::Cell, 2> calls_cells(const std::optional<causes::Calls>& call
 
 report::Table causes_table(const CausesView& view) {
     using enum report::Audience;
-    constexpr std::array kinds{"",    "cpu",     "allocation", "exception", "lock", "gc",
-                               "jit", "startup", "heap", "direct", "malloc", "threads", "classes", "code", "mapped", "io",         "sleep",     "queue"};
+    constexpr std::array kinds{"",        "cpu",     "allocation", "exception", "lock",   "gc",
+                               "jit",     "startup", "heap",       "direct",    "malloc", "threads",
+                               "classes", "code",    "mapped",     "io",        "sleep",  "queue"};
     report::Table table{.key = "causes",
                         .title = "Causes",
                         .columns = {{"name"},

@@ -12,6 +12,7 @@ report::Table peak_memory_table(const causes::MemoryPeaks& peaks, const experime
 std::string peak_memory_sentence(const causes::MemoryPeaks& peaks, double alpha);
 
 // Why a cause of a gap in memory takes what it does, the weightiest sentence first. `edit` says how its code changed.
-std::vector<std::string> reasons_for_memory(const causes::Cause& cause, const CausesView& view, const std::string& edit);
+std::vector<std::string> reasons_for_memory(const causes::Cause& cause, const CausesView& view,
+                                            const std::string& edit);
 
 }  // namespace perfgap::answers

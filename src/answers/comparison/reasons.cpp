@@ -42,7 +42,8 @@ public:
     std::vector<std::string> run() const {
         std::vector<std::string> reasons;
         if (view_.question.basis == causes::Basis::memory) {
-            reasons = std::isnan(cause_.delta()) ? std::vector{edit_in_words()} : reasons_for_memory(cause_, view_, edit_in_words());
+            reasons = std::isnan(cause_.delta()) ? std::vector{edit_in_words()}
+                                                 : reasons_for_memory(cause_, view_, edit_in_words());
             reasons.push_back(rivals());
             std::erase(reasons, "");
             return reasons;

@@ -321,8 +321,7 @@ std::vector<Launch> run_servers(ExperimentSetup& shared, const std::vector<Task>
     const Load& load = shared.plan.load;
     const Task& kind = tasks.front();
     const bool from_start = kind.until_ready || (kind.profiled && shared.plan.is_about_memory());
-    const auto sampling =
-        from_start ? os::Sampling::on : (kind.profiled ? os::Sampling::paused : os::Sampling::off);
+    const auto sampling = from_start ? os::Sampling::on : (kind.profiled ? os::Sampling::paused : os::Sampling::off);
     const bool with_load = !kind.until_ready && !load.command.empty();
     LaunchSetups setups;
     Servers servers;

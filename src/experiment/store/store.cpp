@@ -279,8 +279,7 @@ void Store::commit_block(double seconds, double next_block_seconds) {
     manifest_.tally = {
         .blocks = before.blocks + 1,
         .launches = before.launches + static_cast<int>(uncommitted_.size()),
-        .timed_blocks =
-            before.timed_blocks + any([](const Launch& one) { return !one.discarded && one.was_timed(); }),
+        .timed_blocks = before.timed_blocks + any([](const Launch& one) { return !one.discarded && one.was_timed(); }),
         .profiled_blocks = before.profiled_blocks + any([](const Launch& one) { return one.profiled.has_value(); }),
         .seconds = before.seconds + seconds,
         .block_seconds = next_block_seconds};

@@ -71,14 +71,15 @@ profile::Profile recording_of(const ProfiledPart& part) {
 
 using WorkVisitor = std::function<void(size_t side, const profile::Profile&, const profile::Work&)>;
 
-causes::Evidence evidence_of(const PartsBySide& parts, const causes::Reading& wanted,
-                             RecordingWarnings& warnings, const WorkVisitor& visit) {
+causes::Evidence evidence_of(const PartsBySide& parts, const causes::Reading& wanted, RecordingWarnings& warnings,
+                             const WorkVisitor& visit) {
     causes::Evidence evidence;
     const auto add = [&](size_t side, const ProfiledPart& part, const profile::Profile& recording) {
         add_warnings(warnings, recording);
         if (samples_of(recording, profile::events::cpu).empty()) return;
         const profile::Work work = work_of(part, recording);
-        add_launch(evidence, recording, {.work = work, .is_a = side == 0, .waiting = wanted.waiting, .held = wanted.held});
+        add_launch(evidence, recording,
+                   {.work = work, .is_a = side == 0, .waiting = wanted.waiting, .held = wanted.held});
         visit(side, recording, work);
     };
     constexpr size_t most_in_memory = 4;
@@ -133,7 +134,8 @@ std::optional<Explanation> explain(const Experiment& experiment, const Pairing& 
         is_of_start ? Series{} : series_of(experiment, pairing, experiment.server ? "cpu_per_op" : "cpu");
     std::optional<causes::Round> natural = round_of(std::move(evidence), cpu);
     if (!natural) return std::nullopt;
-    evidence = evidence_of(is_of_start || wanted.held != causes::HeldWanted::none ? PartsBySide() : followed, wanted, warnings, [](auto&&...) {});
+    evidence = evidence_of(is_of_start || wanted.held != causes::HeldWanted::none ? PartsBySide() : followed, wanted,
+                           warnings, [](auto&&...) {});
     return Explanation{std::move(*natural), round_of(std::move(evidence), cpu), std::move(events), gap_in(cpu)};
 }
 
