@@ -33,7 +33,9 @@ public:
             if (!differs(program_.code_of(claims_.all[claim].name))) blame_newcomers(claim, inside, Reach::callers);
         }
         for (size_t claim = 0; claim < claims_.all.size(); ++claim) {
-            if (claims_.all[claim].scope == Scope::method) blame_application(claim);
+            if (claims_.all[claim].scope != Scope::method) continue;
+            if (question_.basis == Basis::memory) blame_maker(claim);
+            blame_application(claim);
         }
         merge_namesakes();
     }
@@ -128,6 +130,32 @@ private:
         } else {
             blame_neighbour(claim);
         }
+    }
+
+    // Unless changed code leads to it, memory is put down to the method that made it.
+    void blame_maker(size_t number) {
+        Claim& claim = claims_.all[number];
+        const Inside inside(program_, launches_, claims_, number);
+        const Method user = question_.kind == Kind::classes ? user_of_loader(inside, *claim.design) : Method::empty;
+        const Method maker = user != Method::empty ? user : inside.innermost_holder();
+        if (maker != Method::empty && !differs(program_.code_of(claim.name))) claim.name = program_.names[maker];
+    }
+
+    // A class loader's own methods only do as they are asked.
+    Method user_of_loader(const Inside& inside, const stats::Design& design) const {
+        std::set<std::string> loaders;
+        for (const auto& [type, change] : inside.changes_by_module({launches_, design}))
+            loaders.insert(program_.evidence.costs.names[type]);
+        const auto user_at = [&](size_t node) {
+            for (; node != 0; node = program_.caller(node)) {
+                const Method method = program_.method[node];
+                if (method != Method::empty &&
+                    !loaders.contains(profile::stable_file(class_of(program_.names[method], profile::FrameKind::java))))
+                    return method;
+            }
+            return Method::empty;
+        };
+        return inside.largest(inside.sums_by(user_at), 0.6).value_or(Method::empty);
     }
 
     // A library that did not change costs more because of how the application uses it.

@@ -4,12 +4,16 @@
 
 #include "answers/jit/jit.h"
 #include "answers/profile/profile.h"
+#include "answers/profile/resident.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/filter_options.h"
+#include "cli/heap/commands.h"
 #include "cli/output.h"
+#include "heap/reader.h"
+#include "profile/formats/recording.h"
 
 namespace perfgap::cli {
 namespace {
@@ -26,6 +30,13 @@ profile::Grouping parse_grouping(std::string_view text) {
         if (name == to_lower(text)) return grouping;
     }
     throw UsageError("'{}' is not one of {}", text, joined_groupings(", "));
+}
+
+bool is_heap_dump(const std::string& file) {
+    std::error_code absent;
+    if (!std::filesystem::is_regular_file(file, absent)) return false;
+    const MappedFile mapped(file);
+    return !profile::is_recording(mapped.bytes()) && heap::is_dump(mapped.bytes());
 }
 
 // A command that has set `event` gets no option for it.
@@ -85,12 +96,27 @@ void add_flame(Command& root) {
     });
 }
 
+void add_memory(Command& root) {
+    const auto request = std::make_shared<answers::ProfileRequest>();
+    Command command = root.subcommand("memory", "Show what a recorded program's resident memory is used for");
+    command.arguments("FILE", request->files, "Recordings; - for standard input");
+    add_time_options(command, request->filter);
+    answer_with(command, request, answers::resident_memory);
+}
+
 void add_leaks(Command& root) {
     const auto request = std::make_shared<answers::ProfileRequest>();
     request->event = profile::events::live;
-    Command command = root.subcommand("leaks", "Rank allocation sites by the sustained growth of their live bytes");
+    Command command =
+        root.subcommand("leaks", "Find the lines whose objects, buffers, threads or classes keep piling up");
     add_view_options(command, *request);
-    answer_with(command, request, answers::likely_leaks);
+    command.footer("After the recordings may come a heap dump of the same process, to name what holds the objects.");
+    answer_with(command, request, [](answers::ProfileRequest asked) {
+        if (asked.files.size() < 2 || !is_heap_dump(asked.files.back())) return likely_leaks(asked, nullptr);
+        const std::shared_ptr<answers::HeapDump> dump = dump_named(asked.files.back());
+        asked.files.pop_back();
+        return likely_leaks(asked, dump.get());
+    });
 }
 
 void add_jit(Command& root) {

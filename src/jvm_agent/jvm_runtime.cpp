@@ -62,10 +62,11 @@ void JvmRuntime::prepare(Needs needs) {
 
 void JvmRuntime::set_events(jvmtiEventMode mode) {
     jvmti_.SetEventNotificationMode(mode, JVMTI_EVENT_DYNAMIC_CODE_GENERATED, nullptr);
-    if (needs_ != Needs::cpu_stacks) return;
+    if (needs_ < Needs::method_ids) return;
     for (const jvmtiEvent event : {JVMTI_EVENT_CLASS_LOAD, JVMTI_EVENT_CLASS_PREPARE}) {
         if (!openj9_) jvmti_.SetEventNotificationMode(mode, event, nullptr);
     }
+    if (needs_ != Needs::cpu_stacks) return;
     for (const jvmtiEvent event : {JVMTI_EVENT_COMPILED_METHOD_LOAD, JVMTI_EVENT_COMPILED_METHOD_UNLOAD}) {
         jvmti_.SetEventNotificationMode(mode, event, nullptr);
     }
@@ -82,12 +83,14 @@ void JvmRuntime::on_initialised(JNIEnv& jni, jthread thread) {
         system_group_ = system_thread_group(jvmti_, jni);
     }
     if (needs_ == Needs::cpu_stacks && openj9_) openj9_->stacks.begin();
-    if (needs_ == Needs::cpu_stacks && !openj9_) make_method_ids_of_loaded_classes(jvmti_, jni);
+    if (needs_ >= Needs::method_ids && !openj9_) make_method_ids_of_loaded_classes(jvmti_, jni);
     if (late_ || initialised_) jvmti_.GenerateEvents(JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
     // Even an agent that the JVM starts with is not told of the first compilations.
     if (needs_ == Needs::cpu_stacks) jvmti_.GenerateEvents(JVMTI_EVENT_COMPILED_METHOD_LOAD);
     if (!initialised_ && openj9_) openj9_->counters.on_thread_start(jni);
     if (!initialised_ && !openj9_) threads_.initialise(jvmti_, jni, thread);
+    if (!initialised_ && !openj9_)
+        memory_.emplace(jvmti_, library_, perf_counters_, collector_name(unwritten_identity_->flags), late_);
     if (needs_ != Needs::nothing)
         thread_names_.adopt_threads(jni, [&](jthread other) { return threads_.tid_of(jni, other); });
     initialised_ = true;
@@ -220,6 +223,14 @@ void JvmRuntime::report(recording::Writer& writer) {
         }
     }
     code_map_.report(writer, [&](jmethodID method) { return describe(method, -1); });
+}
+
+// In a launch that is timed, the JVM must not come to know the agent's thread.
+std::optional<sampler::RuntimeMemory> JvmRuntime::describe_memory() {
+    if (!initialised_ || !memory_) return std::nullopt;
+    JNIEnv* jni = needs_ != Needs::nothing ? attached_jni() : nullptr;
+    if (jni == nullptr) vm_.GetEnv(reinterpret_cast<void**>(&jni), JNI_VERSION_1_6);
+    return memory_->describe(jni);
 }
 
 uint32_t JvmRuntime::write_frame(const sampler::RawFrame& frame, recording::Writer& writer) {

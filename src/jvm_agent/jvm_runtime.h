@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "jvm_agent/code_map.h"
+#include "jvm_agent/hotspot/memory.h"
 #include "jvm_agent/hotspot/perf_counters.h"
 #include "jvm_agent/hotspot/threads.h"
 #include "jvm_agent/identity.h"
@@ -25,7 +26,7 @@ public:
     JvmRuntime(JavaVM& vm, jvmtiEnv& jvmti, void* library, bool late, std::unique_ptr<OpenJ9> openj9);
 
     // What a recording needs of the JVM, besides its identity and counters.
-    enum class Needs { nothing, method_names, cpu_stacks };
+    enum class Needs { nothing, method_names, method_ids, cpu_stacks };
 
     // Both are called for each recording, the second on a thread of the JVM.
     void prepare(Needs needs);
@@ -38,6 +39,8 @@ public:
     void before_exit();
 
     HotSpotThreads& threads() { return threads_; }
+    // Null on another JVM, and while this one is starting.
+    HotSpotMemory* memory() { return initialised_ && memory_ ? &*memory_ : nullptr; }
     Waiters& waiters() { return waiters_; }
     CompilerTime& compiler_time() { return compiler_time_; }
 
@@ -63,6 +66,7 @@ public:
     uint64_t current_virtual_thread(pid_t tid) override;
     void report(recording::Writer& writer) override;
     uint32_t write_frame(const sampler::RawFrame& frame, recording::Writer& writer) override;
+    std::optional<sampler::RuntimeMemory> describe_memory() override;
     uint64_t methods_unloaded() override;
     std::string_view thread_name(const sampler::RawSample& sample) override;
     void rest() override;
@@ -95,6 +99,7 @@ private:
     std::atomic<bool> initialised_ = false;  // publishes those below
     jthreadGroup system_group_ = nullptr;    // for the agent's thread, so that programs that count their own miss it
     std::optional<Identity> unwritten_identity_;
+    std::optional<HotSpotMemory> memory_;
 };
 
 }  // namespace perfgap::jvm

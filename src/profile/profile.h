@@ -11,6 +11,7 @@
 
 #include "base/names.h"
 #include "base/unit.h"
+#include "recording/memory_parts.h"
 #include "recording/notices.h"
 
 // One model of samples, whatever file they came from. Times are nanoseconds on CLOCK_MONOTONIC.
@@ -68,6 +69,18 @@ struct CounterReading {
     Counters totals;
 };
 
+using recording::MemoryPart;
+using MemoryBytes = recording::ByMemoryPart<double>;
+
+// The resident size at one time, in parts that add up to it.
+struct MemoryReading {
+    int64_t time = 0;
+    MemoryBytes bytes;
+    double shared = 0;     // of a fork: how much of that other processes have too
+    double live_heap = 0;  // of one process: what a collection that the agent asked for has just left, or 0
+    size_t processes = 1;
+};
+
 struct Runtime {
     std::string name;                          // "OpenJDK 64-Bit Server VM"
     std::string version;                       // "17.0.15+6"
@@ -84,11 +97,13 @@ struct Process {
     std::string name;  // the main class or jar, without arguments
     Runtime runtime;
     std::vector<CounterReading> counters;  // in order of time
+    std::vector<MemoryReading> memory;     // likewise; `memory_ledger` adds the processes up
     bool ended_cleanly = false;
     uint64_t lost_samples = 0;
     std::vector<std::string> code_paths;  // the files and folders that it took code from
     std::vector<std::string> uncaught;    // the classes of exceptions that ended its threads
     bool has_waits = false;               // Profile::waits has them, and its `wall` samples are made from those
+    bool seeks_peak = false;              // the agent had its whole heap collected again and again
     bool has_pauses = false;              // Profile::pauses has them, if there were any
 };
 
@@ -169,6 +184,18 @@ struct LiveSnapshot {
     uint32_t min_age = 0;  // younger objects were left out
     std::vector<Sample> samples;
     double younger_bytes = 0;  // of those left out, living or dead
+    // When the last collection of the whole heap began, or 0. Only what is older is known to have been alive.
+    int64_t examined = 0;
+    bool at_exit = false;  // the program was about to end
+    // The events that come with `live`. Their samples' times are those of their making.
+    std::map<recording::Event, std::vector<Sample>> outside_heap;
+};
+
+// A sample of the objects that were followed for `live`, or an event that comes with it, and were found to be gone.
+struct Death {
+    Sample sample;
+    int64_t found = 0;
+    recording::Event event = recording::Event::live;
 };
 
 // `queue` is a wait for another thread: a park, Object.wait, a join, a latch, a future, a pool or a condition.
@@ -263,6 +290,7 @@ struct Profile {
     // Those of each process are in order of time, and samples["live"] repeats the last of each. A source that has only
     // one picture of the heap fills samples["live"] alone.
     std::vector<LiveSnapshot> snapshots;
+    std::vector<Death> deaths;
     std::vector<Wait> waits;    // in order of their ends; those of one thread do not overlap
     std::vector<Pause> pauses;  // likewise; read even where samples are not, but then without threads and stacks
     std::vector<ThreadStart> thread_starts;

@@ -32,6 +32,7 @@ uint64_t objects_at_marking = 0, moved_objects = 0;
 
 struct Symbols {
     Value total_allocated_objects, major_gc_count, time, state, none, marking, gc_by, major_by, method, capi, malloc;
+    Value heap_allocated_pages, heap_available_slots, heap_live_slots;
     Id marked;
 } symbols;
 
@@ -80,7 +81,7 @@ std::string find_functions() {
     PERFGAP_NEED(class_path), PERFGAP_NEED(sym2str), PERFGAP_NEED(attr_get), PERFGAP_NEED(tracearg_method_id);
     PERFGAP_NEED(tracearg_defined_class);
     PERFGAP_NEED(thread_wakeup_alive), PERFGAP_NEED(fiber_current), PERFGAP_NEED(fiber_scheduler_get);
-    PERFGAP_NEED(fiber_alive_p);
+    PERFGAP_NEED(fiber_alive_p), PERFGAP_NEED(gc);
     if (found_version >= 303) PERFGAP_NEED(profile_thread_frames), PERFGAP_NEED(internal_thread_add_event_hook);
     finder.need(rb.native_thread_p, "ruby_native_thread_p");
     finder.need(rb.thread_has_gvl_p, "ruby_thread_has_gvl_p");
@@ -107,6 +108,9 @@ std::string bind_to_ruby() {
 
     symbols.total_allocated_objects = symbol("total_allocated_objects");
     symbols.major_gc_count = symbol("major_gc_count");
+    symbols.heap_allocated_pages = symbol("heap_allocated_pages");
+    symbols.heap_available_slots = symbol("heap_available_slots");
+    symbols.heap_live_slots = symbol("heap_live_slots");
     symbols.time = symbol("time");
     read_gc_totals();  // Ruby makes symbols at the first call, which it must not do within a collection
     return {};
@@ -167,7 +171,15 @@ std::string_view text_of(Value value) {
     return {bytes, strnlen(bytes, longest_text)};
 }
 
-GcTotals read_gc_totals() { return {allocated_objects(), rb.gc_count(), rb.gc_stat(symbols.time) * 1'000'000}; }
+GcTotals read_gc_totals() {
+    const size_t page = found_version >= 302 ? 64 << 10 : 16 << 10;
+    const auto heap = static_cast<double>(page * rb.gc_stat(symbols.heap_allocated_pages));
+    const double in_use = static_cast<double>(rb.gc_stat(symbols.heap_live_slots)) /
+                          std::max(static_cast<double>(rb.gc_stat(symbols.heap_available_slots)), 1.0);
+    return {allocated_objects(), rb.gc_count(), rb.gc_stat(symbols.time) * 1'000'000, static_cast<int64_t>(heap),
+            static_cast<int64_t>(heap * in_use)};
+}
+
 uint64_t allocated_objects() { return rb.gc_stat(symbols.total_allocated_objects) - moved_objects; }
 uint64_t major_collections() { return rb.gc_stat(symbols.major_gc_count); }
 
@@ -228,6 +240,10 @@ size_t size_of(Value object) {
     const bool is_unsafe = type == Type::memo || type == Type::included_module ||
                            (found_version >= 400 && (type == Type::a_class || type == Type::a_module));
     if (is_plain || (!is_unsafe && rb.during_gc() == 0)) return rb.obj_memsize_of(object);
+    return slot_size_of(object);
+}
+
+size_t slot_size_of(Value object) {
     return rb.gc_obj_slot_size != nullptr ? rb.gc_obj_slot_size(object) : smallest_slot;
 }
 

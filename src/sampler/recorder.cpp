@@ -7,8 +7,10 @@
 #include <thread>
 #include <utility>
 
+#include "recording/event_options.h"
 #include "recording/kernel.h"
 #include "sampler/host/address_space.h"
+#include "sampler/memory/memory_ledger.h"
 #include "sampler/output/process_facts.h"
 #include "sampler/stacks/unwind.h"
 
@@ -38,25 +40,26 @@ const char* why_not_opened(int error) {
 
 struct Recorder::Session {
     Session(OutputFile opened, RuntimeAdapter& runtime, bool is_late)
-        : file(std::move(opened)), late(is_late), stacks(runtime, writer) {}
+        : file(std::move(opened)), late(is_late), stacks(runtime, writer), memory(runtime, writer) {}
 
     const OutputFile file;
     const bool late;
     const int64_t interval = static_cast<int64_t>(file.header().interval_ns);
     recording::Writer writer{process_key()};
     StackWriter stacks;
+    MemoryLedger memory;
     std::optional<EventWriter> events;
     const CallCounts* calls = nullptr;
     CpuAccount own_account{interval, interval / 2};
     UnsampledAccount unsampled{interval, late};
     int64_t started = 0;  // 0 while it is being set up
     int64_t next_wall = 0;
-    int64_t last_chunk = 0;
+    int64_t last_chunk = 0, collection_began = 0;
     uint64_t lost_before = 0;
     int64_t written_cpu = 0;  // how far the sampler's `sampled_cpu` has been written
     std::set<std::string> warnings;
     size_t most_remembered = least_remembered;
-    bool samples_cpu = false, has_stopped = false;
+    bool samples_cpu = false, has_stopped = false, is_collecting = false;
 };
 
 Recorder::Recorder(RuntimeAdapter& runtime, EventSource& source) : runtime_(runtime), source_(source) {}
@@ -89,6 +92,8 @@ void Recorder::open(OutputFile file, bool late, const CallCounts* calls) {
         session.events.emplace(session.file.settings(), series.part_ns, source_, queue(), session.writer,
                                session.stacks);
     }
+    if (cpu_ != nullptr) session.memory.add_own(cpu_sampler()->buffers().place());
+    if (queue_ != nullptr) session.memory.add_own(queue().place());
     session.lost_before = lost_samples();
     if (cpu_ != nullptr) session.written_cpu = cpu_sampler()->sampled_cpu();
     if (calls != nullptr) calls->report(session.writer);  // first, so that the calls made so far count
@@ -101,6 +106,9 @@ void Recorder::start() {
     Session& session = *session_;
     session.started = session.next_wall = now();
     session.writer.property(recording::property::pid, std::to_string(getpid()));
+    const bool seeks_peak = (session.file.settings().events & recording::seek_peak) != 0;
+    next_peak_collection_ = seeks_peak ? session.started + chunk_period / 2 : INT64_MAX;
+    if (seeks_peak) session.writer.property(recording::property::seeks_peak, "");
     std::string names;
     for (const auto& counter : session.file.counters())
         names.append(names.empty() ? "" : ",").append(counter.name.data());
@@ -161,6 +169,10 @@ int64_t Recorder::serve(bool chunk_is_due) {
     }
     const int64_t next_turn = samples_wall ? session.next_wall : now() + idle_period;
     if (!chunk_is_due) return next_turn;
+    if (session.is_collecting) {
+        if (!write_chunk(false)) close();
+        return next_turn;
+    }
 
     const Mode mode = takes_samples_ ? session.file.current_mode() : Mode::off;
     const auto elapsed = static_cast<uint64_t>(now() - session.started);
@@ -169,6 +181,7 @@ int64_t Recorder::serve(bool chunk_is_due) {
     const bool last =
         lacks_memory || mode == Mode::ended || (settings.duration_ns > 0 && elapsed >= settings.duration_ns);
     if (last) stop_sampling();
+    if (last && !lacks_memory && (settings.events & recording::collect_at_end) != 0) source_.collect_whole_heap();
     const uint32_t part = session.writer.part() != 0 ? session.file.current_series().part : 0;
     if (session.events && part != session.writer.part()) session.events->cut();
     if (session.events && mode != Mode::on) session.events->set_open(false);
@@ -176,6 +189,10 @@ int64_t Recorder::serve(bool chunk_is_due) {
         close();
     } else if (takes_samples_) {
         set_sampling(mode == Mode::on);
+    }
+    if (source_.collects_for_any_thread() && now() >= next_peak_collection_ && begin_collection()) {
+        source_.collect_whole_heap();
+        end_collection();
     }
     return next_turn;
 }
@@ -187,6 +204,62 @@ void Recorder::finish() {
     stop_sampling();
     write_chunk(true);
     session_->started = 0;  // tidying up would only delay the exit
+}
+
+// False if there is nothing to collect for, or the recording has failed.
+bool Recorder::begin_collection() {
+    if (session_ == nullptr || session_->started == 0) return false;
+    Session& session = *session_;
+    if (!session.events || !session.events->follows_objects()) return false;
+    session.events->make_snapshot_due();
+    session.memory.write();
+    if (!write_chunk(false)) {
+        close();
+        return false;
+    }
+    session.is_collecting = true;
+    session.collection_began = now();
+    session.samples_cpu = false;
+    cpu_sampler()->set_sampling(false);
+    pauses_.set_open(false);
+    return true;
+}
+
+// The program gets three times as long before the next.
+void Recorder::end_collection() {
+    Session& session = *session_;
+    session.is_collecting = false;
+    if (next_peak_collection_ != INT64_MAX)
+        next_peak_collection_ = now() + std::max(3 * (now() - session.collection_began), chunk_period / 2);
+    session.events->make_snapshot_due();
+    session.memory.write();
+    pauses_.set_open(true);
+    if (!write_chunk(false)) return close();
+    set_sampling(session.file.current_mode() == Mode::on);
+}
+
+bool Recorder::begin_last_collection() {
+    // A collection for the peak may be under way.
+    const std::unique_lock lock(mutex_, next_peak_collection_ != INT64_MAX ? 60s : longest_wait_for_chunk);
+    return lock && begin_collection();
+}
+
+void Recorder::end_last_collection() {
+    const std::unique_lock lock(mutex_, longest_wait_for_chunk);
+    if (!lock || session_ == nullptr || session_->started == 0 || !session_->is_collecting) return;
+    session_->events->note_end_of_program();
+    end_collection();
+}
+
+bool Recorder::begin_peak_collection() {
+    if (now() < next_peak_collection_) return false;
+    const std::lock_guard lock(mutex_);
+    return begin_collection();
+}
+
+void Recorder::end_peak_collection() {
+    const std::lock_guard lock(mutex_);
+    if (session_ != nullptr && session_->started != 0 && session_->is_collecting) end_collection();
 }
 
 void Recorder::write_now(bool with_snapshot) {
@@ -258,6 +331,7 @@ bool Recorder::continue_series(uint32_t part) {
 // `last` says that it ends the recording, or a part of it.
 bool Recorder::write_chunk(bool last) {
     recording::Writer& writer = session_->writer;
+    last ? session_->memory.write() : session_->memory.write_if_due();
     const int64_t time = session_->last_chunk = now();
     account_for_cpu();
     if (session_->events) writer.seconds_counter("elapsed", time - session_->started);
