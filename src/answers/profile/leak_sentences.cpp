@@ -38,7 +38,8 @@ private:
     }
 
     std::string place(const LeakSite& site) const {
-        const std::string name = name_of_site(profile_, site), &file = profile_.names[site.frame.library];
+        std::string name = name_of_site(profile_, site);
+        const std::string& file = profile_.names[site.frame.library];
         if (site.frame.line == 0) return name;
         if (file.empty() || name.ends_with(')')) return fmt::format("{}, line {}", name, site.frame.line);
         return fmt::format("{}, {}:{}", name, file.substr(file.rfind('/') + 1), site.frame.line);

@@ -77,25 +77,22 @@ private:
     std::set<std::string, std::less<>> own_roots_;
 };
 
+Ownership ownership_of(const profile::Profile& profile, const profile::Frame& frame, const JavaPackages& packages) {
+    const std::string &symbol = profile.names[frame.symbol], &file = profile.names[frame.library];
+    if (!profile::is_own_method(symbol, frame.kind) || symbol.find("$$") != std::string::npos) return of_runtime;
+    if (is_java(frame.kind)) return packages.of(profile::package_of(symbol, frame.kind));
+    const std::string_view gem = recording::ruby_file_at(file).gem;
+    if (gem == recording::of_ruby_itself) return of_runtime;
+    return gem == recording::of_ruby_program && file != "(eval)" ? of_program : of_library;
+}
+
 }  // namespace
 
 std::vector<uint8_t> ownership_of_frames(const profile::Profile& profile) {
     const JavaPackages packages(profile);
     std::vector<uint8_t> ranks;
     ranks.reserve(profile.frames.size());
-    for (const profile::Frame& frame : profile.frames) {
-        const std::string& symbol = profile.names[frame.symbol];
-        const std::string& file = profile.names[frame.library];
-        if (!profile::is_own_method(symbol, frame.kind) || symbol.find("$$") != std::string::npos) {
-            ranks.push_back(of_runtime);
-        } else if (is_java(frame.kind)) {
-            ranks.push_back(packages.of(profile::package_of(symbol, frame.kind)));
-        } else if (const std::string_view gem = recording::ruby_file_at(file).gem; gem == recording::of_ruby_itself) {
-            ranks.push_back(of_runtime);
-        } else {
-            ranks.push_back(gem == recording::of_ruby_program && file != "(eval)" ? of_program : of_library);
-        }
-    }
+    for (const profile::Frame& frame : profile.frames) ranks.push_back(ownership_of(profile, frame, packages));
     return ranks;
 }
 

@@ -27,7 +27,8 @@ SampleTally tally_of_lives(Lives lives) {
 double birth_quantile(Lives lives, double share) {
     double rest = share * tally_of_lives(lives).weight;
     for (const Life& life : lives) {
-        if ((rest -= life.tally.weight) <= 0) return life.born;
+        rest -= life.tally.weight;
+        if (rest <= 0) return life.born;
     }
     return lives.back().born;
 }
@@ -186,7 +187,8 @@ std::optional<Growth> judge_sizes(const History& history) {
     const auto factor = [&](int i) { return std::min(step[i].bytes / step[i + 1].bytes, 4.0); };
     for (const int i : {0, 1}) {
         const double ratio = (step[i + 1].born - start) / (step[i].born - start);
-        if (!(ratio > 0.4 / factor(i) && ratio < 1 - 0.25 * (1 - 1 / factor(i)))) return std::nullopt;
+        if (std::isnan(ratio) || ratio <= 0.4 / factor(i) || ratio >= 1 - 0.25 * (1 - 1 / factor(i)))
+            return std::nullopt;
     }
     if (1 - step->born > 1.3 * (step->born - start) * (factor(0) - 1) + 0.05) return std::nullopt;
     // It is between as full as the one before, and full.
