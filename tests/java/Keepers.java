@@ -42,13 +42,21 @@ public final class Keepers {
         }
     }
 
-    static void keepLarge() { kept.add(new byte[1 << 20]); }
+    static void keepLarge() {
+        kept.add(new byte[1 << 20]);
+    }
 
-    static void note() { journal.append("j".repeat(100_000)); }
+    static void note() {
+        journal.append("j".repeat(100_000));
+    }
 
-    static void keepBuffer() { kept.add(ByteBuffer.allocateDirect(256 << 10)); }
+    static void keepBuffer() {
+        kept.add(ByteBuffer.allocateDirect(256 << 10));
+    }
 
-    static void dropBuffer() { sink = ByteBuffer.allocateDirect(256 << 10).capacity(); }
+    static void dropBuffer() {
+        sink = ByteBuffer.allocateDirect(256 << 10).capacity();
+    }
 
     static void keepThread() {
         Thread thread = new Thread(() -> {
@@ -68,9 +76,13 @@ public final class Keepers {
         thread.join();
     }
 
-    static void keepClass() throws IOException { kept.add(new Loader().load()); }
+    static void keepClass() throws IOException {
+        kept.add(new Loader().load());
+    }
 
-    static void dropClass() throws IOException { sink = new Loader().load().getModifiers(); }
+    static void dropClass() throws IOException {
+        sink = new Loader().load().getModifiers();
+    }
 
     static void outsideTheHeap() throws IOException, InterruptedException {
         keepBuffer();

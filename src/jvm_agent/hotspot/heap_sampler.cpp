@@ -40,9 +40,7 @@ HeapSampler::HeapSampler(jvmtiEnv& jvmti, const VmStructs& structs, const HotSpo
     knows_buffer_ = layout.complete();
 }
 
-void HeapSampler::set_pace(const recording::EventSettings& settings) {
-    pace_.begin(settings, sampler::now());
-}
+void HeapSampler::set_pace(const recording::EventSettings& settings) { pace_.begin(settings, sampler::now()); }
 
 // A steered JVM is told to report every object. It then does so only on a new thread, and after an object that it could
 // not report, which is when the steering needs to take over.

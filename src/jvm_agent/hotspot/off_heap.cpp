@@ -18,9 +18,7 @@ uint64_t resident_bytes(sampler::StackBounds stack) {
 
 }  // namespace
 
-void OffHeap::begin(const recording::EventSettings& settings) {
-    pace_.begin(settings, sampler::now());
-}
+void OffHeap::begin(const recording::EventSettings& settings) { pace_.begin(settings, sampler::now()); }
 
 void OffHeap::end_block(const Handle& block) {
     if (block != nullptr) block->has_ended = true;
