@@ -166,7 +166,8 @@ JNIEXPORT int perfgap_wrapped_open(const char* path, int flags, mode_t mode) {
     return timed(Call::transfer, open, path, flags, mode);
 }
 JNIEXPORT int perfgap_wrapped_fcntl(int fd, int command, void* argument) {
-    const bool may_block = command == F_SETLKW || command == F_OFD_SETLKW;
+    constexpr int lock_of_open_file = 38;  // F_OFD_SETLKW, which glibc 2.17 lacks
+    const bool may_block = command == F_SETLKW || command == lock_of_open_file;
     return may_block ? timed(Call::transfer, fcntl, fd, command, argument) : fcntl(fd, command, argument);
 }
 
