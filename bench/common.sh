@@ -12,12 +12,12 @@ compile_programs() {
     export CLASSPATH=$work/classes:${H2_JAR:-/usr/share/java/h2.jar}
 }
 
-# Builds $work/libhabits.so and the class that calls it.
+# Builds the native libraries of the tests in $work, and the class that calls libhabits.so.
 compile_habits() {
     local library include
     include=$(dirname "$(readlink -f "$(command -v javac)")")/../include
-    for library in habits variable; do
-        g++ -std=c++20 -shared -fPIC -Wl,-z,now -I"$include" -I"$include/linux" -o "$work/lib$library.so" \
+    for library in blocks habits variable; do
+        g++ -std=c++20 -O1 -shared -fPIC -Wl,-z,now -I"$include" -I"$include/linux" -o "$work/lib$library.so" \
             "tests/native/$library.cpp"
     done
     javac --release 8 -Xlint:-options -d "$work/classes" tests/java/Habits.java

@@ -13,7 +13,7 @@ example_packages=(libh2-java libtomcat10-embed-java wrk)
 # shellcheck disable=SC2034
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev apache2-utils hey jq procps zstd chromium nodejs npm
     zip xz-utils bzip2 ruby-benchmark-ips ruby-stackprof ruby ruby-dev bundler make
-    libguava-java libcaffeine-java scala-library)
+    libguava-java libcaffeine-java scala-library libjemalloc2)
 # shellcheck disable=SC2034
 lint_packages=(libhikaricp-java libguava-java clang-format-19 clang-tidy-19 shellcheck git rubocop)
 # shellcheck disable=SC2034

@@ -12,8 +12,8 @@ module Perfgap
 
   # Those that are recorded unless others are named.
   EVENTS = %i[cpu alloc live].freeze
-  # Each event that can be asked for, with its bit in a recording's header.
-  BITS = { cpu: 0, alloc: 1, live: 2, wall: 4 }.freeze
+  # Each event that can be asked for, with the bits that it needs in a recording's header.
+  BITS = { cpu: [0], alloc: [1], live: [2], wall: [4], malloc: [2, 9] }.freeze
   LIMITS = { interval: 0.0001..60, alloc_interval: 0..(1 << 30), min_age: 0..(1 << 30) }.freeze
   MAGIC_BYTES = 8
   private_constant :BITS, :LIMITS, :MAGIC_BYTES
@@ -70,9 +70,10 @@ module Perfgap
     def bits_of(events)
       raise ArgumentError, 'name at least one event' if events.empty?
 
-      events.uniq.sum do |event|
-        1 << (BITS[event] or raise ArgumentError, "cannot record #{event.inspect}; the events are #{BITS.keys}")
+      bits = events.flat_map do |event|
+        BITS[event] or raise ArgumentError, "cannot record #{event.inspect}; the events are #{BITS.keys}"
       end
+      bits.uniq.sum { |bit| 1 << bit }
     end
 
     # A new file, because a worker of an earlier run may still be appending to the old one.

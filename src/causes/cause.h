@@ -78,7 +78,7 @@ struct Anatomy {
     std::array<double, part_count> waited{};
     std::string waits_in;  // what the cause calls, and most of the change lies below
     std::string holder;    // in which other threads give up the lock or the pool's object
-    std::string loaded;    // the jar or gem whose loading takes most of the change, or the library that uses malloc
+    std::string loaded;    // the jar or gem whose loading takes most of the change
     std::optional<Pauses> pauses;
     std::optional<Calls> threads;  // that do its work at a time, where that is what changed
 

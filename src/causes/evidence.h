@@ -25,7 +25,8 @@ struct FrameFacts {
 // The kinds of memory of which it is known who made what is held.
 inline constexpr std::array held_kinds{
     std::pair(Kind::heap, recording::Event::live), std::pair(Kind::direct, recording::Event::direct),
-    std::pair(Kind::threads, recording::Event::threads), std::pair(Kind::classes, recording::Event::classes)};
+    std::pair(Kind::threads, recording::Event::threads), std::pair(Kind::classes, recording::Event::classes),
+    std::pair(Kind::malloc, recording::Event::unfreed)};
 
 // All that the profiles of two sides say, on one call tree. A's launches come first.
 struct Evidence {

@@ -21,39 +21,6 @@ Kind kind_of_part(MemoryPart part) {
 // As much of `amount` as lies between 0 and `limit`.
 double at_most(double amount, double limit) { return std::clamp(amount, std::min(limit, 0.0), std::max(limit, 0.0)); }
 
-// The program's method below which the time in native libraries grew most, if that is new work of one side.
-std::optional<Share> user_of_native_code(const Program& program, double direction) {
-    const Evidence& evidence = program.evidence;
-    const auto is_library = [&](NameId module) {
-        const std::string& name = evidence.costs.names[module];
-        const auto starts = [&](std::string_view start) { return name.starts_with(start); };
-        return name.find(".so") != std::string::npos &&
-               std::ranges::none_of(std::array{"libjvm.", "libjava.", "libruby", "libc.", "libc-", "ld-", "libpthread"},
-                                    starts);
-    };
-    std::map<std::pair<Method, NameId>, size_t> rows;
-    for (const profile::Costs::Launch& launch : evidence.costs.launches) {
-        for (const profile::Costs::Entry& entry : launch.entries) {
-            if (program.owner[entry.node] != Method::empty && is_library(entry.module))
-                rows.try_emplace({program.owner[entry.node], entry.module}, rows.size());
-        }
-    }
-    const stats::CostMatrix costs = profile::gather(evidence.costs.launches, rows.size(), [&](const auto& entry) {
-        const auto row = rows.find({program.owner[entry.node], entry.module});
-        return row != rows.end() ? row->second : profile::no_row;
-    });
-    const stats::Design design = design_for_counts(evidence, evidence.costs.launches);
-    std::optional<Share> best;
-    for (const auto& [place, row] : rows) {
-        const stats::Difference change = stats::test_part(costs[row], design);
-        const double delta = change.delta.value * direction;
-        const bool is_new = std::min(change.a, change.b) < 0.2 * std::max(change.a, change.b);
-        if (is_new && change.delta.p_value() < 0.01 && delta > (best ? best->delta : 0))
-            best = {program.names[place.first], delta, evidence.costs.names[place.second]};
-    }
-    return best;
-}
-
 class MemoryRanking {
 public:
     MemoryRanking(const Round& round, const Question& question)
@@ -214,14 +181,20 @@ private:
     void add_malloc() {
         const stats::Difference rest = rest_of(change_of({MemoryPart::malloc}), malloc_explained_, least_);
         if (!rest.significant) return;
-        const Program program(round_.evidence, question_.code);
-        const auto user = user_of_native_code(program, rest.delta.value > 0 ? 1 : -1);
-        if (!user) return add_part(MemoryPart::malloc, rest);
-        Cause cause = describe_method(program, question_, user->name);
-        cause.kind = Kind::malloc;
-        cause.difference = rest;
-        cause.anatomy.loaded = user->through;
-        causes_.push_back(std::move(cause));
+        Findings found = makers(Kind::malloc);
+        // Direct buffers and the contents of Ruby's objects come from malloc too.
+        std::erase_if(found.causes, [&](const Cause& cause) {
+            return std::ranges::any_of(causes_, [&](const Cause& known) {
+                const bool is_from_malloc = known.kind != Kind::heap || question_.objects_own_malloc;
+                return known.name == cause.name && known.difference.significant && is_from_malloc;
+            });
+        });
+        // A block takes a little more than was asked for, or less if it is not all touched.
+        const double sampled = significant_sum(found.causes);
+        const double explained =
+            sampled / rest.delta.value > 0.8 ? rest.delta.value : at_most(sampled, rest.delta.value);
+        if (explained != 0) add_makers(std::move(found.causes), sampled, explained);
+        add_part(MemoryPart::malloc, rest_of(rest, explained, least_));
     }
 
     // All that changed code does not explain is the setting's, or all that no method does if the inputs differ too.

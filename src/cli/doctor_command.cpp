@@ -128,7 +128,7 @@ void check_jvm(const std::string& java, std::vector<Check>& checks) {
     const profile::Runtime& jvm = trial.processes.front().runtime;
     checks.push_back({"JVM agent", true, fmt::format("{} {}, {}", jvm.name, jvm.version, jvm.collector)});
     for (size_t i = 0; i < recording::event_kinds.size(); ++i) {
-        if (recording::event_kinds[i].comes_with_live()) continue;
+        if (recording::event_kinds[i].is_held()) continue;
         const std::string_view event = recording::event_kinds[i].name;
         Check& check = checks.emplace_back(Check{fmt::format("-e {}", event), trial.samples.contains(event)});
         for (const auto& [warning, notice] : trial.notices) {

@@ -44,7 +44,7 @@ void add_view_options(Command& command, answers::ProfileRequest& options) {
     command.arguments("FILE", options.files,
                       "Recordings, or one JFR, pprof, collapsed stacks, perf text or tprof; - for standard input");
     if (options.event.empty()) {
-        command.option("-e,--event", "EVENT", "Such as cpu (the default), alloc, live, lock, wall or exception",
+        command.option("-e,--event", "EVENT", "Such as cpu (the default), alloc, live, malloc, lock or wall",
                        options.event);
         add_idle_option(command, options.with_idle);
     }

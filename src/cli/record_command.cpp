@@ -162,8 +162,8 @@ void add_record(Command& root) {
         .arguments("COMMAND", options->command, "The command and its arguments, after --")
         .option("-o,--output", "FILE", "Where to write the recording", options->output)
         .option("-e,--event", "EVENTS",
-                "With commas between: cpu (the default), alloc, live, lock, wall, exception, hardware, or perf events "
-                "such as cycles, page-faults and r11c",
+                "With commas between: cpu (the default), alloc, live, malloc, lock, wall, exception, hardware, or perf "
+                "events such as cycles, page-faults and r11c",
                 [options](const std::string& list) { options->events += ',' + list; })
         .option("--interval", "TIME", "Time between the cpu or wall samples of a thread (default 10ms)",
                 parsed(options->agent.interval_seconds, parse_seconds))

@@ -98,6 +98,7 @@ void JvmEvents::prepare(sampler::Recorder& recorder, const recording::EventSetti
 // Merely being able to see these events changes what its JIT does, from start to end.
 void JvmEvents::leave_out_for_openj9(const OpenJ9& openj9, bool is_timed) {
     if ((settings_.events & recording::exceptions_as_made) != 0) settings_.events &= ~bit_of(Event::exception);
+    leave_out(bit_of(Event::malloc), "it needs HotSpot or Ruby");
     if (!openj9.is_known()) leave_out(allocation_events, "perfgap does not know this OpenJ9");
     if (is_timed && openj9.settings.has_osr_safe_points()) {
         leave_out(allocation_events,
@@ -172,7 +173,7 @@ void JvmEvents::collect_whole_heap() {
     if (jni == nullptr) return;
     collections_.collect_whole_heap(*jvmti_);
     if (HotSpotMemory* memory = runtime_.memory()) memory->on_heap_collected();
-    if (direct_memory_is_hooked()) await_cleaners(*jni);
+    if (direct_memory_is_hooked() || gives_malloc()) await_cleaners(*jni);
 }
 
 // Waits need a HotSpot whose frames can be read without calling it, and whose threads are all seen to start.
@@ -475,19 +476,10 @@ std::vector<sampler::Collection> JvmEvents::take_collections() {
 }
 
 std::optional<uintptr_t> JvmEvents::find(uintptr_t handle) {
-    if (OffHeap::is_own(handle)) return OffHeap::is_held(handle) ? std::optional<uintptr_t>(0) : std::nullopt;
     return collections_.find(*writers_jni_, reinterpret_cast<jweak>(handle));
 }
 
-bool JvmEvents::refresh(uintptr_t handle, recording::Pick& pick) {
-    if (!OffHeap::is_own(handle)) return true;
-    if (!OffHeap::is_held(handle)) return false;
-    OffHeap::measure(handle, pick);
-    return true;
-}
-
 void JvmEvents::release(uintptr_t handle) {
-    if (OffHeap::is_own(handle)) return OffHeap::release(handle);
     if (writers_jni_ != nullptr) writers_jni_->DeleteWeakGlobalRef(reinterpret_cast<jweak>(handle));
 }
 

@@ -38,6 +38,7 @@ public:
 
     void report(recording::Writer& writer) override;
     bool follows_objects() const override { return flowing_ && settings_.has(sampler::Event::live); }
+    bool gives_malloc() const override { return settings_.has(sampler::Event::malloc); }
     std::vector<sampler::Collection> take_collections() override;
     bool collects_for_any_thread() const override { return true; }
     void collect_whole_heap() override;
@@ -50,7 +51,6 @@ public:
     bool pauses_all_to_sample_threads() const override { return runtime_.jdk_release() < 16; }
     void rest() override;
     std::optional<uintptr_t> find(uintptr_t handle) override;
-    bool refresh(uintptr_t handle, recording::Pick& pick) override;
     void release(uintptr_t handle) override;
 
 private:

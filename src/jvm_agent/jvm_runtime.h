@@ -67,6 +67,7 @@ public:
     void report(recording::Writer& writer) override;
     uint32_t write_frame(const sampler::RawFrame& frame, recording::Writer& writer) override;
     std::optional<sampler::RuntimeMemory> describe_memory() override;
+    uintptr_t address_in_library() const override { return reinterpret_cast<uintptr_t>(vm_.functions->GetEnv); }
     uint64_t methods_unloaded() override;
     std::string_view thread_name(const sampler::RawSample& sample) override;
     void rest() override;

@@ -132,7 +132,7 @@ NamedEvents parse_events(std::string_view list) {
         if (known == nullptr) {
             events.others.push_back(word);
         } else {
-            events.bits |= bit_of(known->comes_with_live() ? recording::Event::live : event_of(*known));
+            events.bits |= bits_to_record(event_of(*known));
         }
     }
     if (events.bits == 0 && events.others.empty()) throw UsageError("name at least one event to record");

@@ -127,7 +127,7 @@ struct CodeRange {
 
 namespace events {
 inline constexpr std::string_view cpu = "cpu", wall = "wall", alloc = "alloc", live = "live", lock = "lock",
-                                  exception = "exception";
+                                  exception = "exception", malloc = "malloc";
 inline constexpr std::string_view park = "park";  // JFR's waits that are not for a lock
 }  // namespace events
 

@@ -11,7 +11,7 @@
 namespace perfgap::recording {
 
 // Recordings hold these numbers.
-enum class Event : uint8_t { cpu, alloc, live, lock, wall, exception, direct, threads, classes };
+enum class Event : uint8_t { cpu, alloc, live, lock, wall, exception, direct, threads, classes, malloc, unfreed };
 
 enum class Weight : uint8_t { time, bytes, count };
 
@@ -24,6 +24,7 @@ enum class Extent : uint8_t { instant, span };
 inline constexpr uint32_t all_runtimes = (1U << runtime_kinds.size()) - 1;
 inline constexpr uint32_t jvms = bit_of(RuntimeId::hotspot) | bit_of(RuntimeId::openj9);
 inline constexpr uint32_t hotspot_only = bit_of(RuntimeId::hotspot);
+inline constexpr uint32_t hotspot_and_ruby = hotspot_only | bit_of(RuntimeId::ruby);
 
 struct EventKind {
     std::string_view name;
@@ -37,8 +38,8 @@ struct EventKind {
 
     // Each sample is of an object, a lock or an exception of some class.
     constexpr bool has_class() const { return trigger != Trigger::timer; }
-    // Memory outside the heap, which is recorded with `live` and has no bit of its own in a header.
-    constexpr bool comes_with_live() const { return trigger == Trigger::survival && name != "live"; }
+    // Memory outside the heap, which lies in the snapshots of `live` and has no bit of its own in a header.
+    constexpr bool is_held() const { return trigger == Trigger::survival && name != "live"; }
 };
 
 // In the order of Event.
@@ -52,10 +53,24 @@ inline constexpr auto event_kinds = std::to_array<EventKind>({
     {"direct", Weight::bytes, Trigger::survival, Extent::instant, hotspot_only, "Bytes", "of direct buffers"},
     {"threads", Weight::bytes, Trigger::survival, Extent::instant, hotspot_only, "Bytes", "of thread stacks"},
     {"classes", Weight::bytes, Trigger::survival, Extent::instant, hotspot_only, "Bytes", "of classes"},
+    {"malloc", Weight::bytes, Trigger::allocation, Extent::instant, hotspot_and_ruby, "Bytes", "allocated natively"},
+    {"unfreed", Weight::bytes, Trigger::survival, Extent::instant, hotspot_and_ruby, "Bytes", "never freed"},
 });
 
 constexpr std::string_view name_of(Event event) { return event_kinds[static_cast<size_t>(event)].name; }
 constexpr uint32_t bit_of(Event event) { return 1U << static_cast<unsigned>(event); }
+
+// What a sample of that event becomes while its memory stays.
+constexpr Event held_as(Event event) {
+    if (event == Event::malloc) return Event::unfreed;
+    return event == Event::alloc ? Event::live : event;
+}
+
+// Those that a header must have for the event. Only a collection tells a native leak from the blocks of dead objects.
+constexpr uint32_t bits_to_record(Event event) {
+    if (held_as(event) == Event::unfreed) return bit_of(Event::malloc) | bit_of(Event::live);
+    return bit_of(event_kinds[static_cast<size_t>(event)].is_held() ? Event::live : event);
+}
 
 constexpr uint32_t events_given_by(RuntimeId runtime) {
     uint32_t events = 0;

@@ -301,7 +301,7 @@ public:
             table.move_to(samples, kind.first, new_string(kind.second));
         snapshots_.move_to(samples, Record::snapshots);
         for (auto& [event, table] : std::exchange(picks_, {})) {
-            const bool is_held = event_kinds[static_cast<size_t>(event)].comes_with_live();
+            const bool is_held = event_kinds[static_cast<size_t>(event)].is_held();
             table.move_to(samples, is_held ? Record::held : Record::picks, new_string(name_of(event)));
         }
         deaths_.move_to(samples, Record::deaths, died_by_);

@@ -7,6 +7,7 @@
 #include "ruby_agent/process_hooks.h"
 #include "ruby_agent/safe_point.h"
 #include "ruby_agent/uncaught.h"
+#include "sampler/host/fork_hooks.h"
 #include "sampler/host/signals.h"
 #include "sampler/host/thread_hooks.h"
 #include "sampler/output/process_facts.h"
@@ -46,7 +47,7 @@ bool Agent::hook_into_process() {
                                    if (auto* cpu = cpu_sampler()) cpu->remove_current_thread();
                                },
                            .in_forked_children = true});
-    hook_forks([] { get().before_fork(); }, [] { get().after_fork(false); }, [] { get().after_fork(true); });
+    sampler::hook_forks([] { get().before_fork(); }, [] { get().after_fork(false); }, [] { get().after_fork(true); });
     hook_leaving({[] { return get().before_leaving(); }, [] { get().start(get().path_); }});
     identity_.describe_settings();
     follow_loaded_files();

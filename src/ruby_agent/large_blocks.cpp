@@ -1,10 +1,10 @@
 #include "ruby_agent/large_blocks.h"
 
 #include <cerrno>
-#include <cstdlib>
 
 #include "ruby_agent/native_frames.h"
 #include "sampler/host/imports.h"
+#include "sampler/native_memory/allocator_hooks.h"
 #include "sampler/objects/block_table.h"
 
 namespace perfgap::ruby {
@@ -33,22 +33,25 @@ void end_block(const std::shared_ptr<WeakObject>& block) {
 
 // These four lie among the relays, so that the time of what they call stays the program's.
 [[gnu::section("perfgap_relays")]] void* relay_malloc(size_t bytes) {
-    return bytes < least_large_block ? std::malloc(bytes) : note_large(std::malloc(bytes), bytes);
+    return bytes < least_large_block ? sampler::watched_malloc(bytes)
+                                     : note_large(sampler::watched_malloc(bytes), bytes);
 }
 
 [[gnu::section("perfgap_relays")]] void* relay_calloc(size_t count, size_t size) {
     const size_t bytes = count * size;
-    return bytes < least_large_block ? std::calloc(count, size) : note_large(std::calloc(count, size), bytes);
+    return bytes < least_large_block ? sampler::watched_calloc(count, size)
+                                     : note_large(sampler::watched_calloc(count, size), bytes);
 }
 
 [[gnu::section("perfgap_relays")]] void* relay_realloc(void* block, size_t bytes) {
     note_freed(block);
-    return bytes < least_large_block ? std::realloc(block, bytes) : note_large(std::realloc(block, bytes), bytes);
+    return bytes < least_large_block ? sampler::watched_realloc(block, bytes)
+                                     : note_large(sampler::watched_realloc(block, bytes), bytes);
 }
 
 [[gnu::section("perfgap_relays")]] void relay_free(void* block) {
     note_freed(block);
-    std::free(block);
+    sampler::watched_free(block);
 }
 
 }  // namespace

@@ -10,7 +10,4 @@ void hook_leaving(sampler::ExecHooks hooks);
 // Ruby frees the signal stack of a thread that may still get a sample, so a thread that has the sampler's keeps that.
 void keep_signal_stacks();
 
-// As pthread_atfork.
-void hook_forks(void (*before)(), void (*in_parent)(), void (*in_child)());
-
 }  // namespace perfgap::ruby

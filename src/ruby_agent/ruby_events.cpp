@@ -61,6 +61,7 @@ void RubyEvents::begin(sampler::Recorder& recorder, const recording::EventSettin
     objects_before_ = paced_objects_ = allocated_objects();
     unseen_ = unseen_in_all_ = 0;
     follows_ = settings.has(Event::live);
+    gives_malloc_ = settings.has(Event::malloc);
     follows_waits_ = settings.has(Event::wall);
     ended_ = false;
     constexpr uint32_t offered = events_given_by(recording::RuntimeId::ruby);

@@ -41,6 +41,7 @@ public:
 
     void report(recording::Writer& writer) override;
     bool follows_objects() const override { return follows_; }
+    bool gives_malloc() const override { return gives_malloc_; }
     bool samples_by_size() const override { return false; }
     double withheld_bytes() const override { return nursery_bytes_; }
     std::vector<sampler::Collection> take_collections() override;
@@ -98,7 +99,7 @@ private:
     std::vector<Sample> fresh_, nursery_;
     size_t nursery_frames_ = 0;
     std::vector<sampler::Collection> unreported_;
-    std::atomic<bool> follows_ = false, follows_waits_ = false, ended_ = false;
+    std::atomic<bool> follows_ = false, gives_malloc_ = false, follows_waits_ = false, ended_ = false;
     std::atomic<double> nursery_bytes_ = 0;
 
     std::mutex mutex_;  // for all below

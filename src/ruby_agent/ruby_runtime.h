@@ -45,6 +45,7 @@ public:
     bool wants_ticks() const override { return wants_ticks_; }
     void on_tick(const ucontext_t& context) override;
     void drain(sampler::SampleBuffers& buffers, const sampler::SampleVisitor& visit) override;
+    uintptr_t address_in_library() const override { return reinterpret_cast<uintptr_t>(rb.profile_frames); }
     void report(recording::Writer& writer) override;
     std::optional<sampler::RuntimeMemory> describe_memory() override;
     uint32_t write_frame(const RawFrame& frame, recording::Writer& writer) override;

@@ -29,6 +29,10 @@ constexpr const char* own_thread_name = "perfgap";
 // Containers that share a recording may use the same process ids, but hardly in the same nanosecond.
 uint64_t process_key() { return recording::scramble(getpid()) + now(); }
 
+void drop_sample(const RawSample& sample, std::span<const RawFrame>) {
+    if (sample.event == Event::malloc) release_block(sample.object.handle);
+}
+
 const char* why_not_opened(int error) {
     if (error == ENOMEM) return "each needs 8 KiB of locked memory; raise `ulimit -l`";
     if (error == EINVAL)
@@ -59,7 +63,7 @@ struct Recorder::Session {
     int64_t written_cpu = 0;  // how far the sampler's `sampled_cpu` has been written
     std::set<std::string> warnings;
     size_t most_remembered = least_remembered;
-    bool samples_cpu = false, has_stopped = false, is_collecting = false;
+    bool samples_cpu = false, samples_malloc = false, has_stopped = false, is_collecting = false;
 };
 
 Recorder::Recorder(RuntimeAdapter& runtime, EventSource& source) : runtime_(runtime), source_(source) {}
@@ -181,7 +185,11 @@ int64_t Recorder::serve(bool chunk_is_due) {
     const bool last =
         lacks_memory || mode == Mode::ended || (settings.duration_ns > 0 && elapsed >= settings.duration_ns);
     if (last) stop_sampling();
-    if (last && !lacks_memory && (settings.events & recording::collect_at_end) != 0) source_.collect_whole_heap();
+    if (last && !lacks_memory && (settings.events & recording::collect_at_end) != 0) {
+        const int64_t began = now();
+        source_.collect_whole_heap();
+        await_cleaners(began);
+    }
     const uint32_t part = session.writer.part() != 0 ? session.file.current_series().part : 0;
     if (session.events && part != session.writer.part()) session.events->cut();
     if (session.events && mode != Mode::on) session.events->set_open(false);
@@ -247,6 +255,7 @@ bool Recorder::begin_last_collection() {
 void Recorder::end_last_collection() {
     const std::unique_lock lock(mutex_, longest_wait_for_chunk);
     if (!lock || session_ == nullptr || session_->started == 0 || !session_->is_collecting) return;
+    await_cleaners(session_->collection_began);
     session_->events->note_end_of_program();
     end_collection();
 }
@@ -286,11 +295,27 @@ void Recorder::set_sampling(bool on) {
     const std::span counters = session_->file.counters();
     if (cpu_ != nullptr) cpu_sampler()->set_counters(counters.first(on ? counters.size() : 0));
     if (session_->events) session_->events->set_open(on);
+    set_malloc_sampling(on && session_->events && source_.gives_malloc());
+}
+
+void Recorder::set_malloc_sampling(bool on) {
+    if (std::exchange(session_->samples_malloc, on) == on) return on ? size_points_->review() : void();
+    if (native_blocks_ == nullptr) {
+        native_blocks_ = new NativeBlocks(*cpu_sampler(), wakeup_);
+        size_points_ = &hook_allocator(*native_blocks_, runtime_.address_in_library());
+    }
+    return on ? size_points_->open(session_->file.settings().alloc_interval) : size_points_->close();
+}
+
+void Recorder::await_cleaners(int64_t collection_began) {
+    if (session_->file.settings().has(Event::malloc) && native_blocks_ != nullptr)
+        native_blocks_->await_cleaners(collection_began);
 }
 
 void Recorder::stop_sampling() {
     session_->has_stopped = true;
     if (cpu_ != nullptr) cpu_sampler()->stop();
+    set_malloc_sampling(false);
     if (session_->events) session_->events->set_open(false);
 }
 
@@ -301,7 +326,7 @@ void Recorder::close() {
         session_->events->release_objects();
     }
     if (takes_samples_) runtime_.rest();
-    if (cpu_ != nullptr) runtime_.drain(cpu_sampler()->buffers(), [](const RawSample&, std::span<const RawFrame>) {});
+    if (cpu_ != nullptr) runtime_.drain(cpu_sampler()->buffers(), drop_sample);
     session_->file.close();
     delete std::exchange(session_, nullptr);
     recording_ = false;
@@ -350,6 +375,8 @@ void Recorder::write_samples(bool last) {
     Session& session = *session_;
     session.stacks.begin_batch();
     runtime_.drain(cpu_sampler()->buffers(), [&](const RawSample& sample, std::span<const RawFrame> frames) {
+        if (sample.event == Event::malloc && !session.events) return drop_sample(sample, frames);
+        if (sample.event == Event::malloc) return session.events->write_block(sample, frames);
         const auto& counters = session.file.counters();
         if (sample.counter > counters.size()) return;  // it came too late for the recording before
         if (sample.counter == 0) session.written_cpu += static_cast<int64_t>(sample.weight);

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "sampler/call_counts.h"
+#include "sampler/native_memory/allocator_hooks.h"
 #include "sampler/output/event_writer.h"
 #include "sampler/output/output_file.h"
 #include "sampler/output/pause_log.h"
@@ -60,6 +61,8 @@ private:
     bool begin_collection();
     void end_collection();
     void set_sampling(bool on);
+    void set_malloc_sampling(bool on);
+    void await_cleaners(int64_t collection_began);
     bool write_chunk(bool last);
     bool continue_series(uint32_t part);
     void write_samples(bool last);
@@ -82,6 +85,8 @@ private:
 
     std::timed_mutex mutex_;  // for all below
     Session* session_ = nullptr;
+    NativeBlocks* native_blocks_ = nullptr;  // these two exist once a recording has asked for `malloc`
+    SizePoints* size_points_ = nullptr;
     bool has_thread_ = false;
     pid_t own_tid_ = 0;
     int64_t own_cpu_ = 0;  // of its thread and the signal handlers

@@ -71,6 +71,7 @@ TEST_F(MemoryCauses, NameWhoDefinedTheClasses) {
 
 TEST_F(MemoryCauses, NameWhoRunsTheLibraryThatUsesMalloc) {
     expect_cause(compare_java("zlib"), "Holdings.openDeflaters", "malloc");
+    EXPECT_THAT(text, HasSubstr("Native memory that libz"));
 }
 
 TEST_F(MemoryCauses, FindALiveHeapThatIsGoneByTheEnd) {

@@ -39,7 +39,6 @@ public:
 
 private:
     static std::string size(double bytes) { return format_bytes(std::abs(bytes)); }
-    const std::string& larger_side() const { return cause_.delta() < 0 ? view_.a_name : view_.b_name; }
 
     std::string holding() const {
         const std::string by = cause_.where.empty() ? "here" : "in " + short_name(cause_.where);
@@ -55,10 +54,8 @@ private:
                 return fmt::format("Classes that are defined {}{} take {} {}.", by,
                                    is_named ? ", by " + short_name(type) + "," : "", own, more_);
             case causes::Kind::malloc:
-                return fmt::format(
-                    "Native memory from malloc takes {} {}. Its blocks were not sampled, but {} runs far more of {} "
-                    "here.",
-                    own, more_, larger_side(), anatomy_.loaded);
+                return fmt::format("Native memory that {} allocates {} and does not free takes {} {}.",
+                                   is_named ? type : "a library", by, own, more_);
             default:
                 return fmt::format("{} {} of the objects that are made {} stay alive{}.", size(anatomy_.held.delta),
                                    more_, by, is_named ? ", mostly " + short_name(type) : "");
@@ -102,7 +99,8 @@ private:
 
     std::string part() const {
         if (cause_.kind == causes::Kind::malloc)
-            return "Native libraries and the runtime take this memory, and malloc keeps some of what they free.";
+            return "No method is seen to keep more blocks. The runtime takes such memory too, and malloc keeps some of "
+                   "what is freed.";
         if (cause_.kind == causes::Kind::direct)
             return "No method is seen to keep more of them. Those that are dropped stay until a collection finds them.";
         const bool has_makers = cause_.kind != causes::Kind::code && cause_.kind != causes::Kind::mapped;

@@ -94,6 +94,7 @@ void add_holders_of_sites(const profile::Profile& profile, const profile::Leaks&
                                     {"under", "", report::Audience::scripts}}};
     for (const LeakSite& site : std::span(leaks.sites).first(std::min(leaks.sites.size(), most_sites))) {
         if (&site != &leaks.sites.front() && !site.growth.is_leak()) break;
+        if (site.event == Event::unfreed) continue;
         const std::vector<heap::HolderTotal> totals =
             heap::total_by_holder(heap::merge_paths(holders, Likenesses(profile, site, dump.graph()).objects()));
         double all = 0;

@@ -37,10 +37,10 @@ std::string parts_that_grew(const profile::MemoryBytes& growth) {
     return fmt::format("{}", fmt::join(words, ", "));
 }
 
-profile::WeightEstimate added_by_sites(const profile::Leaks& leaks, double seconds) {
+profile::WeightEstimate added_by_sites(const profile::Leaks& leaks, double seconds, bool only_native = false) {
     profile::WeightEstimate sum;
     for (const profile::LeakSite& site : leaks.sites) {
-        if (!site.grows() || !site.growth.rate) continue;
+        if (!site.grows() || !site.growth.rate || (only_native && site.event != recording::Event::unfreed)) continue;
         const double busy = std::clamp(seconds - leaks.idle_seconds, 0.0, site.growth.seconds);
         sum.value += site.growth.rate->value * busy;
         sum.low += site.growth.rate->low * busy;
@@ -86,13 +86,14 @@ void open_with_ledger(const profile::Profile& profile, const profile::Leaks& lea
     // Ruby's objects keep their contents there, but a JVM's do not.
     const bool is_jvm =
         std::ranges::all_of(profile.processes, [](const profile::Process& one) { return one.runtime.kind().is_jvm; });
-    const double native = growth[MemoryPart::malloc] - (is_jvm ? 0 : added.high);
-    if (native > std::max(16 * trifling_growth, total / 4)) {
-        document.closing.push_back(
-            fmt::format("No site covers {} that malloc gained. {}", format_bytes(native),
-                        is_jvm ? "A native library may leak, as zlib does for a Deflater that is kept and never ended."
-                               : "That may be garbage and the gaps between blocks, or a leak in an extension."));
-    }
+    const double native = growth[MemoryPart::malloc] - added_by_sites(leaks, seconds, is_jvm).high;
+    if (native <= std::max(16 * trifling_growth, total / 4)) return;
+    const char* unsampled = is_jvm ? "A native library may leak; `record -e malloc` would say where."
+                                   : "That may be garbage and the gaps between blocks, or a leak in an extension, "
+                                     "which `record -e malloc` would find.";
+    const char* sampled = "That is the runtime's own, or garbage and freed blocks that malloc has not given back.";
+    document.closing.push_back(fmt::format("No site covers {} that malloc gained. {}", format_bytes(native),
+                                           profile.samples.contains(profile::events::malloc) ? sampled : unsampled));
 }
 
 }  // namespace perfgap::answers

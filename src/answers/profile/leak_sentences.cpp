@@ -8,6 +8,7 @@
 #include "answers/profile/memory_view.h"
 #include "base/units.h"
 #include "profile/matching.h"
+#include "profile/views/held.h"
 
 namespace perfgap::answers {
 namespace {
@@ -52,6 +53,7 @@ private:
         if (site.event == Event::classes) text = "roughly " + text;
         if (bytes.high > 1.001 * bytes.low) text += fmt::format(" ({})", describe_reach(bytes));
         if (site.event == Event::direct) text += " of direct buffers";
+        if (site.event == Event::unfreed) text += " of native memory, through " + profile_.names[site.main_type];
         if (site.event == Event::threads) text += fmt::format(" in the stacks of {} threads", count);
         if (site.event == Event::classes) text += fmt::format(" in {} classes", count);
         if (site.processes > 1) text += fmt::format(" over {} processes", site.processes);
@@ -101,7 +103,8 @@ private:
         size_t count = 0;
         for (const LeakSite& site : std::span(leaks_.sites).subspan(1)) {
             if (!(site.*is_listed)() || ++count > most_listed) continue;
-            const std::string kind = site.event == Event::live ? "" : fmt::format(" [{}]", name_of(site.event));
+            const std::string kind =
+                site.event == Event::live ? "" : fmt::format(" [{}]", profile::memory_kind(site.event));
             named.push_back(fmt::format("{}{}, by {}", place(site), kind, rate(site)));
         }
         if (count > most_listed) named.push_back(fmt::format("and {} more", count - most_listed));

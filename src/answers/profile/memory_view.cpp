@@ -6,10 +6,13 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "base/java_names.h"
 #include "base/units.h"
 #include "profile/load.h"
+#include "profile/matching.h"
+#include "profile/views/held.h"
 
 namespace perfgap::answers {
 namespace {
@@ -28,10 +31,18 @@ bool is_filtered(const ProfileView& view) {
     return filter.thread || filter.from || filter.to || !filter.include.empty() || !filter.exclude.empty();
 }
 
+bool is_of_allocations(const ProfileView& view) {
+    return view.event() == profile::events::alloc || view.event() == profile::events::malloc;
+}
+
+bool is_native(const ProfileView& view) {
+    return view.event() == profile::events::malloc || view.event() == name_of(recording::Event::unfreed);
+}
+
 // From the first process's start to the last one's end. 0 where a rate makes no sense or is unknown.
 double allocating_seconds(const ProfileView& view) {
     const profile::Filter& filter = view.request().filter;
-    if (view.event() != profile::events::alloc || filter.from || filter.to) return 0;
+    if (!is_of_allocations(view) || filter.from || filter.to) return 0;
     double first = std::numeric_limits<double>::infinity(), last = 0;
     for (const profile::Process& process : view.profile().processes) {
         if (process.counters.empty() || !process.counters.back().totals.contains("elapsed")) continue;
@@ -75,6 +86,16 @@ bool is_explained(const WeightEstimate& estimate, double counted) {
     return counted > estimate.low - slack && counted < estimate.high + slack;
 }
 
+void add_unfreed_total(const ProfileView& view, report::Document& document) {
+    if (view.profile().snapshots.empty()) return;
+    const std::vector<profile::Sample> unfreed = held_at_end(view.profile(), recording::Event::unfreed);
+    const WeightEstimate bytes = profile::amount_of(profile::tally_of(unfreed), view.z());
+    document.summary.push_back({"unfreed_bytes", "", report::bytes(std::llround(bytes.value))});
+    if (bytes.value == 0) return;
+    document.headline.push_back(fmt::format("Of that, {} ({}) was never freed; see -e unfreed.",
+                                            format_bytes(bytes.value), describe_reach(bytes)));
+}
+
 void add_allocation_totals(const ProfileView& view, report::Document& document, const WeightEstimate& estimate,
                            double objects) {
     const double bytes = estimate.value;
@@ -84,6 +105,7 @@ void add_allocation_totals(const ProfileView& view, report::Document& document, 
                              {"objects_per_s", "", rate_cell(objects, seconds, format_number)}});
     if (seconds > 0) document.headline.back() += fmt::format(" That is {}/s.", format_bytes(bytes / seconds));
     if (is_filtered(view)) return;
+    if (is_native(view)) return add_unfreed_total(view, document);
     const profile::Counters counters = profile::counters_within(view.profile(), {});
     if (const auto made = counters.find("allocated_objects");
         made != counters.end() && made->second > 0 && !counters.contains("allocated")) {
@@ -140,18 +162,20 @@ void add_memory_totals(const ProfileView& view, report::Document& document) {
                                                      {"objects", "", object_cells[0]},
                                                      {"objects_low", "", object_cells[1]},
                                                      {"objects_high", "", object_cells[2]}});
-    const bool allocated = view.event() == profile::events::alloc;
-    std::string sentence = fmt::format("{}: {}", allocated ? "Allocated" : "Live", byte_cells[0].shown);
+    const bool allocated = is_of_allocations(view);
+    const char* held = is_native(view) ? "Never freed" : "Live";
+    std::string sentence = fmt::format("{}: {}", allocated ? "Allocated" : held, byte_cells[0].shown);
     if (bytes.value > 0) sentence += fmt::format(" ({})", describe_bytes_reach(view, bytes));
     if (objects.value > 0)
-        sentence += fmt::format(" in {} objects ({})", object_cells[0].shown, describe_reach(objects));
+        sentence += fmt::format(" in {} {} ({})", object_cells[0].shown, is_native(view) ? "native blocks" : "objects",
+                                describe_reach(objects));
     document.headline.push_back(sentence + '.');
     if (view.event() == profile::events::live) add_live_totals(view, document);
     if (allocated) add_allocation_totals(view, document, bytes, objects.value);
     if (has_sizes_at_birth(view)) {
         document.closing.emplace_back(
             "Ruby's objects count with their size at birth. What a string, array or hash grows by later is missing "
-            "here; -e live has it for those that stay.");
+            "here; -e malloc has it, and -e live for those that stay.");
     }
 }
 
@@ -161,14 +185,19 @@ void name_own_allocator(const ProfileView& view, report::Document& document) {
         return sample.stack != profile::StackId::empty &&
                is_of_jdk(profile.names[profile.frame(profile.node(sample.stack).frame).symbol]);
     };
-    if (std::ranges::none_of(view.samples(), is_in_jdk)) return;
+    if (!is_native(view) && std::ranges::none_of(view.samples(), is_in_jdk)) return;
     const std::vector<profile::FlatRow> rows = view.rows(profile::Grouping::own);
-    const auto first = std::ranges::find_if(rows, [](const profile::FlatRow& row) { return !is_of_jdk(row.name); });
+    std::set<std::string_view> own;
+    for (const profile::Frame& frame : view.profile().frames) {
+        const std::string& symbol = view.profile().names[frame.symbol];
+        if (profile::is_own_method(symbol, frame.kind)) own.insert(symbol);
+    }
+    const auto first = std::ranges::find_if(rows, [&](const profile::FlatRow& row) { return own.contains(row.name); });
     if (first == rows.end() || first->self.empty()) return;
     const WeightEstimate bytes = profile::amount_of(first->self, view.z());
-    document.headline.push_back(
-        fmt::format("With what the JDK allocates for it, {} has the most: {} ({}); see --by own.", first->name,
-                    format_bytes(bytes.value), describe_reach(bytes)));
+    document.headline.push_back(fmt::format("With what {} allocates for it, {} has the most: {} ({}); see --by own.",
+                                            is_native(view) ? "native code" : "the JDK", first->name,
+                                            format_bytes(bytes.value), describe_reach(bytes)));
 }
 
 report::Table memory_table(const ProfileView& view, profile::Grouping grouping, const std::string& group) {
@@ -183,7 +212,7 @@ report::Table memory_table(const ProfileView& view, profile::Grouping grouping, 
                                     {"bytes_high", "", scripts},
                                     {"", view.interval_title(), people},
                                     {"bytes_pct", "Share"},
-                                    {"objects", "Objects"},
+                                    {"objects", is_native(view) ? "Blocks" : "Objects"},
                                     {"objects_low", "", scripts},
                                     {"objects_high", "", scripts},
                                     {"", view.interval_title(), people},

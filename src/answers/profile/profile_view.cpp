@@ -19,10 +19,12 @@ namespace {
 
 using report::Audience;
 
-// The events that come with `live` are kept in its snapshots.
+// Memory outside the heap lies in the snapshots of `live`. `unfreed` fails as `malloc` does, if that is missing.
 std::string prepare_event(profile::Profile& profile, const ProfileRequest& request) {
     const recording::EventKind* kind = recording::kind_of(to_lower(request.event));
-    if (kind != nullptr && kind->comes_with_live() && !profile.snapshots.empty())
+    const bool is_unfreed = kind != nullptr && event_of(*kind) == recording::Event::unfreed;
+    if (is_unfreed) choose_event(profile, std::string(profile::events::malloc), profile::describe_files(request.files));
+    if (kind != nullptr && kind->is_held() && !profile.snapshots.empty())
         profile.samples[std::string(kind->name)] = held_at_end(profile, event_of(*kind));
     return choose_event(profile, request.event, profile::describe_files(request.files));
 }
@@ -51,7 +53,8 @@ std::string_view advice_without_samples(std::string_view event) {
         case recording::Trigger::allocation:
             return "the recording has no samples; record for longer, or with a shorter --alloc-interval";
         case recording::Trigger::survival:
-            if (kind->comes_with_live()) return "none of these was held at the end; only HotSpot tells of them";
+            if (event_of(*kind) == recording::Event::unfreed) return "all sampled blocks were freed";
+            if (kind->is_held()) return "none of these was held at the end; only HotSpot tells of them";
             return "no sampled object has survived enough collections; record for longer, or with --min-age 0";
         default:
             return "";  // the first occurrences are always taken

@@ -152,15 +152,17 @@ LaunchSetup::LaunchSetup(ExperimentSetup& the_shared, const Task& the_task, os::
     if (task.timed && plan.counters) inner.counters = *plan.counters;
     // An isolated method is often small, and so needs more samples.
     const double finer_interval = std::max(plan.interval / 4, recording::min_interval_ns / 1e9);
-    os::inject_agent({.recording = task.recording,
-                      .sampling = sampling,
-                      .interval_seconds = task.suspects.isolated.empty() ? plan.interval : finer_interval,
-                      .trade_cpus = plan.side_by_side,
-                      .events = follows_objects(plan, task) ? plan.events + ",live" : plan.events,
-                      .exceptions_as_made = true,
-                      .seek_peak = follows_objects(plan, task) && plan.is_about_memory() && !plan.server(),
-                      .suspects = task.suspects},
-                     inner.environment);
+    os::inject_agent(
+        {.recording = task.recording,
+         .sampling = sampling,
+         .interval_seconds = task.suspects.isolated.empty() ? plan.interval : finer_interval,
+         .trade_cpus = plan.side_by_side,
+         .events =
+             follows_objects(plan, task) ? plan.events + (plan.is_about_memory() ? ",malloc" : ",live") : plan.events,
+         .exceptions_as_made = true,
+         .seek_peak = follows_objects(plan, task) && plan.is_about_memory() && !plan.server(),
+         .suspects = task.suspects},
+        inner.environment);
 }
 
 void LaunchSetup::check_alive() const {

@@ -2,33 +2,23 @@
 
 #include <algorithm>
 
+#include "sampler/memory/mappings.h"
+
 namespace perfgap::jvm {
 namespace {
 
 // The JVM's own threads never come for theirs.
 constexpr size_t most_starters = 1024;
 
-uint64_t resident_bytes(sampler::StackBounds stack) {
-    const auto page = static_cast<uintptr_t>(getpagesize());
-    const uintptr_t first = stack.low / page, count = stack.high / page - first;
-    std::vector<unsigned char> pages(count);
-    if (mincore(reinterpret_cast<void*>(first * page), count * page, pages.data()) != 0) return 0;
-    return page * std::ranges::count_if(pages, [](unsigned char state) { return (state & 1) != 0; });
-}
-
 }  // namespace
 
 void OffHeap::begin(const recording::EventSettings& settings) { pace_.begin(settings, sampler::now()); }
 
-void OffHeap::end_block(const Handle& block) {
-    if (block != nullptr) block->has_ended = true;
-}
-
 void OffHeap::push(sampler::RawSample sample, std::span<const sampler::RawFrame> frames, std::string_view type,
                    Handle block) {
     sample.time = sampler::now();
-    sample.object.handle = reinterpret_cast<uintptr_t>(new Handle(std::move(block))) | own_mark;
-    if (!queue_.push(sample, frames, type)) release(sample.object.handle);
+    sample.object.handle = new_handle(std::move(block));
+    if (!queue_.push(sample, frames, type)) sampler::release_block(sample.object.handle);
 }
 
 void OffHeap::on_allocated(jvmtiEnv& jvmti, uintptr_t address, uint64_t bytes) {
@@ -36,7 +26,7 @@ void OffHeap::on_allocated(jvmtiEnv& jvmti, uintptr_t address, uint64_t bytes) {
     const double chance = sampler::chance_of_object(bytes, interval);
     if (!queue_.is_open() || !random_.happens(chance)) return;
     pace_.add(sampler::now(), interval);
-    const auto block = std::make_shared<Block>();
+    const auto block = std::make_shared<sampler::HeldBlock>();
     end_block(buffers_.add(address, block));
     const auto room = std::make_unique_for_overwrite<JavaFrames>();
     push({.weight = bytes, .chance = chance, .tid = sampler::current_tid(), .event = sampler::Event::direct},
@@ -61,23 +51,15 @@ void OffHeap::on_thread_start(uint64_t key, std::string_view type) {
     auto starter = starters_.extract(key);
     lock.unlock();
     if (starter.empty()) return;
-    const auto block = std::make_shared<Block>();
+    const auto block = std::make_shared<sampler::HeldBlock>();
     block->stack = threads_.stack_of(threads_.current());
     end_block(started_.add(sampler::current_tid(), block));
-    starter.mapped().sample.weight = std::max<uint64_t>(resident_bytes(block->stack), getpagesize());
+    starter.mapped().sample.weight =
+        std::max<uint64_t>(sampler::resident_bytes({block->stack.low, block->stack.high}), getpagesize());
     push(starter.mapped().sample, starter.mapped().frames, type, block);
 }
 
 void OffHeap::on_thread_end() { end_block(started_.take(sampler::current_tid())); }
-
-bool OffHeap::is_held(uintptr_t handle) { return !(*handle_of(handle))->has_ended; }
-
-void OffHeap::measure(uintptr_t handle, recording::Pick& pick) {
-    const sampler::StackBounds stack = (*handle_of(handle))->stack;
-    if (const uint64_t bytes = stack.high != 0 ? resident_bytes(stack) : 0; bytes != 0) pick.amount = bytes;
-}
-
-void OffHeap::release(uintptr_t handle) { delete handle_of(handle); }
 
 // What Reference.waitForReferenceProcessing asks, but with a deadline. Several times in a row, because the flag is set
 // a moment after the list is taken.

@@ -7,6 +7,7 @@
 #include "jvm_agent/event_stacks.h"
 #include "sampler/objects/block_table.h"
 #include "sampler/objects/chances.h"
+#include "sampler/objects/held_blocks.h"
 #include "sampler/objects/pace.h"
 #include "sampler/output/event_queue.h"
 
@@ -29,27 +30,13 @@ public:
     void on_thread_start(uint64_t key, std::string_view type);
     void on_thread_end();
 
-    // For the handles in its samples, which no weak reference equals.
-    static bool is_own(uintptr_t handle) { return (handle & own_mark) != 0; }
-    static bool is_held(uintptr_t handle);
-    static void measure(uintptr_t handle, recording::Pick& pick);
-    static void release(uintptr_t handle);
-
 private:
-    struct Block {
-        sampler::StackBounds stack;  // if it is a thread's
-        std::atomic<bool> has_ended = false;
-    };
-    using Handle = std::shared_ptr<Block>;
+    using Handle = std::shared_ptr<sampler::HeldBlock>;
     struct Starter {
         sampler::RawSample sample;
         std::vector<sampler::RawFrame> frames;
     };
 
-    static constexpr uintptr_t own_mark = uintptr_t{1} << 63;
-
-    static Handle* handle_of(uintptr_t handle) { return reinterpret_cast<Handle*>(handle & ~own_mark); }
-    static void end_block(const Handle& block);
     void push(sampler::RawSample sample, std::span<const sampler::RawFrame> frames, std::string_view type,
               Handle block);
 
@@ -59,7 +46,7 @@ private:
     sampler::Random random_{recording::scramble(sampler::now())};
     sampler::Pace pace_;
     sampler::RateLimit thread_limit_{100};
-    sampler::BlockTable<Block> buffers_, started_;
+    sampler::BlockTable<sampler::HeldBlock> buffers_, started_;
     std::mutex mutex_;  // for the one below
     std::map<uint64_t, Starter> starters_;
 };

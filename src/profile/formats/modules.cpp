@@ -100,6 +100,17 @@ NameId module_of_leaf(const Frame& frame, Names& names) {
 
 }  // namespace
 
+NameId library_that_allocated(Profile& profile, StackId stack) {
+    for (; stack != StackId::empty; stack = profile.node(stack).caller) {
+        const Frame& frame = profile.frame(profile.node(stack).frame);
+        if (frame.kind != FrameKind::native) return profile.names.intern(is_ruby(frame.kind) ? "libruby" : "libc");
+        const std::string& file = profile.names[frame.library];
+        const std::string name = file.substr(0, file.find(".so"));
+        if (!name.empty() && name != "libc" && name != "libstdc++") return profile.names.intern(name);
+    }
+    return profile.names.intern("libc");
+}
+
 void assign_modules(Profile& profile) {
     Names& names = profile.names;
     std::vector<ThreadRole> frame_work;

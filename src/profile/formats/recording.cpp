@@ -126,7 +126,7 @@ public:
         }
         for (const ProcessState& state : states_) finish_process(state);
         if (!profile_.samples.contains(events::cpu)) profile_.main_event = first_counter_;
-        if (asks_for_wall_alone_) profile_.main_event = events::wall;
+        if (!lone_event_.empty()) profile_.main_event = lone_event_;
         finish_waits(profile_, files.empty() ? 0 : interval_of(files.front().bytes));
         finish_pauses(profile_);
         infer_lifetimes(profile_);
@@ -241,7 +241,8 @@ private:
         if (name == property::waits) target.has_waits = true;
         if (name == property::seeks_peak) target.seeks_peak = true;
         if (name == property::pauses) target.has_pauses = true;
-        if (name == property::events) asks_for_wall_alone_ = value == events::wall;
+        if (name == property::events)
+            lone_event_ = value == events::wall ? events::wall : (value == "live,malloc" ? events::malloc : "");
         if (name != property::events && name != property::perf_events) return;
         // An event that was recorded exists even if it never happened.
         for (const std::string_view event : split(value, ',')) {
@@ -369,6 +370,7 @@ private:
                 (live ? live_strata : alloc_strata_).push_back({samples.size(), static_cast<uint32_t>(stratum)});
             }
             samples.push_back(pick_of(state, {times.decode(time), id, node, type, amount, odds}));
+            if (event == events::malloc) samples.back().type = library_that_allocated(profile_, samples.back().stack);
             samples.back().weight *= unit;
             samples.back().age = static_cast<uint32_t>(age);
         });
@@ -388,13 +390,15 @@ private:
     }
 
     void read_held(const recording::EventKind* kind, RecordCursor& record, ProcessState& state) {
-        if (kind == nullptr || !kind->comes_with_live() || !state.last_snapshot) return;
+        if (kind == nullptr || !kind->is_held() || !state.last_snapshot) return;
         std::vector<Sample>& samples = profile_.snapshots[*state.last_snapshot].outside_heap[event_of(*kind)];
         recording::Delta times;
         record.rows<7>([&](uint64_t time, uint64_t id, uint64_t node, uint64_t type, uint64_t amount, uint64_t odds,
                            uint64_t age) {
             samples.push_back(pick_of(state, {times.decode(time), id, node, type, amount, odds}));
             samples.back().age = static_cast<uint32_t>(age);
+            if (event_of(*kind) == recording::Event::unfreed)
+                samples.back().type = library_that_allocated(profile_, samples.back().stack);
         });
     }
 
@@ -583,7 +587,7 @@ private:
 
     std::string_view file_, first_counter_;
     RecordingParts parts_;
-    bool asks_for_wall_alone_ = false;  // the `cpu` samples then only came with it
+    std::string_view lone_event_;  // that was asked for, if the others only came with it
     size_t skippable_ids_ = 0;
     Profile profile_;
     std::vector<ProcessState> states_;

@@ -17,6 +17,7 @@ std::vector<Sample> held_at_end(const Profile& profile, recording::Event event) 
 }
 
 std::string_view memory_kind(recording::Event event) {
+    if (event == recording::Event::unfreed) return events::malloc;
     return event == recording::Event::live ? "heap" : name_of(event);
 }
 

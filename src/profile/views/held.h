@@ -11,7 +11,7 @@ Samples held_in(const LiveSnapshot& snapshot, recording::Event event);
 // bytes. For `threads` those are the resident part of the stacks, and for `classes` an estimate from their files.
 std::vector<Sample> held_at_end(const Profile& profile, recording::Event event);
 
-// As tables name the kind of memory: `heap`, `direct`, `threads` or `classes`.
+// As tables name the kind of memory: `heap`, `direct`, `threads`, `classes` or `malloc`.
 std::string_view memory_kind(recording::Event event);
 
 }  // namespace perfgap::profile

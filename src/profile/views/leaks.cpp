@@ -13,7 +13,7 @@ namespace {
 
 using recording::Event;
 
-constexpr std::array followed_events{Event::live, Event::direct, Event::threads, Event::classes};
+constexpr std::array followed_events{Event::live, Event::direct, Event::threads, Event::classes, Event::unfreed};
 constexpr int64_t one_second = 1'000'000'000;
 
 double seconds_between(int64_t from, int64_t to) { return static_cast<double>(to - from) / one_second; }
@@ -97,7 +97,7 @@ public:
         : profile_(profile), ownership_(ownership), min_age_(min_age), z_(z), site_nodes_(profile.stacks.size()) {
         for (size_t node = 1; node < site_nodes_.size(); ++node) {
             const StackId outer = site_nodes_[index_of(profile.stacks[node].caller)], own = static_cast<StackId>(node);
-            site_nodes_[node] = outer == StackId::empty || rank_of(own) >= rank_of(outer) ? own : outer;
+            site_nodes_[node] = outer == StackId::empty || standing_of(own) >= standing_of(outer) ? own : outer;
         }
     }
 
@@ -115,6 +115,7 @@ public:
             if (site.grows() || (site.may_grow() && garbage < site.held.weight / 4)) found[place] = std::move(site);
         }
         for (auto& [place, site] : found) {
+            if (event == Event::unfreed && !is_native_site(site, sites)) continue;
             // Every program has a few classes and threads.
             if (event == Event::live || site.growth.rate || site.held.weight >= 1 << 20)
                 sites.push_back(std::move(site));
@@ -125,6 +126,8 @@ private:
     using Place = std::tuple<NameId, NameId, uint32_t>;
 
     uint8_t rank_of(StackId node) const { return ownership_[index_of(profile_.node(node).frame)]; }
+    // A native method has no line to change, but its caller has.
+    std::pair<uint8_t, bool> standing_of(StackId node) const { return {rank_of(node), frame_at(node).line != 0}; }
     ProcessId process_of(const Sample& sample) const { return profile_.thread(sample.thread).process; }
 
     Frame frame_at(StackId node) const {
@@ -147,6 +150,19 @@ private:
     bool is_of_main_thread(const Sample& sample) const {
         const Thread& thread = profile_.thread(sample.thread);
         return profile_.names[thread.name] == "main" || thread.tid == profile_.processes[index_of(thread.process)].pid;
+    }
+
+    // The runtime's own records grow a little for as long as it warms up. Objects and buffers have their own sites.
+    bool is_native_site(const LeakSite& site, std::span<const LeakSite> others) const {
+        const std::string& library = profile_.names[site.main_type];
+        const bool is_runtimes = library == "libjvm" || library == "libruby";
+        const double added = site.growth.rate ? site.growth.rate->low * site.growth.seconds : site.held.weight;
+        if (is_runtimes && (site.frame.kind == FrameKind::native || added < 1 << 20)) return false;
+        return !is_runtimes || std::ranges::none_of(others, [&](const LeakSite& other) {
+            const bool is_from_malloc = other.event != Event::live || library == "libruby";
+            return is_from_malloc && other.frame.symbol == site.frame.symbol && other.frame.line == site.frame.line &&
+                   other.held.weight > site.held.weight / 3;
+        });
     }
 
     bool is_remnant(const LeakSite& left, const SiteSamples& before, const Watches& watches) const {

@@ -132,7 +132,7 @@ bool redirect_import(const LoadedLibrary& library, std::string_view name, void* 
 
 // An import that holds another address is not bound yet, and will find the replacement, or belongs to something that
 // came between before, such as another copy of the agent, which the replacement will call.
-void interpose(std::initializer_list<Replacement> replacements) {
+void interpose(const std::vector<Replacement>& replacements) {
     std::map<uintptr_t, const Replacement*> by_original;
     for (const Replacement& replacement : replacements) {
         if (const uintptr_t original = replace_definition(replacement)) by_original.emplace(original, &replacement);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <initializer_list>
 #include <string_view>
+#include <vector>
 
 #include "sampler/stacks/loaded_library.h"
 
@@ -22,6 +22,6 @@ struct Replacement {
 
 // Replaces functions for the whole process, as if the agent had been preloaded: for the libraries that are there, for
 // those to come, from their initialisers on, and for dlsym. Each name may be replaced only once.
-void interpose(std::initializer_list<Replacement> replacements);
+void interpose(const std::vector<Replacement>& replacements);
 
 }  // namespace perfgap::sampler

@@ -73,8 +73,9 @@ bool stands_in_for_loader(uintptr_t pc) {
 }
 
 AllocatorCode::AllocatorCode() {
-    for (const char* name : {"malloc", "gnu_get_libc_version", "__tls_get_addr"}) {
-        const auto library = library_at(reinterpret_cast<uintptr_t>(dlsym(RTLD_DEFAULT, name)));
+    for (void* function : {reinterpret_cast<void*>(&malloc), dlsym(RTLD_DEFAULT, "gnu_get_libc_version"),
+                           dlsym(RTLD_DEFAULT, "__tls_get_addr")}) {
+        const auto library = library_at(reinterpret_cast<uintptr_t>(function));
         if (library) libraries_.push_back(*library);
     }
 }

@@ -1,6 +1,5 @@
 #include "sampler/memory/owners.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 
 #include <algorithm>
@@ -81,7 +80,7 @@ void count_by_layer(AddressRange range, std::span<const Layer> layers, MemoryPar
 }
 
 bool malloc_is_glibcs() {
-    const auto library = library_at(reinterpret_cast<uintptr_t>(dlsym(RTLD_DEFAULT, "malloc")));
+    const auto library = library_at(reinterpret_cast<uintptr_t>(&malloc));
     return library && (library->path.ends_with("/libc.so.6") || library->path.find("/libc-2.") != std::string::npos);
 }
 

@@ -25,9 +25,11 @@ public:
         return std::exchange(entry->second, std::move(block));
     }
 
+    bool may_hold(uintptr_t address) { return count_of(address).load(std::memory_order_relaxed) != 0; }
+
     // Null unless it is there.
     std::shared_ptr<Block> take(uintptr_t address) {
-        if (count_of(address).load(std::memory_order_relaxed) == 0) return nullptr;
+        if (!may_hold(address)) return nullptr;
         const std::lock_guard lock(mutex_);
         auto entry = blocks_.extract(address);
         if (entry.empty()) return nullptr;

@@ -30,6 +30,7 @@ void LiveTable::add(Entry entry) {
     if (!stays_after_thinning(entry)) return handles_.release(entry.place.handle);
     entries_.push_back(entry);
     if (entries_.size() < capacity_) return;
+    refresh();
     while (entries_.size() > capacity_ * 3 / 4) {
         interval_ = std::max<uint64_t>(2 * interval_, 16);
         keep_if([&](Entry& old) { return stays_after_thinning(old); });

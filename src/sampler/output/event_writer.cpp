@@ -24,7 +24,7 @@ EventWriter::EventWriter(const recording::EventSettings& settings, int64_t part_
       queue_(queue),
       writer_(writer),
       stacks_(stacks),
-      live_(source, live_capacity, now()) {}
+      live_(handles_, live_capacity, now()) {}
 
 void EventWriter::write_wall_samples() {
     const int64_t time = now();
@@ -59,7 +59,8 @@ void EventWriter::write_queued(bool last) {
     const bool follows = follows_objects();
     // Taken first, so that the objects that they could have freed are in the table when they are applied.
     const std::vector<Collection> collections = follows ? source_.take_collections() : std::vector<Collection>();
-    queue_.drain([&](const RawSample& sample, std::span<const RawFrame> frames) { write_one(sample, frames); });
+    queue_.drain(
+        [&](const RawSample& sample, std::span<const RawFrame> frames) { write_one(sample, frames, type_of(sample)); });
     if (follows) follow_objects(collections, last);
     live_.write_deaths(writer_, now());
     if (follows_waits) run_queues_.write(std::exchange(is_cut_, false) || !queue_.is_open());
@@ -92,21 +93,20 @@ void EventWriter::write_fact(const RawSample& sample, std::span<const RawFrame> 
     }
 }
 
-void EventWriter::write_one(const RawSample& sample, std::span<const RawFrame> frames) {
+void EventWriter::write_one(const RawSample& sample, std::span<const RawFrame> frames, std::string_view type) {
     if (sample.time < started_) {  // it came too late for the recording before
-        if (sample.object.handle != 0) source_.release(sample.object.handle);
+        if (sample.object.handle != 0) handles_.release(sample.object.handle);
         return;
     }
     if (sample.event == Event::wall) return write_fact(sample, frames);
     const recording::Pick pick{.time = sample.time,
                                .thread = stacks_.write_thread(sample),
                                .node = stacks_.write(frames),
-                               .type = writer_.string(type_of(sample)),
+                               .type = writer_.string(type),
                                .amount = sample.weight,
                                .chance = sample.chance,
                                .stratum = sample.stratum};
-    const bool is_new_object = sample.event == Event::alloc;
-    if (is_new_object) {
+    if (sample.event == Event::alloc) {
         write_allocation(pick);
     } else if (sample.event != Event::live && settings_.has(sample.event)) {
         writer_.pick(sample.event, pick);
@@ -114,9 +114,9 @@ void EventWriter::write_one(const RawSample& sample, std::span<const RawFrame> f
     if (sample.object.handle == 0) {
         if (sample.event == Event::live) writer_.death(now(), Event::live, pick);
     } else if (has_last_snapshot_) {
-        source_.release(sample.object.handle);
+        handles_.release(sample.object.handle);
     } else {
-        live_.add({pick, sample.object, is_new_object ? Event::live : sample.event});
+        live_.add({pick, sample.object, recording::held_as(sample.event)});
     }
 }
 
@@ -137,12 +137,12 @@ void EventWriter::follow_objects(std::span<const Collection> collections, bool l
     }
     collected_since_snapshot_ = collected_since_snapshot_ || !collections.empty();
     const int64_t time = now();
-    const bool with_newborn = settings_.min_age == 0;
+    const bool changes_between = settings_.min_age == 0 || settings_.has(Event::malloc);
     const bool due = time - last_snapshot_ >= snapshot_period(time - started_, part_ns_);
     const bool wanted = std::exchange(snapshot_is_wanted_, false) || last;
-    if (!wanted && !(due && (with_newborn || collected_since_snapshot_))) return;
+    if (!wanted && !(due && (changes_between || collected_since_snapshot_))) return;
     live_.refresh();
-    snapshot_.time = with_newborn || wanted ? time : std::max(last_collection_, snapshot_.time);
+    snapshot_.time = changes_between || wanted ? time : std::max(last_collection_, snapshot_.time);
     snapshot_.younger_bytes = static_cast<uint64_t>(source_.withheld_bytes());
     snapshot_.examined = examined_;
     live_.write_snapshot(writer_, snapshot_);
@@ -157,7 +157,7 @@ void EventWriter::repeat_snapshot() {
 
 void EventWriter::release_objects() {
     queue_.drain([&](const RawSample& sample, std::span<const RawFrame>) {
-        if (sample.object.handle != 0) source_.release(sample.object.handle);
+        if (sample.object.handle != 0) handles_.release(sample.object.handle);
     });
     live_.clear();
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sampler/objects/live_table.h"
+#include "sampler/objects/held_blocks.h"
 #include "sampler/output/event_queue.h"
 #include "sampler/output/run_queues.h"
 #include "sampler/output/stack_writer.h"
@@ -15,6 +15,7 @@ public:
     // Says which events it delivers, and why not the others.
     virtual void report(recording::Writer& writer) = 0;
     virtual bool follows_objects() const = 0;
+    virtual bool gives_malloc() const = 0;
     // False if each object has the same chance, whatever its size.
     virtual bool samples_by_size() const { return true; }
     // For a runtime that any thread can ask to. Returns when it is done.
@@ -64,6 +65,8 @@ public:
     void on_running(const RawSample& sample) {
         if (source_.follows_waits()) run_queues_.on_running(sample);
     }
+    // For each sample of `malloc`, which come with those of the CPU.
+    void write_block(const RawSample& sample, std::span<const RawFrame> frames) { write_one(sample, frames, ""); }
     // The last call takes a snapshot whether or not one is due.
     void write_queued(bool last);
     void make_snapshot_due() { snapshot_is_wanted_ = true; }
@@ -77,7 +80,7 @@ public:
     void repeat_snapshot();
 
 private:
-    void write_one(const RawSample& sample, std::span<const RawFrame> frames);
+    void write_one(const RawSample& sample, std::span<const RawFrame> frames, std::string_view type);
     void write_allocation(recording::Pick pick);
     void write_fact(const RawSample& sample, std::span<const RawFrame> frames);
     void follow_objects(std::span<const Collection> collections, bool last);
@@ -88,6 +91,7 @@ private:
     EventQueue& queue_;
     recording::Writer& writer_;
     StackWriter& stacks_;
+    AllHandles handles_{source_};
     LiveTable live_;
     recording::Snapshot snapshot_{.min_age = settings_.min_age};  // the last one
     Random random_{recording::scramble(now())};

@@ -128,7 +128,9 @@ CpuSampler::Due CpuSampler::due_on_perf(ThreadState& thread, int64_t exact_cpu) 
 
 Walk CpuSampler::walk_thread(const ThreadState& thread, const ucontext_t& context, SampleBuffers::Lane& lane,
                              RawSample& sample) {
-    sample = {.time = now(), .tid = thread.tid, .thread_name = current_thread_name()};
+    sample.time = now();
+    sample.tid = thread.tid;
+    sample.thread_name = current_thread_name();
     Walk walk;
     const auto read_thread = [&] {
         sample.virtual_thread = runtime_.current_virtual_thread(thread.tid);
@@ -169,6 +171,30 @@ void CpuSampler::take_samples(ThreadState& thread, Due due, const ucontext_t& co
         }
     }
     lane->release();
+}
+
+bool CpuSampler::sample_caller(const Registers& caller, const RawSample& sample) {
+    ucontext_t context{};
+    set_registers(context, caller);
+    pthread_sigmask(SIG_BLOCK, nullptr, &context.uc_sigmask);
+    bool is_taken = false;
+    const auto take = [&](const ThreadState& thread) {
+        SampleBuffers::Lane* lane = buffers_.acquire(sched_getcpu());
+        if (lane == nullptr) return;
+        RawSample whole = sample;
+        const Walk walk = walk_thread(thread, context, *lane, whole);
+        is_taken = lane->push(whole, lane->scratch().first(walk.frames), {});
+        lane->release();
+    };
+    const pid_t tid = current_tid();
+    if (Slot* slot = slots_by_tid_.find(tid); slot != nullptr && slot->lock.try_lock()) {
+        slot->spare_stack.run(context, [&] { take(slot->state); });
+        slot->lock.unlock();
+    } else {
+        take({.tid = tid});
+    }
+    if (!is_taken) buffers_.count_lost(1);
+    return is_taken;
 }
 
 CpuSampler::Slot* CpuSampler::add(pid_t tid, StackBounds stack) {

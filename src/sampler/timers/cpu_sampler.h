@@ -10,6 +10,7 @@
 #include "sampler/host/spare_stack.h"
 #include "sampler/output/sample_buffers.h"
 #include "sampler/random.h"
+#include "sampler/stacks/unwind.h"
 #include "sampler/timers/counter_event.h"
 #include "sampler/timers/cpu_account.h"
 #include "sampler/timers/cpu_trade.h"
@@ -43,6 +44,10 @@ public:
     void maintain();
     // Has the next `maintain` ask each thread's clock, to find those that are busy between the ticks.
     void look_for_missed_threads() { misses_time_ = true; }
+
+    // Adds the time, the thread and the stack from that native caller on, and puts it into the buffers, without waiting
+    // or allocating. False if it was lost.
+    bool sample_caller(const Registers& caller, const RawSample& sample);
 
     SampleBuffers& buffers() { return buffers_; }
     int64_t handler_cpu() const { return handler_cpu_; }
