@@ -1,9 +1,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/converted_kinds.h"
 #include "cli/filter_options.h"
 #include "cli/output.h"
+#include "profile/formats/converted_kinds.h"
 #include "profile/formats/writers.h"
 #include "profile/series.h"
 
@@ -52,7 +52,7 @@ int run_convert(const ConvertOptions& options) {
             std::filesystem::equivalent(file == "-" ? "/dev/stdin" : file, options.output, missing))
             throw UsageError("that would overwrite the profile {}; give another name", file);
     }
-    const Destination destination(options.output, converted_kind(format, options.output));
+    const Destination destination(options.output, profile::converted_kind(format, options.output));
     profile::Profile profile = load_filtered(options.files, options.filter, profile::Lines::wanted);
     const std::string event = keep_events(profile, options, format);
     if (!profile.epoch) profile.epoch = profile::epoch_of_files(options.files, time_span(profile));

@@ -2,9 +2,9 @@
 
 #include "base/destination.h"
 
-namespace perfgap::cli {
+namespace perfgap::profile {
 
 // What `convert` may replace when it writes "pprof", "jfr", "collapsed" or "speedscope" under this name.
 OutputKind converted_kind(std::string_view format, const Path& name);
 
-}  // namespace perfgap::cli
+}  // namespace perfgap::profile

@@ -1,4 +1,4 @@
-#include "cli/converted_kinds.h"
+#include "profile/formats/converted_kinds.h"
 
 #include <re2/re2.h>
 
@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "profile/formats/foreign.h"
 
-namespace perfgap::cli {
+namespace perfgap::profile {
 namespace {
 
 // It starts with a sample type, which names the first two strings.
@@ -18,7 +18,7 @@ bool is_converted_pprof(std::string_view content) {
 bool is_converted_jfr(std::string_view content) {
     static const RE2 timeless(R"(^[\x80-\xff]*[\x00-\x7f]\x00\x00\x00\x01)", RE2::Latin1);
     constexpr size_t metadata_offset_at = 24;
-    if (!profile::is_jfr(content) || content.size() < metadata_offset_at + 8) return false;
+    if (!is_jfr(content) || content.size() < metadata_offset_at + 8) return false;
     uint64_t offset = 0;
     for (const char byte : content.substr(metadata_offset_at, 8)) offset = offset << 8 | static_cast<uint8_t>(byte);
     return offset < content.size() && RE2::PartialMatch(std::string(content.substr(offset, 16)), timeless);
@@ -49,4 +49,4 @@ OutputKind converted_kind(std::string_view format, const Path& name) {
             }};
 }
 
-}  // namespace perfgap::cli
+}  // namespace perfgap::profile
