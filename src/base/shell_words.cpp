@@ -42,4 +42,10 @@ std::vector<ShellWord> split_words(const ShellWord& line) {
     return words;
 }
 
+std::string shell_quoted(std::string_view text) {
+    std::string quoted = "'";
+    for (const char letter : text) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
+    return quoted + '\'';
+}
+
 }  // namespace perfgap

@@ -21,4 +21,7 @@ ShellWord unsplit(std::string_view text);
 // Splits as a shell does, but takes a quote that is never closed for an apostrophe. Nothing is expanded.
 std::vector<ShellWord> split_words(const ShellWord& line);
 
+// As one word for a shell, whatever it holds.
+std::string shell_quoted(std::string_view text);
+
 }  // namespace perfgap

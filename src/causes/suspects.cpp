@@ -15,6 +15,9 @@ public:
         : question_(question),
           program_(natural.evidence, question.code),
           causes_(rank_causes(natural, nullptr, question).causes) {
+        const bool opens_with_method = !causes_.empty() && causes_[0].scope == Scope::method;
+        suspects_.is_settled = question.gap_is_shown ? opens_with_method && explained_share() >= 0.7
+                                                     : causes_.empty() && question.code.methods.empty();
         std::erase_if(causes_, [](const Cause& cause) { return cause.scope != Scope::method; });
         constexpr size_t most_causes = 4;
         causes_.resize(std::min(causes_.size(), most_causes));
@@ -42,10 +45,24 @@ public:
         const bool is_waiting =
             !causes_.empty() && causes_[0].is_wait() && causes_[0].delta() / question_.gap.value > 0.6;
         if (question_.basis > Basis::elapsed || is_waiting) suspects_.isolated.clear();
+        const auto is_other_change = [&](const std::string& name) {
+            return name != causes_[0].name && differs(program_.code_of(name)) &&
+                   sum_of(name, &FrameFacts::OfSide::on_stack) > 0;
+        };
+        suspects_.is_beyond_doubt = suspects_.is_settled && !causes_.empty() && differs(causes_[0].code) &&
+                                    causes_[0].where.empty() &&
+                                    std::ranges::none_of(callees_of(causes_[0].name), is_other_change);
         return std::move(suspects_);
     }
 
 private:
+    double explained_share() const {
+        double sum = 0;
+        for (const Cause& cause : causes_)
+            sum += cause.difference.significant && cause.scope == Scope::method ? cause.delta() : 0;
+        return sum / question_.gap.value;
+    }
+
     void count(const std::string& name) {
         if (!name.empty()) suspects_.counted.push_back(name);
     }

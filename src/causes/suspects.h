@@ -8,6 +8,8 @@ namespace perfgap::causes {
 struct Suspects {
     std::vector<std::string> isolated;  // to keep out of line
     std::vector<std::string> counted;
+    bool is_settled = false;       // methods explain the gap, or there is neither a gap nor anything to suspect
+    bool is_beyond_doubt = false;  // it is one changed method, whose time inlining cannot have taken from another such
 };
 
 Suspects choose_suspects(const Round& natural, const Question& question);

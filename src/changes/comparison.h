@@ -24,6 +24,7 @@ struct MethodChange {
     // `package.Class.<init>`) and fields as `package.Class.field`. Ruby: bare method names, constants, @variables, and
     // the arguments of require. A field that is written has "=" after its name.
     std::vector<std::string> gained, lost;
+    std::vector<std::string> diff;  // a few lines with their + or -, where the sides are revisions
 };
 
 struct Place {

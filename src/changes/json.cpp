@@ -8,7 +8,7 @@ namespace perfgap::changes {
 NLOHMANN_JSON_SERIALIZE_ENUM(MethodChange::State, {{MethodChange::changed, "changed"},
                                                    {MethodChange::added, "added"},
                                                    {MethodChange::removed, "removed"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MethodChange, state, line, size_a, size_b, gained, lost)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(MethodChange, state, line, size_a, size_b, gained, lost, diff)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, file, line, container, source, size, fields)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeComparison, methods, places)
 

@@ -5,6 +5,7 @@
 namespace perfgap::cli {
 
 void add_compare(Command& root);
+void add_bisect(Command& root);
 void add_report(Command& root);
 void add_stats(Command& root);
 void add_diff(Command& root);

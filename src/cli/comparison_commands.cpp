@@ -40,7 +40,7 @@ void add_report(Command& root) {
     struct ReportOptions {
         std::vector<std::string> directories;
         answers::VerdictRequest request;
-        OutputOptions output;
+        VerdictOutput output;
     };
     const auto options = std::make_shared<ReportOptions>();
     Command command =
@@ -61,7 +61,7 @@ void add_report(Command& root) {
 
 void add_stats(Command& root) {
     const auto options = std::make_shared<answers::StatsRequest>();
-    const auto output = std::make_shared<OutputOptions>();
+    const auto output = std::make_shared<VerdictOutput>();
     const auto direction = [options](bool higher) {
         return [options, higher](const std::string& metric) { options->higher_is_better[to_lower(metric)] = higher; };
     };

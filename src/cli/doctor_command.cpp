@@ -10,11 +10,11 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "cli/run_with_agent.h"
 #include "heap/take_dump.h"
 #include "os/counters/counters.h"
 #include "os/counters/sampled_counters.h"
 #include "os/machine.h"
+#include "os/processes/run_with_agent.h"
 #include "profile/load.h"
 
 namespace perfgap::cli {
@@ -92,8 +92,8 @@ Trial try_recording(const std::string& program, const std::string& argument, rec
     Trial trial;
     try {
         trial.exit_code =
-            run_with_agent({"sh", "-c", R"(exec "$0" "$1" >/dev/null 2>&1)", program, argument},
-                           {.recording = file, .events = recording::names_of(events_given_by(like), ",")});
+            os::run_with_agent({"sh", "-c", R"(exec "$0" "$1" >/dev/null 2>&1)", program, argument},
+                               {.recording = file, .events = recording::names_of(events_given_by(like), ",")});
         trial.recorded = profile::load_processes(file);
         if (trial.recorded.processes.empty())
             trial.failure = fmt::format("{} started no {} with the agent", command, runtime);

@@ -25,9 +25,9 @@ int main(int argc, char** argv) {
     survive_file_size_limit();
     try {
         return parse_and_run(argc, argv, [](Command& root) {
-            for (const auto add : {add_compare, add_report, add_stats, add_diff, add_convert, add_record, add_top,
-                                   add_callers, add_flame, add_memory, add_leaks, add_heap, add_jit, add_codecache,
-                                   add_doctor, add_manual, add_complete}) {
+            for (const auto add : {add_compare, add_bisect, add_report, add_stats, add_diff, add_convert, add_record,
+                                   add_top, add_callers, add_flame, add_memory, add_leaks, add_heap, add_jit,
+                                   add_codecache, add_doctor, add_manual, add_complete}) {
                 add(root);
             }
         });

@@ -9,7 +9,7 @@ namespace perfgap::cli {
 // Shows on standard error how an experiment goes: one line that is rewritten on a terminal, or else one per block.
 class Progress {
 public:
-    explicit Progress(std::string metric);
+    Progress();
     Progress(const Progress&) = delete;
     ~Progress() { clear(); }
 
@@ -21,7 +21,6 @@ private:
     void draw(const std::string& activity);
     void clear();
 
-    std::string metric_;
     bool on_terminal_;
     bool drawn_ = false;
     bool started_ = false;

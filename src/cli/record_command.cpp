@@ -9,9 +9,9 @@
 #include "cli/record_continuously.h"
 #include "cli/record_running_jvm.h"
 #include "cli/recording_output.h"
-#include "cli/run_with_agent.h"
 #include "os/attach/find_jvm.h"
 #include "os/machine.h"
+#include "os/processes/run_with_agent.h"
 #include "os/waiting.h"
 #include "profile/load.h"
 
@@ -82,7 +82,7 @@ void summarise(const Path& output) {
 int run_and_end_recording(const std::vector<std::string>& command, const os::AgentSettings& settings) {
     Descriptor file;
     const auto attend = [&] { os::attend_agents(file = os::open_recording(settings.recording)); };
-    const int exit_code = run_with_agent(command, settings, {.before = attend});
+    const int exit_code = os::run_with_agent(command, settings, {.before = attend});
     os::ask_agents_to_end(file);
     if (os::agents_are_writing(file)) tell_user("The command has left processes running; their recording ends here");
     if (!os::wait_until([&] { return !os::agents_are_writing(file); }, os::longest_wait_for_agents))

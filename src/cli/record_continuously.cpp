@@ -8,8 +8,8 @@
 #include "base/scratch_folder.h"
 #include "base/units.h"
 #include "cli/output.h"
-#include "cli/run_with_agent.h"
 #include "os/attach/attached_recording.h"
+#include "os/processes/run_with_agent.h"
 #include "os/waiting.h"
 #include "profile/load.h"
 
@@ -101,7 +101,7 @@ int record_command_continuously(const std::vector<std::string>& command, const o
     const auto take_spool = [&] {
         collector.recording().take_from(os::open_recording(collector.settings().recording));
     };
-    const int exit_code = run_with_agent(command, collector.settings(), {take_spool, [&] { collector.collect(); }});
+    const int exit_code = os::run_with_agent(command, collector.settings(), {take_spool, [&] { collector.collect(); }});
     collector.end();
     if (collector.recording().files().made() == 0 && !collector.has_failed()) {
         warn(

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "base/unit.h"
 #include "profile/profile.h"
 
 // What was run and measured: the content of a run directory. Nothing here holds a secret.
@@ -16,8 +17,9 @@ namespace perfgap::experiment {
 using Metrics = std::map<std::string, double>;
 
 struct Variant {
-    std::string name;     // "A", "B", ... unless a plan names them; the first is the baseline
-    std::string command;  // with secrets masked
+    std::string name;      // "A", "B", ... unless a plan names them; the first is the baseline
+    std::string command;   // with secrets masked
+    std::string revision;  // such as "main (1a2b3c4d)", if it was built from one
 };
 
 struct Machine {
@@ -61,6 +63,14 @@ enum class Doubt {
     left_running,
 };
 
+// One that the program scores itself. To all analyses it is an option set.
+struct Benchmark {
+    std::string source;  // the plan's option set whose launches run it
+    Unit unit = Unit::number;
+    bool higher_is_better = false;
+    std::set<std::string> sides;  // the variants that have it
+};
+
 // One start of one variant. In batch mode it is either timed or profiled. A server is timed, then profiled.
 struct Launch {
     int block = 0;
@@ -84,6 +94,15 @@ struct Launch {
     std::string started;      // ISO 8601, UTC
     double seconds = 0;       // all the time it took
 
+    // Until it is split into a launch for each.
+    struct OfBenchmark {
+        std::string name;
+        Benchmark kind;
+        Metrics metrics, calls;
+        std::optional<ProfiledPart> profiled;
+    };
+    std::vector<OfBenchmark> benchmarks;
+
     bool was_timed() const { return metrics.size() > metrics.count("live_heap"); }
 };
 
@@ -92,6 +111,7 @@ struct Suspects {
     std::vector<std::string> isolated;  // kept out of line in `profiles` launches of each variant
     std::vector<std::string> counted;   // in one more launch of each
     int profiles = 0;
+    bool is_settled = false;  // more profiles would find nothing more; not stored
 
     // With no method to follow up, the profiles are of a server's start.
     bool are_of_start() const { return isolated.empty() && counted.empty() && profiles > 0; }
@@ -114,16 +134,26 @@ struct Experiment {
     std::vector<Variant> variants;
     std::vector<std::string> option_sets{""};
     std::string primary_metric;
+    std::vector<std::string> more_metrics;  // that count as primary too, but are explained only if it shows no gap
     bool metric_was_named = false;
     double margin = 0.01;
     double confidence = 0.95;
     bool stopped_by_precision = false;    // the number of blocks depended on their spread
+    bool sequential = false;              // it depended on the gap
     int extensions = 0;                   // times that more blocks were added after a verdict could have been seen
     std::set<std::string> failed_sides;   // of launches whose blocks were lost
     std::vector<Launch> launches;         // of complete blocks only
     std::vector<std::string> shortfalls;  // why these runs are not all, or not of the present code; not stored
     std::vector<FollowUp> follow_ups;
-    std::string code_comparison;  // JSON: how the code of the sides differs
+    std::string code_comparison;                  // JSON: how the code of the sides differs
+    std::map<std::string, Benchmark> benchmarks;  // by option set
+    bool runs_jmh = false;
+
+    bool is_per_operation() const { return server || !benchmarks.empty(); }
+    const std::string& source_of(const std::string& option_set) const;
+    void add_benchmark(const std::string& name, const Benchmark& kind, const std::string& side);
+    // One, or several with commas between.
+    void name_metrics(std::string_view list);
 };
 
 }  // namespace perfgap::experiment

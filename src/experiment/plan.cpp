@@ -87,8 +87,9 @@ void check_batch(const Program& variant) {
 
 void check_metric(const Plan& plan) {
     const std::vector<std::string> batch{
-        "wall",         "cpu",     "peak_rss",     "context_switches", "compile_cpu",
-        "compilations", "gc_time", "gc_pause_max", "allocated",        "allocated_objects"};
+        "wall",         "cpu",        "peak_rss",         "context_switches", "compile_cpu",
+        "compilations", "gc_time",    "gc_pause_max",     "allocated",        "allocated_objects",
+        "score",        "cpu_per_op", "allocated_per_op", "gc_time_per_op"};
     const std::vector<std::string> server{"throughput",
                                           "latency",
                                           "latency_p99",
@@ -103,15 +104,22 @@ void check_metric(const Plan& plan) {
                                           "allocated_per_op",
                                           "allocated_objects_per_op"};
     std::vector<std::string> known = plan.server() ? server : batch;
-    if (plan.metric == "live_heap" && (!plan.profile || plan.profile_runs == 0))
+    if (plan.judges("live_heap") && (!plan.profile || plan.profile_runs == 0))
         throw UsageError("live_heap is measured in the launches that are profiled, so it needs those");
     known.emplace_back("live_heap");
     const std::vector<std::string> counted = counted_metric_names(plan.counters.value(), plan.server());
     known.insert(known.end(), counted.begin(), counted.end());
     for (const Program& helper : plan.helpers) known.push_back(helper.name + (plan.server() ? ".cpu_per_op" : ".cpu"));
-    if (plan.metric && std::ranges::find(known, *plan.metric) == known.end()) {
-        throw UsageError("there is no metric '{}'; use one of {}", *plan.metric, fmt::join(known, ", "));
+    for (const std::string& metric : plan.metrics()) {
+        if (std::ranges::count(known, metric) == 0)
+            throw UsageError("there is no metric '{}'; use one of {}", metric, fmt::join(known, ", "));
     }
+    if (!plan.score_pattern.empty() && !plan.goes_by_scores())
+        throw UsageError(
+            "with a score, the metrics are score, cpu_per_op, allocated_per_op and gc_time_per_op, and there is no "
+            "--load");
+    if (plan.higher_is_better && plan.score_pattern.empty())
+        throw UsageError("which way is better can be said only of the score of --score-pattern");
 }
 
 template <typename Named>
@@ -183,6 +191,21 @@ std::string parse_ready_url(const std::string& text) {
             "the URL must be like http://127.0.0.1:{{port}}/health; for https, wait for the port or the log");
     }
     return text;
+}
+
+std::vector<std::string> Plan::metrics() const {
+    std::vector<std::string> names;
+    if (!metric) return names;
+    for (const std::string_view name : split(*metric, ',')) names.emplace_back(trim(name));
+    return names;
+}
+
+bool Plan::judges(std::string_view name) const { return std::ranges::count(metrics(), name) > 0; }
+
+bool Plan::goes_by_scores() const {
+    return !server() && std::ranges::all_of(metrics(), [](const std::string& name) {
+        return name == "score" || name.ends_with("_per_op");
+    });
 }
 
 bool takes_a_port(const Program& program) {

@@ -30,7 +30,8 @@ struct Program {
     std::string stop;
     int port = 0;  // 0 for a free one at each start
     Readiness ready;
-    bool per_launch = false;  // a helper that is started afresh for each launch
+    std::string commit, revision;  // if `directory` holds a build; the second is for people
+    bool per_launch = false;       // a helper that is started afresh for each launch
 };
 
 struct OptionSet {
@@ -62,6 +63,8 @@ struct Hooks {
 struct StoppingRule {
     std::optional<int> runs;
     std::optional<double> budget, precision;
+
+    bool is_given() const { return runs || budget || precision; }
 };
 
 struct Plan {
@@ -84,11 +87,23 @@ struct Plan {
     std::string events{default_events};
     std::optional<double> timeout;
     std::optional<uint32_t> seed;
-    std::optional<std::string> metric;
+    std::optional<std::string> metric;  // or several, with commas between
     std::optional<double> margin;
+    std::optional<double> tolerated;  // the loss that a gate lets pass
+    std::string score_pattern;
+    std::optional<bool> higher_is_better;  // of that score
+    std::string only_benchmark;            // of JMH's
+    std::string build;                     // that made the variants' revisions
 
-    bool server() const { return !load.command.empty() || metric == "time_to_ready"; }
-    bool is_about_memory() const { return metric == "peak_rss" || metric == "live_heap"; }
+    std::vector<std::string> metrics() const;
+    bool judges(std::string_view name) const;
+    bool server() const { return !load.command.empty() || judges("time_to_ready"); }
+    bool is_about_memory() const { return judges("peak_rss") || judges("live_heap"); }
+    // What a server holds may have been made at its start, so then it is sampled from there on, and not timed.
+    bool profiles_what_it_times() const { return server() && !is_about_memory(); }
+    // If the commands turn out to print any.
+    bool goes_by_scores() const;
+    bool needs_scores() const { return goes_by_scores() && metric; }
     // The servers get no load, so only follow-up launches have something to profile.
     bool only_starts() const { return server() && load.command.empty(); }
 };

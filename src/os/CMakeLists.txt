@@ -1,2 +1,3 @@
 perfgap_library(os perfgap_base perfgap_recording perf_event_names)
+target_link_libraries(perfgap_os PRIVATE PkgConfig::edit)
 add_dependencies(perfgap_os perfgap_jvm perfgap_ruby perfgap_loader)

@@ -63,6 +63,7 @@ struct Finding {
     std::string share, amount, title;  // "95%", "+290 ms (255 to 325)", and what it is
     std::vector<std::string> reasons;
     Tone tone = Tone::plain;
+    std::vector<std::string> diff;  // lines of code, each after its + or -
 
     // For a page.
     std::string symbol;  // its frames in the flame graph

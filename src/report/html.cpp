@@ -39,6 +39,12 @@ std::string source_markup(const Finding::Source& source) {
     return out.empty() ? "" : fmt::format("<details><summary>Source</summary><pre>{}</pre></details>\n", out);
 }
 
+std::string escape_lines(const std::vector<std::string>& lines) {
+    std::string out;
+    for (const std::string& line : lines) out += escape_html(line) + '\n';
+    return out;
+}
+
 // The script makes a link to the flame graph of each `data-symbol`.
 std::string findings_markup(const std::vector<Finding>& findings) {
     std::string out;
@@ -47,6 +53,7 @@ std::string findings_markup(const std::vector<Finding>& findings) {
                            escape_html(finding.symbol), escape_html(finding.share), css_class(finding.tone),
                            escape_html(finding.amount + (finding.amount.empty() ? "" : " \u00b7 ") + finding.title));
         for (const std::string& reason : finding.reasons) out += fmt::format("<p>{}</p>\n", escape_html(reason));
+        if (!finding.diff.empty()) out += fmt::format("<pre>{}</pre>\n", escape_lines(finding.diff));
         out += source_markup(finding.source) + "</div></li>\n";
     }
     return out.empty() ? "" : fmt::format("<ol class=\"findings\">\n{}</ol>\n", out);

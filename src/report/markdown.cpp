@@ -90,6 +90,11 @@ void append_opening(std::string& out, const Document& document) {
     for (const Finding& finding : document.findings) {
         out += fmt::format("- **{}**\n", prose(finding.heading()));
         for (const std::string& reason : finding.reasons) out += fmt::format("  - {}\n", prose(reason));
+        // Each line begins with its sign, so none can end the block.
+        if (!finding.diff.empty()) out += "  ```diff\n";
+        for (const std::string& line : finding.diff)
+            out += fmt::format("  {}{}\n", line.starts_with('-') ? '-' : '+', printable(line.substr(!line.empty())));
+        if (!finding.diff.empty()) out += "  ```\n";
     }
     if (!document.findings.empty()) out += '\n';
     for (const std::string& sentence : document.closing) out += prose(sentence) + "\n\n";

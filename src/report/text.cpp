@@ -101,6 +101,11 @@ public:
             paragraph(finding.amount + (finding.amount.empty() ? "" : "  ") + finding.title, style_of(finding.tone),
                       share_width > 0 ? indent : 0);
             for (const std::string& reason : finding.reasons) paragraph(reason, "", indent);
+            for (const std::string& line : finding.diff) {
+                out_.append(indent + gutter, ' ');
+                styled(printable(line), faint);
+                end_line();
+            }
         }
     }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "experiment/running/schedule.h"
+#include "experiment/running/sequential.h"
 
 // Whole experiments on simulated machines, with the real order of launches, stopping rules and verdicts.
 namespace perfgap::experiment {
@@ -35,17 +35,20 @@ public:
     Judgement run(const Rule& rule) {
         Plan plan{.stopping = rule.stopping};
         experiment_.stopped_by_precision = plan.stopping.precision.has_value();
+        experiment_.sequential = !plan.stopping.is_given();
         while (true) {
             while (wants_more(plan)) run_block();
             Judgement judgement = judge(experiment_).front();
             if (judgement.verdict != Verdict::unknown || experiment_.extensions == rule.extensions) return judgement;
             ++experiment_.extensions;
+            experiment_.sequential = false;
             plan.stopping.runs = 2 * tally_.timed_blocks;
         }
     }
 
 private:
     bool wants_more(const Plan& plan) const {
+        if (experiment_.sequential) return sequential_outlook(plan, experiment_, tally_, {}).timed > 0;
         const auto precision = plan.stopping.precision;
         return outlook(plan, tally_, precision ? current_standing(experiment_, *precision) : std::nullopt, false)
                    .timed > 0;
@@ -83,19 +86,22 @@ private:
     bool loaded_ = false;
 };
 
-void check(const Rule& rule) {
+void check(const Rule& rule, double gap = 0.04) {
     for (const Machine& machine :
          {Machine{"launch effects"}, Machine{"drift", 0.03, 0.004, 0.02}, Machine{"outliers", 0.04, 0, 0, 0.05},
           Machine{"everything", 0.04, 0.002, 0.02, 0.05, 0.1}}) {
         int covered = 0, false_verdicts = 0;
+        double blocks = 0;
         for (uint32_t seed = 0; seed < experiments; ++seed) {
-            const stats::Interval interval = SimulatedRun(machine, 0.04, seed).run(rule).interval;
-            covered += interval.low <= 0.04 && interval.high >= 0.04 ? 1 : 0;
-            const Verdict verdict = SimulatedRun(machine, 0, experiments + seed).run(rule).verdict;
+            const Judgement judgement = SimulatedRun(machine, gap, seed).run(rule);
+            covered += judgement.interval.low <= gap && judgement.interval.high >= gap ? 1 : 0;
+            blocks += static_cast<double>(judgement.change.runs) / experiments;
+            const Verdict verdict =
+                (gap == 0 ? judgement : SimulatedRun(machine, 0, experiments + seed).run(rule)).verdict;
             false_verdicts += verdict == Verdict::better || verdict == Verdict::worse ? 1 : 0;
         }
-        fmt::print("{}, {}: {:.1f}% covered, {:.1f}% false verdicts\n", rule.name, machine.name,
-                   100.0 * covered / experiments, 100.0 * false_verdicts / experiments);
+        fmt::print("{}, {}, a gap of {}: {:.1f}% covered in {:.1f} blocks, {:.1f}% false verdicts\n", rule.name,
+                   machine.name, gap, 100.0 * covered / experiments, blocks, 100.0 * false_verdicts / experiments);
         EXPECT_GE(covered, 0.94 * experiments) << machine.name;
         EXPECT_LE(false_verdicts, 0.05 * experiments) << machine.name;
     }
@@ -104,7 +110,11 @@ void check(const Rule& rule) {
 }  // namespace
 
 TEST(Coverage, HoldsWithThreeRuns) { check({"3 runs", {.runs = 3}}); }
-TEST(Coverage, HoldsWithTheDefaultRuns) { check({"10 runs", {}}); }
+TEST(Coverage, HoldsWithTenRuns) { check({"10 runs", {.runs = 10}}); }
+TEST(Coverage, HoldsByDefaultWhateverTheGap) {
+    for (const double gap : {0.0, 0.04, 0.15, 0.3}) check({"default", {}}, gap);
+}
+TEST(Coverage, HoldsWhenTheDefaultIsExtended) { check({"default, extended", {}, 1}); }
 TEST(Coverage, HoldsUnderABudget) { check({"budget", {.budget = 25}}); }
 TEST(Coverage, HoldsUnderAPrecision) { check({"precision", {.runs = 30, .precision = 0.04}}); }
 TEST(Coverage, HoldsWhenUnknownVerdictsAreExtended) { check({"extended twice", {.runs = 5}, 2}); }

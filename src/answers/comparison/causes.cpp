@@ -29,6 +29,11 @@ std::array<report::Cell, 2> calls_cells(const std::optional<causes::Calls>& call
     return {report::number(calls->a), report::number(calls->b)};
 }
 
+std::vector<std::string> diff_of(const Cause& cause, const CausesView& view) {
+    const auto change = view.question.code.methods.find(cause.name);
+    return change != view.question.code.methods.end() ? change->second.diff : std::vector<std::string>();
+}
+
 report::Table causes_table(const CausesView& view) {
     using enum report::Audience;
     constexpr std::array kinds{"",        "cpu",     "allocation", "exception", "lock",   "gc",
@@ -50,7 +55,8 @@ report::Table causes_table(const CausesView& view) {
                                     {"file"},
                                     {"line"},
                                     {"calls_a", "calls in " + view.a_name},
-                                    {"calls_b", "calls in " + view.b_name}}};
+                                    {"calls_b", "calls in " + view.b_name},
+                                    {"diff", "", scripts}}};
     for (const Cause& cause : view.ranking.causes) {
         const report::EstimateCells change = view.cells_of(cause.difference.delta);
         const std::optional<double> share = view.share_of(cause.delta());
@@ -61,7 +67,8 @@ report::Table causes_table(const CausesView& view) {
                               share ? report::percent(*share) : report::Cell{},
                               cause.code == Code::unknown ? report::Cell{} : report::flag(differs(cause.code)),
                               optional_text(cause.file),
-                              cause.line > 0 ? report::Cell{int64_t{cause.line}} : report::Cell{}, calls_a, calls_b});
+                              cause.line > 0 ? report::Cell{int64_t{cause.line}} : report::Cell{}, calls_a, calls_b,
+                              optional_text(fmt::format("{}", fmt::join(diff_of(cause, view), "\n")))});
     }
     return table;
 }
@@ -243,7 +250,10 @@ report::Document causes_section(const CausesView& view) {
         section.headline.push_back(std::move(sentence));
     for (const Cause* cause : shown) {
         const size_t most_reasons = cause == shown.front() ? 4 : (shown.size() > 2 ? 1 : 2);
-        section.findings.push_back(finding_of(*cause, view, most_reasons));
+        report::Finding& finding = section.findings.emplace_back(finding_of(*cause, view, most_reasons));
+        finding.diff = diff_of(*cause, view);
+        if (cause != shown.front())
+            finding.diff.resize(std::min<size_t>(finding.diff.size(), shown.size() > 2 ? 0 : 2));
     }
     if (!shown.empty() && !section.findings.front().share.empty()) add_rest(section.findings, shown, view);
     if (std::string sentence = code_sentence(view); !sentence.empty()) section.closing.push_back(std::move(sentence));

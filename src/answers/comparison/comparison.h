@@ -22,6 +22,7 @@ struct Verdicts {
     report::Document document;
     std::optional<experiment::GateResult::Outcome> gate;
     bool run_failed = false;
+    std::vector<experiment::Judgement> judgements;
 };
 
 // Overrides the experiment's own standards with those that were asked for.

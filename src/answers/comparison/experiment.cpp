@@ -48,9 +48,27 @@ void check_primary_was_measured(const Experiment& experiment) {
     for (const experiment::Launch& launch : experiment.launches) {
         for (const auto& [name, value] : launch.metrics) measured.insert(name);
     }
-    if (measured.empty() || measured.contains(experiment.primary_metric)) return;
-    throw UsageError("the metric '{}' was not measured; there are: {}", experiment.primary_metric,
-                     fmt::join(measured, ", "));
+    std::vector<std::string> wanted = experiment.more_metrics;
+    wanted.push_back(experiment.primary_metric);
+    for (const std::string& metric : wanted) {
+        if (!measured.empty() && !measured.contains(metric))
+            throw UsageError("the metric '{}' was not measured; there are: {}", metric, fmt::join(measured, ", "));
+    }
+    if (pairings_of(experiment).empty()) throw Error("the commands have no benchmark in common");
+}
+
+void add_sides(report::Document& document, const Experiment& experiment) {
+    std::vector<std::string> revisions;
+    for (const experiment::Variant& variant : experiment.variants) {
+        document.sides.push_back({.title = variant.name, .cell = report::text(variant.command)});
+        if (!variant.revision.empty()) revisions.push_back(fmt::format("{} is {}", variant.name, variant.revision));
+    }
+    if (!revisions.empty()) document.closing.push_back(fmt::format("{}.", fmt::join(revisions, ", and ")));
+    for (const auto& [name, benchmark] : experiment.benchmarks) {
+        if (benchmark.sides.size() < experiment.variants.size())
+            document.warnings.push_back(
+                fmt::format("only {} has the benchmark {}", fmt::join(benchmark.sides, " and "), name));
+    }
 }
 
 void say(std::vector<std::string>& sentences, std::string sentence) {
@@ -95,6 +113,8 @@ public:
         section.tables.push_back(settings_table(differences_, pairing, runtime_words(experiment)));
     }
 
+    const Judgement& subject() const { return subject_; }
+
     report::Document section;
     std::string main_cause;  // empty unless it is significant
 
@@ -113,14 +133,14 @@ private:
         const std::vector<profile::EventChange> changes = compare_events(events, alpha_);
         const stats::Estimate sampled{.value = attribution.total_b - attribution.total_a};
         const bool per_request = experiment_.server && subject.series.metric != "time_to_ready";
-        section =
-            why_section({ranking, question, pairing_.a, pairing_.b, pairing_.name, subject.series.traits.unit,
-                         question.to_metric, per_request ? " per request" : "", with_figures_},
-                        {natural.evidence.costs, attribution, std::isnan(cpu_change.value) ? sampled : cpu_change,
-                         per_request ? "CPU per request" : "CPU time", pairing_.a, pairing_.b, pairing_.name, alpha_},
-                        &changes, with_figures_);
+        const std::string per = per_request ? " per request" : (experiment_.benchmarks.empty() ? "" : " per operation");
+        section = why_section({ranking, question, pairing_.a, pairing_.b, pairing_.name, subject.series.traits.unit,
+                               question.to_metric, per, with_figures_},
+                              {natural.evidence.costs, attribution, std::isnan(cpu_change.value) ? sampled : cpu_change,
+                               per.empty() ? "CPU time" : "CPU" + per, pairing_.a, pairing_.b, pairing_.name, alpha_},
+                              &changes, with_figures_);
         shows_causes_ = !section.findings.empty();
-        if (&subject != &primary_) section.headline.insert(section.headline.begin(), other_gap_sentence(subject));
+        if (!subject.series.primary) section.headline.insert(section.headline.begin(), other_gap_sentence(subject));
         section.summary.push_back({"explained_metric", "", report::text(subject.series.metric)});
         if (const auto parts = divide_elapsed_time(natural); !parts.empty()) {
             const experiment::Series whole = per_request ? series_of(experiment_, pairing_, "latency") : subject.series;
@@ -182,22 +202,49 @@ private:
     std::array<std::vector<codecache::Sketch>, 2> layouts_;
 };
 
-// One pairing is told in full. Several are ranked in a table.
+// The weightiest causes of the few benchmarks that changed most, each under its benchmark's name.
+void add_causes_of_suite(report::Document& document,
+                         std::vector<std::pair<const Judgement*, report::Document>> changed) {
+    constexpr size_t most = 3;
+    std::ranges::stable_sort(changed, std::greater{}, [](const auto& one) {
+        return std::pair(one.first->verdict == experiment::Verdict::worse, std::abs(one.first->change.effect.value));
+    });
+    for (auto& [subject, section] : std::span(changed).first(std::min(changed.size(), most))) {
+        if (section.findings.empty()) continue;
+        report::Finding& finding = document.findings.emplace_back(std::move(section.findings.front()));
+        finding.title += fmt::format(" [{}]", subject->series.benchmark);
+        finding.reasons.resize(std::min<size_t>(finding.reasons.size(), 1));
+        finding.diff.resize(std::min<size_t>(finding.diff.size(), 2));
+    }
+}
+
+void tell_in_full(report::Document& document, report::Document section) {
+    std::ranges::move(section.headline, std::back_inserter(document.headline));
+    document.summary = std::move(section.summary);
+    document.findings = std::move(section.findings);
+    document.closing = std::move(section.closing);
+}
+
+// One pairing is told in full, as is the one benchmark of a suite that changed. Several are ranked in a table.
 void report_pairings(report::Document& document, const Experiment& experiment, std::span<const Judgement> judgements,
                      bool with_figures, experiment::RecordingWarnings& warnings) {
     const std::vector<experiment::Pairing> pairings = pairings_of(experiment);
-    document.headline = verdict_sentences(judgements, experiment.margin, "comparisons");
+    const bool is_suite = !experiment.benchmarks.empty();
+    document.headline = verdict_sentences(judgements, experiment.margin, is_suite ? "benchmarks" : "comparisons");
     std::map<std::string, std::string> main_causes;
+    std::vector<std::pair<const Judgement*, report::Document>> told;
     for (const experiment::Pairing& pairing : pairings) {
         PairingReport one(experiment, pairing, judgements, with_figures, warnings);
         if (!one.main_cause.empty()) main_causes[pairing.name] = one.main_cause;
         for (report::Table& table : one.section.tables) add_rows(document.tables, std::move(table));
         std::ranges::move(one.section.figures, std::back_inserter(document.figures));
-        if (pairings.size() > 1) continue;
-        std::ranges::move(one.section.headline, std::back_inserter(document.headline));
-        document.summary = std::move(one.section.summary);
-        document.findings = std::move(one.section.findings);
-        document.closing = std::move(one.section.closing);
+        if (pairings.size() == 1 || (is_suite && differs(one.subject())))
+            told.emplace_back(&one.subject(), std::move(one.section));
+    }
+    if (told.size() == 1) {
+        tell_in_full(document, std::move(told.front().second));
+    } else {
+        add_causes_of_suite(document, std::move(told));
     }
     std::ranges::for_each(document.tables, drop_benchmark_if_single);
     if (pairings.size() > 1) document.tables.push_back(ranking_table(judgements, main_causes, experiment.confidence));
@@ -206,8 +253,7 @@ void report_pairings(report::Document& document, const Experiment& experiment, s
 }  // namespace
 
 void apply(const VerdictRequest& request, experiment::Experiment& experiment) {
-    experiment.primary_metric = request.metric.value_or(experiment.primary_metric);
-    experiment.metric_was_named = experiment.metric_was_named || request.metric;
+    if (request.metric) experiment.name_metrics(*request.metric);
     experiment.margin = request.margin.value_or(experiment.margin);
     experiment.confidence = request.confidence.value_or(experiment.confidence);
 }
@@ -234,8 +280,7 @@ Verdicts judge_experiment(Experiment experiment, const VerdictRequest& request, 
     document.tables.push_back(variants_table(experiment));
     document.tables.push_back(launches_table(experiment));
     for (report::Table& table : document.tables) table.detail = table.key != "ranking" && table.key != "cold_starts";
-    for (const experiment::Variant& variant : experiment.variants)
-        document.sides.push_back({.title = variant.name, .cell = report::text(variant.command)});
+    add_sides(document, experiment);
 
     const auto is_undecided = [](const Judgement& j) { return j.series.primary && j.more_runs; };
     if (!experiment.side_by_side && std::ranges::any_of(judgements, is_undecided)) {

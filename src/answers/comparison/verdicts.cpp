@@ -174,16 +174,21 @@ report::Table ranking_table(std::span<const Judgement> judgements, const std::ma
     using enum Audience;
     std::vector<const Judgement*> ranked;
     for (const Judgement& judgement : judgements) {
-        if (judgement.series.primary) ranked.push_back(&judgement);
+        if (judgement.series.primary && judgement.series.metric == judgements.front().series.metric)
+            ranked.push_back(&judgement);
     }
-    std::ranges::stable_sort(ranked, {}, [](const Judgement* judgement) {
+    // Scores of different benchmarks cannot be set against each other.
+    const bool is_suite = ranked.front()->series.metric == "score";
+    std::ranges::stable_sort(ranked, {}, [&](const Judgement* judgement) {
+        const double loss = judgement->change.fraction * (judgement->series.traits.higher_is_better ? -1 : 1);
+        if (is_suite) return std::isnan(loss) ? stats::infinity : -loss;
         const double mean = stats::summarize(judgement->series.b).mean;
         return std::isnan(mean) ? stats::infinity : (judgement->series.traits.higher_is_better ? -mean : mean);
     });
     const Series& first = ranked.front()->series;
     report::Table table{.key = "ranking",
-                        .title = "Best first",
-                        .columns = {{"benchmark", "comparison"},
+                        .title = is_suite ? "Largest loss first" : "Best first",
+                        .columns = {{"benchmark", is_suite ? "benchmark" : "comparison"},
                                     {"b", first.traits.label},
                                     {"a", "of " + first.a_name},
                                     {"change_pct", "change"},
@@ -296,7 +301,8 @@ Verdicts with_gate(report::Document document, std::span<const Judgement> judgeme
                    std::span<const experiment::Obstacle> obstacles, const VerdictRequest& request, double alpha,
                    bool metric_was_named) {
     using experiment::GateResult;
-    if (!request.fail_if_worse) return {std::move(document)};
+    if (!request.fail_if_worse)
+        return {.document = std::move(document), .judgements = {judgements.begin(), judgements.end()}};
     const GateResult gate = check_gate(judgements, obstacles, {*request.fail_if_worse, alpha, metric_was_named});
     const char* outcome =
         gate.outcome == GateResult::passed ? "passed" : (gate.outcome == GateResult::failed ? "failed" : "undecided");
@@ -305,7 +311,10 @@ Verdicts with_gate(report::Document document, std::span<const Judgement> judgeme
     const bool is_said =
         judgements.front().series.flaw == gate.reason && document.headline.size() == 1 && document.closing.empty();
     document.closing.push_back(fmt::format("Gate {}{}.", outcome, is_said ? ", for that reason" : ": " + gate.reason));
-    return {std::move(document), gate.outcome, std::ranges::any_of(obstacles, &experiment::Obstacle::is_failure)};
+    return {std::move(document),
+            gate.outcome,
+            std::ranges::any_of(obstacles, &experiment::Obstacle::is_failure),
+            {judgements.begin(), judgements.end()}};
 }
 
 void drop_benchmark_if_single(report::Table& table) {

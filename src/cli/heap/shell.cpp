@@ -7,9 +7,9 @@
 
 #include "answers/heap/cells.h"
 #include "cli/heap/commands.h"
-#include "cli/heap/line_editor.h"
 #include "cli/output.h"
 #include "heap/sql/database.h"
+#include "os/line_editor.h"
 #include "os/waiting.h"
 
 namespace perfgap::cli {
@@ -68,7 +68,7 @@ public:
     explicit HeapShell(const ShellOptions& options)
         : options_(options),
           dump_(opened(options.dump.starts_with('-') ? "./" + options.dump : options.dump)),
-          editor_("heap_history", [this](auto before, auto word) { return completions(before, word); }) {}
+          editor_("heap_history", [this](auto before, auto word) { return completions(before, word); }, warn) {}
 
     // A script goes on after a failure, and ends with the code of the last one.
     int run() {
@@ -182,7 +182,7 @@ private:
     const ShellOptions& options_;
     std::shared_ptr<answers::HeapDump> dump_;
     std::vector<Command::Listing> commands_ = commands_on_a_dump();
-    LineEditor editor_;
+    os::LineEditor editor_;
 };
 
 }  // namespace

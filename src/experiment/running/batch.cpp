@@ -5,6 +5,8 @@
 #include "base/units.h"
 #include "experiment/running/counted_events.h"
 #include "experiment/running/program_signs.h"
+#include "experiment/scores/jmh_forks.h"
+#include "experiment/scores/scores.h"
 #include "os/machine.h"
 #include "os/waiting.h"
 #include "profile/load.h"
@@ -21,7 +23,7 @@ struct RunningLaunch {
     std::optional<os::Spinner> stand_in;
     bool ended = false;
     os::RunQueueMeter run_queue;
-    double last_reading = 0;
+    double last_reading = 0, last_look_for_jmh = 0;
     Metrics helpers_cpu;  // at the start
 };
 
@@ -56,6 +58,10 @@ bool has_ended(RunningLaunch& run) {
     if (state.ended) return true;
     run.setup->check_alive();
     job.check_time();
+    if (run.setup->shared.seeks_jmh && os::now() - std::max(run.last_look_for_jmh, job.started()) > 0.2) {
+        if (has_jmh_fork(job)) throw FoundJmh();
+        run.last_look_for_jmh = os::now();
+    }
     if (state.command_exited && std::min(job.idle_seconds(), os::now() - state.last_exit) >= daemon_idle_seconds) {
         stop_daemons(run);
     }
@@ -89,15 +95,46 @@ void wait_for_all(std::vector<RunningLaunch>& runs) {
     for (RunningLaunch& run : runs) run.stand_in.reset();
 }
 
+// Ruby's counters other than its CPU time are read too seldom to be divided among its benchmarks.
+Launch::OfBenchmark measure_benchmark(const LaunchSetup& setup, const Score& score, const profile::Profile& recorded) {
+    Launch::OfBenchmark part{score.benchmark, score.kind};
+    if (setup.task.timed) part.metrics["score"] = score.value;
+    const profile::Counters counters = profile::counters_within(recorded, score.measured);
+    if (!(score.operations > 0) || !counters.contains("cpu")) return part;
+    part.calls = setup.calls_in(recorded, score.measured, score.operations);
+    if (setup.task.profiled)
+        part.profiled = {setup.task.recording, score.measured, score.operations, counters.at("cpu")};
+    const bool is_jvm = setup.launch.jvms.front().runtime.kind().is_jvm;
+    for (const std::string name : {"cpu", "allocated", "gc_time"}) {
+        if (setup.task.timed && counters.contains(name) && (is_jvm || name == "cpu"))
+            part.metrics[name + "_per_op"] = counters.at(name) / score.operations;
+    }
+    return part;
+}
+
+// False if the program does not score itself.
+bool measure_benchmarks(LaunchSetup& setup, Job& job, const profile::Profile& recorded) {
+    const Plan& plan = setup.shared.plan;
+    for (const Score& score : read_scores(plan, job.timed_output(), job.state()))
+        setup.launch.benchmarks.push_back(measure_benchmark(setup, score, recorded));
+    if (!setup.launch.benchmarks.empty()) return true;
+    if (!plan.score_pattern.empty()) throw job.failure("printed no number that --score-pattern matches");
+    if (plan.needs_scores())
+        throw job.failure("printed no score of JMH or benchmark-ips; for another, give --score-pattern");
+    return false;
+}
+
 void measure(LaunchSetup& setup, Job& job, const Metrics& helpers_before) {
     const os::TreeState state = job.state();
     const profile::Profile recorded = setup.read_recording();
     Launch& launch = setup.launch;
     const std::string output = job.output();
     launch.failure_signs = failure_signs(output, recorded.processes);
-    if (reports_a_rate(output, recorded.processes)) launch.doubts.push_back(Doubt::reports_rate);
     std::ranges::copy(job.programs(), std::back_inserter(launch.used_paths));
-    if (setup.task.counts()) return setup.read_calls(recorded, {}, 1);
+    if (measure_benchmarks(setup, job, recorded)) return;
+    if (reports_a_rate(output, recorded.processes)) launch.doubts.push_back(Doubt::reports_rate);
+    launch.calls = setup.calls_in(recorded, {}, 1);
+    if (setup.task.counts()) return;
     if (!launch.jvms.empty()) setup.read_memory(recorded);
     if (setup.task.profiled) {
         if (!launch.jvms.empty()) launch.profiled = {.recording = setup.task.recording, .cpu_seconds = state.cpu};

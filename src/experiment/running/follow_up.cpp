@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "experiment/running/setup.h"
+#include "experiment/scores/scores.h"
 #include "os/waiting.h"
 
 namespace perfgap::experiment {
@@ -11,16 +12,17 @@ namespace {
 
 using Round = std::vector<Task>;  // one launch of each variant
 
-bool belongs_to(const Launch& launch, const Plan& plan, const Task& task) {
+bool belongs_to(const Launch& launch, const Plan& plan, const Experiment& experiment, const Task& task) {
     return launch.variant == plan.variants[task.variant].name &&
-           launch.option_set == plan.option_sets[task.option_set].name;
+           experiment.source_of(launch.option_set) == plan.option_sets[task.option_set].name;
 }
 
 // That of the ordinary launches with the profiler on; 0 if the task's command starts no JVM or Ruby.
 double expected_seconds(const Plan& plan, const Experiment& experiment, const Task& task) {
     double seconds = 0, count = 0;
     for (const Launch& launch : experiment.launches) {
-        if ((task.until_ready ? launch.jvms.empty() : !launch.profiled) || !belongs_to(launch, plan, task)) continue;
+        if ((task.until_ready ? launch.jvms.empty() : !launch.profiled) || !belongs_to(launch, plan, experiment, task))
+            continue;
         const double under_load = task.until_ready && !launch.load.empty() ? launch.load.back().seconds : 0;
         seconds += std::max(launch.seconds - under_load, 1e-9);
         ++count;
@@ -74,7 +76,7 @@ void check_like_the_others(const Plan& plan, const Experiment& experiment, const
         throw Error("too many requests to {} failed", role_of(plan, task));
     for (const std::string& sign : launch.failure_signs) {
         const auto shows_it = [&](const Launch& other) {
-            return belongs_to(other, plan, task) && std::ranges::count(other.failure_signs, sign) > 0;
+            return belongs_to(other, plan, experiment, task) && std::ranges::count(other.failure_signs, sign) > 0;
         };
         if (std::ranges::none_of(experiment.launches, shows_it)) throw Error("{} had {}", role_of(plan, task), sign);
     }
@@ -92,7 +94,7 @@ bool may_launch(const Plan& plan, const Manifest& manifest) {
 
 std::vector<FollowUp> launch_follow_ups(const Plan& plan, Store& store, const Executor& execute,
                                         const Observer& observer) {
-    const Manifest& manifest = store.manifest();
+    Manifest& manifest = store.manifest();
     const double deadline = os::now() + budget_left(plan, manifest);
     std::vector<Round> rounds = follow_up_rounds(plan, manifest);
     std::vector<FollowUp> taken;
@@ -107,11 +109,12 @@ std::vector<FollowUp> launch_follow_ups(const Plan& plan, Store& store, const Ex
             }
             std::vector<Launch> launches = execute(tasks);
             for (size_t i = 0; i < together; ++i) {
-                Launch& launch = launches[i];
-                check_like_the_others(plan, manifest.experiment, tasks[i], launch);
-                if (!launch.profiled) std::filesystem::remove(tasks[i].recording);
-                taken.push_back({launch.variant, launch.option_set, tasks[i].suspects.isolated,
-                                 std::move(launch.profiled), std::move(launch.calls)});
+                if (!tasks[i].profiled) std::filesystem::remove(tasks[i].recording);
+                for (Launch& launch : split_by_benchmark(std::move(launches[i]), manifest.experiment)) {
+                    check_like_the_others(plan, manifest.experiment, tasks[i], launch);
+                    taken.push_back({launch.variant, launch.option_set, tasks[i].suspects.isolated,
+                                     std::move(launch.profiled), std::move(launch.calls)});
+                }
             }
         }
     }
@@ -133,7 +136,6 @@ void follow_up(const Plan& plan, Store& store, const Executor& execute, const Ob
                const Investigator& investigator) {
     Manifest& manifest = store.manifest();
     try {
-        observer.activity("looking for the cause");
         manifest.suspects = investigator(manifest);
         manifest.inquiry = Inquiry::has_suspects;
         store.save_follow_ups();

@@ -4,10 +4,8 @@
 #include <set>
 
 #include "experiment/code/watch.h"
-#include "experiment/running/batch.h"
-#include "experiment/running/follow_up.h"
-#include "experiment/running/server.h"
-#include "experiment/running/setup.h"
+#include "experiment/running/sequential.h"
+#include "experiment/scores/scores.h"
 #include "experiment/verdicts/evidence.h"
 #include "os/waiting.h"
 #include "profile/openj9.h"
@@ -17,9 +15,16 @@ namespace {
 
 class BlockRunner {
 public:
-    BlockRunner(const Plan& plan, Store& store, const Executor& execute)
-        : plan_(plan), store_(store), manifest_(store.manifest()), execute_(execute), watch_(manifest_.code) {
-        for (const Launch& launch : manifest_.experiment.launches) remember_jvms(launch);
+    BlockRunner(const Plan& plan, Store& store, const Executor& execute, const Investigator& investigator)
+        : plan_(plan),
+          store_(store),
+          manifest_(store.manifest()),
+          execute_(execute),
+          investigator_(investigator),
+          watch_(manifest_.code),
+          is_sequential_(!plan.stopping.is_given() &&
+                         (manifest_.tally.blocks == 0 || manifest_.experiment.sequential)) {
+        for (const Launch& launch : manifest_.experiment.launches) remember(launch);
     }
 
     Status status() {
@@ -30,23 +35,27 @@ public:
             standing_ = current_standing(manifest_.experiment, precision);
             standing_blocks_ = blocks;
         }
-        return {manifest_.tally, remaining().blocks(), standing_};
+        more_ = remaining();
+        return {manifest_.tally, more_.blocks(), standing_};
     }
 
+    // After `status`.
     void run_block() {
-        const Outlook more = remaining();
-        const bool timed = more.timed > 0, profiled = more.profiled > 0;
+        const bool timed = more_.timed > 0;
         const double began = os::now();
         const bool first = std::exchange(cold_, false) && timed;
         if (first) discard_first_runs();
         const double warm = first_round_kept_ ? began : os::now();
-        // What a server holds may have been made at its start, so then it is sampled from there on, and not timed.
-        const bool in_one_launch = plan_.server() && !plan_.is_about_memory();
+        const bool in_one_launch = plan_.profiles_what_it_times();
         for (const size_t set : order(plan_.option_sets.size(), 0)) {
-            const Task kind{.option_set = set, .timed = timed, .profiled = profiled && in_one_launch};
-            if (first && !plan_.discard && !first_round_kept_) {
+            const std::string& name = plan_.option_sets[set].name;
+            const bool profiled = more_.profiled > 0 && !more_.not_profiled.contains(name);
+            const Task kind{.option_set = set,
+                            .timed = timed && !more_.not_timed.contains(name),
+                            .profiled = profiled && in_one_launch};
+            if (kind.timed && first && !plan_.discard && !first_round_kept_) {
                 run_round_once_warm(kind);
-            } else if (timed || in_one_launch) {
+            } else if (kind.timed || kind.profiled) {
                 run_round(kind);
             }
             if (profiled && !in_one_launch) run_round({.option_set = set, .profiled = true});
@@ -56,6 +65,7 @@ public:
             // Whoever stopped an experiment may have seen its interval, whether it had finished or not.
             manifest_.experiment.extensions += first && manifest_.tally.timed_blocks > 1 ? 1 : 0;
             manifest_.experiment.stopped_by_precision |= plan_.stopping.precision.has_value();
+            manifest_.experiment.sequential = is_sequential_;
             manifest_.finished = false;
         }
         // Leaning to the slow side, so that the last block stays within a budget.
@@ -74,6 +84,12 @@ private:
     }
 
     Outlook remaining() const {
+        const auto is_settled = [&](const std::string& option_set) {
+            if (!investigator_) return false;
+            const std::map<std::string, Suspects> suspects = investigator_(manifest_);
+            return !suspects.contains(option_set) || suspects.at(option_set).is_settled;
+        };
+        if (is_sequential_) return sequential_outlook(plan_, manifest_.experiment, manifest_.tally, is_settled);
         return outlook(plan_, manifest_.tally, standing_, !with_jvms_.empty() || manifest_.tally.blocks == 0);
     }
 
@@ -81,8 +97,12 @@ private:
         return order_in_block(count, manifest_.tally.blocks, manifest_.seed, stream);
     }
 
-    void remember_jvms(const Launch& launch) {
-        if (!launch.jvms.empty()) with_jvms_.emplace(launch.variant, launch.option_set);
+    void remember(const Launch& launch) {
+        if (!launch.jvms.empty()) with_jvms_.emplace(launch.variant, manifest_.experiment.source_of(launch.option_set));
+        if (!manifest_.experiment.benchmarks.contains(launch.option_set)) without_score_ = launch.variant;
+        if (without_score_.empty() || manifest_.experiment.benchmarks.empty()) return;
+        throw Error("a launch of {} printed no score, and another did; to compare wall times, give --metric wall",
+                    without_score_);
     }
 
     // A JVM's first start reads a hundred megabytes that later ones find in memory. Whether the commands start one
@@ -93,7 +113,9 @@ private:
         }
         if (plan_.discard || plan_.server()) return;
         const Task first{.option_set = order(plan_.option_sets.size(), 0).front(), .timed = true};
-        first_round_kept_ = try_round(first, [&](const std::vector<Launch>&) { return with_jvms_.empty(); });
+        first_round_kept_ = try_round(first, [&](const std::vector<Launch>&) {
+            return with_jvms_.empty() || !manifest_.experiment.benchmarks.empty();
+        });
     }
 
     // OpenJ9 fills its shared class cache over the first few starts. One that is filled afresh by every start is a part
@@ -135,11 +157,13 @@ private:
         const auto launch_tasks = [&] {
             for (Task& task : tasks) task.recording = store_.recording_path(ahead_++);
             for (Launch& launch : execute_(std::exchange(tasks, {}))) {
-                remember_jvms(launch);
                 watch_.add(launch);
                 launch.used_paths.clear();
                 saw_failure_sign_ = saw_failure_sign_ || !launch.failure_signs.empty();
-                take(std::move(launch));
+                for (Launch& part : split_by_benchmark(std::move(launch), manifest_.experiment)) {
+                    remember(part);
+                    take(std::move(part));
+                }
             }
         };
         ahead_ = 0;
@@ -157,7 +181,11 @@ private:
     Store& store_;
     Manifest& manifest_;
     const Executor& execute_;
+    const Investigator& investigator_;
     CodeWatch watch_;
+    const bool is_sequential_;
+    Outlook more_;
+    std::string without_score_;                                // a variant
     std::set<std::pair<std::string, std::string>> with_jvms_;  // variant and option set
     std::optional<Standing> standing_;
     int standing_blocks_ = 0;
@@ -169,8 +197,9 @@ private:
 
 }  // namespace
 
-void run_blocks(const Plan& plan, Store& store, const Executor& execute, const Observer& observer) {
-    BlockRunner runner(plan, store, execute);
+void run_blocks(const Plan& plan, Store& store, const Executor& execute, const Observer& observer,
+                const Investigator& investigator) {
+    BlockRunner runner(plan, store, execute, investigator);
     while (true) {
         const Status status = runner.status();
         observer.status(status);
@@ -183,42 +212,6 @@ void run_blocks(const Plan& plan, Store& store, const Executor& execute, const O
     }
     store.manifest().finished = true;
     store.save();
-}
-
-void run_experiment(const Plan& plan, Store& store, const Observer& observer, const Investigator& investigator) {
-    const auto launch = plan.server() ? run_servers : run_batch;
-    std::optional<ExperimentSetup> shared;
-    const auto execute = [&](const std::vector<Task>& tasks) {
-        try {
-            return launch(*shared, tasks);
-        } catch (const JobFailure& failure) {
-            // Kept, so that resuming until no launch fails does not pass a gate.
-            const auto is_its_task = [&](const Task& task) { return role_of(plan, task) == failure.role; };
-            if (std::ranges::any_of(tasks, is_its_task)) {
-                store.manifest().experiment.failed_sides.insert(failure.role);
-                store.save();
-            }
-            throw;
-        }
-    };
-    // Setting up is not part of any block's time, and is left out when a resumed experiment has nothing to do.
-    Observer setting_up = observer;
-    setting_up.status = [&](const Status& status) {
-        observer.status(status);
-        if (!shared && status.blocks_left > 0) shared.emplace(plan, observer);
-    };
-    run_blocks(plan, store, execute, setting_up);
-    const bool had_blocks_to_run = shared.has_value();
-    if (needs_follow_up(plan, store.manifest())) {
-        try {
-            if (!shared) shared.emplace(plan, observer);
-            follow_up(plan, store, [&](const auto& tasks) { return launch(*shared, tasks); }, observer, investigator);
-        } catch (const std::exception& error) {
-            warn_of_no_follow_up(observer, error);
-        }
-    }
-    // A teardown that only the follow-ups needed is left to the destructor, which warns instead of failing.
-    if (had_blocks_to_run) shared->tear_down();
 }
 
 }  // namespace perfgap::experiment

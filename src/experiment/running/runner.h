@@ -38,14 +38,16 @@ struct Observer {
     std::function<void(const Status&)> status = [](const Status&) {};  // at the start and after each block
     std::function<void(size_t done, size_t rounds)> follow_up = [](size_t, size_t) {};  // before each round
     std::function<void(const std::string&)> activity = [](const std::string&) {};
+    std::function<void(const std::string&)> tell = [](const std::string&) {};  // a line that stays
     std::function<void(const std::string&)> warn = [](const std::string&) {};
 };
 
-// Runs blocks until the plan's stopping rule is reached. Whatever it throws, the store has the complete blocks.
-void run_blocks(const Plan& plan, Store& store, const Executor& execute, const Observer& observer);
-
 // Chooses the suspects by option set, and may set `experiment.code_comparison`.
 using Investigator = std::function<std::map<std::string, Suspects>(Manifest&)>;
+
+// Runs blocks until the plan's stopping rule is reached. Whatever it throws, the store has the complete blocks.
+void run_blocks(const Plan& plan, Store& store, const Executor& execute, const Observer& observer,
+                const Investigator& investigator = {});
 
 // The blocks and then their follow-ups, with real processes, between the plan's setup and teardown.
 void run_experiment(const Plan& plan, Store& store, const Observer& observer, const Investigator& investigator);

@@ -7,7 +7,6 @@
 namespace perfgap::experiment {
 namespace {
 
-constexpr int default_runs = 10;
 constexpr int default_profile_runs = 10;
 constexpr int least_blocks_for_precision = 6;
 // A precision may be out of reach, so without another rule these apply.
@@ -21,12 +20,12 @@ int blocks_within(double budget, const BlockCounts& tally) {
 }
 
 int timed_blocks_in_all(const StoppingRule& rule, const BlockCounts& tally, const std::optional<Standing>& standing) {
-    if (!rule.precision) return rule.runs.value_or(rule.budget ? most_runs : default_runs);
+    if (!rule.precision) return rule.runs.value_or(rule.budget ? most_runs : usual_blocks);
     const int needed = standing ? standing->blocks_for_precision : tally.timed_blocks + 1;
     int cap = rule.runs.value_or(most_runs);
     if (!rule.runs && !rule.budget) {
         cap =
-            std::clamp(tally.timed_blocks + blocks_within(precision_time_cap, tally), default_runs, precision_run_cap);
+            std::clamp(tally.timed_blocks + blocks_within(precision_time_cap, tally), usual_blocks, precision_run_cap);
     }
     return std::min(std::max(needed, least_blocks_for_precision), cap);
 }
@@ -53,7 +52,7 @@ Outlook outlook(const Plan& plan, const BlockCounts& tally, const std::optional<
     Outlook more;
     more.timed = std::clamp(timed_blocks_in_all(plan.stopping, tally, standing) - tally.timed_blocks, 0, affordable);
     if (plan.profile && has_jvms && !plan.only_starts()) {
-        const int most = plan.metric == "live_heap" ? most_runs : default_profile_runs;
+        const int most = plan.judges("live_heap") ? most_runs : default_profile_runs;
         const int wanted = plan.profile_runs.value_or(std::min(tally.timed_blocks + more.timed, most));
         more.profiled = std::clamp(wanted - tally.profiled_blocks, 0, affordable);
     }

@@ -28,6 +28,7 @@ struct BlockCounts {
 struct Outlook {
     int timed = 0;
     int profiled = 0;
+    std::set<std::string> not_timed, not_profiled;  // the plan's option sets that need no more
 
     int blocks() const { return timed > profiled ? timed : profiled; }
 };

@@ -298,7 +298,7 @@ Launch collect(Server& server) {
         const Slice total = total_of(server.profiled);
         const profile::TimeRange range = range_of(server.profiled);
         if (setup.task.profiled) launch.profiled = {setup.task.recording, range, total.operations, total.server_cpu};
-        if (setup.task.counts()) setup.read_calls(recorded, widened(range), total.operations);
+        launch.calls = setup.calls_in(recorded, widened(range), total.operations);
     }
     return setup.finish();
 }

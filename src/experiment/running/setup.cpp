@@ -177,13 +177,15 @@ Metrics LaunchSetup::helpers_cpu() const {
     return cpu;
 }
 
-void LaunchSetup::read_calls(const profile::Profile& recorded, profile::TimeRange range, double operations) {
+Metrics LaunchSetup::calls_in(const profile::Profile& recorded, profile::TimeRange range, double operations) const {
+    Metrics counted;
     const profile::Counters counters = profile::counters_within(recorded, range);
     for (const std::string& method : task.suspects.counted) {
         const auto calls = counters.find(std::string(recording::calls_prefix) + method);
         if (calls != counters.end() && !counters.contains(std::string(recording::uncounted_prefix) + method))
-            launch.calls[method] = calls->second / operations;
+            counted[method] = calls->second / operations;
     }
+    return counted;
 }
 
 profile::Profile LaunchSetup::read_recording() {

@@ -47,6 +47,7 @@ struct ExperimentSetup {
     const Machine machine;
     Context context;
     Fixture fixture;
+    bool seeks_jmh = false;  // a launch in which it forks is to end with FoundJmh
 };
 
 // One launch that is set up: all that batch and server mode share.
@@ -59,8 +60,8 @@ struct LaunchSetup {
     Metrics helpers_cpu() const;
     // Adds the JVMs to the launch and returns their counters. Call it once they have ended.
     profile::Profile read_recording();
-    // Adds the calls that the task counts to the launch.
-    void read_calls(const profile::Profile& recorded, profile::TimeRange range, double operations);
+    // Of the methods that the task counts, for each operation.
+    Metrics calls_in(const profile::Profile& recorded, profile::TimeRange range, double operations) const;
     // Adds what the peak was made of until that time, or for a launch that follows objects the live heap.
     void read_memory(const profile::Profile& recorded, int64_t until = profile::TimeRange().end);
     Launch finish();

@@ -53,7 +53,8 @@ Design describe(const Plan& plan, const Wording& words) {
     };
     const auto add_program = [&](const std::string& name, const Program& program) {
         add("the command of " + name, words(program.env, program.command, program.options));
-        add("the directory of " + name, words.text(program.directory));
+        add("the directory of " + name, program.commit.empty() ? words.text(program.directory) : "");
+        add("the commit of " + name, program.commit);
         add("the CPUs of " + name, fmt::format("{}", fmt::join(program.cpus, ",")));
     };
     add("the mode", fmt::format("{}, {}", plan.server() ? "server" : "batch",
@@ -65,6 +66,8 @@ Design describe(const Plan& plan, const Wording& words) {
         if (!set.name.empty()) add("option set " + set.name, fmt::format("[{}]", words(set.env, "", set.options)));
     }
     add("the environment", words(plan.env, ""));
+    add("the build command", words.command(plan.build));
+    add("the score pattern", words.text(plan.score_pattern));
     add("the setup hook", words.command(plan.hooks.setup));
     add("the launch_setup hook", words.command(plan.hooks.launch_setup));
     if (plan.server()) {
@@ -115,12 +118,13 @@ Manifest manifest_for(const Plan& plan) {
     experiment.server = plan.server();
     experiment.side_by_side = plan.side_by_side;
     for (const Program& variant : plan.variants) {
-        experiment.variants.push_back({variant.name, masked(variant.env, variant.command, variant.options)});
+        experiment.variants.push_back(
+            {variant.name, masked(variant.env, variant.command, variant.options), printable(variant.revision)});
     }
     experiment.option_sets.clear();
     for (const OptionSet& set : plan.option_sets) experiment.option_sets.push_back(set.name);
-    experiment.primary_metric = plan.metric.value_or(plan.server() ? "throughput" : "wall");
-    experiment.metric_was_named = plan.metric.has_value();
+    experiment.primary_metric = plan.server() ? "throughput" : "wall";
+    if (plan.metric) experiment.name_metrics(*plan.metric);
     experiment.margin = plan.margin.value_or(experiment.margin);
     return manifest;
 }

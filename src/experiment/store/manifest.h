@@ -28,7 +28,8 @@ struct Manifest {
     Experiment experiment;
     CodeRecord code;
     Inquiry inquiry = Inquiry::not_begun;
-    std::map<std::string, Suspects> suspects;  // by option set
+    std::map<std::string, Suspects> suspects;  // by the plan's option set
+    std::string patch;                         // git's diff of the sides' sources, if they are revisions; not stored
 };
 
 // Of an experiment that has not run yet.

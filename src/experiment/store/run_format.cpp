@@ -5,6 +5,13 @@
 #include "base/error.h"
 
 // The members' names are the keys in the files, so renaming one needs a new version of the format.
+namespace perfgap {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Unit,
+                             {{Unit::number, ""}, {Unit::seconds, "s"}, {Unit::bytes, "B"}, {Unit::per_second, "1/s"}})
+
+}  // namespace perfgap
+
 namespace perfgap::profile {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Runtime, name, version, collector, processors, flags)
@@ -29,7 +36,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(UsedFile::Kind, {{UsedFile::code, "code"},
                                               {UsedFile::sources, "sources"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UsedFile, kind, digest, made, sides)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeRecord, working_folder, programs, variables, files, complete)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variant, name, command)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variant, name, command, revision)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Benchmark, source, unit, higher_is_better, sides)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Machine, cpu, cpus, kernel)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Jvm, name, runtime)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadPoint, seconds, throughput, measured)
@@ -39,7 +47,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, block, variant, option_set, discarded
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Suspects, isolated, counted, profiles)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FollowUp, variant, option_set, isolated, calls)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Experiment, server, side_by_side, variants, option_sets, primary_metric,
-                                   metric_was_named, margin, confidence, stopped_by_precision, extensions, failed_sides)
+                                   metric_was_named, margin, confidence, stopped_by_precision, extensions, failed_sides,
+                                   more_metrics, sequential, benchmarks, runs_jmh)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BlockCounts, blocks, launches, timed_blocks, profiled_blocks, seconds, block_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, id, design, fingerprint, seed, tally, finished, automatic, experiment)
 
@@ -48,7 +57,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr const char* format_name = "perfgap-runs";
-constexpr int format_version = 2;
+constexpr int format_version = 3;
 
 void write_json(const Path& file, const Json& json) {
     write_file(file, json.dump(1, ' ', false, Json::error_handler_t::replace) + '\n');
@@ -95,9 +104,15 @@ Manifest read_manifest(const Path& file) {
             throw Error("{} has format version {}, but this perfgap reads only up to version {}; use a newer perfgap",
                         file.string(), version, format_version);
         }
-        // Version 1 has neither.
-        json.at("experiment").emplace("metric_was_named", false);
-        json.at("experiment").emplace("failed_sides", Json::array());
+        // Version 1 has none of these, and version 2 only the first two.
+        Json& experiment = json.at("experiment");
+        experiment.emplace("metric_was_named", false);
+        experiment.emplace("failed_sides", Json::array());
+        experiment.emplace("more_metrics", Json::array());
+        experiment.emplace("sequential", false);
+        experiment.emplace("benchmarks", Json::object());
+        experiment.emplace("runs_jmh", false);
+        for (Json& variant : experiment.at("variants")) variant.emplace("revision", "");
         return json.get<Manifest>();
     });
 }

@@ -115,7 +115,7 @@ Manifest load_directory(const Path& directory) {
     if (fs::exists(directory / code_name)) manifest.code = read_code(directory / code_name);
     Experiment& experiment = manifest.experiment;
     const int count = manifest.tally.launches;
-    if (count < 0 || experiment.variants.size() < 2 || experiment.option_sets.empty()) {
+    if (count < 0 || experiment.variants.size() < 2 || (experiment.option_sets.empty() && count > 0)) {
         throw Error("{} is damaged", (directory / manifest_name).string());
     }
     if (count > 0 && !fs::exists(launch_file(directory, count - 1, "json"))) {
@@ -157,6 +157,10 @@ void append(Manifest& merged, Manifest more) {
     }
     merged.tally.blocks += more.tally.blocks;
     experiment.stopped_by_precision |= more.experiment.stopped_by_precision;
+    experiment.sequential |= more.experiment.sequential;
+    for (const auto& [name, benchmark] : more.experiment.benchmarks) {
+        for (const std::string& side : benchmark.sides) experiment.add_benchmark(name, benchmark, side);
+    }
     experiment.extensions += more.experiment.extensions;
     experiment.failed_sides.merge(more.experiment.failed_sides);
     append_follow_ups(merged, more);
@@ -218,7 +222,9 @@ void Store::resume(Manifest stored) {
         return;
     }
     stored.automatic = false;
-    stored.experiment.primary_metric = manifest_.experiment.primary_metric;
+    const bool stays_with_scores = !stored.experiment.benchmarks.empty() && !manifest_.experiment.metric_was_named;
+    stored.experiment.primary_metric = stays_with_scores ? "score" : manifest_.experiment.primary_metric;
+    stored.experiment.more_metrics = manifest_.experiment.more_metrics;
     stored.experiment.metric_was_named = manifest_.experiment.metric_was_named;
     stored.experiment.margin = manifest_.experiment.margin;
     stored.experiment.confidence = manifest_.experiment.confidence;

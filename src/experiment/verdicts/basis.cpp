@@ -30,7 +30,7 @@ public:
           series_(subject.series),
           round_(round),
           waiting_(round.evidence.waiting),
-          cpu_(series(experiment.server ? "cpu_per_op" : "cpu")),
+          cpu_(series(experiment.is_per_operation() ? "cpu_per_op" : "cpu")),
           means_(series_),
           sign_(series_.traits.higher_is_better ? -1 : 1),
           alpha_(standards_of(experiment).alpha) {}

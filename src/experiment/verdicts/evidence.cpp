@@ -132,6 +132,11 @@ std::vector<Obstacle> obstacles_in(const Experiment& experiment) {
             if (!doubt.empty()) obstacles.push_back({doubt});
         }
     }
+    for (const auto& [name, benchmark] : experiment.benchmarks) {
+        if (benchmark.sides.size() < experiment.variants.size() &&
+            benchmark.sides.contains(experiment.variants[0].name))
+            obstacles.push_back({fmt::format("the benchmark {} is gone", name)});
+    }
     for (const std::string& side : experiment.failed_sides) obstacles.push_back({"a launch of " + side + " failed"});
     for (const std::string& shortfall : experiment.shortfalls) obstacles.push_back({shortfall});
     return obstacles;

@@ -131,7 +131,7 @@ std::optional<Explanation> explain(const Experiment& experiment, const Pairing& 
                                           evidence.launches(0) == 0 ? pairing.a : pairing.b));
     }
     const Series cpu =
-        is_of_start ? Series{} : series_of(experiment, pairing, experiment.server ? "cpu_per_op" : "cpu");
+        is_of_start ? Series{} : series_of(experiment, pairing, experiment.is_per_operation() ? "cpu_per_op" : "cpu");
     std::optional<causes::Round> natural = round_of(std::move(evidence), cpu);
     if (!natural) return std::nullopt;
     evidence = evidence_of(is_of_start || wanted.held != causes::HeldWanted::none ? PartsBySide() : followed, wanted,

@@ -15,6 +15,12 @@ std::string subject_of(const Judgement& judgement) {
     return judgement.series.benchmark.empty() ? "" : " in " + judgement.series.benchmark;
 }
 
+// Of one comparison.
+bool has_several_metrics(std::span<const Judgement> primaries) {
+    return primaries.size() > 1 && primaries[0].series.paired &&
+           primaries[0].series.metric != primaries[1].series.metric;
+}
+
 // A change from zero has no percentage, so its verdict speaks for it.
 bool is_from_zero(const Judgement& judgement) { return std::isnan(judgement.change.fraction); }
 
@@ -32,7 +38,7 @@ std::vector<const Judgement*> shown_losses(std::span<const Judgement> family, co
         const bool is_beyond = std::abs(judgement.change.fraction) > rule.tolerated;
         const bool is_worse = judgement.verdict == Verdict::worse;
         p_values.push_back(is_worse && is_from_zero(judgement) ? 0
-                           : is_worse && is_beyond             ? judgement.change.p_value(limit)
+                           : is_worse && is_beyond             ? judgement.p_value(limit)
                                                                : 1);
     }
     const std::vector<bool> shown = stats::reject_familywise(p_values, rule.alpha);
@@ -99,7 +105,9 @@ GateResult check_gate(std::span<const Judgement> judgements, std::span<const Obs
     }
     if (const auto losses = shown_losses(primaries, rule); !losses.empty()) {
         return {GateResult::failed,
-                fmt::format("{} is shown{}{}", loss, subject_of(*losses.front()),
+                fmt::format("{} is shown{}{}{}", loss,
+                            has_several_metrics(primaries) ? " in " + losses.front()->series.traits.label : "",
+                            subject_of(*losses.front()),
                             losses.size() > 1 ? fmt::format(" and {} more", losses.size() - 1) : "")};
     }
     if (!obstacles.empty()) return {GateResult::undecided, obstacles.front().reason};

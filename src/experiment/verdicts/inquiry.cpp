@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "causes/suspects.h"
+#include "changes/diff_lines.h"
 #include "experiment/verdicts/basis.h"
 #include "experiment/verdicts/explanation.h"
 #include "recording/suspects.h"
@@ -76,27 +77,33 @@ std::map<std::string, Suspects> investigate(Manifest& manifest) {
         RecordingWarnings said_later;
         const Judgement& subject = subject_of(judgements, pairing);
         const std::optional<Explanation> explanation = explain(experiment, pairing, subject.series, said_later);
+        const std::string& source = experiment.source_of(pairing.option_set);
         const bool is_of_start = subject.series.metric == "time_to_ready";
-        if (is_of_start)
-            suspects.try_emplace(pairing.option_set, Suspects{.profiles = std::clamp<int>(subject.change.runs, 3, 6)});
+        if (is_of_start) suspects.try_emplace(source, Suspects{.profiles = std::clamp<int>(subject.change.runs, 3, 6)});
         if (!explanation) continue;
         const causes::Evidence& evidence = explanation->natural.evidence;
         if (!comparisons.contains(pairing.b)) {
-            comparisons[pairing.b] = nlohmann::json::parse(
-                to_json(changes::compare_code(paths_run_by(manifest.code, pairing.a),
-                                              paths_run_by(manifest.code, pairing.b), sampled_methods(evidence))));
+            changes::CodeComparison code =
+                changes::compare_code(paths_run_by(manifest.code, pairing.a), paths_run_by(manifest.code, pairing.b),
+                                      sampled_methods(evidence));
+            changes::add_diff_lines(code, manifest.patch);
+            comparisons[pairing.b] = nlohmann::json::parse(to_json(code));
             experiment.code_comparison = comparisons.dump();
         }
         if (is_of_start) continue;
         const causes::Suspects found = choose_suspects(
             explanation->natural,
             question_of(experiment, pairing, subject, explanation->natural, differences_of(experiment, pairing)));
+        // In a suite, only the benchmarks that changed are followed up.
+        if (experiment.benchmarks.size() > 1 && !differs(subject)) continue;
+        Suspects& all = suspects.try_emplace(source, Suspects{.is_settled = true}).first->second;
+        all.is_settled = all.is_settled && found.is_settled;
         if (found.counted.empty() && found.isolated.empty()) continue;
-        Suspects& all = suspects[pairing.option_set];
-        add_new(all.isolated, found.isolated, recording::most_isolated);
+        if (!experiment.sequential || !found.is_beyond_doubt)
+            add_new(all.isolated, found.isolated, recording::most_isolated);
         add_new(all.counted, found.counted, recording::most_counted);
         const auto natural = static_cast<int>(evidence.launches_a);
-        all.profiles = std::min(natural, std::max(3, natural / 2));
+        all.profiles = all.isolated.empty() ? 0 : std::min(natural, std::max(3, natural / 2));
     }
     return suspects;
 }

@@ -17,7 +17,7 @@ Verdict decide(const Judgement& judgement, bool is_significant, double margin) {
 
 void judge_family(std::span<Judgement> family, const Standards& standards) {
     std::vector<double> p_values;
-    for (const Judgement& judgement : family) p_values.push_back(judgement.change.p_value());
+    for (const Judgement& judgement : family) p_values.push_back(judgement.p_value());
     const std::vector<bool> significant = stats::reject_familywise(p_values, standards.alpha);
     for (size_t i = 0; i < family.size(); ++i) {
         Judgement& judgement = family[i];
@@ -45,7 +45,8 @@ std::vector<Judgement> judge(std::vector<Series> all_series, const Standards& st
     judgements.reserve(all_series.size());
     for (Series& series : all_series) {
         const stats::Change change = change_in(series);
-        judgements.push_back({std::move(series), change, change.interval(standards.alpha)});
+        const stats::Interval interval = change.interval(standards.alpha * series.alpha_share);
+        judgements.push_back({std::move(series), change, interval});
     }
     judge_family(std::span(judgements).first(primaries), standards);
     judge_family(std::span(judgements).subspan(primaries), standards);

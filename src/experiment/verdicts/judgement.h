@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -22,6 +23,7 @@ struct Series {
     std::vector<double> a, b;
     std::string unit;                       // where `traits` do not say
     double rounding_a = 0, rounding_b = 0;  // how far each mean may be off, where the values have few digits
+    double alpha_share = 1;                 // of the error rate, where the runs could have stopped at other numbers
     std::string flaw;                       // a clause on why the values allow no verdict
 };
 
@@ -41,6 +43,8 @@ struct Judgement {
     stats::Interval interval;
     Verdict verdict = Verdict::unknown;
     std::optional<int> more_runs;  // a side, that would decide an unknown verdict
+
+    double p_value(double other = 0) const { return std::min(1.0, change.p_value(other) / series.alpha_share); }
 };
 
 // Primary series come first in the result. Verdicts are corrected for the number of primary series, and separately

@@ -28,13 +28,29 @@ std::map<int, double> values_by_block(const Experiment& experiment, const std::s
 
 std::vector<std::string> metrics_of(const Experiment& experiment) {
     std::set<std::string> names{experiment.primary_metric};
+    names.insert(experiment.more_metrics.begin(), experiment.more_metrics.end());
     for (const Launch& launch : experiment.launches) {
         for (const auto& [name, value] : launch.metrics) names.insert(name);
     }
     std::vector<std::string> ordered(names.begin(), names.end());
-    std::ranges::stable_sort(ordered, {}, [](const std::string& name) { return traits_of(name).rank; });
+    std::ranges::stable_sort(ordered, {}, [&](const std::string& name) {
+        return name == experiment.primary_metric ? -1 : traits_of(name).rank;
+    });
     return ordered;
 }
+
+MetricTraits traits_in(const Experiment& experiment, const Pairing& pairing, const std::string& metric) {
+    MetricTraits traits = traits_of(metric);
+    traits.direction = Direction::known;  // what perfgap counts is a cost, unless it says otherwise
+    const auto benchmark = experiment.benchmarks.find(pairing.option_set);
+    if (benchmark == experiment.benchmarks.end()) return traits;
+    if (metric == "score") return {metric, benchmark->second.unit, benchmark->second.higher_is_better, true};
+    if (const size_t at = traits.label.find("request"); at != std::string::npos)
+        traits.label.replace(at, std::string::npos, "operation");
+    return traits;
+}
+
+double share_of_look(size_t blocks) { return blocks == usual_blocks ? 0.55 : (blocks < usual_blocks ? 0.3 : 0.2); }
 
 // A wall time that grew is a loss in any case, and one that fell by much was not fixed.
 bool may_be_fixed(const stats::Interval& wall) {
@@ -50,8 +66,13 @@ std::vector<Pairing> pairings_of(const Experiment& experiment) {
     for (const std::string& option_set : experiment.option_sets) {
         for (size_t i = 1; i < experiment.variants.size(); ++i) {
             Pairing pairing{experiment.variants[0].name, experiment.variants[i].name, option_set};
+            if (const auto benchmark = experiment.benchmarks.find(option_set);
+                benchmark != experiment.benchmarks.end() &&
+                !(benchmark->second.sides.contains(pairing.a) && benchmark->second.sides.contains(pairing.b)))
+                continue;
             if (experiment.variants.size() > 2) pairing.name = fmt::format("{} vs {}", pairing.b, pairing.a);
-            if (experiment.option_sets.size() > 1) pairing.name += (pairing.name.empty() ? "" : ", ") + option_set;
+            if (experiment.option_sets.size() > 1 || (!experiment.benchmarks.empty() && !option_set.empty()))
+                pairing.name += (pairing.name.empty() ? "" : ", ") + option_set;
             pairings.push_back(std::move(pairing));
         }
     }
@@ -63,9 +84,9 @@ bool counts(const Launch& launch) {
 }
 
 Series series_of(const Experiment& experiment, const Pairing& pairing, const std::string& metric) {
-    Series series{metric, pairing.name, pairing.a, pairing.b, traits_of(metric), metric == experiment.primary_metric,
-                  true};
-    series.traits.direction = Direction::known;  // what perfgap counts is a cost, unless it says otherwise
+    const bool is_primary =
+        metric == experiment.primary_metric || std::ranges::count(experiment.more_metrics, metric) > 0;
+    Series series{metric, pairing.name, pairing.a, pairing.b, traits_in(experiment, pairing, metric), is_primary, true};
     const auto of_b = values_by_block(experiment, pairing.b, pairing.option_set, metric);
     for (const auto& [block, a] : values_by_block(experiment, pairing.a, pairing.option_set, metric)) {
         if (const auto b = of_b.find(block); b != of_b.end()) {
@@ -73,8 +94,9 @@ Series series_of(const Experiment& experiment, const Pairing& pairing, const std
             series.b.push_back(b->second);
         }
     }
-    // These are read from what a load generator printed.
-    if (metric == "throughput" || metric.starts_with("latency")) {
+    if (experiment.sequential) series.alpha_share = share_of_look(series.a.size());
+    // These are read from what a program printed.
+    if (metric == "throughput" || metric == "score" || metric.starts_with("latency")) {
         series.rounding_a = stats::rounding_error(series.a, stats::decimal_step(series.a));
         series.rounding_b = stats::rounding_error(series.b, stats::decimal_step(series.b));
     }
@@ -122,10 +144,14 @@ const Judgement& primary_of(std::span<const Judgement> judgements, const Pairing
 
 const Judgement& subject_of(std::span<const Judgement> judgements, const Pairing& pairing) {
     const Judgement& primary = primary_of(judgements, pairing);
+    const auto named = std::ranges::find_if(judgements, [&](const Judgement& other) {
+        return other.series.primary && other.series.benchmark == pairing.name && differs(other);
+    });
+    if (named != judgements.end()) return *named;
     const bool is_of_memory = primary.series.metric == "peak_rss" || primary.series.metric == "live_heap";
     const Judgement* other_memory = is_of_memory ? clear_change_of_memory(judgements, pairing) : nullptr;
-    if (!differs(primary) && other_memory != nullptr) return *other_memory;
-    if (differs(primary) || primary.series.metric != "throughput") return primary;
+    if (other_memory != nullptr) return *other_memory;
+    if (primary.series.metric != "throughput") return primary;
     for (const std::string_view metric : {"latency_p99", "latency", "time_to_ready"}) {
         const auto found = std::ranges::find_if(judgements, [&](const Judgement& other) {
             return other.series.metric == metric && other.series.benchmark == pairing.name && differs(other);
@@ -146,10 +172,12 @@ std::optional<Standing> current_standing(const Experiment& experiment, double pr
     std::optional<Standing> widest;
     int blocks = 0;
     for (const Pairing& pairing : pairings_of(experiment)) {
-        const stats::Change change = change_in(series_of(experiment, pairing, experiment.primary_metric));
-        const auto [low, high] = change.interval(alpha);
+        const Series series = series_of(experiment, pairing, experiment.primary_metric);
+        const stats::Change change = change_in(series);
+        const auto [low, high] = change.interval(alpha * series.alpha_share);
         if (std::isnan(low)) return std::nullopt;
-        if (!widest || high - low > widest->high - widest->low) widest = Standing{change.fraction, low, high};
+        if (!widest || high - low > widest->high - widest->low)
+            widest = Standing{change.fraction, low, high, 0, series.metric};
         if (precision <= 0) continue;
         // Blocks that errors voided were run too, and bring the goal no nearer.
         const auto voided = values_by_block(experiment, pairing.a, pairing.option_set, "errors").size();

@@ -7,12 +7,16 @@
 
 namespace perfgap::experiment {
 
+// What a sequential experiment runs unless the answer is clear before, and spends most of its error rate on.
+inline constexpr int usual_blocks = 10;
+
 // One variant against the baseline, under one option set.
 struct Pairing {
     std::string a, b, option_set;
     std::string name;  // empty where the experiment has only this pairing
 };
 
+// Without the benchmarks that one of the two lacks.
 std::vector<Pairing> pairings_of(const Experiment& experiment);
 
 // Discarded launches and those that errors made invalid do not count.
@@ -44,6 +48,7 @@ struct Standing {
     // Blocks in all that would bring the interval's half-width to `precision`. The precision is reached when this is
     // no more than the blocks that were run.
     int blocks_for_precision = 0;
+    std::string metric;
 };
 
 // Empty while there are too few blocks for an interval.

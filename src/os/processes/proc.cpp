@@ -68,6 +68,13 @@ std::optional<ProcessStat> read_stat(pid_t pid, const std::string& path) {
                        .rss = static_cast<uint64_t>(field(24)) * getpagesize()};
 }
 
+std::vector<std::string> read_words(const Path& entry) {
+    std::vector<std::string> words;
+    std::ifstream file(entry);
+    for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
+    return words;
+}
+
 }  // namespace
 
 std::optional<ProcessStat> process_stat(pid_t pid) { return read_stat(pid, fmt::format("/proc/{}/stat", pid)); }
@@ -123,12 +130,24 @@ std::optional<uint64_t> resident_together(const std::vector<ProcessStat>& proces
     return std::ranges::any_of(processes, has_ended) ? std::nullopt : std::optional(sum);
 }
 
+std::vector<std::string> arguments_of(pid_t pid) { return read_words(fmt::format("/proc/{}/cmdline", pid)); }
+
+ProcessStart start_of(pid_t pid) {
+    const Path entry = fmt::format("/proc/{}", pid);
+    std::error_code gone;
+    ProcessStart start{read_symlink(entry / "exe", gone), read_symlink(entry / "cwd", gone), arguments_of(pid)};
+    for (const std::string& setting : read_words(entry / "environ")) {
+        if (const size_t sign = setting.find('='); sign != std::string::npos)
+            start.environment[setting.substr(0, sign)] = setting.substr(sign + 1);
+    }
+    return start;
+}
+
 std::map<pid_t, std::vector<std::string>> commands_of(std::string_view executable) {
     std::map<pid_t, std::vector<std::string>> commands;
     for (const pid_t pid : list_ids("/proc")) {
         if (trim(read_entry(fmt::format("/proc/{}/comm", pid))) != executable) continue;
-        std::ifstream words(fmt::format("/proc/{}/cmdline", pid));
-        for (std::string word; std::getline(words, word, '\0');) commands[pid].push_back(word);
+        if (auto words = arguments_of(pid); !words.empty()) commands[pid] = std::move(words);
     }
     return commands;
 }

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "base/file.h"
+
 // What /proc says of running processes. A process may end at any moment, so nothing here fails: it is left out.
 namespace perfgap::os {
 
@@ -28,6 +30,17 @@ uint64_t rss_high_water_mark(pid_t pid);
 
 // With each page that a process shares with its forks counted once. Empty if one of those ended meanwhile.
 std::optional<uint64_t> resident_together(const std::vector<ProcessStat>& processes);
+
+std::vector<std::string> arguments_of(pid_t pid);
+
+// All that it takes to start a process like it.
+struct ProcessStart {
+    Path program, folder;
+    std::vector<std::string> arguments;
+    std::map<std::string, std::string> environment;
+};
+
+ProcessStart start_of(pid_t pid);
 
 // The command lines of all processes whose executable has that name.
 std::map<pid_t, std::vector<std::string>> commands_of(std::string_view executable);

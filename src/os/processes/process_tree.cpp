@@ -27,7 +27,18 @@ double thread_cpu() {
     return time.tv_sec + time.tv_nsec * 1e-9;
 }
 
+void drop_start(TimedOutput& output, size_t bytes) {
+    output.text.erase(0, bytes);
+    std::erase_if(output.pieces, [&](const TimedOutput::Piece& piece) { return piece.end <= bytes; });
+    for (TimedOutput::Piece& piece : output.pieces) piece.end -= bytes;
+}
+
 }  // namespace
+
+double TimedOutput::time_of(size_t offset) const {
+    const auto piece = std::ranges::upper_bound(pieces, offset, {}, &Piece::end);
+    return piece != pieces.end() ? piece->time : (pieces.empty() ? 0 : pieces.back().time);
+}
 
 ProcessTree::ProcessTree(const Invocation& invocation) {
     {
@@ -44,7 +55,7 @@ ProcessTree::ProcessTree(const Invocation& invocation) {
     if (!receive_state()) {
         waitpid(supervisor_, nullptr, 0);
         receive_output();
-        throw Error("cannot start a process: {}", output_);
+        throw Error("cannot start a process: {}", output_.text);
     }
     descendants_ = Descendants(supervisor_);
     descendants_.assume_none();
@@ -74,7 +85,7 @@ TreeState ProcessTree::state() const {
     return state_;
 }
 
-std::string ProcessTree::output() const {
+TimedOutput ProcessTree::timed_output() const {
     const std::lock_guard lock(mutex_);
     return output_;
 }
@@ -140,8 +151,9 @@ ssize_t ProcessTree::receive_output() {
     const ssize_t count = read(output_pipe_.get(), bytes.data(), bytes.size());
     if (count <= 0) return count;
     const std::lock_guard lock(mutex_);
-    output_.append(bytes.data(), count);
-    if (output_.size() > 4 * kept_output) output_.erase(0, output_.size() - kept_output);
+    output_.text.append(bytes.data(), count);
+    output_.pieces.push_back({output_.text.size(), now()});
+    if (output_.text.size() > 4 * kept_output) drop_start(output_, output_.text.size() - kept_output);
     return count;
 }
 

@@ -17,6 +17,20 @@ struct Usage {
     uint64_t peak_rss = 0;  // the peak of what the processes hold together, and at least the high-water mark of each
 };
 
+// What a command has printed, and when.
+struct TimedOutput {
+    struct Piece {
+        size_t end;  // in `text`
+        double time;
+    };
+
+    std::string text;  // at least the last MiB
+    std::vector<Piece> pieces;
+
+    // When the byte at that offset was read.
+    double time_of(size_t offset) const;
+};
+
 // A command and all that it starts, daemons included. Nothing of it outlives this object.
 class ProcessTree {
 public:
@@ -33,7 +47,8 @@ public:
     TreeState state() const;
     Usage usage();  // so far
     std::vector<ProcessStat> members();
-    std::string output() const;              // at least the last MiB
+    std::string output() const { return timed_output().text; }
+    TimedOutput timed_output() const;
     std::set<std::string> programs() const;  // and their scripts, of the processes that lived long enough to be seen
 
 private:
@@ -51,7 +66,7 @@ private:
     Descendants descendants_{0};
     TreeState state_;
     uint64_t peak_rss_ = 0;
-    std::string output_;
+    TimedOutput output_;
     std::set<std::string> programs_;
 };
 

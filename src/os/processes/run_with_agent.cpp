@@ -1,4 +1,4 @@
-#include "cli/run_with_agent.h"
+#include "os/processes/run_with_agent.h"
 
 #include <spawn.h>
 #include <sys/wait.h>
@@ -9,12 +9,12 @@
 #include "base/error.h"
 #include "os/processes/process_tree.h"
 
-namespace perfgap::cli {
+namespace perfgap::os {
 namespace {
 
-std::vector<std::string> environment_with_agent(const os::AgentSettings& settings) {
-    os::Environment environment = os::inherited_environment();
-    os::inject_agent(settings, environment);
+std::vector<std::string> environment_with_agent(const AgentSettings& settings) {
+    Environment environment = inherited_environment();
+    inject_agent(settings, environment);
     std::vector<std::string> entries;
     entries.reserve(environment.size());
     for (const auto& [name, value] : environment) entries.push_back(fmt::format("{}={}", name, value));
@@ -31,7 +31,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
 
 }  // namespace
 
-int run_with_agent(std::vector<std::string> command, const os::AgentSettings& settings, const Attendant& attendant) {
+int run_with_agent(std::vector<std::string> command, const AgentSettings& settings, const Attendant& attendant) {
     std::vector<std::string> environment = environment_with_agent(settings);
     if (attendant.before) attendant.before();
     sigset_t awaited, original;
@@ -62,4 +62,4 @@ int run_with_agent(std::vector<std::string> command, const os::AgentSettings& se
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-}  // namespace perfgap::cli
+}  // namespace perfgap::os

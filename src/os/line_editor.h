@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 
-namespace perfgap::cli {
+namespace perfgap::os {
 
 // Reads lines from standard input: on a terminal with editing, completion and history, and otherwise plainly.
 // There can be only one at a time.
@@ -16,8 +16,10 @@ public:
     // Gives the words that `word` may become after the text `before`.
     using Completer = std::function<std::vector<std::string>(std::string_view before, std::string_view word)>;
 
+    using Warner = std::function<void(std::string_view)>;
+
     // The history is a private file of this name under $XDG_STATE_HOME/perfgap.
-    LineEditor(std::string_view history_name, Completer completer);
+    LineEditor(std::string_view history_name, Completer completer, const Warner& warn);
     LineEditor(const LineEditor&) = delete;
     ~LineEditor();
 
@@ -34,4 +36,4 @@ private:
     Completer completer_;
 };
 
-}  // namespace perfgap::cli
+}  // namespace perfgap::os

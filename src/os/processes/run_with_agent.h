@@ -6,7 +6,7 @@
 
 #include "os/agent.h"
 
-namespace perfgap::cli {
+namespace perfgap::os {
 
 struct Attendant {
     std::function<void()> before;     // once the recording exists, and before the command starts
@@ -14,7 +14,6 @@ struct Attendant {
 };
 
 // Runs the command in the foreground and outlives it, whatever signal ends it. Returns the exit code as a shell would.
-int run_with_agent(std::vector<std::string> command, const os::AgentSettings& settings,
-                   const Attendant& attendant = {});
+int run_with_agent(std::vector<std::string> command, const AgentSettings& settings, const Attendant& attendant = {});
 
-}  // namespace perfgap::cli
+}  // namespace perfgap::os

@@ -1,4 +1,4 @@
-#include "cli/heap/line_editor.h"
+#include "os/line_editor.h"
 
 #include <editline/readline.h>
 #include <fcntl.h>
@@ -14,9 +14,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/user_folders.h"
-#include "cli/output.h"
 
-namespace perfgap::cli {
+namespace perfgap::os {
 namespace {
 
 // The library's callbacks take no argument to carry these.
@@ -25,7 +24,7 @@ std::vector<std::string> current_completions;
 volatile std::sig_atomic_t line_was_interrupted = 0;
 
 // Lines may quote what a dump holds. Empty if there is no place for them.
-Path private_history_file(std::string_view name) {
+Path private_history_file(std::string_view name, const LineEditor::Warner& warn) {
     const auto state = user_state_folder();
     if (!state) return {};
     Path path = *state / name;
@@ -39,7 +38,7 @@ Path private_history_file(std::string_view name) {
 
 }  // namespace
 
-LineEditor::LineEditor(std::string_view history_name, Completer completer)
+LineEditor::LineEditor(std::string_view history_name, Completer completer, const Warner& warn)
     : interactive_(isatty(STDIN_FILENO) != 0), completer_(std::move(completer)) {
     if (!interactive_) return;
     current_editor = this;
@@ -51,7 +50,7 @@ LineEditor::LineEditor(std::string_view history_name, Completer completer)
     rl_attempted_completion_function = complete;
     using_history();
     stifle_history(1000);
-    history_ = private_history_file(history_name);
+    history_ = private_history_file(history_name, warn);
     if (!history_.empty()) read_history(history_.c_str());
     struct sigaction on_interrupt{};
     on_interrupt.sa_handler = [](int) { line_was_interrupted = 1; };
@@ -87,4 +86,4 @@ std::optional<std::string> LineEditor::read(const char* prompt) {
     return line.get();
 }
 
-}  // namespace perfgap::cli
+}  // namespace perfgap::os
