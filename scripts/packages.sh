@@ -13,9 +13,9 @@ example_packages=(libh2-java libtomcat10-embed-java wrk)
 # shellcheck disable=SC2034
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev apache2-utils hey jq procps zstd chromium nodejs npm
     zip xz-utils bzip2 ruby-benchmark-ips ruby-stackprof ruby ruby-dev bundler make
-    libguava-java libcaffeine-java scala-library libjemalloc2)
+    libguava-java libcaffeine-java scala-library libjemalloc2 git)
 # shellcheck disable=SC2034
-lint_packages=(libhikaricp-java libguava-java clang-format-19 clang-tidy-19 shellcheck git rubocop)
+lint_packages=(libhikaricp-java libguava-java clang-format-19 clang-tidy-19 shellcheck rubocop)
 # shellcheck disable=SC2034
 fuzz_packages=(clang-19 libclang-rt-19-dev)
 # shellcheck disable=SC2034

@@ -40,16 +40,21 @@ DiffsByFile read_patch(std::string_view patch) {
     return files;
 }
 
-// Null unless one file alone fits. A Java file's place has no folders, but its package has them.
+// The file whose path ends most like the method's; null unless that is one alone. A Java file's place has no folders,
+// but its package has them.
 const std::vector<DiffLine>* diff_of(const DiffsByFile& files, const std::string& method, const Place& place) {
     std::string package = method.substr(0, method.rfind('.', method.rfind('.') - 1) + 1);
     std::ranges::replace(package, '.', '/');
+    const std::string path = '/' + (place.file.ends_with(".rb") ? "" : package) + place.file;
+    std::multimap<ptrdiff_t, const std::vector<DiffLine>*, std::greater<>> by_likeness;
     const auto [first, last] = files.equal_range(Path(place.file).filename());
-    for (const std::string& ending : {'/' + package + place.file, '/' + place.file}) {
-        const auto fits = [&](const auto& file) { return file.second.first.ends_with(ending); };
-        if (std::count_if(first, last, fits) == 1) return &std::find_if(first, last, fits)->second.second;
+    for (auto file = first; file != last; ++file) {
+        const auto& [name, lines] = file->second;
+        const auto differs = std::mismatch(path.rbegin(), path.rend(), name.rbegin(), name.rend()).first;
+        by_likeness.emplace(std::count(path.rbegin(), differs, '/'), &lines);
     }
-    return nullptr;
+    return !by_likeness.empty() && by_likeness.count(by_likeness.begin()->first) == 1 ? by_likeness.begin()->second
+                                                                                      : nullptr;
 }
 
 std::vector<std::string> lines_from(const std::vector<DiffLine>& diff, uint32_t first) {
@@ -57,8 +62,10 @@ std::vector<std::string> lines_from(const std::vector<DiffLine>& diff, uint32_t 
     constexpr uint32_t reach = 4;
     std::vector<std::string_view> chosen;
     uint32_t last = first;
-    for (auto next = std::ranges::lower_bound(diff, first, {}, &DiffLine::line);
-         next != diff.end() && next->line <= last + reach; ++next) {
+    auto next = std::ranges::lower_bound(diff, first, {}, &DiffLine::line);
+    // What the line replaces may stand before a comment.
+    while (next != diff.begin() && std::prev(next)->text[0] == '-' && std::prev(next)->line + reach >= first) --next;
+    for (; next != diff.end() && next->line <= last + reach; ++next) {
         // Many removed lines would leave no room for what replaces them.
         const bool is_crowding = next->text[0] == '-' && chosen.size() >= most / 2 &&
                                  std::ranges::any_of(next, diff.end(), [&](const DiffLine& later) {

@@ -118,9 +118,13 @@ std::string_view ThreadNames::name_in(const sampler::RawSample& sample) {
     const bool can_ask = jni_ != nullptr && life.thread != nullptr && life.ended_in == 0;
     if (can_ask && std::exchange(life.asked_in, chunk_) != chunk_) rename(life, ask_for_name(*jni_, life.thread));
     if (life.names.empty()) return seen;
+    if (!seen.empty() && sample.time >= life.began && std::exchange(life.last_seen, seen) != seen) ++life.changes_seen;
     const std::string& present = life.names[0];
     if (seen.empty() || sample.time < life.began || shortens_to(present, seen)) return present;
-    if (seen == (life.ended_in != 0 ? life.last_kernel_name : kernel_name_now(sample.tid))) return present;
+    // Another thread has renamed it, unless it does so itself and did between the two questions.
+    const bool renames_itself = life.changes_seen > 1;
+    if (!renames_itself && seen == (life.ended_in != 0 ? life.last_kernel_name : kernel_name_now(sample.tid)))
+        return present;
     const auto earlier = std::ranges::find_if(life.names, [&](const auto& name) { return shortens_to(name, seen); });
     return earlier != life.names.end() ? *earlier : seen;
 }

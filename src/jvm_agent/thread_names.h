@@ -40,6 +40,8 @@ private:
         std::vector<std::string> names{};     // the present one first
         std::string last_kernel_name{};       // once it has ended
         uint64_t asked_in = 0, ended_in = 0;  // chunks
+        std::string last_seen{};              // in a sample
+        uint32_t changes_seen = 0;
     };
     struct News {
         Life life;

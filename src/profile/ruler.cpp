@@ -26,7 +26,8 @@ Ruler make_ruler(const Costs& costs, const RulerOptions& options) {
     const stats::CostMatrix total = gather(costs.launches, 1, [](const Costs::Entry&) { return size_t{0}; });
     for (stats::Design* design : {&ruler.plain, &ruler.ruled}) {
         const double sampled = stats::test_part(total[0], *design).a;
-        for (double& scale : design->scale) scale *= sampled > 0 ? *options.true_total_a / sampled : 1;
+        const double seen = std::clamp(sampled, *options.true_total_a - options.unseen_a, *options.true_total_a);
+        for (double& scale : design->scale) scale *= sampled > 0 ? seen / sampled : 1;
     }
     return ruler;
 }

@@ -13,6 +13,7 @@ struct RulerOptions {
     bool use_ruler = true;
     // Where the work is not known and the launches were scaled to one size: the factors that undo that.
     std::vector<double> as_recorded;
+    double unseen_a = 0;  // the most of the true total that lies outside the recordings, such as Ruby's own start
 };
 
 struct Ruler {

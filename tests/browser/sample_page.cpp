@@ -95,6 +95,7 @@ Document comparison() {
                       "shop.Cart.total",
                       {markup},
                       Tone::bad,
+                      {"+ " + markup},
                       "shop.Cart.total",
                       {7, 8, {"int total() {", markup}}},
                      {.share = "5%", .title = markup, .symbol = "\"" + markup}},

@@ -27,12 +27,11 @@ TEST(EnclosingMethod, IsTheMethodThatHoldsALambdaOrBlock) {
 }
 
 TEST(ComparisonAsJson, ComesBackWhole) {
-    const CodeComparison comparison{{{"A.b", {MethodChange::removed, 3, 4, 5, {"A.c"}, {"A.d"}}}},
+    const CodeComparison comparison{{{"A.b", {MethodChange::removed, 3, 4, 5, {"A.c"}, {"A.d"}, {"- b();"}}}},
                                     {{"A.b", {"A.java", 2, "a.jar", "/src/A.java", 7, {"A.e"}}}}};
     const CodeComparison read = comparison_from_json(to_json(comparison));
-    const auto& [state, line, size_a, size_b, gained, lost] = read.methods.at("A.b");
-    EXPECT_THAT(std::tie(state, line, size_a, size_b, gained, lost),
-                testing::FieldsAre(MethodChange::removed, 3, 4, 5, ElementsAre("A.c"), ElementsAre("A.d")));
+    EXPECT_THAT(read.methods.at("A.b"), testing::FieldsAre(MethodChange::removed, 3, 4, 5, ElementsAre("A.c"),
+                                                           ElementsAre("A.d"), ElementsAre("- b();")));
     EXPECT_THAT(read.places.at("A.b"), testing::FieldsAre("A.java", 2, "a.jar", "/src/A.java", 7, ElementsAre("A.e")));
 }
 

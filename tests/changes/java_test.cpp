@@ -60,7 +60,7 @@ TEST_F(JavaChanges, SayWhereAndHowAMethodDiffers) {
                 testing::FieldsAre(
                     MethodChange::changed, 6, 45, 57,
                     ElementsAre("java.lang.StringBuilder.<init>", "java.lang.StringBuilder.length", "shop.Till.calls"),
-                    ElementsAre("java.lang.String.length")));
+                    ElementsAre("java.lang.String.length"), testing::IsEmpty()));
     EXPECT_EQ(comparison.methods.at("shop.Till.close").line, 11);
     EXPECT_THAT(
         comparison.places.at("shop.Till.same"),

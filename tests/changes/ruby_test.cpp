@@ -52,7 +52,7 @@ TEST_F(RubyChanges, SayWhereAndHowAMethodDiffers) {
     EXPECT_THAT(listed(comparison), ElementsAre("changed <module:Shop> (till.rb)", "removed Shop::Till#close",
                                                 "changed Shop::Till#sum", "added Shop::Till.open"));
     EXPECT_THAT(comparison.methods.at("Shop::Till#sum"),
-                testing::FieldsAre(MethodChange::changed, 6, 0, 0, ElementsAre("RATE", "dup"), IsEmpty()));
+                testing::FieldsAre(MethodChange::changed, 6, 0, 0, ElementsAre("RATE", "dup"), IsEmpty(), IsEmpty()));
     EXPECT_THAT(comparison.methods.at("<module:Shop> (till.rb)").gained, ElementsAre("require", "shop/rates"));
     EXPECT_THAT(comparison.places.at("Shop::Till#same"),
                 testing::FieldsAre("shop/till.rb", 9, "b", shell / "b/shop/till.rb", 0, ElementsAre("@sum")));

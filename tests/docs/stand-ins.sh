@@ -6,12 +6,13 @@ HOTSPOT=$(realpath "$(dirname "$(realpath "$(command -v java)")")/..")
 export A='java -jar old.jar' B='java -jar new.jar' HOTSPOT OPENJ9=${PERFGAP_OPENJ9_HOME:-$HOTSPOT}
 
 make_programs() {
+    local name side
     jar --create --file app.jar --main-class Documented -C "$CLASSPATH" .
-    ln app.jar old.jar && ln app.jar new.jar
+    for name in old new old-benchmarks new-benchmarks; do ln app.jar $name.jar; done
     echo 'kept = Array.new(300_000) { |i| "word #{i}" }; 2.times { GC.start }' >app.rb
-    local side
     for side in old new; do
         mkdir -p $side/bin && cp "$here/server" $side/bin
+        echo 'puts "ops/s #{rand(1000..1010)}"' >$side/bench.rb
     done
     # The guide's batch programs are the real examples, with less to do.
     CLASSPATH+=:classes:/usr/share/java/h2.jar
@@ -25,7 +26,7 @@ make_programs() {
 
 make_profiles() {
     mkdir kept
-    "$program" record -e cpu,alloc,live --interval 200us -o kept/app.pgr -- java -Dwords=10000000 -jar app.jar
+    "$program" record -e cpu,alloc,live,malloc --interval 200us -o kept/app.pgr -- java -Dwords=10000000 -jar app.jar
     "$program" convert kept/app.pgr -o app.jfr
     cp "$here/../profile/files/vernier-wall.json.gz" vernier.json.gz
     local name
@@ -43,12 +44,25 @@ make_dumps() {
         File.open("heap.json", "w") { |file| ObjectSpace.dump_all(output: file) }'
 }
 
+make_history() {
+    local tag
+    git init -qb main history
+    for tag in v1.2 v1.3; do
+        git -C history -c user.name=test -c user.email=test@example.org commit -q --allow-empty -m $tag
+        git -C history tag $tag
+    done
+    mkdir tools
+    printf '#!/bin/sh\nmkdir target && cp "%s/app.jar" target\n' "$PWD" >tools/mvn
+    chmod +x tools/mvn
+    PATH=$PWD/tools:$PATH
+}
+
 perfgap() {
     local brief=()
     case "$*" in
         compare*--load*) brief=(--runs 1 --no-profile --warmup 0s --duration 1s) ;;
         compare*--runs*) brief=(--runs 3 --no-profile) ;;
-        compare*) brief=(--runs 2 --no-profile) ;;
+        compare* | bisect*) brief=(--runs 2 --no-profile) ;;
         *--pid*) brief=(--duration 0.5s) ;;
         "codecache bench"*) brief=(--methods 8 --groups "1,2") ;;
         codecache*--from*) brief=(--from 0s) ;;
@@ -71,9 +85,11 @@ run_on_stand_ins() {
         s,/opt/ruby-[0-9.]+/bin/ruby( --yjit)?,ruby,g; s/bundle exec puma/ruby app.rb/
         s/Bookshop [0-9]+/Bookshop 1/g; s/Storefront [0-9]+/Storefront 200/; s,Shop (.port.) /tmp,Documented --port \1,g
         s,/orders,/,; s/com.shop.Customer/Jar/; s/--by vmtarget/--by method/" <<<"$1")
+    [[ $command != *--refs* && $command != *bisect* ]] || command="cd history && export XDG_CACHE_HOME=$PWD/cache && $command"
     (set -o pipefail && eval "$command")
 }
 
 make_programs
+make_history
 make_profiles >/dev/null
 make_dumps >/dev/null

@@ -250,8 +250,8 @@ TEST_F(Runner, MergesMovedDirectoriesButNotCopiesOrStrangers) {
     EXPECT_THAT([&] { load({"one", "other"}); }, ThrowsMessage<Error>(HasSubstr("the mode")));
     dir.write("copy/launches/000001.json", "{");
     EXPECT_THAT([&] { load({"copy"}); }, ThrowsMessage<Error>(HasSubstr("000001.json is damaged")));
-    dir.write("copy/experiment.json", R"({"format": "perfgap-runs", "version": 3})");
-    EXPECT_THAT([&] { load({"copy"}); }, ThrowsMessage<Error>(HasSubstr("format version 3")));
+    dir.write("copy/experiment.json", R"({"format": "perfgap-runs", "version": 4})");
+    EXPECT_THAT([&] { load({"copy"}); }, ThrowsMessage<Error>(HasSubstr("format version 4")));
 }
 
 TEST_F(FollowingUp, InterleavesAndStoresTheLaunchesApartFromTheBlocks) {

@@ -133,11 +133,15 @@ private:
         const std::optional<Judgement> judgement = probes_.compare(step.before, step.after);
         if (!judgement) return std::nullopt;
         if (!is_whole_line) add_comparison(step.before, step.after, *judgement);
-        const Step now = likeliest();
         step.judgement = *judgement;
         step.share = share_of_gap(*judgement, ends_);
         if (!differs(*judgement) || step.share < smallest_step) return std::nullopt;
-        if (!is_whole_line && !is_more_than_luck(step)) return std::nullopt;
+        constexpr int most_to_be_sure = 24;
+        for (int more = 0; !is_whole_line && !is_more_than_luck(step); ++more) {
+            if (more == most_to_be_sure) return std::nullopt;
+            launch(more % 2 == 0 ? step.before : step.after);
+        }
+        const Step now = likeliest();
         // With several steps no hypothesis fits, but each step is shown by its own comparison.
         const stats::Estimate rest = stats::difference(judgement->change.effect, ends_.change.effect);
         step.is_partial = step.share < 0.75 && rest.p_value() < 0.05;

@@ -18,13 +18,14 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr double cache_bytes = 10.0 * (1 << 30);
-constexpr const char* size_file = "bytes";  // which is written last
+constexpr const char* size_file = ".bytes";  // which is written last
 
 // The programs and scripts outside the repository that the build command names, and the variables that steer it.
 std::string recipe_of(const std::string& command, const Repository& repository) {
     const ScratchFolder nowhere;
     const CodeRecord tools = survey_code({.variants = {{.command = command, .directory = nowhere.path()}}});
-    std::string recipe = fmt::format("{}\n{}\n{}", command, repository.prefix().string(), tools.variables);
+    std::string recipe = fmt::format("{}\n{}\n{}", command,
+                                     (repository.top().filename() / repository.prefix()).string(), tools.variables);
     for (const auto& [path, file] : tools.files) {
         if (!file.is_folder()) recipe += fmt::format("\n{} {}", path, file.digest);
     }
@@ -65,7 +66,7 @@ PlanOfRevisions Builds::plan_for(const std::vector<Commit>& commits) {
         const Path entry = root_ / fmt::format("{:016x}", XXH3_64bits(key.data(), key.size()));
         built.locks.push_back(build(commits[i], entry));
         Program& variant = built.plan.variants[i];
-        variant.directory = (entry / "tree" / repository_.prefix()).lexically_normal();
+        variant.directory = (entry / repository_.top().filename() / repository_.prefix()).lexically_normal();
         variant.commit = commits[i].hash;
         variant.revision = commits[i].title();
     }
@@ -86,7 +87,7 @@ Descriptor Builds::build(const Commit& commit, const Path& entry) {
     });
     if (!exists(entry / size_file)) {
         const double began = os::now();
-        const Path tree = entry / "tree";
+        const Path tree = entry / repository_.top().filename();
         try {
             fs::remove_all(tree);
             observer_.activity("checking out " + commit.title());

@@ -11,10 +11,12 @@
 namespace perfgap::experiment {
 namespace {
 
-profile::Work work_of(const ProfiledPart& part, const profile::Profile& recording) {
+double cpu_outside(const ProfiledPart& part, const profile::Profile& recording) {
     const profile::Counters counters = profile::counters_within(recording, part.range);
-    const auto in_jvms = counters.find("cpu");
-    const double unsampled = in_jvms == counters.end() ? 0 : part.cpu_seconds - in_jvms->second;
+    return counters.contains("cpu") ? std::max(part.cpu_seconds - counters.at("cpu"), 0.0) : 0;
+}
+
+profile::Work work_of(const ProfiledPart& part, double unsampled) {
     // A small difference is only the error of reading two clocks, and a process's own start and exit, which takes
     // longer the more memory it has to give back.
     constexpr double least_share = 0.05, start_and_exit = 0.1;
@@ -77,7 +79,9 @@ causes::Evidence evidence_of(const PartsBySide& parts, const causes::Reading& wa
     const auto add = [&](size_t side, const ProfiledPart& part, const profile::Profile& recording) {
         add_warnings(warnings, recording);
         if (samples_of(recording, profile::events::cpu).empty()) return;
-        const profile::Work work = work_of(part, recording);
+        const double outside = cpu_outside(part, recording);
+        const profile::Work work = work_of(part, outside);
+        if (side == 0) evidence.unseen_a += (outside - work.unsampled) / part.operations;
         add_launch(evidence, recording,
                    {.work = work, .is_a = side == 0, .waiting = wanted.waiting, .held = wanted.held});
         visit(side, recording, work);
@@ -93,6 +97,7 @@ causes::Evidence evidence_of(const PartsBySide& parts, const causes::Reading& wa
 std::optional<causes::Round> round_of(causes::Evidence evidence, const Series& cpu) {
     if (evidence.launches(0) == 0 || evidence.launches(1) == 0) return std::nullopt;
     profile::RulerOptions options{evidence.launches_a};
+    options.unseen_a = evidence.unseen_a / static_cast<double>(evidence.launches_a);
     if (!cpu.a.empty()) options.true_total_a = stats::summarize(cpu.a).mean;
     profile::Ruler ruler = make_ruler(evidence.costs, options);
     return causes::Round{std::move(evidence), std::move(ruler)};
