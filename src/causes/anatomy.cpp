@@ -130,7 +130,7 @@ void find_jit_trouble(Cause& cause, const Program& program, double interpreter, 
         anatomy.bytes.delta != 0 || (!anatomy.services.empty() && anatomy.services.front().delta / cause.delta() > 0.4);
     if (deoptimisation > 0.25 || slow.compilations > 2 * fast.compilations + 8) {
         anatomy.jit = JitTrouble::deopts;
-    } else if (interpreter > 0.5) {
+    } else if (interpreter > 0.5 && (fast.on_stack > 0 || sizes[slow_side] > largest_to_compile)) {
         anatomy.jit =
             sizes[slow_side] > largest_to_compile ? JitTrouble::too_large_to_compile : JitTrouble::interpreted;
     } else if (dispatch > 0.2) {

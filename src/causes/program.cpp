@@ -29,10 +29,15 @@ Program::Program(const Evidence& the_evidence, const changes::CodeComparison& th
     owner.resize(nodes());
     anchor.resize(nodes());
     service.resize(nodes());
+    // New work such as a start-up is spread over many methods, each too seldom sampled to tell that it is new too.
+    std::vector<int> side_of_work(nodes());
     for (uint32_t node = 1; node < nodes(); ++node) {
         const uint32_t above = caller(node);
         const bool is_own = method[node] != Method::empty;
-        const bool is_anchor = is_own && (facts(method[node]).only_side == 0 || anchor[above] == Method::empty);
+        const MethodFacts& own = facts(method[node]);
+        side_of_work[node] = !is_own || own.seen_side == side_of_work[above] ? side_of_work[above] : 0;
+        if (is_own && own.only_side != 0) side_of_work[node] = own.only_side;
+        const bool is_anchor = is_own && (side_of_work[node] == 0 || anchor[above] == Method::empty);
         owner[node] = is_own ? method[node] : owner[above];
         anchor[node] = is_anchor ? method[node] : anchor[above];
         if (is_own) continue;
@@ -83,8 +88,8 @@ void Program::find_one_sided() {
         constexpr double least_samples = 8, trace = 0.02;
         const double squares = sides[0].squares + sides[1].squares;
         MethodFacts& facts = facts_[row];
-        if (less <= trace * more && more * more > least_samples * squares)
-            facts.only_side = sides[1].sum > sides[0].sum ? 1 : -1;
+        if (less <= trace * more) facts.seen_side = sides[1].sum > sides[0].sum ? 1 : -1;
+        if (more * more > least_samples * squares) facts.only_side = facts.seen_side;
         if (facts.code == Code::added) facts.only_side = 1;
         if (facts.code == Code::removed) facts.only_side = -1;
     }

@@ -61,6 +61,7 @@ enum class Doubt {
     reports_rate,
     options_unused,
     left_running,
+    build_unused,
 };
 
 // One that the program scores itself. To all analyses it is an option set.

@@ -30,7 +30,8 @@ struct Program {
     std::string stop;
     int port = 0;  // 0 for a free one at each start
     Readiness ready;
-    std::string commit, revision;  // if `directory` holds a build; the second is for people
+    // If `directory` lies in a build: its commit, its name for people, and its folder.
+    std::string commit, revision, checkout;
     bool per_launch = false;       // a helper that is started afresh for each launch
 };
 

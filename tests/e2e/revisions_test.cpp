@@ -99,6 +99,12 @@ TEST_F(Revisions, SaysWhatIsWrong) {
         0);
 }
 
+TEST_F(Revisions, ACommandThatRunsTheCheckoutOnBothSidesPassesNoGate) {
+    const test::Outcome outcome = run(fmt::format("save 1; save 900; perfgap compare --refs HEAD~ \"ruby $PWD/shop.rb\" --fail-if-worse 5% {}", quickly));
+    EXPECT_EQ(outcome.exit_code, 4);
+    EXPECT_THAT(outcome.out, HasSubstr("ran no code of its own build"));
+}
+
 TEST_F(Revisions, AnInterruptedBuildIsNotUsedLater) {
     const test::Outcome outcome = run(fmt::format(R"sh(
         save 1; state >../before

@@ -16,7 +16,7 @@ puts <<~JAVA
   @State(Scope.Thread)
   @BenchmarkMode(Mode.AverageTime)
   @OutputTimeUnit(TimeUnit.NANOSECONDS)
-  @Warmup(iterations = 2, time = 250, timeUnit = TimeUnit.MILLISECONDS)
+  @Warmup(iterations = 4, time = 300, timeUnit = TimeUnit.MILLISECONDS)
   @Measurement(iterations = 2, time = 250, timeUnit = TimeUnit.MILLISECONDS)
   @Fork(5)
   public class Suite {

@@ -252,8 +252,8 @@ report::Document causes_section(const CausesView& view) {
         const size_t most_reasons = cause == shown.front() ? 4 : (shown.size() > 2 ? 1 : 2);
         report::Finding& finding = section.findings.emplace_back(finding_of(*cause, view, most_reasons));
         finding.diff = diff_of(*cause, view);
-        if (cause != shown.front())
-            finding.diff.resize(std::min<size_t>(finding.diff.size(), shown.size() > 2 ? 0 : 2));
+        const size_t most_lines = (cause == shown.front() ? 6 : 2) - (shown.size() > 2 ? 2 : 0);
+        finding.diff.resize(std::min(finding.diff.size(), most_lines));
     }
     if (!shown.empty() && !section.findings.front().share.empty()) add_rest(section.findings, shown, view);
     if (std::string sentence = code_sentence(view); !sentence.empty()) section.closing.push_back(std::move(sentence));

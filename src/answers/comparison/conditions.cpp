@@ -27,6 +27,8 @@ const char* meaning_of(Doubt doubt) {
         case Doubt::load_generator_saturated:
             return "were limited by the load generator, not by the server, which hides gaps in throughput; give it "
                    "more threads or CPUs, or go by cpu_per_op";
+        case Doubt::build_unused:
+            return "ran no class or Ruby file of the revision's own build; name the program by a relative path";
         case Doubt::too_many_errors:
             return "had too many errors to be valid, and their blocks were left out";
         default:

@@ -134,8 +134,8 @@ std::vector<std::string> verdict_sentences(std::span<const Judgement> judgements
     }
     std::vector<std::string> sentences;
     if (chosen.size() > most_sentences) {
-        sentences.push_back(fmt::format("Of {} {}, {} are worse, {} better, {} the same and {} unknown.", chosen.size(),
-                                        what, tally[Verdict::worse], tally[Verdict::better], tally[Verdict::same],
+        sentences.push_back(fmt::format("Of {} {}, {} {} worse, {} better, {} the same and {} unknown.", chosen.size(),
+                                        what, tally[Verdict::worse], tally[Verdict::worse] == 1 ? "is" : "are", tally[Verdict::better], tally[Verdict::same],
                                         tally[Verdict::unknown]));
         std::erase_if(chosen, [](const Judgement* judgement) { return !differs(*judgement); });
         std::ranges::stable_sort(chosen, {}, [](const Judgement* judgement) {
@@ -181,13 +181,13 @@ report::Table ranking_table(std::span<const Judgement> judgements, const std::ma
     const bool is_suite = ranked.front()->series.metric == "score";
     std::ranges::stable_sort(ranked, {}, [&](const Judgement* judgement) {
         const double loss = judgement->change.fraction * (judgement->series.traits.higher_is_better ? -1 : 1);
-        if (is_suite) return std::isnan(loss) ? stats::infinity : -loss;
+        if (is_suite) return std::pair(!differs(*judgement), std::isnan(loss) ? stats::infinity : -loss);
         const double mean = stats::summarize(judgement->series.b).mean;
-        return std::isnan(mean) ? stats::infinity : (judgement->series.traits.higher_is_better ? -mean : mean);
+        return std::pair(false, std::isnan(mean) ? stats::infinity : (judgement->series.traits.higher_is_better ? -mean : mean));
     });
     const Series& first = ranked.front()->series;
     report::Table table{.key = "ranking",
-                        .title = is_suite ? "Largest loss first" : "Best first",
+                        .title = is_suite ? "Those that changed first" : "Best first",
                         .columns = {{"benchmark", is_suite ? "benchmark" : "comparison"},
                                     {"b", first.traits.label},
                                     {"a", "of " + first.a_name},

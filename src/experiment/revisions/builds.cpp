@@ -55,6 +55,7 @@ Builds::Builds(Plan plan, const Observer& observer)
     if (!cache) throw Error("neither XDG_CACHE_HOME nor HOME is set, so there is no folder to build in");
     root_ = *cache / "builds";
     fs::create_directories(root_);
+    root_ = fs::canonical(root_);  // as runtimes give the paths of their code
     fs::permissions(root_, fs::perms::owner_all);
 }
 
@@ -67,11 +68,11 @@ PlanOfRevisions Builds::plan_for(const std::vector<Commit>& commits) {
         built.locks.push_back(build(commits[i], entry));
         Program& variant = built.plan.variants[i];
         variant.directory = (entry / repository_.top().filename() / repository_.prefix()).lexically_normal();
+        variant.checkout = entry;
         variant.commit = commits[i].hash;
         variant.revision = commits[i].title();
     }
-    if (commits.size() > 1)
-        built.patch = redactor_for(plan_).output(repository_.patch_between(commits.front().hash, commits.back().hash));
+    if (commits.size() > 1) built.patch = repository_.patch_between(commits.front().hash, commits.back().hash);
     return built;
 }
 
@@ -99,9 +100,9 @@ Descriptor Builds::build(const Commit& commit, const Path& entry) {
         }
         write_file(entry / size_file, std::to_string(bytes_below(tree)));
         seconds_of_build_ = os::now() - began;
-        flock(lock.get(), LOCK_SH);
         make_room();
     }
+    flock(lock.get(), LOCK_SH);
     fs::last_write_time(entry, fs::file_time_type::clock::now());
     return lock;
 }

@@ -97,7 +97,9 @@ void wait_for_all(std::vector<RunningLaunch>& runs) {
 
 // Ruby's counters other than its CPU time are read too seldom to be divided among its benchmarks.
 Launch::OfBenchmark measure_benchmark(const LaunchSetup& setup, const Score& score, const profile::Profile& recorded) {
-    Launch::OfBenchmark part{score.benchmark, score.kind};
+    // Its parameters may hold a secret.
+    const size_t parameters = std::min(score.benchmark.find(" ("), score.benchmark.size());
+    Launch::OfBenchmark part{score.benchmark.substr(0, parameters) + Redactor().output(score.benchmark.substr(parameters)), score.kind};
     if (setup.task.timed) part.metrics["score"] = score.value;
     const profile::Counters counters = profile::counters_within(recorded, score.measured);
     if (!(score.operations > 0) || !counters.contains("cpu")) return part;

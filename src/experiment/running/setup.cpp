@@ -203,6 +203,9 @@ profile::Profile LaunchSetup::read_recording() {
         if (std::ranges::none_of(launch.jvms, same)) launch.jvms.push_back(std::move(jvm));
     }
     launch.shared_cache_filled = profile::shared_cache_filled(recorded);
+    const auto is_of_build = [&](const std::string& path) { return path.starts_with(variant.checkout); };
+    if (!variant.checkout.empty() && !launch.used_paths.empty() && std::ranges::none_of(launch.used_paths, is_of_build))
+        launch.doubts.push_back(Doubt::build_unused);
     const bool options_by_variable = variant.command.find("{options}") == std::string::npos;
     const bool has_jvm = std::ranges::any_of(launch.jvms, [](const Jvm& jvm) { return jvm.runtime.kind().is_jvm; });
     if (!has_jvm && options_by_variable && !plain.placeholders.at("options").empty()) {

@@ -107,7 +107,7 @@ bool run_forks_one_by_one(Plan& plan, const ExperimentSetup& shared, Experiment&
                    .command = command->launch,
                    .env = host.environment,
                    .directory = host.folder,
-                   .cpus = variant.cpus};
+                   .cpus = variant.cpus, .checkout = variant.checkout};
         const Words names = benchmarks_of(variant, command->patterns, shared);
         if (names.empty()) return false;
         for (const std::string& name : names) owners[name].push_back(variant.name);
@@ -122,7 +122,7 @@ bool run_forks_one_by_one(Plan& plan, const ExperimentSetup& shared, Experiment&
             for (const std::string& side : sides) experiment.add_benchmark(name, {.source = name}, side);
         }
     }
-    if (benchmarks.empty()) throw Error("the commands have no benchmark of JMH in common");
+    if (benchmarks.empty()) throw JobFailure("the commands have no benchmark of JMH in common");
     std::erase(experiment.option_sets, "");
     plan.variants = std::move(variants);
     plan.option_sets = std::move(benchmarks);

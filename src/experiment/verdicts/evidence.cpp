@@ -63,6 +63,7 @@ std::string doubt_of(const Experiment& experiment, const Conduct& side, const Co
     if (!side.failure_signs.empty()) return fmt::format("both sides ran into {}", *side.failure_signs.begin());
     if (side.count(Doubt::some_errors) > 0) return fmt::format("over 0.1% of the requests to {} failed", side.name);
     if (side.mostly(Doubt::options_unused)) return side.name + " started no JVM to take its options";
+    if (side.mostly(Doubt::build_unused)) return side.name + " ran no code of its own build";
     if (side.mostly(Doubt::left_running) && !other.mostly(Doubt::left_running))
         return side.name + " left a process running, whose work was not waited for";
     if (experiment.metric_was_named) return {};

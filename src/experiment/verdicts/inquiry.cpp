@@ -87,6 +87,9 @@ std::map<std::string, Suspects> investigate(Manifest& manifest) {
                 changes::compare_code(paths_run_by(manifest.code, pairing.a), paths_run_by(manifest.code, pairing.b),
                                       sampled_methods(evidence));
             changes::add_diff_lines(code, manifest.patch);
+            for (auto& [name, change] : code.methods) {
+                for (std::string& line : change.diff) line = Redactor().output(line);
+            }
             comparisons[pairing.b] = nlohmann::json::parse(to_json(code));
             experiment.code_comparison = comparisons.dump();
         }
