@@ -25,10 +25,19 @@ bool is_refuted(const Cause& cause, const Findings& other) {
 // The JVM gives much of an inlined method's time to its caller. Where the isolated round disagrees with the natural
 // one, it is right, unless the change is gone from it, as when lost inlining is the cause.
 void correct(Findings& natural, Findings isolated, const Question& question) {
+    const double most = std::max(std::abs(question.gap.value), std::abs(natural.total.delta.value));
     bool has_moved = false;
     for (Cause& cause : isolated.causes) {
         if (!is_significant(cause) || cause.scope != Scope::method) continue;
         const auto same = std::ranges::find(natural.causes, cause.name, &Cause::name);
+        // A tiny method in a hot loop costs many times more out of line. Then only the place is right.
+        const double excess = cause.delta() * question.direction() / most;
+        if (question.gap_is_shown && excess > 1.25) {
+            if (same != natural.causes.end() && is_significant(*same)) continue;
+            cause.difference.delta.value /= excess;
+            cause.difference.delta.standard_error /= excess;
+            for (Share& service : cause.anatomy.services) service.delta /= excess;
+        }
         if (same == natural.causes.end()) {
             // Keeping methods out of line has costs of its own, which can differ between the sides.
             if (cause.delta() * question.direction() < 0) continue;

@@ -23,11 +23,12 @@ public:
         causes_.resize(std::min(causes_.size(), most_causes));
     }
 
-    Suspects run() {
+    Suspects run(bool is_frugal) {
         for (const Cause& cause : causes_) {
             for (const std::string* name : {&cause.name, &cause.where}) isolate(*name);
             for (const std::string* name : {&cause.name, &cause.where, &cause.anatomy.caller}) count(*name);
         }
+        if (is_frugal && is_beyond_doubt()) return {.counted = suspects_.counted, .is_settled = true};
         // The time of a changed method that is always inlined may show anywhere, or nowhere.
         const std::vector<std::string> changed = changed_methods();
         constexpr size_t few = 12;
@@ -45,17 +46,20 @@ public:
         const bool is_waiting =
             !causes_.empty() && causes_[0].is_wait() && causes_[0].delta() / question_.gap.value > 0.6;
         if (question_.basis > Basis::elapsed || is_waiting) suspects_.isolated.clear();
-        const auto is_other_change = [&](const std::string& name) {
-            return name != causes_[0].name && differs(program_.code_of(name)) &&
-                   sum_of(name, &FrameFacts::OfSide::on_stack) > 0;
-        };
-        suspects_.is_beyond_doubt = suspects_.is_settled && !causes_.empty() && differs(causes_[0].code) &&
-                                    causes_[0].where.empty() &&
-                                    std::ranges::none_of(callees_of(causes_[0].name), is_other_change);
         return std::move(suspects_);
     }
 
 private:
+    // One changed method explains the gap, and inlining cannot have given it the time of another.
+    bool is_beyond_doubt() const {
+        if (!suspects_.is_settled || causes_.empty() || !differs(causes_[0].code)) return false;
+        const auto is_other_change = [&](const std::string& name) {
+            return name != causes_[0].name && differs(program_.code_of(name));
+        };
+        return std::ranges::none_of(callees_of(causes_[0].name), is_other_change) &&
+               (causes_[0].where.empty() || std::ranges::none_of(callees_of(causes_[0].where), is_other_change));
+    }
+
     double explained_share() const {
         double sum = 0;
         for (const Cause& cause : causes_)
@@ -130,8 +134,8 @@ private:
 
 }  // namespace
 
-Suspects choose_suspects(const Round& natural, const Question& question) {
-    return SuspectFinder(natural, question).run();
+Suspects choose_suspects(const Round& natural, const Question& question, bool is_frugal) {
+    return SuspectFinder(natural, question).run(is_frugal);
 }
 
 }  // namespace perfgap::causes

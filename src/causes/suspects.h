@@ -8,10 +8,10 @@ namespace perfgap::causes {
 struct Suspects {
     std::vector<std::string> isolated;  // to keep out of line
     std::vector<std::string> counted;
-    bool is_settled = false;       // methods explain the gap, or there is neither a gap nor anything to suspect
-    bool is_beyond_doubt = false;  // it is one changed method, whose time inlining cannot have taken from another such
+    bool is_settled = false;  // methods explain the gap, or there is neither a gap nor anything to suspect
 };
 
-Suspects choose_suspects(const Round& natural, const Question& question);
+// `is_frugal` leaves it at counting the causes, where those are beyond doubt.
+Suspects choose_suspects(const Round& natural, const Question& question, bool is_frugal = false);
 
 }  // namespace perfgap::causes

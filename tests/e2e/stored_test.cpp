@@ -50,5 +50,25 @@ TEST(Stored, RunDirectoryVersion2OpensWhole) {
     EXPECT_TRUE(report["warnings"].empty());
 }
 
+// Its recording has the kinds of record that were added within version 2.
+TEST(Stored, RunDirectoryVersion3OpensWhole) {
+    const Shell shell;
+    ASSERT_EQ(shell.run("tar -xf '" + (source_dir() / "tests/stored/runs-3.tar.zst").string() + "'").exit_code, 0);
+    const auto read = [&](const std::string& words) { return shell.run("perfgap " + words + " --format json").json(); };
+
+    const auto report = read("report runs");
+    const auto score = find_row(report, "metrics", "benchmark", "shop.Till.pack");
+    EXPECT_NEAR(score["change_pct"].get<double>(), 99.989, 0.001);
+    EXPECT_NEAR(score["low_pct"].get<double>(), 99.535, 0.001);
+    EXPECT_EQ(report["tables"]["causes"][0]["name"], "org.openjdk.jmh.runner.ForkedMain.measure");
+    EXPECT_TRUE(report["warnings"].empty());
+
+    const auto leaks = read("leaks memory.pgr");
+    EXPECT_EQ(find_row(leaks, "sites", "kind", "direct")["bytes"], 33554432);
+    EXPECT_EQ(find_row(leaks, "sites", "kind", "malloc")["bytes"], 12742216);
+    EXPECT_NEAR(read("top -e wall memory.pgr")["summary"]["seconds"].get<double>(), 3.9645, 0.0001);
+    EXPECT_EQ(find_row(read("memory memory.pgr"), "memory", "name", "mapped")["peak"], 35954688);
+}
+
 }  // namespace
 }  // namespace perfgap::test

@@ -18,7 +18,7 @@ puts <<~JAVA
   @OutputTimeUnit(TimeUnit.NANOSECONDS)
   @Warmup(iterations = 4, time = 300, timeUnit = TimeUnit.MILLISECONDS)
   @Measurement(iterations = 2, time = 250, timeUnit = TimeUnit.MILLISECONDS)
-  @Fork(5)
+  @Fork(value = 5, jvmArgsAppend = {"-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch"})
   public class Suite {
       static final Pattern CODE = Pattern.compile("[A-Z]{2}-\\\\d+");
       final int[] numbers = new Random(1).ints(500).toArray();

@@ -96,14 +96,14 @@ std::map<std::string, Suspects> investigate(Manifest& manifest) {
         if (is_of_start) continue;
         const causes::Suspects found = choose_suspects(
             explanation->natural,
-            question_of(experiment, pairing, subject, explanation->natural, differences_of(experiment, pairing)));
+            question_of(experiment, pairing, subject, explanation->natural, differences_of(experiment, pairing)),
+            experiment.sequential);
         // In a suite, only the benchmarks that changed are followed up.
         if (experiment.benchmarks.size() > 1 && !differs(subject)) continue;
         Suspects& all = suspects.try_emplace(source, Suspects{.is_settled = true}).first->second;
         all.is_settled = all.is_settled && found.is_settled;
         if (found.counted.empty() && found.isolated.empty()) continue;
-        if (!experiment.sequential || !found.is_beyond_doubt)
-            add_new(all.isolated, found.isolated, recording::most_isolated);
+        add_new(all.isolated, found.isolated, recording::most_isolated);
         add_new(all.counted, found.counted, recording::most_counted);
         const auto natural = static_cast<int>(evidence.launches_a);
         all.profiles = all.isolated.empty() ? 0 : std::min(natural, std::max(3, natural / 2));
