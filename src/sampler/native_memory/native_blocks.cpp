@@ -63,7 +63,8 @@ void NativeBlocks::cut_mappings(uintptr_t address, uint64_t bytes) {
         next = pieces_.erase(next);
         if (begin < address) pieces_.emplace(begin, Piece{address, piece.block});
         if (piece.end > past) pieces_.emplace(past, piece);
-        if ((piece.block->bytes -= std::min(piece.end, past) - std::max(begin, address)) == 0) end(piece.block);
+        piece.block->bytes -= std::min(piece.end, past) - std::max(begin, address);
+        if (piece.block->bytes == 0) end(piece.block);
     }
 }
 
