@@ -49,7 +49,7 @@ public:
         profile::FrameKind kind{};
         Code code = Code::unknown;
         int only_side = 0;  // -1 if only A runs it, 1 if only B does
-    int seen_side = 0;  // the same, however few its samples are
+        int seen_side = 0;  // the same, however few its samples are
         std::vector<const FrameFacts*> frames;
     };
     const MethodFacts& facts(Method one) const { return facts_[index_of(one)]; }

@@ -32,7 +32,7 @@ struct Program {
     Readiness ready;
     // If `directory` lies in a build: its commit, its name for people, and its folder.
     std::string commit, revision, checkout;
-    bool per_launch = false;       // a helper that is started afresh for each launch
+    bool per_launch = false;  // a helper that is started afresh for each launch
 };
 
 struct OptionSet {

@@ -100,7 +100,8 @@ TEST_F(Revisions, SaysWhatIsWrong) {
 }
 
 TEST_F(Revisions, ACommandThatRunsTheCheckoutOnBothSidesPassesNoGate) {
-    const test::Outcome outcome = run(fmt::format("save 1; save 900; perfgap compare --refs HEAD~ \"ruby $PWD/shop.rb\" --fail-if-worse 5% {}", quickly));
+    const test::Outcome outcome = run(fmt::format(
+        "save 1; save 900; perfgap compare --refs HEAD~ \"ruby $PWD/shop.rb\" --fail-if-worse 5% {}", quickly));
     EXPECT_EQ(outcome.exit_code, 4);
     EXPECT_THAT(outcome.out, HasSubstr("ran no code of its own build"));
 }

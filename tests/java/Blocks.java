@@ -41,24 +41,38 @@ public final class Blocks {
             of1m(16 * MIB);
         } else {
             final boolean keeps = step.equals("keep");
-            if (keeps || step.equals("free")) inAllWays(keeps);
-            if (step.equals("leak")) leak();
-            if (step.equals("deflaters")) dropDeflater();
-            if (step.equals("buffers")) keepBuffer();
+            if (keeps || step.equals("free"))
+                inAllWays(keeps);
+            if (step.equals("leak"))
+                leak();
+            if (step.equals("deflaters"))
+                dropDeflater();
+            if (step.equals("buffers"))
+                keepBuffer();
             take(MALLOC, 1024, 20_000, false);
         }
         Thread.sleep(15);
     }
 
-    static void of16(long bytes) { take(MALLOC, 16, bytes / 16, false); }
+    static void of16(long bytes) {
+        take(MALLOC, 16, bytes / 16, false);
+    }
 
-    static void of256(long bytes) { take(MALLOC, 256, bytes / 256, false); }
+    static void of256(long bytes) {
+        take(MALLOC, 256, bytes / 256, false);
+    }
 
-    static void of4k(long bytes) { take(MALLOC, 4096, bytes / 4096, false); }
+    static void of4k(long bytes) {
+        take(MALLOC, 4096, bytes / 4096, false);
+    }
 
-    static void of64k(long bytes) { take(MALLOC, 65536, bytes / 65536, false); }
+    static void of64k(long bytes) {
+        take(MALLOC, 65536, bytes / 65536, false);
+    }
 
-    static void of1m(long bytes) { take(MALLOC, MIB, bytes / MIB, false); }
+    static void of1m(long bytes) {
+        take(MALLOC, MIB, bytes / MIB, false);
+    }
 
     static void inAllWays(boolean keeps) {
         byCalloc(keeps);
@@ -70,23 +84,43 @@ public final class Blocks {
         byMremap(keeps);
     }
 
-    static void byCalloc(boolean keeps) { take(CALLOC, 4 * MIB, 1, keeps); }
+    static void byCalloc(boolean keeps) {
+        take(CALLOC, 4 * MIB, 1, keeps);
+    }
 
-    static void byRealloc(boolean keeps) { take(REALLOC, 4 * MIB, 1, keeps); }
+    static void byRealloc(boolean keeps) {
+        take(REALLOC, 4 * MIB, 1, keeps);
+    }
 
-    static void byAligned(boolean keeps) { take(ALIGNED, 4 * MIB, 1, keeps); }
+    static void byAligned(boolean keeps) {
+        take(ALIGNED, 4 * MIB, 1, keeps);
+    }
 
-    static void byNew(boolean keeps) { take(CPP, 4 * MIB, 1, keeps); }
+    static void byNew(boolean keeps) {
+        take(CPP, 4 * MIB, 1, keeps);
+    }
 
-    static void byMmap(boolean keeps) { take(MMAP, 4 * MIB, 1, keeps); }
+    static void byMmap(boolean keeps) {
+        take(MMAP, 4 * MIB, 1, keeps);
+    }
 
-    static void byHalfOfMmap(boolean keeps) { take(HALF, 4 * MIB, 1, keeps); }
+    static void byHalfOfMmap(boolean keeps) {
+        take(HALF, 4 * MIB, 1, keeps);
+    }
 
-    static void byMremap(boolean keeps) { take(MREMAP, 4 * MIB, 1, keeps); }
+    static void byMremap(boolean keeps) {
+        take(MREMAP, 4 * MIB, 1, keeps);
+    }
 
-    static void leak() { take(MALLOC, 48, 2000, true); }
+    static void leak() {
+        take(MALLOC, 48, 2000, true);
+    }
 
-    static void dropDeflater() { new Deflater().setInput(new byte[1]); }
+    static void dropDeflater() {
+        new Deflater().setInput(new byte[1]);
+    }
 
-    static void keepBuffer() { KEPT.add(ByteBuffer.allocateDirect(256 << 10)); }
+    static void keepBuffer() {
+        KEPT.add(ByteBuffer.allocateDirect(256 << 10));
+    }
 }

@@ -135,8 +135,8 @@ std::vector<std::string> verdict_sentences(std::span<const Judgement> judgements
     std::vector<std::string> sentences;
     if (chosen.size() > most_sentences) {
         sentences.push_back(fmt::format("Of {} {}, {} {} worse, {} better, {} the same and {} unknown.", chosen.size(),
-                                        what, tally[Verdict::worse], tally[Verdict::worse] == 1 ? "is" : "are", tally[Verdict::better], tally[Verdict::same],
-                                        tally[Verdict::unknown]));
+                                        what, tally[Verdict::worse], tally[Verdict::worse] == 1 ? "is" : "are",
+                                        tally[Verdict::better], tally[Verdict::same], tally[Verdict::unknown]));
         std::erase_if(chosen, [](const Judgement* judgement) { return !differs(*judgement); });
         std::ranges::stable_sort(chosen, {}, [](const Judgement* judgement) {
             const double size = std::abs(judgement->change.fraction);
@@ -183,7 +183,8 @@ report::Table ranking_table(std::span<const Judgement> judgements, const std::ma
         const double loss = judgement->change.fraction * (judgement->series.traits.higher_is_better ? -1 : 1);
         if (is_suite) return std::pair(!differs(*judgement), std::isnan(loss) ? stats::infinity : -loss);
         const double mean = stats::summarize(judgement->series.b).mean;
-        return std::pair(false, std::isnan(mean) ? stats::infinity : (judgement->series.traits.higher_is_better ? -mean : mean));
+        return std::pair(
+            false, std::isnan(mean) ? stats::infinity : (judgement->series.traits.higher_is_better ? -mean : mean));
     });
     const Series& first = ranked.front()->series;
     report::Table table{.key = "ranking",

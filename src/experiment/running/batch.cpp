@@ -99,7 +99,8 @@ void wait_for_all(std::vector<RunningLaunch>& runs) {
 Launch::OfBenchmark measure_benchmark(const LaunchSetup& setup, const Score& score, const profile::Profile& recorded) {
     // Its parameters may hold a secret.
     const size_t parameters = std::min(score.benchmark.find(" ("), score.benchmark.size());
-    Launch::OfBenchmark part{score.benchmark.substr(0, parameters) + Redactor().output(score.benchmark.substr(parameters)), score.kind};
+    Launch::OfBenchmark part{
+        score.benchmark.substr(0, parameters) + Redactor().output(score.benchmark.substr(parameters)), score.kind};
     if (setup.task.timed) part.metrics["score"] = score.value;
     const profile::Counters counters = profile::counters_within(recorded, score.measured);
     if (!(score.operations > 0) || !counters.contains("cpu")) return part;

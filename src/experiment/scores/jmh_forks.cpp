@@ -107,7 +107,8 @@ bool run_forks_one_by_one(Plan& plan, const ExperimentSetup& shared, Experiment&
                    .command = command->launch,
                    .env = host.environment,
                    .directory = host.folder,
-                   .cpus = variant.cpus, .checkout = variant.checkout};
+                   .cpus = variant.cpus,
+                   .checkout = variant.checkout};
         const Words names = benchmarks_of(variant, command->patterns, shared);
         if (names.empty()) return false;
         for (const std::string& name : names) owners[name].push_back(variant.name);

@@ -29,7 +29,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Doubt, {{Doubt::too_many_errors, "too_many_errors"}
                                      {Doubt::unequal_loads, "unequal_loads"},
                                      {Doubt::reports_rate, "reports_rate"},
                                      {Doubt::options_unused, "options_unused"},
-                                     {Doubt::left_running, "left_running"}, {Doubt::build_unused, "build_unused"}})
+                                     {Doubt::left_running, "left_running"},
+                                     {Doubt::build_unused, "build_unused"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(UsedFile::Kind, {{UsedFile::code, "code"},
                                               {UsedFile::input, "input"},
                                               {UsedFile::classes, "classes"},

@@ -23,9 +23,11 @@ public final class Main {
                 patterns.add(arguments[i]);
             }
         }
-        if (forks < 0) System.out.println("Benchmarks: ");
+        if (forks < 0)
+            System.out.println("Benchmarks: ");
         for (String name : System.getProperty("suite", "shop.Till.add,shop.Till.pack").split(",")) {
-            if (!patterns.isEmpty() && patterns.stream().noneMatch(p -> Pattern.compile(p).matcher(name).find())) continue;
+            if (!patterns.isEmpty() && patterns.stream().noneMatch(p -> Pattern.compile(p).matcher(name).find()))
+                continue;
             if (forks < 0) {
                 System.out.println(name);
             } else {
@@ -35,12 +37,17 @@ public final class Main {
     }
 
     private static void run(String name, int forks) throws IOException, InterruptedException {
-        System.out.println("# Warmup: 1 iterations, 300 ms each\n# Threads: 1 thread\n# Benchmark mode: Average time, time/op");
+        System.out.println(
+                "# Warmup: 1 iterations, 300 ms each\n# Threads: 1 thread\n# Benchmark mode: Average time, time/op");
         System.out.println("# Benchmark: " + name);
         for (int fork = 1; fork <= forks; fork++) {
             System.out.println("# Fork: " + fork + " of " + forks);
             String rounds = name.endsWith("pack") ? System.getProperty("rounds", "1000") : "1000";
-            new ProcessBuilder(System.getProperty("java.home") + "/bin/java", "org.openjdk.jmh.runner.ForkedMain", rounds).inheritIO().start().waitFor();
+            new ProcessBuilder(
+                    System.getProperty("java.home") + "/bin/java", "org.openjdk.jmh.runner.ForkedMain", rounds)
+                    .inheritIO()
+                    .start()
+                    .waitFor();
         }
         System.out.println("\nResult \"" + name + "\":");
     }
