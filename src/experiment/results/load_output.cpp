@@ -203,7 +203,10 @@ bool read_load_summary(std::string_view text, const std::string& file, Measureme
     return true;
 }
 
-std::string checked_pattern(const std::string& pattern, int groups) {
+std::string checked_pattern(std::string pattern, int groups) {
+    // Java and Ruby name a group in a way that older versions of RE2 refuse.
+    static const RE2 named_group(R"((^|[^\\])\(\?<(\w+)>)");
+    RE2::GlobalReplace(&pattern, named_group, R"(\1(?P<\2>)");
     const RE2 compiled(pattern, RE2::Quiet);
     if (!compiled.ok()) throw UsageError("'{}' is not a pattern: {}", pattern, compiled.error());
     if (compiled.NumberOfCapturingGroups() < groups) {

@@ -31,7 +31,7 @@ std::optional<LoadResult> read_load_output(const std::string& text, const LoadPa
 std::optional<LoadResult> read_load_json(const nlohmann::json& report);  // of k6 or oha
 
 // Returns the pattern, or throws a UsageError if it is invalid or has fewer groups.
-std::string checked_pattern(const std::string& pattern, int groups);
+std::string checked_pattern(std::string pattern, int groups);
 
 // Whether the pattern matches anywhere, with ^ and $ at each line.
 bool log_matches(const std::string& text, const std::string& pattern);

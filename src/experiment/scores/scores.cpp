@@ -4,10 +4,9 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "base/units.h"
-#include "experiment/results/output_patterns.h"
 #include "experiment/results/tools.h"
+#include "experiment/scores/pattern_score.h"
 
 namespace perfgap::experiment {
 namespace {
@@ -109,20 +108,6 @@ std::vector<Score> read_ips_scores(const os::TimedOutput& output) {
     return scores;
 }
 
-// The words of the pattern say which way is better, or else those of the line that it matched.
-Benchmark kind_of_pattern(const Plan& plan, const std::string& text) {
-    if (plan.higher_is_better) return {.higher_is_better = *plan.higher_is_better};
-    static const RE2 syntax(R"(\\[A-Za-z]|\[[^\]]*\])");
-    std::string words = plan.score_pattern;
-    RE2::GlobalReplace(&words, syntax, " ");
-    MetricTraits traits = traits_of(words);
-    const auto lines = all_matches(text, "(^.*(?:" + plan.score_pattern + ").*$)");
-    if (traits.direction != Direction::known && !lines.empty()) traits = traits_of(lines.back());
-    if (traits.direction == Direction::known) return {.higher_is_better = traits.higher_is_better};
-    throw UsageError(
-        "the words around the score do not say which way is better; add --higher-is-better or --lower-is-better");
-}
-
 }  // namespace
 
 std::vector<Score> read_scores(const Plan& plan, const os::TimedOutput& output, const os::TreeState& run) {
@@ -131,12 +116,11 @@ std::vector<Score> read_scores(const Plan& plan, const os::TimedOutput& output, 
         const std::vector<Score> scores = read_jmh_scores(output);
         return scores.empty() ? read_ips_scores(output) : scores;
     }
-    const std::optional<double> value = last_number(output.text, plan.score_pattern);
-    if (!value) return {};
-    const Benchmark kind = kind_of_pattern(plan, output.text);
-    const double operations =
-        *value > 0 ? operations_in(run.last_exit - run.started, *value, kind.higher_is_better) : 0;
-    return {{.kind = kind, .value = *value, .operations = operations}};
+    const std::optional<PatternScore> found = find_pattern_score(plan, output.text);
+    if (!found) return {};
+    const auto& [kind, value] = *found;
+    const double operations = value > 0 ? operations_in(run.last_exit - run.started, value, kind.higher_is_better) : 0;
+    return {{.kind = kind, .value = value, .operations = operations}};
 }
 
 std::vector<Launch> split_by_benchmark(Launch launch, Experiment& experiment) {
