@@ -95,8 +95,14 @@ void add_launch(Evidence& evidence, const Profile& profile, const Reading& readi
     const auto add_other = [&](Launches& launches, std::string_view event) {
         const bool is_usual = profile.samples.contains(event) && unit_of(profile, event) == unit_of(Profile{}, event);
         if (!is_usual || event == reading.event || launches.size() != earlier) return launches.clear();
-        launches.push_back(reader.read(samples_of(profile, event), {reading.work.range, reading.other_operations},
-                                       &profile::Sample::type));
+        std::span<const profile::Sample> other = samples_of(profile, event);
+        std::vector<profile::Sample> counted;
+        if (reading.counts_objects && event == profile::events::alloc) {
+            counted.assign(other.begin(), other.end());
+            for (profile::Sample& sample : counted) sample.weight = sample.objects;
+            other = counted;
+        }
+        launches.push_back(reader.read(other, {reading.work.range, reading.other_operations}, &profile::Sample::type));
     };
     add_other(evidence.bytes, profile::events::alloc);
     add_other(evidence.exceptions, profile::events::exception);

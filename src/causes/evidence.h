@@ -51,6 +51,7 @@ struct Reading {
     double other_operations = work.operations;  // for allocations and exceptions
     std::optional<WaitingWanted> waiting;
     HeldWanted held = HeldWanted::none;
+    bool counts_objects = false;  // allocations are weighed by their number, and not in bytes
 };
 
 void add_launch(Evidence& evidence, const profile::Profile& profile, const Reading& reading);

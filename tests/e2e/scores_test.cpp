@@ -104,6 +104,19 @@ TEST_F(Objects, AClearAnswerTakesThreeBlocksAndNoGapNoProfiles) {
     }
 }
 
+TEST_F(Objects, MoreObjectsAreChargedToTheMethodThatMakesThem) {
+    shell.write("two.rb", R"(
+        def few_and_large = 3000.times { 'x' * 20_000 }
+        def many_and_small(count) = count.times { Object.new }
+        few_and_large if ARGV[0]
+        many_and_small(ARGV[0] ? 3_000_000 : 1_000_000))");
+    const json report =
+        shell.run("perfgap compare 'ruby two.rb' 'ruby two.rb more' --metric allocated_objects --format json").json();
+    const json& cause = report["tables"]["causes"].at(0);
+    EXPECT_EQ(cause["name"], "Object#many_and_small");
+    EXPECT_NEAR(cause["delta"], 2e6, 1e6);
+}
+
 TEST_F(Objects, AGateOnSeveralMetricsFailsOnAnyAndHistoriesGetThemAll) {
     const test::Outcome outcome = compare(600,
                                           "--metric peak_rss,allocated_objects --fail-if-worse 30% --no-profile "

@@ -49,6 +49,10 @@ public:
 private:
     static bool is_primary(const Judgement& judgement) { return judgement.series.primary; }
 
+    static bool is_unmeasured(const Series& series) {
+        return series.a.empty() && series.b.empty() && series.flaw.empty();
+    }
+
     // Whether zero, or the gate's limit, lies so many half-widths outside the interval.
     bool is_clear(const Judgement& judgement, double clearance) const {
         const Series& series = judgement.series;
@@ -74,7 +78,7 @@ private:
     int blocks_to_next_look(const Judgement& judgement) const {
         const bool is_flawed = !judgement.series.flaw.empty() || !judgement.change.effect.has_interval();
         const int blocks = is_flawed ? tally_.timed_blocks : static_cast<int>(judgement.change.runs);
-        if (tally_.timed_blocks >= later_looks.back()) return 0;
+        if (tally_.timed_blocks >= (is_unmeasured(judgement.series) ? fewest_blocks : later_looks.back())) return 0;
         if (blocks < usual_blocks)
             return blocks >= fewest_blocks && !is_flawed && is_clear(judgement, 1.5) ? 0 : usual_blocks - blocks;
         if (is_flawed) return 0;
@@ -88,6 +92,7 @@ private:
     // In a suite, only the benchmarks that changed are worth it.
     bool has_something_to_explain(const Pairing& pairing) const {
         const Judgement& subject = subject_of(judgements_, pairing);
+        if (is_unmeasured(subject.series)) return false;
         if (differs(subject) || clear_change_of_memory(judgements_, pairing) != nullptr) return true;
         return subject.verdict == Verdict::unknown && experiment_.benchmarks.size() <= 1;
     }

@@ -39,7 +39,7 @@ public:
         const std::string& metric = series_.metric;
         if (metric == "wall" || metric == "time_to_ready") {
             question_.basis = Basis::elapsed;
-        } else if (metric == "allocated" || metric == "allocated_per_op") {
+        } else if (metric.starts_with("allocated")) {
             question_.basis = Basis::bytes;
             question_.kind = causes::Kind::allocation;
         } else if (metric == "peak_rss" || metric == "live_heap") {

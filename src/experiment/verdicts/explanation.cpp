@@ -83,7 +83,11 @@ causes::Evidence evidence_of(const PartsBySide& parts, const causes::Reading& wa
         const profile::Work work = work_of(part, outside);
         if (side == 0) evidence.unseen_a += (outside - work.unsampled) / part.operations;
         add_launch(evidence, recording,
-                   {.work = work, .is_a = side == 0, .waiting = wanted.waiting, .held = wanted.held});
+                   {.work = work,
+                    .is_a = side == 0,
+                    .waiting = wanted.waiting,
+                    .held = wanted.held,
+                    .counts_objects = wanted.counts_objects});
         visit(side, recording, work);
     };
     constexpr size_t most_in_memory = 4;
@@ -120,7 +124,9 @@ causes::HeldWanted held_for(const Series& subject) {
 
 std::optional<Explanation> explain(const Experiment& experiment, const Pairing& pairing, const Series& subject,
                                    RecordingWarnings& warnings, const RecordingVisitor& visit) {
-    const causes::Reading wanted{.waiting = waiting_for(subject), .held = held_for(subject)};
+    const causes::Reading wanted{.waiting = waiting_for(subject),
+                                 .held = held_for(subject),
+                                 .counts_objects = subject.metric.starts_with("allocated_objects")};
     const bool is_of_start = subject.metric == "time_to_ready";
     const auto is_wanted = [&](const FollowUp& launch) { return launch.is_of_start() == is_of_start; };
     const PartsBySide followed = parts_by_side(std::views::filter(experiment.follow_ups, is_wanted), pairing);
