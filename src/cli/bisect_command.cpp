@@ -8,8 +8,7 @@ namespace {
 
 int bisect(const PlanOptions& options) {
     const std::vector<std::string>& words = options.commands;
-    if (words.size() != 3) throw UsageError("give a good revision, a bad one, and one command in quotes");
-    const experiment::Plan plan = make_plan_of_revisions(options, words[2]);
+    const experiment::Plan plan = make_plan_of_revisions(options, 2);
     const Path folder = options.out.empty() ? experiment::new_bisection_folder() : Path(options.out);
     if (options.out.empty()) tell_user(fmt::format("Storing the runs in {}, which --out resumes", folder.string()));
     experiment::Bisection found;

@@ -55,19 +55,27 @@ int compare(const PlanOptions& options, const experiment::Plan& plan, std::strin
     return failure != 0 ? failure : verdict;
 }
 
+std::vector<Path> outputs_of(const PlanOptions& options) {
+    std::vector<Path> outputs{options.out, options.output.html_file};
+    for (const auto* destination : {&options.output.bencher, &options.output.github_benchmark}) {
+        if (*destination) outputs.push_back((*destination)->name());
+    }
+    std::erase(outputs, Path());
+    return outputs;
+}
+
 int compare_revisions(const PlanOptions& options) {
     const std::vector<std::string>& words = options.commands;
-    if (words.size() != 2 && words.size() != 3)
-        throw UsageError("with --refs, give one or two revisions and then one command in quotes");
-    const experiment::Plan plan = make_plan_of_revisions(options, words.back());
+    const experiment::Plan plan = make_plan_of_revisions(options, 1);
     experiment::PlanOfRevisions built;
     const int failure = run_interruptibly([&] {
         Progress progress;
         const experiment::Observer observer = progress.observer();
         experiment::Builds builds(plan, observer);
         experiment::Repository& git = builds.repository();
-        built = builds.plan_for(
-            {git.commit_named(words[0]), words.size() == 3 ? git.commit_named(words[1]) : git.working_tree()});
+        built =
+            builds.plan_for({git.commit_named(words[0]),
+                             words.size() == 3 ? git.commit_named(words[1]) : git.working_tree(outputs_of(options))});
     });
     return failure != 0 ? failure : compare(options, built.plan, std::move(built.patch));
 }

@@ -186,7 +186,14 @@ Plan make_plan(const PlanOptions& options) {
     return plan;
 }
 
-Plan make_plan_of_revisions(PlanOptions options, const std::string& command) {
+Plan make_plan_of_revisions(PlanOptions options, size_t fewest_revisions) {
+    if (!options.plan_file.empty()) throw UsageError("--plan cannot be used with revisions; give a command instead");
+    const size_t words = options.commands.size();
+    if (words <= fewest_revisions || words > 3) {
+        throw UsageError("give {}, and then one command in quotes, as in: v1.2 v1.3 'java -jar app.jar'",
+                         fewest_revisions == 1 ? "one or two revisions" : "a good revision and a bad one");
+    }
+    const std::string command = options.commands.back();
     options.commands = {command, command};
     return make_plan(options);
 }

@@ -21,8 +21,8 @@ struct PlanOptions {
 void add_plan_options(Command& command, PlanOptions& options);
 
 experiment::Plan make_plan(const PlanOptions& options);
-// With the one command on both sides.
-experiment::Plan make_plan_of_revisions(PlanOptions options, const std::string& command);
+// The arguments are up to two revisions and the one command, which the plan has on both sides.
+experiment::Plan make_plan_of_revisions(PlanOptions options, size_t fewest_revisions);
 
 // Says why it ended, if that was by an error or a signal. Returns the exit code.
 int run_interruptibly(const std::function<void()>& work);

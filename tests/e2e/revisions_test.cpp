@@ -68,6 +68,17 @@ TEST_F(Revisions, BuildsEachCommitOnceInFoldersOfOneLength) {
     EXPECT_THAT(outcome.out, testing::MatchesRegex(" *4 [0-9]+\n4\n")) << outcome.err;
 }
 
+TEST_F(Revisions, ItsOwnOutputsAreNoPartOfTheWorkingTree) {
+    const test::Outcome outcome = run(fmt::format(R"sh(
+        save 1; echo new >file
+        for round in 1 2; do
+            perfgap compare --refs HEAD --build 'echo >>$root/built' 'ruby shop.rb' {} --out runs --html page.html >&2
+        done; wc -l <$root/built)sh",
+                                                  quickly));
+    EXPECT_EQ(outcome.out, "2\n") << outcome.err;
+    EXPECT_THAT(outcome.err, HasSubstr("Resuming"));
+}
+
 TEST_F(Revisions, BuildsAgainWhenAScriptOutsideTheRepositoryChanges) {
     const test::Outcome outcome = run(fmt::format(R"sh(
         save 1

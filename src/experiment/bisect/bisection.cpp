@@ -116,8 +116,10 @@ private:
             return attempt();
         } catch (const JobFailure& failure) {
             const std::string_view why = failure.what();
+            result_.failures[commit.hash] = why.substr(0, why.find('\n'));
+            // The first such commit shows its output, which mostly is that of the others too.
             observer_.tell("Stepping round a commit: " +
-                           (result_.failures[commit.hash] = why.substr(0, why.find('\n'))));
+                           (result_.failures.size() == 1 ? std::string(why) : result_.failures[commit.hash]));
             return std::nullopt;
         }
     }

@@ -100,6 +100,8 @@ Commit Repository::commit_named(const std::string& name) {
     const Result object = try_git(top_, environment_, {"rev-parse", "--verify", "--quiet", "--end-of-options", name});
     const Result found = try_git(top_, environment_,
                                  {"rev-parse", "--verify", "--quiet", std::string(trim(object.output)) + "^{commit}"});
+    if (!object.succeeded && git({"rev-list", "--all", "-1"}).empty())
+        throw Error("the repository in {} has no commit yet", top_.string());
     if (!object.succeeded || !found.succeeded || found.output.starts_with('^'))
         throw Error("'{}' is no commit of the repository in {}{}", name, top_.string(), advice_if_shallow());
     Commit commit = log({"-1", std::string(trim(found.output))}).at(0);
@@ -125,13 +127,18 @@ Repository* Repository::submodule_at(const std::string& path) {
     return known.get();
 }
 
-Commit Repository::working_tree() {
+Commit Repository::working_tree(const std::vector<Path>& outputs) {
     Commit commit = commit_named("HEAD");
     if (const Path index = environment_.at("GIT_INDEX_FILE"); exists(index_)) {
         fs::copy_file(index_, index, fs::copy_options::overwrite_existing);
         fs::last_write_time(index, fs::last_write_time(index_));  // by which git knows whose times it can trust
     }
     git({"add", "--all"});
+    for (const Path& output : outputs) {
+        const Path inside = fs::relative(fs::absolute(output), top_);
+        if (!inside.empty() && *inside.begin() != ".." && inside != ".")
+            git({"reset", "--quiet", commit.hash, "--", ":(literal)" + inside.string()});
+    }
     for (const auto& [path, hash] : links_in(git({"write-tree"}))) {
         if (Repository* submodule = submodule_at(path))
             git({"update-index", "--cacheinfo", "160000", submodule->working_tree().hash, path});

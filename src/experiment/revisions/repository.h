@@ -30,8 +30,8 @@ public:
     const Path& prefix() const { return prefix_; }  // of that folder, from the top
 
     Commit commit_named(const std::string& name);
-    // With all changes and new files that git does not ignore, also those of submodules.
-    Commit working_tree();
+    // With all changes and new files that git does not ignore, also those of submodules, except for `outputs`.
+    Commit working_tree(const std::vector<Path>& outputs = {});
     // From `good` to `bad`, each a parent of the next, and by first parents where those lead there.
     std::vector<Commit> line_between(const Commit& good, const Commit& bad);
     std::optional<Commit> merge_base(const std::string& first, const std::string& second);
