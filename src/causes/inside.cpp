@@ -41,9 +41,13 @@ double Inside::change_of_waits(const Ledger& ledger) const {
 
 Method Inside::innermost_holder() const {
     std::map<Method, Cost> inclusive;
+    std::vector<Method> callers_first;  // on the stacks that have a cost here; elsewhere the order may be another
     for (size_t node = 1; node < self.size(); ++node) {
-        if (program_.method[node] != Method::empty && program_.outermost[node])
-            inclusive[program_.method[node]] += with_callees[node];
+        const Method method = program_.method[node];
+        const Cost& cost = with_callees[node];
+        if (method == Method::empty || !program_.outermost[node] || cost.a + cost.b == 0) continue;
+        if (!inclusive.contains(method)) callers_first.push_back(method);
+        inclusive[method] += cost;
     }
     std::vector<bool> is_inside(program_.names.size());
     for (size_t node = 1; node < self.size(); ++node) {
@@ -51,8 +55,8 @@ Method Inside::innermost_holder() const {
     }
     Method innermost{};
     double least = stats::infinity;
-    for (const auto& [method, cost] : inclusive) {
-        // Of equals the last, as methods are numbered in the order of the tree.
+    for (const Method method : callers_first) {
+        const Cost& cost = inclusive[method];
         if (!is_inside[index_of(method)] || !(share(cost) >= 0.6) || cost.a + cost.b > least * (1 + 1e-9)) continue;
         least = cost.a + cost.b;
         innermost = method;

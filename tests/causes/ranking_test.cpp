@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "causes/anatomy.h"
+#include "causes/inside.h"
 #include "causes/suspects.h"
 #include "support/sampled.h"
 
@@ -234,6 +236,21 @@ TEST(Ranking, ARefactoringOfAHundredMethodsIsRarelyBlamed) {
         blamed += sides.significant().empty() ? 0 : 1;
     }
     EXPECT_LE(blamed, 3);
+}
+
+TEST(Inside, TheInnermostHolderMayBeSeenElsewhereBeforeItsCaller) {
+    std::mt19937_64 random(1);
+    Evidence evidence;
+    add_launch(evidence, test::sample({{"app.Pool.start", 50}}, random), {.is_a = true});
+    add_launch(evidence, test::sample({{"app.Main.main;app.Pool.start", 50}}, random), {.is_a = false});
+    const changes::CodeComparison code;
+    const Program program(evidence, code);
+    const stats::Design design = design_for_counts(evidence, evidence.costs.launches);
+    Claims claims(program);
+    claims.add({"app.Main.main", Scope::method, {}, &design}, [&](size_t node) {
+        return program.symbol(node) == "app.Main.main" || program.symbol(program.caller(node)) == "app.Main.main";
+    });
+    EXPECT_EQ(program.names[Inside(program, evidence.costs.launches, claims, 0).innermost_holder()], "app.Pool.start");
 }
 
 TEST(Ranking, NoCostCountsTwice) {
