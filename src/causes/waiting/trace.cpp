@@ -149,6 +149,13 @@ private:
             const bool has_ended = one.waits.empty() || !one.waits.back().wait->unfinished;
             if (has_ended && (!last || one.in_own_code.end > lines_[*last].in_own_code.end)) last = line;
         }
+        // A new thread can be seen in the program's code before the one that started it from there.
+        for (int depth = 0; depth < deepest && lines_[*main].start != nullptr; ++depth) {
+            const std::optional<size_t> starter = timelines_.of(lines_[*main].start->starter);
+            if (!starter || lines_[*starter].process != process) break;
+            if (lines_[*starter].in_own_code.begin > lines_[*starter].in_own_code.end) break;
+            main = starter;
+        }
         const int64_t main_ends = lines_[*main].in_own_code.end;
         if (last && lines_[*last].in_own_code.end > main_ends + moment) {
             follow(*last, stretch.within({main_ends, lines_[*last].life.end}));
