@@ -73,7 +73,7 @@ TEST_F(Compare, TimesAndProfilesJvmsInSeparateLaunches) {
 TEST_F(Compare, NamesAFailureAndReportsTheFinishedBlocks) {
     const Outcome outcome = run(R"sh(
         perfgap compare true 'echo >>n; [ $(wc -l <n) -le 3 ] || { echo it "broke" >&2; exit 7; }' \
-            --teardown 'touch torn-down' --format json)sh");
+            --runs 10 --teardown 'touch torn-down' --format json)sh");
     EXPECT_EQ(outcome.exit_code, 1);
     EXPECT_THAT(outcome.err, AllOf(HasSubstr("B failed: it exited with code 7"), HasSubstr("| it broke")));
     EXPECT_EQ(metric(outcome, "wall")["n_a"], 3);
