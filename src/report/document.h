@@ -41,6 +41,9 @@ struct Column {
     Audience audience = Audience::everyone;
 };
 
+// How a reader may sort a table. A group is a run of rows with the same value in the first column.
+enum class Sorting { free, within_groups, none };
+
 struct Table {
     std::string key;
     std::string title;
@@ -50,6 +53,8 @@ struct Table {
     size_t rows_not_built = 0;  // rows beyond the limit that the command counted but did not add
     size_t default_limit = 20;  // rows that text and Markdown show without --limit; 0 means all
     bool detail = false;        // left out of text, folded away in Markdown and HTML
+    size_t rows_skipped = 0;    // rows before the first, which the request asked to pass over
+    Sorting sorting = Sorting::free;
 };
 
 struct Fact {
