@@ -82,7 +82,9 @@ void add_confidence_option(Command& command, std::optional<double>& confidence) 
 
 void emit(const report::Document& document, const OutputOptions& options) {
     const auto print = [&] {
-        write_all(STDOUT_FILENO, report::render(document, options.format, for_standard_output(options.render)),
+        const report::Document brief{.headline = document.headline};
+        const report::Document& printed = options.headline_only ? brief : document;
+        write_all(STDOUT_FILENO, report::render(printed, options.format, for_standard_output(options.render)),
                   "standard output");
         for (const std::string& warning : document.warnings) warn(warning);
     };

@@ -11,6 +11,7 @@ namespace perfgap::cli {
 // The options that every analysis takes.
 struct OutputOptions : answers::Presentation {
     std::string html_file;
+    bool headline_only = false;  // on standard output, as the page has the rest
 };
 
 void add_output_options(Command& command, OutputOptions& options);

@@ -65,7 +65,8 @@ report::Table tree_table(const RetentionView& view, heap::ObjectId top, const Do
                                     {"retained", "Retained"},
                                     {"retained_pct", "Of heap"},
                                     {"via", "Held by"}},
-                        .default_limit = 200};
+                        .default_limit = 200,
+                        .sorting = report::Sorting::none};
     for (std::vector<TreeLine> pending{{0, false}}; !pending.empty();) {
         const TreeLine line = pending.back();
         pending.pop_back();

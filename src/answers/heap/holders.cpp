@@ -45,7 +45,8 @@ report::Table merged_paths_table(const heap::MergedPaths& paths, uint64_t least_
                                     {"objects", "Objects"},
                                     {"bytes", "Size"},
                                     {"retained", "Retained"}},
-                        .default_limit = 40};
+                        .default_limit = 40,
+                        .sorting = report::Sorting::none};
     std::vector<std::pair<uint32_t, size_t>> pending;  // nodes with their depths, the next one last
     const auto add_pending = [&](std::vector<uint32_t>& nodes, size_t depth) {
         std::ranges::sort(nodes, {}, [&](uint32_t node) {

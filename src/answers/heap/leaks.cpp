@@ -136,7 +136,8 @@ report::Table contents_table(const RetentionView& view, const std::vector<heap::
         .title = "What accumulates",
         .note = fmt::format("Up to {} classes for each suspect, by their own sizes.", classes_shown),
         .columns = {{"suspect", "Suspect"}, {"class", "Class"}, {"objects", "Objects"}, {"bytes", "Size"}},
-        .default_limit = 0};
+        .default_limit = 0,
+        .sorting = report::Sorting::within_groups};
     for (size_t i = 0; i < suspects.size(); ++i) {
         report::Cell number = report::count(i + 1);
         for (const auto& [type, amount] :

@@ -105,7 +105,8 @@ report::Table RetentionView::path_table(const std::vector<heap::RootPath>& paths
                                     {"address", "Address"},
                                     {"objects", "", Audience::scripts},
                                     {"retained", "Retained"}},
-                        .default_limit = 0};
+                        .default_limit = 0,
+                        .sorting = report::Sorting::none};
     for (size_t number = 0; number < paths.size(); ++number) {
         heap::ObjectId before = heap::none;
         for (const heap::PathStep& step : paths[number].steps) {

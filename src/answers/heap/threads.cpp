@@ -82,7 +82,8 @@ report::Table frame_table(const RetentionView& view, const std::vector<heap::Thr
                                     {"retained", "Retained"},
                                     {"largest", "Largest local"},
                                     {"largest_address", "", Audience::scripts}},
-                        .default_limit = 60};
+                        .default_limit = 60,
+                        .sorting = report::Sorting::none};
     for (const heap::ThreadStack& stack : stacks) {
         report::Cell name = report::text(view.name_of(*stack.thread));
         const auto add_frame = [&](uint32_t frame) {

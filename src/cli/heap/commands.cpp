@@ -176,6 +176,8 @@ void add_heap_report(Command& heap, const DumpOpener& open) {
     command.footer("Without --values the report holds no values of the program's, and no names of threads.")
         .action([request = command.request, dump = command.dump, output, open] {
             request->presentation = *output;
+            output->headline_only =
+                output->with_page && output->format == report::Format::text && !output->render.table;
             emit(answers::heap_report(*open(*dump), *request), *output);
             tell_user(output->with_page ? "Wrote " + output->html_file
                                         : "Add -o report.html for a page with a treemap.");
