@@ -58,15 +58,25 @@ struct FlameGraph {
     std::vector<std::string> names;
     std::vector<Node> nodes;
 
-    // The costs in `a`, split into equal slices of time.
+    // All the costs in `a`, split by time and thread, so that a page can filter them as --from, --to and --thread do.
     struct Timeline {
+        struct Thread {
+            std::string name;
+            int64_t id = 0;
+        };
         struct Cost {
-            uint32_t node = 0, slice = 0;
+            uint32_t node = 0, thread = 0, slice = 0;
             double cost = 0;
         };
-        uint32_t slices = 0;
-        double slice_seconds = 0;
+        std::vector<double> edges;  // of the slices, in seconds as --from takes them; none if there are no times
+        std::vector<Thread> threads;
         std::vector<Cost> costs;  // in order of node
+
+        // The `perfgap top` command for these costs lacks the three filters, which the page may narrow.
+        std::string command;
+        std::string thread_pattern;  // of --thread
+        bool ends_early = false;     // the last edge is that of --to
+        std::string symbol_table;    // the key of the document's table of the same costs by symbol, if it has one
     };
     Timeline timeline;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "base/text.h"
 #include "report/json_writer.h"
@@ -96,18 +97,33 @@ void pack(std::string& out, uint64_t value) {
 
 bool is_drawable(double cost) { return std::isfinite(cost) && cost > 0; }
 
-// Costs are stored as multiples of this: exactly if they are whole numbers, or else to a trillionth of their sum.
+// Costs are stored as multiples of this: exactly if they are whole numbers or multiples of the least, as samples at
+// one interval are, or else to a trillionth of their sum.
 double quantum_of(const FlameGraph& graph) {
-    double sum = 0;
-    bool all_whole = true;
-    for (const FlameGraph::Node& node : graph.nodes) {
-        for (const double cost : {node.a, node.b}) {
-            if (!is_drawable(cost)) continue;
-            sum += cost;
-            all_whole = all_whole && cost == std::floor(cost);
+    const auto each_cost = [&](const auto& visit) {
+        const auto offer = [&](double cost) {
+            if (is_drawable(cost)) visit(cost);
+        };
+        for (const auto& entry : graph.timeline.costs) offer(entry.cost);
+        if (!graph.timeline.costs.empty()) return;
+        for (const FlameGraph::Node& node : graph.nodes) {
+            offer(node.a);
+            offer(node.b);
         }
-    }
-    return all_whole && sum < 0x1p53 ? 1 : sum * 0x1p-40;
+    };
+    double sum = 0, least = std::numeric_limits<double>::infinity();
+    bool all_whole = true;
+    each_cost([&](double cost) {
+        sum += cost;
+        least = std::min(least, cost);
+        all_whole = all_whole && cost == std::floor(cost);
+    });
+    if (all_whole && sum < 0x1p53) return 1;
+    bool all_multiples = least > sum * 0x1p-40;
+    each_cost([&](double cost) {
+        all_multiples = all_multiples && std::abs(cost - least * std::rint(cost / least)) < cost * 1e-9;
+    });
+    return all_multiples ? least : sum * 0x1p-40;
 }
 
 // No cost rounds to zero, which would mark its frame as new or vanished.
@@ -115,24 +131,36 @@ uint64_t quanta(double cost, double quantum) {
     return is_drawable(cost) ? std::max(1LL, std::llround(cost / quantum)) : 0;
 }
 
-void write_timeline(JsonWriter& json, const FlameGraph::Timeline& timeline, double quantum) {
+// A cost of 0 repeats the one before, since most are of one sample.
+std::string pack_costs(const FlameGraph::Timeline& timeline, double quantum) {
     std::string packed;
     packed.reserve(8 * timeline.costs.size());
-    uint32_t previous = 0;
-    for (const auto& [node, slice, cost] : timeline.costs) {
-        pack(packed, node - std::exchange(previous, node));
-        pack(packed, slice);
-        pack(packed, quanta(cost, quantum));
+    uint32_t last_node = 0;
+    uint64_t last_amount = 0;
+    for (const auto& [node, thread, slice, cost] : timeline.costs) {
+        if (!is_drawable(cost)) continue;
+        const uint64_t amount = quanta(cost, quantum);
+        pack(packed, node - std::exchange(last_node, node));
+        pack(packed, uint64_t{slice} * timeline.threads.size() + thread);
+        pack(packed, amount == std::exchange(last_amount, amount) ? 0 : amount);
     }
-    json.key("timeline")
-        .open('{')
-        .key("slices")
-        .value(whole(timeline.slices))
-        .key("sliceSeconds")
-        .value(timeline.slice_seconds);
-    json.key("count").value(whole(timeline.costs.size())).key("costs").string(packed).close('}');
+    return packed;
 }
 
+void write_timeline(JsonWriter& json, const FlameGraph::Timeline& timeline, double quantum) {
+    write_numbers(json.key("timeline").open('{'), "edges", timeline.edges);
+    json.key("threads").array(timeline.threads, [&](const FlameGraph::Timeline::Thread& thread) {
+        json.open('[').string(printable(thread.name)).value(thread.id).close(']');
+    });
+    write_text(json, "command", timeline.command);
+    write_text(json, "threadPattern", timeline.thread_pattern);
+    json.key("endsEarly").value(timeline.ends_early).key("symbolTable").string(timeline.symbol_table);
+    json.key("count").value(
+        whole(std::ranges::count_if(timeline.costs, is_drawable, &FlameGraph::Timeline::Cost::cost)));
+    json.key("costs").string(pack_costs(timeline, quantum)).close('}');
+}
+
+// A timeline has the costs already.
 std::string pack_nodes(const FlameGraph& graph, double quantum) {
     std::string packed;
     packed.reserve(8 * graph.nodes.size());
@@ -140,7 +168,7 @@ std::string pack_nodes(const FlameGraph& graph, double quantum) {
         const FlameGraph::Node& node = graph.nodes[i];
         pack(packed, i - node.parent);
         pack(packed, uint64_t{node.name} * 8 + static_cast<uint64_t>(node.kind));
-        pack(packed, quanta(node.a, quantum));
+        if (graph.timeline.costs.empty()) pack(packed, quanta(node.a, quantum));
         if (graph.differential) pack(packed, quanta(node.b, quantum));
     }
     return packed;

@@ -41,9 +41,14 @@ export interface Waterfall {
   steps: (Interval & { name: string; delta: number | null; significant: boolean })[];
 }
 
+/** See FlameGraph::Timeline in src/report/figures.h. */
 export interface Timeline {
-  slices: number;
-  sliceSeconds: number;
+  edges: number[];
+  threads: [name: string, id: number][];
+  command: string;
+  threadPattern: string;
+  endsEarly: boolean;
+  symbolTable: string;
   count: number;
   costs: string;
 }

@@ -15,9 +15,14 @@ export function scaleFor(value: number, unit: Unit): Scale {
   return fitting.at(-1) ?? scales[unit][0];
 }
 
+// Making a format takes far longer than using it.
+const formats = new Map<number, Intl.NumberFormat>();
+
 export function fixed(value: number, decimals: number): string {
   const digits = Math.min(20, Math.max(0, decimals));
-  return (value || 0).toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+  const known = formats.get(digits) ?? new Intl.NumberFormat("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+  formats.set(digits, known);
+  return known.format(value || 0);
 }
 
 export const formatCount = (count: number) => fixed(count, 0);
@@ -40,5 +45,5 @@ export function formatInterval({ low, high }: Interval, write: (value: number) =
 export function formatShare(part: number, whole: number): string {
   const percent = whole > 0 ? (100 * part) / whole : 0;
   const size = Math.abs(percent);
-  return `${fixed(percent, size === 0 || size >= 99.95 ? 0 : size < 1 ? 2 : 1)}%`;
+  return `${fixed(percent, size === 0 || size >= 99.95 ? 0 : size < 0.995 ? 2 : 1)}%`;
 }

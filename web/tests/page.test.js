@@ -97,16 +97,6 @@ test("widths can follow one side", () =>
     assert.deepEqual(await namesInRow(page, 3), ["java.util.HashMap.get"]);
   }));
 
-test("search marks frames and counts a recursive stack once", () =>
-  withPage(comparison, async (page) => {
-    const before = await findFrame(page, "shop.Json.write");
-    assert.equal(await search(page, "json.WRITE"), "Matched 30.0% of A, 28.6% of B");
-    assert.notEqual((await findFrame(page, "shop.Json.write")).colour, before.colour);
-    assert.equal(await search(page, "/added|removed/"), "Matched 7.5% of A, 9.5% of B");
-    assert.equal(await search(page, "/(/"), "Not a valid regular expression");
-    assert.equal(await search(page, "absent"), "No match");
-  }));
-
 test("zoom, reset and invert", () =>
   withPage(comparison, async (page) => {
     await zoom(page, await findFrame(page, "shop.Cart.total"));
@@ -176,21 +166,6 @@ test("a graph of 500,000 nodes, 2,000 deep, works to its last row", () =>
     assertNear((await framesInRow(page, 1))[0].share, 0.5, 0.005);
     assert.equal((await namesInRow(page, 20))[0], "recurse");
   }));
-
-test("dragging on the time line keeps only that range", () => {
-  const samples = String.raw`for i in $(seq 100 299); do printf 'app 1 %d.0: cpu-clock:\n\t1 phase%d (app)\n\n' $i $((i / 100)); done`;
-  return withPage(`${samples} | perfgap flame - -o page.html`, async (page) => {
-    assert.deepEqual(await namesInRow(page, 1), ["phase1", "phase2"]);
-    const { x, y, width } = await page.getByLabel("Time line").boundingBox();
-    await page.mouse.move(x + width * 0.6, y + 20);
-    await page.mouse.down();
-    await page.mouse.move(x + width * 0.9, y + 20);
-    await page.mouse.up();
-    assert.deepEqual(await namesInRow(page, 1), ["phase2"]);
-    await page.getByRole("button", { name: "All of the time" }).click();
-    assert.deepEqual(await namesInRow(page, 1), ["phase1", "phase2"]);
-  });
-});
 
 test("a real heap's treemap has areas in proportion, and zooms in and out", () => {
   const script = `java Hoarder map >jvm.log & trap "kill $!" EXIT

@@ -18,7 +18,8 @@ function findChromium() {
 
 /**
  * Runs the script, which must write page.html, in a scratch folder with the built programs on PATH, and hands the
- * page to `check`. Any request, console message, error or dialog fails the test.
+ * page to `check`, with a function that runs more commands there.
+ * Any request, console message, error or dialog fails the test.
  */
 export async function withPage(script, check) {
   const folder = mkdtempSync(join(tmpdir(), "perfgap-page-"));
@@ -26,7 +27,8 @@ export async function withPage(script, check) {
   try {
     const PATH = [join(build, "bin"), join(build, "tests"), process.env.PATH].join(delimiter);
     const env = { ...process.env, PATH, CLASSPATH: join(build, "tests/classes") };
-    execFileSync("bash", ["-ec", script], { cwd: folder, env, stdio: "pipe" });
+    const run = (command) => execFileSync("bash", ["-ec", command], { cwd: folder, env, stdio: "pipe", encoding: "utf8" });
+    run(script);
 
     const url = pathToFileURL(join(folder, "page.html")).href;
     browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
@@ -38,7 +40,7 @@ export async function withPage(script, check) {
     page.on("dialog", (dialog) => problems.push("dialog") && dialog.dismiss());
     await page.goto(url);
     await settle(page);
-    await check(page);
+    await check(page, run);
     assert.deepEqual(problems, []);
   } finally {
     await browser?.close();

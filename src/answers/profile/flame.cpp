@@ -11,7 +11,7 @@ report::Document flame(const ProfileRequest& request) {
     document.headline = {fmt::format("Flame graph of {}.", view.describe_whole())};
     constexpr auto by_symbol = profile::Grouping::symbol;
     parallel_for(2, [&](size_t part) {
-        if (part == 0) return document.figures.push_back(view.flame_graph());
+        if (part == 0) return document.figures.push_back(view.flame_graph("rows"));
         document.tables = {view.is_of_memory() ? memory_table(view, by_symbol, "symbol")
                                                : view.flat_table(view.rows(by_symbol), "symbol", true)};
     });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "answers/profile/request_words.h"
 #include "answers/profile/timeline.h"
 #include "base/error.h"
 #include "base/large_vectors.h"
@@ -136,6 +137,8 @@ report::Document ProfileView::new_document(std::string_view command) const {
                         profile_.snapshots.back().min_age, min_age_));
     }
 
+    if (const std::string filters = filter_words(request_); !filters.empty())
+        document.closing.push_back("Filters:" + filters);
     if (event_ == profile::events::wall) document.summary.push_back({"idle_seconds", "", weight_cell(idle_seconds_)});
     if (event_ == profile::events::wall && idle_seconds_ > 0) {
         document.closing.push_back(fmt::format("Idle threads are left out: {}, or {} of all; --idle shows them.",
@@ -211,27 +214,26 @@ report::Table ProfileView::flat_table(std::span<const profile::FlatRow> rows, co
     return table;
 }
 
-report::Figure ProfileView::flame_graph() const {
+report::Figure ProfileView::flame_graph(std::string_view symbol_table) const {
     profile::CallTree tree = profile::call_tree(profile_, samples_);
-    report::FlameGraph graph{.names = std::move(tree.names)};
-    // The samples of other events weigh too unequally to be counted.
-    const bool by_samples = !in_bytes() && !profile::has_class(event_) && event_ != profile::events::wall &&
-                            (!is_of_counter() || weights_are_counts());
-    if (!by_samples) graph.unit = in_seconds() ? Unit::seconds : Unit::number;
-    if (in_bytes()) graph.unit = Unit::bytes;
-    const auto cost_of = [&](const profile::Sample& sample) { return by_samples ? sample.count : sample.weight; };
+    report::FlameGraph graph{.unit = unit_of(profile_, event_), .names = std::move(tree.names)};
+    if (is_of_counter() && weights_are_counts()) graph.unit = Unit::samples;
     const auto add_nodes = [&] {
         reserve_large(graph.nodes, tree.nodes.size());
         for (size_t i = 0; i < tree.nodes.size(); ++i)
             graph.nodes.push_back({tree.nodes[i].parent, tree.nodes[i].name, flame_kind(tree.kinds[i])});
-        for (const profile::Sample& sample : samples_) graph.nodes[tree.node_of(sample)].a += cost_of(sample);
+        for (const profile::Sample& sample : samples_) graph.nodes[tree.node_of(sample)].a += sample.weight;
     };
     parallel_for(2, [&](size_t part) {
         if (part == 0) return add_nodes();
-        graph.timeline = timeline_of(tree, samples_, profile::is_span(event_), time_span(profile_).begin, cost_of);
+        graph.timeline = timeline_of(profile_, tree, samples_, profile::is_span(event_), request_.filter);
+        graph.timeline.command = top_command(request_);
+        graph.timeline.symbol_table = symbol_table;
     });
     graph.nodes.front().kind = report::FlameGraph::Kind::other;
-    return {"Call stacks", "Callers are above their callees. Click a frame to zoom in.", std::move(graph)};
+    return {"Call stacks",
+            "Callers are above their callees. Click a frame to zoom in, or use the arrow keys and Enter.",
+            std::move(graph)};
 }
 
 }  // namespace perfgap::answers

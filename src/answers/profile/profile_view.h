@@ -51,7 +51,8 @@ public:
     std::string describe_whole() const;                                  // "1,234 samples (12.3 s of CPU)"
 
     report::Table flat_table(std::span<const profile::FlatRow> rows, const std::string& group, bool with_total) const;
-    report::Figure flame_graph() const;
+    // `symbol_table` is the key of the table that the page replaces when its reader narrows the time or the threads.
+    report::Figure flame_graph(std::string_view symbol_table = "") const;
 
 private:
     // Null unless the weights are those that the event has in a recording.

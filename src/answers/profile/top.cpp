@@ -27,7 +27,8 @@ report::Document top(const TopRequest& request) {
         document.tables.push_back(view.flat_table(rows, group, groups_frames(grouping)));
     }
     add_hardware_summary(view.profile(), view.z(), document);
-    if (request.presentation.with_page) document.figures.push_back(view.flame_graph());
+    if (request.presentation.with_page)
+        document.figures.push_back(view.flame_graph(grouping == Grouping::symbol ? "rows" : ""));
     return document;
 }
 

@@ -9,6 +9,7 @@ export interface Scene {
   deepestRow: number;
   nameOf: (frame: Frame) => string;
   matches: boolean[] | null;
+  cursor: Frame | null;
 }
 
 const rowHeight = 20;
@@ -26,7 +27,8 @@ function fit(name: string, characters: number): string {
 /** A canvas only as tall as the window onto the graph, since browsers refuse one that is thousands of rows tall. */
 export class FlameCanvas {
   readonly canvas = html("canvas");
-  private readonly content = html("div", "", this.canvas);
+  private readonly rowMark = html("div", "row-mark");
+  private readonly content = html("div", "", this.canvas, this.rowMark);
   readonly viewport = html("div", "viewport", this.content);
   private nextPaint = 0;
 
@@ -39,6 +41,13 @@ export class FlameCanvas {
     this.layOut(scene, row);
     const offset = row * rowHeight - this.viewport.scrollTop;
     if (offset < 0 || offset > this.viewport.clientHeight * 0.6) this.viewport.scrollTop = (row - 4) * rowHeight;
+  }
+
+  /** Scrolls the graph and the page no further than it takes to show the row. */
+  keepInView(row: number, scene: Scene) {
+    this.layOut(scene, row);
+    this.rowMark.style.top = `${row * rowHeight}px`;
+    this.rowMark.scrollIntoView({ block: "nearest" });
   }
 
   paint(scene: Scene) {
@@ -54,6 +63,10 @@ export class FlameCanvas {
         paintBox(context, scene, box, row * rowHeight - scrollTop, opacity, characterWidth);
       }
     }
+    if (!scene.cursor) return;
+    const { row, x, width } = scene.layout.locate(scene.cursor);
+    Object.assign(context, { globalAlpha: 1, lineWidth: 2, strokeStyle: scene.palette.text });
+    context.strokeRect(Math.min(x + 1, scene.layout.width - 3), row * rowHeight - scrollTop + 1, Math.max(2, width - 3), rowHeight - 3);
   }
 
   /** Rows that take long to lay out come in over several paints, so that the page stays responsive. */
@@ -67,7 +80,8 @@ export class FlameCanvas {
         this.paint(scene);
       });
     }
-    this.content.style.height = `${(layout.complete ? layout.rows.length : deepestRow + 1) * rowHeight}px`;
+    const rows = layout.complete ? layout.rows.length : deepestRow + 1;
+    this.content.style.height = `${Math.max(rows, scene.cursor ? layout.locate(scene.cursor).row + 1 : 0) * rowHeight}px`;
   }
 
   private clear(width: number, height: number): CanvasRenderingContext2D | null {

@@ -1,9 +1,9 @@
-// The words around a flame graph: its tooltip, its legend and the result of a search.
+// The words around a flame graph: its legend, and the facts of a frame.
 import type { FlameGraph } from "../../data";
 import { html, legend } from "../../dom";
 import { format, formatChange, formatShare } from "../../units";
 import type { Frame } from "./frames";
-import { kinds, matchedCost, type Tree } from "./tree";
+import { kinds, type Tree } from "./tree";
 
 const kindLabels = ["Other", "Java", "Interpreted", "Inlined", "Native", "Kernel", "Ruby"];
 
@@ -21,17 +21,19 @@ export function flameLegend(data: FlameGraph, tree: Tree): HTMLElement {
   return legend(present.map((kind) => [`flame-${kinds[kind]}`, kindLabels[kind]]));
 }
 
-function costText(data: FlameGraph, cost: number, whole: number): string {
+export function amountText(data: FlameGraph, cost: number): string {
   const noun = data.unit === "samples" ? (cost === 1 ? " sample" : " samples") : "";
-  return `${format(cost, data.unit)}${noun} (${formatShare(cost, whole)})`;
+  return format(cost, data.unit) + noun;
 }
+
+const costText = (data: FlameGraph, cost: number, whole: number) => `${amountText(data, cost)} (${formatShare(cost, whole)})`;
 
 function changeText(data: FlameGraph, { a, b }: Frame): string {
   const relative = a === 0 ? "new" : b === 0 ? "vanished" : (b > a ? "+" : "") + formatShare(b - a, a);
   return a === b ? "none" : `${formatChange(b - a, data.unit)} (${relative})`;
 }
 
-export function frameFacts(data: FlameGraph, tree: Tree, frame: Frame, inverted: boolean): HTMLElement {
+export function frameFacts(data: FlameGraph, tree: Tree, frame: Frame, inverted: boolean): [title: string, value: string][] {
   const facts: [string, string][] = [[data.differential ? data.aName : "Total", costText(data, frame.a, tree.totalA[0])]];
   if (data.differential) {
     facts.push([data.bName, costText(data, frame.b, tree.totalB[0])], ["Change", changeText(data, frame)]);
@@ -40,12 +42,9 @@ export function frameFacts(data: FlameGraph, tree: Tree, frame: Frame, inverted:
     facts.push(["Self", costText(data, Math.round(self / data.quantum) * data.quantum, tree.totalA[0])]);
   }
   if (frame.kind > 0) facts.push(["Kind", kindLabels[frame.kind]]);
-  return html("dl", "", ...facts.flatMap(([title, value]) => [html("dt", "", title), html("dd", "", value)]));
+  return facts;
 }
 
-export function matchText(data: FlameGraph, tree: Tree, matches: boolean[]): string {
-  const { a, b } = matchedCost(tree, matches);
-  if (a + b === 0) return "No match";
-  const [shareA, shareB] = [formatShare(a, tree.totalA[0]), formatShare(b, tree.totalB[0])];
-  return data.differential ? `Matched ${shareA} of ${data.aName}, ${shareB} of ${data.bName}` : `Matched ${shareA}`;
+export function factList(facts: [string, string][]): HTMLElement {
+  return html("dl", "", ...facts.flatMap(([title, value]) => [html("dt", "", title), html("dd", "", value)]));
 }

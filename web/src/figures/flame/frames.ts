@@ -41,16 +41,6 @@ export function callersFirst(tree: Tree, node = 0, parent: Frame | null = null):
   return frame;
 }
 
-/** `root` is from `callersFirst`. */
-export function frameOfNode(tree: Tree, root: Frame, node: number): Frame {
-  const path = [];
-  for (; node > 0; node = tree.parent[node]) path.push(node);
-  return path.reduceRight(
-    (frame, step) => frame.children().find((child) => child.name === tree.name[step] && child.kind === tree.kind[step]) ?? frame,
-    root,
-  );
-}
-
 export function calleesFirst(tree: Tree): Frame {
   // Each node with a cost of its own ends one stack. A frame owns a linked list of stacks, and hands them on to its
   // children by the name at each one's cursor, which then moves one caller up.

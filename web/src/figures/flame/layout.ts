@@ -11,7 +11,7 @@ export interface Box {
 const narrowestBox = 0.4;
 
 /** With both sides a frame is as wide as their sum, so frames that only one side has still show. */
-export function sizeOf(frame: Frame, side: Side): number {
+export function sizeOf(frame: Pick<Frame, "a" | "b">, side: Side): number {
   return side === "both" ? frame.a + frame.b : frame[side];
 }
 
@@ -23,7 +23,7 @@ export class Layout {
 
   constructor(
     private readonly focus: Frame,
-    private readonly side: Side,
+    readonly side: Side,
     readonly width: number,
   ) {
     for (let frame: Frame | null = focus; frame; frame = frame.parent) this.rows.push([{ frame, x: 0, width }]);
@@ -50,6 +50,23 @@ export class Layout {
       else this.complete = true;
     }
     return true;
+  }
+
+  /** Where a frame above or below the focus lies, even if it is too narrow to be drawn. */
+  locate(frame: Frame): { row: number; x: number; width: number } {
+    const path = [];
+    for (let step = frame; step.parent; step = step.parent) path.push(step);
+    const row = path.length;
+    if (row <= this.focusRow) return { row, x: 0, width: this.width };
+    let before = 0;
+    for (const step of path.slice(0, row - this.focusRow)) {
+      for (const sibling of step.parent?.children() ?? []) {
+        if (sibling === step) break;
+        before += sizeOf(sibling, this.side);
+      }
+    }
+    const scale = this.width / sizeOf(this.focus, this.side);
+    return { row, x: before * scale, width: sizeOf(frame, this.side) * scale };
   }
 
   frameAt(row: number, x: number): Frame | undefined {

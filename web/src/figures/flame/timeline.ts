@@ -1,83 +1,125 @@
-// The cost over time, from which a range can be chosen by dragging.
-import type { Timeline } from "../../data";
+// The cost over time, from which a range can be chosen by dragging, or by keyboard at its two ends.
 import { button, html, svg } from "../../dom";
-import { format } from "../../units";
-import { numberReader } from "./tree";
+import { axisFor, tickLabels } from "../axis";
 
-const height = 40;
+/** Indexes of edges. */
+export type Range = [from: number, to: number];
+
+const keySteps: Record<string, number | undefined> = {
+  ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, PageDown: -10, PageUp: 10, Home: -Infinity, End: Infinity,
+};
+
+const clamp = (value: number, low: number, high: number) => Math.max(low, Math.min(high, value));
 
 export class TimelineView {
   readonly element: HTMLElement;
-  private readonly node: Uint32Array;
-  private readonly slice: Uint16Array;
-  private readonly cost: Float64Array;
-  private readonly bars: SVGElement[];
-  private readonly label = html("span", "note");
-  private readonly reset = button("All of the time", () => {
-    this.choose(0, this.data.slices - 1);
+  readonly reset = button("All of the time", () => {
+    this.onChoice(this.whole, "push");
   });
+  private readonly whole: Range;
+  private range: Range;
+  private readonly bars = svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" });
+  private readonly window = html("div", "window");
+  private readonly handles = [this.handle("From", 0), this.handle("To", 1)];
 
-  /** `onChoice` gets each node's own cost within the range. */
   constructor(
-    private readonly data: Timeline,
-    quantum: number,
-    private readonly nodeCount: number,
-    private readonly onChoice: (costs: Float64Array) => void,
+    private readonly edges: number[],
+    private readonly onChoice: (range: Range, how: "push" | "replace") => void,
   ) {
-    [this.node, this.slice, this.cost] = [new Uint32Array(data.count), new Uint16Array(data.count), new Float64Array(data.count)];
-    const totals = new Float64Array(data.slices);
-    const next = numberReader(data.costs);
-    for (let i = 0, node = 0; i < data.count; i++) {
-      this.node[i] = node += next();
-      this.slice[i] = next();
-      totals[this.slice[i]] += this.cost[i] = next() * quantum;
-    }
-    const highest = Math.max(...totals);
-    this.bars = [...totals].map((total, x) => {
-      const tall = total > 0 ? Math.max(1, (height * total) / highest) : 0;
-      return svg("rect", { x, y: height - tall, width: 0.85, height: tall });
-    });
-    const plot = svg("svg", { viewBox: `0 0 ${String(data.slices)} ${String(height)}`, preserveAspectRatio: "none" }, ...this.bars);
-    plot.ariaLabel = "Time line";
-    this.element = html("div", "timeline", plot, html("div", "toolbar", this.reset, this.label));
-    this.mark(0, data.slices - 1);
+    this.range = this.whole = [0, edges.length - 1];
+    const plot = html("div", "bars", this.bars, html("div", "veil", this.window), ...this.handles);
+    Object.assign(plot, { role: "group", ariaLabel: "Time line", title: "Drag to choose a range" });
+    const axis = axisFor([edges[0], edges[edges.length - 1]], "seconds", 0);
+    this.element = html("div", "timeline", plot, tickLabels(axis, "left"));
     this.listen(plot);
   }
 
-  private listen(plot: SVGElement) {
+  /** By slice: the cost of all threads, and of the chosen ones. */
+  show(range: Range, all: Float64Array, chosen: Float64Array) {
+    const highest = Math.max(...all);
+    const path = (className: string, costs: Float64Array) => {
+      const bars = [...costs].map((cost, slice) => {
+        const [x, tall] = [this.fraction(slice), Math.max(0.03, cost / highest)];
+        return cost > 0 ? `M${x} 1v${-tall}h${0.88 * (this.fraction(slice + 1) - x)}V1` : "";
+      });
+      return svg("path", { class: className, d: bars.join("") });
+    };
+    this.bars.replaceChildren(path("all", all), path("chosen", chosen));
+    this.mark((this.range = range));
+  }
+
+  describe(): string {
+    const [from, to] = this.range.map((edge) => this.timeText(edge));
+    return `${from} to ${to}`;
+  }
+
+  /** Only the recording's end is no round number. */
+  private timeText(edge: number): string {
+    const seconds = this.edges[edge];
+    return `${edge === this.whole[1] ? Number(seconds.toFixed(seconds < 1 ? 6 : 3)) : seconds} s`;
+  }
+
+  private fraction(edge: number): number {
+    const { edges } = this;
+    return (edges[edge] - edges[0]) / (edges[edges.length - 1] - edges[0] || 1);
+  }
+
+  private mark(range: Range) {
+    const [left, right] = range.map((edge) => 100 * this.fraction(edge));
+    Object.assign(this.window.style, { left: `${left}%`, width: `${right - left}%` });
+    this.handles.forEach((handle, end) => {
+      const seconds = this.edges[range[end]];
+      handle.style.left = `${end ? right : left}%`;
+      const [ariaValueMin, ariaValueMax] = this.whole.map((edge) => String(this.edges[edge]));
+      Object.assign(handle, { ariaValueMin, ariaValueMax, ariaValueNow: String(seconds), ariaValueText: this.timeText(range[end]) });
+    });
+    this.reset.disabled = range[0] === 0 && range[1] === this.whole[1];
+  }
+
+  private handle(label: string, end: 0 | 1): HTMLElement {
+    const handle = html("div", "handle");
+    Object.assign(handle, { role: "slider", ariaLabel: label, tabIndex: 0 });
+    // One step of Back undoes a run of keys.
+    let how: "push" | "replace" = "push";
+    handle.addEventListener("blur", () => (how = "push"));
+    handle.addEventListener("keydown", (event) => {
+      if (event.key === "Escape") this.onChoice(this.whole, (how = "push"));
+      const step = keySteps[event.key];
+      if (step === undefined || event.altKey || event.metaKey) return;
+      event.preventDefault();
+      const [from, to] = this.range;
+      const range: Range = end ? [from, clamp(to + step, from + 1, this.whole[1])] : [clamp(from + step, 0, to - 1), to];
+      if (range[end] === this.range[end]) return;
+      this.onChoice(range, how);
+      how = "replace";
+    });
+    return handle;
+  }
+
+  private listen(plot: HTMLElement) {
     let anchor: number | null = null;
     const sliceAt = ({ clientX }: PointerEvent) => {
       const { left, width } = plot.getBoundingClientRect();
-      return Math.max(0, Math.min(this.data.slices - 1, Math.floor(((clientX - left) / width) * this.data.slices)));
+      const before = this.edges.filter((_, edge) => this.fraction(edge) <= (clientX - left) / width).length;
+      return clamp(before - 1, 0, this.whole[1] - 1);
     };
-    const rangeTo = (event: PointerEvent, from: number) => [Math.min(from, sliceAt(event)), Math.max(from, sliceAt(event))] as const;
+    const rangeTo = (event: PointerEvent, from: number): Range => [Math.min(from, sliceAt(event)), Math.max(from, sliceAt(event)) + 1];
     plot.addEventListener("pointerdown", (event) => {
-      anchor = sliceAt(event);
+      if (event.button !== 0) return;
+      // A handle of a chosen range moves its own end.
+      const end = this.reset.disabled ? -1 : this.handles.indexOf(event.target as HTMLElement);
+      anchor = end < 0 ? sliceAt(event) : end ? this.range[0] : this.range[1] - 1;
       plot.setPointerCapture(event.pointerId);
     });
     plot.addEventListener("pointermove", (event) => {
-      if (anchor !== null) this.mark(...rangeTo(event, anchor));
+      if (anchor !== null) this.mark(rangeTo(event, anchor));
     });
     plot.addEventListener("pointerup", (event) => {
-      if (anchor !== null) this.choose(...rangeTo(event, anchor));
-      anchor = null;
+      if (anchor !== null) this.onChoice(rangeTo(event, anchor), "push");
     });
-  }
-
-  private mark(first: number, last: number) {
-    this.bars.forEach((bar, slice) => bar.classList.toggle("outside", slice < first || slice > last));
-    const timeOf = (slice: number) => format(slice * this.data.sliceSeconds, "seconds");
-    const isAll = first === 0 && last === this.data.slices - 1;
-    this.reset.disabled = isAll;
-    this.label.textContent = `${timeOf(first)} to ${timeOf(last + 1)}${isAll ? "; drag across the bars to choose a range" : ""}`;
-  }
-
-  private choose(first: number, last: number) {
-    this.mark(first, last);
-    const costs = new Float64Array(this.nodeCount);
-    for (let i = 0; i < this.node.length; i++) {
-      if (this.slice[i] >= first && this.slice[i] <= last) costs[this.node[i]] += this.cost[i];
-    }
-    this.onChoice(costs);
+    plot.addEventListener("lostpointercapture", () => {
+      anchor = null;
+      this.mark(this.range);
+    });
   }
 }

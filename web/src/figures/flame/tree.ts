@@ -31,6 +31,7 @@ export function numberReader(packed: string): () => number {
   };
 }
 
+/** The costs of a graph with a time line come from there. */
 export function unpack(data: FlameGraph): Tree {
   const count = Math.max(1, data.nodeCount);
   const [parent, name, firstChild, nextSibling, level] = Array.from({ length: 5 }, () => new Uint32Array(count));
@@ -42,7 +43,7 @@ export function unpack(data: FlameGraph): Tree {
     const label = next();
     name[node] = Math.floor(label / 8);
     kind[node] = label % 8;
-    selfA[node] = next() * data.quantum;
+    if (!data.timeline) selfA[node] = next() * data.quantum;
     if (data.differential) selfB[node] = next() * data.quantum;
     if (node > 0) level[node] = level[parent[node]] + 1;
     depth = Math.max(depth, level[node]);
@@ -73,4 +74,22 @@ export function matchedCost(tree: Tree, matches: boolean[]): { a: number; b: num
     cost.b += tree.selfB[node];
   }
   return cost;
+}
+
+/** By name. A stack counts once for a total, however often it holds the name. */
+export function costsByName(tree: Tree): { self: Float64Array; total: Float64Array } {
+  const { name, parent, firstChild, nextSibling, selfA, totalA } = tree;
+  const [self, total] = [new Float64Array(tree.names.length), new Float64Array(tree.names.length)];
+  const onPath = new Uint32Array(tree.names.length);
+  for (let node = firstChild[0]; node > 0; ) {
+    self[name[node]] += selfA[node];
+    if (onPath[name[node]]++ === 0) total[name[node]] += totalA[node];
+    let next = totalA[node] > 0 ? firstChild[node] : 0;
+    for (; next === 0 && node > 0; node = parent[node]) {
+      onPath[name[node]]--;
+      next = nextSibling[node];
+    }
+    node = next;
+  }
+  return { self, total };
 }
