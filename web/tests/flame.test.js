@@ -255,6 +255,36 @@ test("the graph and the range work by keyboard, at phone width and in the dark",
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
   }));
 
+test("the page of top replaces its table of symbols, and leaves any other", async () => {
+  await withPage(`${crew}; perfgap top crew.txt --html page.html`, async (page, run) => {
+    await visit(page, { to: "4" });
+    await assertAsTop(page, run, "perfgap top crew.txt --to 4s");
+    run("perfgap top crew.txt --by thread --html page.html");
+    await page.reload();
+    assert.ok(await page.locator("[data-table=rows]").isVisible());
+    assert.equal(await page.locator("[data-table=selection] h2").textContent(), "By symbol, 0 s to 4 s, all threads");
+  });
+});
+
+test("another page can embed graphs, which link to symbols, have keys of their own, and leave the filters alone", () =>
+  withPage(comparison, async (page, run) => {
+    const source = fileURLToPath(new URL("../src/figures/flame/flame.ts", import.meta.url));
+    await visit(page, { from: "2", thread: "db", symbol: "shop.Cart.total" });
+    await page.evaluate(run(`esbuild '${source}' --bundle --global-name=flame`) + "globalThis.flame = flame;");
+    await page.evaluate(() => {
+      const data = JSON.parse(document.getElementById("data").textContent).figures.find(({ type }) => type === "flame");
+      const graph = () => globalThis.flame.flameGraph(data, { symbolLink: (name) => `#callers=${name}` });
+      document.querySelector("main").replaceChildren(graph(), graph());
+    });
+    const links = page.getByRole("link", { name: "Callers and callees of shop.Cart.total" });
+    assert.deepEqual(await links.evaluateAll((all) => all.map(({ hash }) => hash)), Array(2).fill("#callers=shop.Cart.total"));
+    await page.getByRole("button", { name: "Reset zoom" }).first().click();
+    assert.equal(await page.getByRole("link").count(), 0);
+    await page.getByRole("button", { name: "Invert" }).last().click();
+    assert.deepEqual(choices(page), { from: "2", thread: "db", invert2: "1" });
+    assert.equal(await page.locator("[aria-pressed=true]").count(), 1);
+  }));
+
 test("nothing keeps a removed graph alive", () =>
   withPage(comparison, async (page) => {
     await page.evaluate(() => {
