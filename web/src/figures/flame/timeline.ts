@@ -56,7 +56,7 @@ export class TimelineView {
   /** Only the recording's end is no round number. */
   private timeText(edge: number): string {
     const seconds = this.edges[edge];
-    return `${edge === this.whole[1] ? Number(seconds.toFixed(seconds < 1 ? 6 : 3)) : seconds} s`;
+    return `${edge === this.whole[1] ? Number(seconds < 0.1 ? seconds.toPrecision(3) : seconds.toFixed(3)) : seconds} s`;
   }
 
   private fraction(edge: number): number {
