@@ -7,6 +7,7 @@
 #include "heap/index/address_map.h"
 #include "heap/index/facts.h"
 #include "heap/index/links.h"
+#include "heap/memo.h"
 
 namespace perfgap::heap {
 
@@ -18,6 +19,7 @@ struct Graph {
     Path index;
     std::shared_ptr<void> index_owner;  // of an index that ends with the graph
     Facts facts;
+    std::unique_ptr<Memo> memo = std::make_unique<Memo>();
 
     // By object.
     WideColumn addresses, bytes;

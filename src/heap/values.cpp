@@ -3,9 +3,11 @@
 #include <re2/re2.h>
 
 #include <bit>
+#include <bitset>
 #include <boost/nowide/utf/convert.hpp>
 #include <charconv>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "heap/class_names.h"
 #include "heap/ruby_values.h"
@@ -330,6 +332,28 @@ std::string Values::reference_name(ObjectId from, ObjectId to, size_t skipped) c
     if (kind == Reference::Kind::static_field) return "static " + name;
     if (kind == Reference::Kind::element) return "[" + name + "]";
     return "<" + name + ">" + (frame.empty() ? "" : " in " + frame);
+}
+
+std::vector<std::optional<uint64_t>> Values::indexes_in(ObjectId array, std::span<const ObjectId> objects) const {
+    std::vector<std::optional<uint64_t>> indexes(objects.size());
+    const Graph::Elements elements = graph_.elements(array);
+    if (elements.data == nullptr || graph_.class_of(array).element != Type::reference) return indexes;
+    // Most elements are turned away by their bit, which takes no branch that could be mispredicted.
+    std::bitset<1 << 16> may_be_wanted;
+    tsl::robin_map<uint64_t, size_t, NumberHash> wanted;
+    for (size_t i = 0; i < objects.size(); ++i) {
+        wanted.emplace(graph_.addresses[objects[i]], i);
+        may_be_wanted[mix_bits(graph_.addresses[objects[i]]) % may_be_wanted.size()] = true;
+    }
+    for (uint64_t i = 0; i < elements.length && !wanted.empty(); ++i) {
+        const uint64_t address = read(elements, Type::reference, i).bits;
+        if (!may_be_wanted[mix_bits(address) % may_be_wanted.size()]) continue;
+        if (const auto found = wanted.find(address); found != wanted.end()) {
+            indexes[found->second] = i;
+            wanted.erase(found);
+        }
+    }
+    return indexes;
 }
 
 ObjectId Values::object_at(std::string_view address) const {

@@ -127,6 +127,9 @@ public:
     // "<local variable> in a.B.run(B.java:12)", or "<reference>" where the dump does not say.
     std::string reference_name(ObjectId from, ObjectId to, size_t skipped = 0) const;
 
+    // Where each of the objects first is in an array, found in one pass; empty for one that is not there.
+    std::vector<std::optional<uint64_t>> indexes_in(ObjectId array, std::span<const ObjectId> objects) const;
+
     // The object at an address as a user typed it. Throws with a hint if there is none.
     ObjectId object_at(std::string_view address) const;
 

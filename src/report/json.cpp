@@ -8,6 +8,17 @@ namespace {
 
 constexpr int64_t schema_version = 1;
 
+// Only for the tables whose count is not zero.
+void write_row_counts(JsonWriter& json, std::string_view key, const TableViews& tables,
+                      size_t (*count_of)(const TableView&)) {
+    if (std::ranges::none_of(tables, count_of)) return;
+    json.key(key).open('{');
+    for (const TableView& view : tables) {
+        if (count_of(view) > 0) json.key(view.table->key).value(static_cast<int64_t>(count_of(view)));
+    }
+    json.close('}');
+}
+
 void write_summary(JsonWriter& json, const Document& document, const TableViews& tables) {
     std::vector<std::string> sentences = document.headline;
     for (const Finding& finding : document.findings) {
@@ -19,13 +30,8 @@ void write_summary(JsonWriter& json, const Document& document, const TableViews&
     for (const Fact& fact : document.summary) {
         if (!fact.key.empty()) json.key(fact.key).value(fact.cell.value);
     }
-    if (std::ranges::any_of(tables, &TableView::rows_left_out)) {
-        json.key("rows_left_out").open('{');
-        for (const TableView& view : tables) {
-            if (view.rows_left_out > 0) json.key(view.table->key).value(static_cast<int64_t>(view.rows_left_out));
-        }
-        json.close('}');
-    }
+    write_row_counts(json, "rows_skipped", tables, [](const TableView& view) { return view.table->rows_skipped; });
+    write_row_counts(json, "rows_left_out", tables, [](const TableView& view) { return view.rows_left_out; });
     json.close('}');
 }
 

@@ -76,7 +76,7 @@ void append_table(std::string& out, const TableView& view, bool folded) {
     out += folded ? fmt::format("<details><summary>{}</summary>\n\n", prose(title, code_element))
                   : fmt::format("### {}\n\n", prose(title));
     append_rows(out, view);
-    if (view.rows_left_out > 0) out += prose(left_out_notice(view)) + "\n\n";
+    if (const std::string notice = left_out_notice(view); !notice.empty()) out += prose(notice) + "\n\n";
     if (!view.table->note.empty()) out += prose(view.table->note) + "\n\n";
     if (folded) out += "</details>\n\n";
 }

@@ -44,7 +44,8 @@ TableViews select_tables(const Document& document, Format format, const RenderOp
     if (options.table) return {view_of(find_table(document, *options.table), format, options)};
     TableViews views;
     for (const Table& table : document.tables) {
-        if (is_for_scripts(format) || !table.rows.empty()) views.push_back(view_of(table, format, options));
+        if (is_for_scripts(format) || !table.rows.empty() || table.rows_skipped > 0)
+            views.push_back(view_of(table, format, options));
     }
     return views;
 }
@@ -94,9 +95,14 @@ const std::string& title_of(const Table& table) { return table.title.empty() ? t
 const std::string& title_of(const Column& column) { return column.title.empty() ? column.key : column.title; }
 
 std::string left_out_notice(const TableView& view) {
-    return fmt::format("{} more {} left out; --limit 0 shows all.",
-                       format_number(static_cast<double>(view.rows_left_out)),
-                       view.rows_left_out == 1 ? "row" : "rows");
+    const auto rows = [](size_t count, std::string_view which) {
+        return fmt::format("{} {}{}", format_number(static_cast<double>(count)), which, count == 1 ? "row" : "rows");
+    };
+    const size_t skipped = view.table->rows_skipped;
+    std::string notice = skipped == 0 ? "" : rows(skipped, "") + " skipped.";
+    if (view.rows_left_out == 0) return notice;
+    if (skipped > 0) return notice + " " + rows(view.rows_left_out, "more ") + " left out.";
+    return rows(view.rows_left_out, "more ") + " left out; --limit 0 shows all.";
 }
 
 std::string escape_html(std::string_view text) {

@@ -26,7 +26,7 @@ std::string shown_text(const Cell& cell);    // for people
 std::string exact_text(const Value& value);  // for scripts, with every digit
 const std::string& title_of(const Table& table);
 const std::string& title_of(const Column& column);
-std::string left_out_notice(const TableView& view);
+std::string left_out_notice(const TableView& view);  // empty if all rows are shown
 std::string escape_html(std::string_view text);
 
 std::string render_text(const Document& document, const TableViews& tables, const RenderOptions& options);

@@ -133,7 +133,7 @@ public:
             if (width != 0) squeeze(panel, width);
             rows(view, panel);
         }
-        if (view.rows_left_out > 0) paragraph(left_out_notice(view), faint);
+        if (const std::string notice = left_out_notice(view); !notice.empty()) paragraph(notice, faint);
         if (!view.table->note.empty()) paragraph(view.table->note, faint);
     }
 

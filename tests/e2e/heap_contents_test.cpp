@@ -233,7 +233,9 @@ TEST_F(HeapContents, SqlOnlyReadsAndItsLookupsAgreeWithScans) {
                                          {"fields WHERE {}target = {}", jar},
                                          {"dominators WHERE {}dominator = {}", array}}) {
         const auto ask = [&, condition = query](const std::string& plus, const std::string& value) {
-            return rows("SELECT * FROM " + fmt::format(fmt::runtime(condition), plus, value));
+            json found = rows("SELECT * FROM " + fmt::format(fmt::runtime(condition), plus, value));
+            std::sort(found.begin(), found.end());
+            return found;
         };
         const json scanned = ask("+", "'" + operand + "'");
         EXPECT_FALSE(scanned.empty()) << query;

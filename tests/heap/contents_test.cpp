@@ -140,11 +140,11 @@ TEST(Contents, ScansSpanRangesAndKeepTheOrderOfTheDump) {
     for (uint64_t n = 0; n < count; ++n)
         writer.add_instance(address(n), n % step == 7 ? list_type : node_type, {n % step == 7 ? address(0) : 0});
     const IndexedDump graph(writer.finish());
-    const InstanceQuery query{.classes = select_classes(graph->classes(), "Rare", false), .limit = 290};
+    const InstanceQuery query{.classes = select_classes(graph->classes(), "Rare", false), .window = {.limit = 290}};
     const std::vector<ObjectId> listed = find_instances(*graph, query).listed;
-    ASSERT_EQ(listed.size(), query.limit);
+    ASSERT_EQ(listed.size(), query.window.limit);
     for (size_t i = 0; i < listed.size(); ++i) EXPECT_EQ(graph->addresses[listed[i]], address(i * step + 7));
-    const DirectReferrers referrers = find_direct_referrers(*graph, graph->by_address.find(address(0)), query.limit);
+    const DirectReferrers referrers = find_direct_referrers(*graph, graph->by_address.find(address(0)), query.window);
     EXPECT_EQ(referrers.count, count / step);
     EXPECT_EQ(referrers.listed, listed);
 }

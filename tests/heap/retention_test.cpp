@@ -189,16 +189,52 @@ TEST(Retention, TheKeptInverseAgreesWithASearchAndIsMadeAgainIfTorn) {
     const IndexedDump dump(tangled_heap(1));
     const auto all_referrers = [&] {
         std::vector<std::vector<ObjectId>> lists(dump->size());
-        for (ObjectId id = 0; id < dump->size(); ++id) lists[id] = find_direct_referrers(*dump, id, SIZE_MAX).listed;
+        for (ObjectId id = 0; id < dump->size(); ++id) lists[id] = find_direct_referrers(*dump, id, {}).listed;
         return lists;
     };
     const auto searched = all_referrers();
     for (int round = 0; round < 2; ++round) {
-        ASSERT_FALSE(Inverse::is_made(*dump, Inverse::Of::references));
+        ASSERT_FALSE(Inverse::if_made(*dump, Inverse::Of::references));
         Inverse(*dump, Inverse::Of::references).to(0);
-        ASSERT_TRUE(Inverse::is_made(*dump, Inverse::Of::references));
+        ASSERT_TRUE(Inverse::if_made(*dump, Inverse::Of::references));
         EXPECT_EQ(all_referrers(), searched);
         std::filesystem::resize_file(dump->index / "referring/sources", 8);
+    }
+}
+
+TEST(Retention, TreesAndPathsAreTheSameWithTheInverses) {
+    for (unsigned seed = 0; seed < 12; ++seed) {
+        const IndexedDump dump(tangled_heap(seed));
+        const auto answers = [&] {
+            std::vector<uint64_t> numbers;
+            for (const TreeNode& node : dominator_tree(*dump, none, {.depth = 8, .width = 3, .fold_chains = true}))
+                numbers.insert(numbers.end(), {node.object, node.parent, node.chain_length, node.others.size()});
+            for (ObjectId id = 0; id < dump->size(); id += 7) {
+                if (dump->states[id] == State::unreachable) continue;
+                for (const RootPath& path : distinct_paths(*dump, id, 3)) {
+                    for (const PathStep& step : path.steps) numbers.push_back(step.first);
+                }
+            }
+            return numbers;
+        };
+        const std::vector<uint64_t> searched = answers();
+        for (const auto relation : {Inverse::Of::references, Inverse::Of::dominators}) Inverse(*dump, relation).to(0);
+        EXPECT_EQ(answers(), searched) << seed;
+    }
+}
+
+TEST(Retention, PathsIntoALongListKeepTheirLengthsOnceItHasBeenWalked) {
+    constexpr uint64_t links = 30'000;
+    NumberedHeap heap;
+    heap.root(1);
+    for (uint64_t number = 1; number <= links; ++number)
+        heap.node(number, number <= 9000 ? 2 : number % 2, number < links ? number + 1 : 0);
+    const IndexedDump dump(heap.finish());
+    for (const uint64_t number : {20'000, 30'000, 20'001, 15'000, 8000, 29'999}) {
+        const RootPath path = shortest_path(*dump, numbered(*dump, number));
+        EXPECT_EQ(path.length(), number);
+        EXPECT_EQ(path.steps.size(), number > 9000 ? 3 : 2);
+        EXPECT_EQ(path.steps.front().first, numbered(*dump, 1));
     }
 }
 

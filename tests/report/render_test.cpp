@@ -88,6 +88,18 @@ TEST(Text, GivesOneTableOnRequest) {
                 testing::ThrowsMessage<UsageError>(HasSubstr("symbols, empty, flags")));
 }
 
+TEST(Text, SaysHowManyRowsWereSkippedAsDoMarkdownAndJson) {
+    Document document = sample();
+    document.tables.front().rows_skipped = 1200;
+    for (const Format format : {Format::text, Format::markdown}) {
+        EXPECT_THAT(render(document, format, {}), HasSubstr("\n1,200 rows skipped. 1 more row left out.\n"));
+        EXPECT_THAT(render(document, format, {.limit = 0}), HasSubstr("\n1,200 rows skipped.\n"));
+    }
+    EXPECT_THAT(render(document, Format::json, {}), HasSubstr(R"("rows_skipped":{"symbols":1200})"));
+    document.tables.front().rows.clear();
+    EXPECT_THAT(render(document, Format::text, {}), HasSubstr("1,200 rows skipped."));
+}
+
 TEST(Text, ColoursOnlyOnRequest) {
     EXPECT_THAT(render(sample(), Format::text, {.color = true}), HasSubstr("\x1b[31mworse\x1b[0m"));
 }

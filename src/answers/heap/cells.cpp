@@ -9,14 +9,24 @@
 namespace perfgap::answers {
 namespace {
 
-constexpr size_t most_unasked_object_rows = 10'000;
-
 // A string that many rows refer to would otherwise be copied whole for each.
 constexpr uint64_t most_cell_characters = 10'000;
 
 report::Value exact_value(const heap::Value& value) {
     if (value.type == heap::Type::boolean) return value.bits != 0;
     return value.is_real() ? report::Value(value.real()) : value.integer();
+}
+
+// `id` is the object that the value refers to, if any.
+report::Cell literal_cell(const heap::Values& values, const heap::Value& value, heap::ObjectId id) {
+    std::string shown = values.literal(value);
+    if (const auto text =
+            id != heap::none && values.is_string(values.graph().types[id]) ? values.text(id) : std::nullopt)
+        return {text->utf8(most_cell_characters), std::move(shown)};
+    const heap::Value plain = values.unboxed(id).value_or(value);
+    if (plain.type == heap::Type::character) return {shown.substr(1, shown.size() - 2), shown};
+    if (plain.type == heap::Type::reference || !std::isfinite(plain.real())) return report::text(std::move(shown));
+    return {exact_value(plain), std::move(shown)};
 }
 
 }  // namespace
@@ -38,26 +48,34 @@ report::Cell reachability_cell(heap::State state) {
                         heap::is_live(state) ? report::Tone::plain : report::Tone::muted);
 }
 
+heap::ClassSet chosen_classes(const ClassChoice& choice, const heap::Description& description) {
+    const std::vector<heap::Class>& classes = description.classes;
+    heap::ClassSet set = choice.name.empty() ? heap::all_classes(classes)
+                                             : heap::select_classes(classes, choice.name, choice.subclasses);
+    const auto narrow = [&](const std::string& to, const std::function<bool(const heap::Class&)>& keeps) {
+        set = heap::classes_where(classes.size(),
+                                  [&](heap::ClassId id) { return set.has[id] != 0 && keeps(classes[id]); });
+        if (set.ids.empty())
+            throw Error("the dump has no class{} {}", choice.name.empty() ? "" : " '" + choice.name + "'", to);
+    };
+    if (!choice.loader.empty()) {
+        const auto loader = choice.loader == boot_loader_title ? 0 : heap::parse_address(choice.loader);
+        if (!loader) throw UsageError("--loader takes an address such as 0x7f3a10, or {}", boot_loader_title);
+        if (!description.kind().is_jvm) throw Error("a Ruby dump has no loaders");
+        narrow("of the loader " + choice.loader, [&](const heap::Class& type) { return type.loader == *loader; });
+    }
+    if (!choice.package.empty()) {
+        narrow(fmt::format("in the package '{}'", choice.package), [&](const heap::Class& type) {
+            return heap::package_name(type, description.runtime) == choice.package;
+        });
+    }
+    return set;
+}
+
 heap::OriginFilter origin_filter(const ClassChoice& choice, const heap::Description& description) {
     heap::OriginFilter filter(choice.site, choice.generations);
     if (!filter.keeps_all()) heap::require_origins(description);
     return filter;
-}
-
-size_t object_rows_needed(const report::Table& table, const Presentation& presentation) {
-    if (presentation.render.table && to_lower(*presentation.render.table) != table.key && !presentation.with_page)
-        return 0;
-    return std::min(presentation.rows_needed(table), presentation.render.limit ? SIZE_MAX : most_unasked_object_rows);
-}
-
-void add_object_table(report::Document& document, report::Table table, uint64_t total,
-                      const Presentation& presentation) {
-    table.rows_not_built = total - std::min<uint64_t>(total, table.rows.size());
-    if (table.rows_not_built > 0 && !presentation.render.limit && table.rows.size() == most_unasked_object_rows) {
-        document.warnings.push_back(fmt::format("the table '{}' has the first {} of {}; --limit 0 gives all", table.key,
-                                                format_number(most_unasked_object_rows), number_of(total, "row")));
-    }
-    document.tables.push_back(std::move(table));
 }
 
 std::string number_of(uint64_t count, std::string_view noun) {
@@ -73,15 +91,10 @@ report::Cell signed_cell(report::Cell cell) {
 report::Cell value_cell(const heap::Values& values, const std::optional<heap::Value>& value) {
     if (!value) return {};
     if (value->is_null()) return {.shown = "null", .tone = report::Tone::muted};
-    std::string shown = values.literal(*value);
     const heap::ObjectId id = values.target(value);
-    if (const auto text =
-            id != heap::none && values.is_string(values.graph().types[id]) ? values.text(id) : std::nullopt)
-        return {text->utf8(most_cell_characters), std::move(shown)};
-    const heap::Value plain = values.unboxed(id).value_or(*value);
-    if (plain.type == heap::Type::character) return {shown.substr(1, shown.size() - 2), shown};
-    if (plain.type == heap::Type::reference || !std::isfinite(plain.real())) return report::text(std::move(shown));
-    return {exact_value(plain), std::move(shown)};
+    report::Cell cell = literal_cell(values, *value, id);
+    if (id != heap::none) cell.object = value->bits;
+    return cell;
 }
 
 report::Cell content_cell(const heap::Values& values, heap::ObjectId id) {
@@ -90,7 +103,7 @@ report::Cell content_cell(const heap::Values& values, heap::ObjectId id) {
                              values.described_by(id) != heap::none;
     if (has_literal) return value_cell(values, heap::Value{heap::Type::reference, graph.addresses[id]});
     std::string preview = values.preview(id);
-    return preview.empty() ? report::Cell{} : report::text(std::move(preview));
+    return preview.empty() ? report::Cell{} : report::Cell{.value = std::move(preview), .object = graph.addresses[id]};
 }
 
 report::Cell site_cell(const heap::ruby::Record& record) {
@@ -118,6 +131,11 @@ report::Table states_table(const heap::ClassTotals& totals) {
 
 std::string loader_title(const heap::Values& values, uint64_t address) {
     return address == 0 ? boot_loader_title : values.literal({heap::Type::reference, address});
+}
+
+report::Cell loader_cell(const heap::Values& values, uint64_t address) {
+    const bool is_there = values.target(heap::Value{heap::Type::reference, address}) != heap::none;
+    return {.value = loader_title(values, address), .object = is_there ? address : 0};
 }
 
 std::string without_dead_objects(const heap::Description& description) {

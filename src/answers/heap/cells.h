@@ -1,6 +1,6 @@
 #pragma once
 
-#include "answers/heap/heap.h"
+#include "answers/heap/paging.h"
 #include "base/text.h"
 #include "heap/queries/origins.h"
 
@@ -14,19 +14,13 @@ report::Cell address_cell(uint64_t address);
 report::Cell object_address_cell(const heap::Graph& graph, heap::ObjectId id);  // blank for `none`
 report::Cell reachability_cell(heap::State state);
 
+// By name, package and loader; all if the choice has none of them. Throws if it leaves no class.
+heap::ClassSet chosen_classes(const ClassChoice& choice, const heap::Description& description);
 // Throws if the choice names origins and the dump has none.
 heap::OriginFilter origin_filter(const ClassChoice& choice, const heap::Description& description);
 
 inline constexpr auto census_tables =
     std::to_array<const char*>({"classes", "packages", "loaders", "sites", "files", "gems", "generations"});
-
-// Like rows_needed, for tables that could have a row for each of millions of objects. Formats that otherwise give
-// all rows are cut too.
-size_t object_rows_needed(const report::Table& table, const Presentation& presentation);
-
-// Adds such a table, of which `total` rows exist, and warns if it was cut unasked.
-void add_object_table(report::Document& document, report::Table table, uint64_t total,
-                      const Presentation& presentation);
 
 // "1 object", "1,200 objects"
 std::string number_of(uint64_t count, std::string_view noun);
@@ -48,6 +42,7 @@ report::Table states_table(const heap::ClassTotals& totals);
 inline constexpr auto boot_loader_title = "boot";
 // That, or the loader's class and address.
 std::string loader_title(const heap::Values& values, uint64_t address);
+report::Cell loader_cell(const heap::Values& values, uint64_t address);
 
 std::string without_dead_objects(const heap::Description& description);
 

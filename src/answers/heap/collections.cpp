@@ -52,8 +52,7 @@ report::Document heap_collections(HeapDump& dump, const CollectionsRequest& requ
                         .title = "The most wasteful",
                         .columns = {{"address"}, {"class"}, {"size"}, {"capacity"}, {"wasted_bytes", "wasted"}},
                         .default_limit = 10};
-    const heap::SlackCensus census =
-        heap::find_slack(values, request.least_fill, object_rows_needed(worst, request.presentation));
+    const heap::SlackCensus census = heap::find_slack(values, request.least_fill, object_window(worst, request).limit);
     for (const heap::Slack& slack : census.worst) {
         worst.rows.push_back({object_address_cell(graph, slack.id), report::text(graph.class_of(slack.id).name),
                               report::count(slack.size), report::count(slack.capacity),
@@ -72,7 +71,7 @@ report::Document heap_collections(HeapDump& dump, const CollectionsRequest& requ
                                                      {"sparse", "", report::count(sum.sparse.objects)},
                                                      {"wasted_bytes", "", report::bytes(sum.wasted_bytes())}});
     document.tables = {slack_classes_table(graph, census), slack_holders_table(values, census)};
-    add_object_table(document, std::move(worst), sum.empty.objects + sum.sparse.objects, request.presentation);
+    add_object_table(document, std::move(worst), sum.empty.objects + sum.sparse.objects, request);
     return document;
 }
 

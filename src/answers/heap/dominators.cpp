@@ -1,5 +1,6 @@
 #include "answers/heap/retention_view.h"
 #include "base/units.h"
+#include "heap/queries/dominated.h"
 
 namespace perfgap::answers {
 namespace {
@@ -80,39 +81,72 @@ report::Table tree_table(const RetentionView& view, heap::ObjectId top, const Do
     return table;
 }
 
-std::string dominators_headline(const RetentionView& view, heap::ObjectId top) {
+std::string dominators_headline(const RetentionView& view, heap::ObjectId top, uint64_t chain_length) {
     if (top == heap::none) return fmt::format("The GC roots retain {}.", format_bytes(view.total));
     if (view.graph.states[top] == heap::State::unreachable)
         return fmt::format("{} is unreachable, so it retains nothing.", view.name_and_address(top));
-    return fmt::format("{} retains {}.", view.name_and_address(top), view.size_and_share(view.graph.retained[top]));
+    return fmt::format("{} at {} retains {}.", view.name_of(heap::TreeNode{top, chain_length}),
+                       heap::format_address(view.graph.addresses[top]), view.size_and_share(view.graph.retained[top]));
 }
 
-}  // namespace
+// How its dominator, or a root, refers to each object.
+std::vector<std::string> ways_in(const RetentionView& view, const heap::DominatedPage& page) {
+    std::vector<heap::ObjectId> ids(page.listed.size());
+    std::ranges::transform(page.listed, ids.begin(), &heap::DominatedObject::id);
+    const heap::ObjectId top = page.top.id;
+    std::vector<std::string> ways;
+    ways.reserve(ids.size());
+    if (top != heap::none && page.top.chain_length == 1 && view.graph.class_of(top).kind == heap::ClassKind::array) {
+        for (const std::optional<uint64_t>& index : view.values.indexes_in(top, ids))
+            ways.push_back(index ? fmt::format("[{}]", *index) : "");
+        return ways;
+    }
+    for (const heap::ObjectId id : ids) {
+        const bool is_root = top == heap::none && view.graph.referrers[id] == heap::none;
+        ways.push_back(is_root ? view.describe_root(id) : direct_reference(view, id));
+    }
+    return ways;
+}
 
-report::Table dominated_table(const RetentionView& view, heap::ObjectId top, size_t rows) {
-    const std::vector<heap::TreeNode> tree = heap::dominator_tree(view.graph, top, {.width = rows});
+report::Table dominated_rows(const RetentionView& view, const heap::DominatedPage& page, heap::Window window) {
+    using report::Audience;
     report::Table table{.key = "objects",
-                        .title = top == heap::none ? "Objects that nothing but the roots dominates"
-                                                   : "Objects it immediately dominates",
+                        .title = page.top.id == heap::none   ? "Objects that nothing but the roots dominates"
+                                 : page.top.chain_length > 1 ? "Objects that its links immediately dominate"
+                                                             : "Objects it immediately dominates",
                         .columns = {{"address", "Address"},
                                     {"class", "Object"},
                                     {"bytes", "Own size"},
                                     {"retained", "Retained"},
                                     {"retained_pct", "Of heap"},
-                                    {"object", "", report::Audience::scripts},
-                                    {"state", "", report::Audience::scripts}},
-                        .rows_not_built = sum_of_groups(tree.front().others).objects};
-    table.rows.reserve(tree.size());
-    for (const heap::TreeNode& node : std::span(tree).subspan(1)) {
-        table.rows.push_back({object_address_cell(view.graph, node.object), view.class_cell(node.object),
-                              report::bytes(view.graph.bytes[node.object]), report::bytes(node.retained),
-                              view.share(node.retained), report::text(view.name_of(node.object)),
-                              reachability_cell(view.graph.states[node.object])});
+                                    {"object", "", Audience::scripts},
+                                    {"state", "", Audience::scripts},
+                                    {"via", "Held by"},
+                                    {"objects", "", Audience::scripts},
+                                    {"dominated", "", Audience::scripts}}};
+    std::vector<std::string> ways = ways_in(view, page);
+    table.rows.reserve(page.listed.size());
+    for (const auto& [id, chain_length, bytes] : page.listed) {
+        const uint64_t retained = view.graph.retained[id];
+        report::Cell object = view.class_cell(id);
+        if (chain_length > 1) object.shown = view.name_of(heap::TreeNode{id, chain_length});
+        table.rows.push_back({object_address_cell(view.graph, id), std::move(object), report::bytes(bytes),
+                              report::bytes(retained), view.share(retained), report::text(view.name_of(id)),
+                              reachability_cell(view.graph.states[id]),
+                              report::text(std::move(ways[table.rows.size()])), report::count(chain_length),
+                              report::flag(retained > bytes)});
     }
+    count_other_rows(table, window, page.count);
     return table;
 }
 
-report::Table retained_by_class_table(const RetentionView& view) {
+}  // namespace
+
+report::Table dominated_table(const RetentionView& view, heap::ObjectId top, size_t rows) {
+    return dominated_rows(view, heap::find_dominated(view.graph, top, {.limit = rows}, false), {});
+}
+
+report::Table retained_by_class_table(const RetentionView& view, const HeapRequest* request) {
     const std::vector<heap::ClassAmount> classes = heap::retained_by_class(view.graph);
     report::Table table{.key = "classes",
                         .title = "Classes by what their instances retain",
@@ -122,8 +156,9 @@ report::Table retained_by_class_table(const RetentionView& view) {
                                     {"bytes", "Own size"},
                                     {"retained", "Retained"},
                                     {"retained_pct", "Of heap"}}};
-    table.rows.reserve(classes.size());
+    const heap::Window window = request == nullptr ? heap::Window{} : row_window(table, *request);
     for (const auto& [type, retained] : classes) {
+        if (!wants_next_row(table, window)) continue;
         const heap::ObjectTotal own = heap::not_unreachable(view.graph.facts.totals[type]);
         table.rows.push_back({report::text(view.graph.classes()[type].name), report::count(own.objects),
                               report::bytes(own.bytes), report::bytes(retained.bytes), view.share(retained.bytes)});
@@ -139,7 +174,10 @@ report::Document heap_dominators(HeapDump& dump, const DominatorsRequest& reques
     const RetentionView view(dump, request);
     const heap::ObjectId top = request.address.empty() ? heap::none : view.values.object_at(request.address);
     report::Document document = view.new_document("dominators");
-    document.headline = {dominators_headline(view, top)};
+    const heap::Window window = row_window({.key = "objects"}, request);
+    const heap::DominatedPage page =
+        request.by_class ? heap::DominatedPage{} : heap::find_dominated(view.graph, top, window, request.fold_chains);
+    document.headline = {dominators_headline(view, top, page.top.chain_length)};
     document.summary.push_back(
         {"retained", "", report::bytes(top == heap::none ? view.total : view.graph.retained[top])});
     if (top != heap::none && view.graph.dominators[top] != heap::none) {
@@ -149,12 +187,13 @@ report::Document heap_dominators(HeapDump& dump, const DominatorsRequest& reques
     }
     if (request.depth > 1) document.tables.push_back(tree_table(view, top, request));
     if (request.by_class) {
-        document.tables.push_back(retained_by_class_table(view));
+        document.tables.push_back(retained_by_class_table(view, &request));
     } else {
-        document.tables.push_back(dominated_table(view, top, request.presentation.rows_needed({})));
+        document.tables.push_back(dominated_rows(view, page, window));
         document.tables.back().detail = request.depth > 1;
         document.tables.back().note = "Look into one with its address, or see the tree with --depth 6.";
     }
+    skip_in_chosen_table(document, request);
     return document;
 }
 

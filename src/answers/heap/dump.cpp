@@ -1,5 +1,7 @@
 #include "answers/heap/dump.h"
 
+#include "heap/queries/inverse.h"
+
 namespace perfgap::answers {
 
 const heap::Graph& HeapDump::graph() {
@@ -7,6 +9,22 @@ const heap::Graph& HeapDump::graph() {
 }
 
 const heap::Values& HeapDump::values() { return values_ ? *values_ : values_.emplace(graph()); }
+
+const heap::Containers& HeapDump::containers() { return containers_ ? *containers_ : containers_.emplace(values()); }
+
+const heap::Holders& HeapDump::holders() { return holders_ ? *holders_ : holders_.emplace(values()); }
+
+void HeapDump::complete_index() {
+    using enum heap::Inverse::Of;
+    const heap::Graph& indexed = graph();
+    const heap::Progress progress = start_progress_();
+    for (const auto& [relation, stage] : {std::pair{references, "listing referrers"},
+                                          {dominators, "listing what each object dominates"},
+                                          {classes, "listing instances"}}) {
+        progress(stage, 0);
+        const heap::Inverse made(indexed, relation);
+    }
+}
 
 const heap::Description& HeapDump::description() {
     if (graph_) return graph_->description();

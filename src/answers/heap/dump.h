@@ -1,7 +1,8 @@
 #pragma once
 
 #include "heap/open.h"
-#include "heap/values.h"
+#include "heap/queries/containers.h"
+#include "heap/queries/holders.h"
 
 namespace perfgap::answers {
 
@@ -18,6 +19,10 @@ public:
     // These build the index if there is none.
     const heap::Graph& graph();
     const heap::Values& values();
+    const heap::Containers& containers();
+    const heap::Holders& holders();
+    // With every heap::Inverse.
+    void complete_index();
 
     // These do not.
     const heap::Description& description();
@@ -30,6 +35,8 @@ private:
     std::optional<heap::Description> description_;
     std::optional<heap::Graph> graph_;
     std::optional<heap::Values> values_;
+    std::optional<heap::Containers> containers_;
+    std::optional<heap::Holders> holders_;
 };
 
 }  // namespace perfgap::answers

@@ -26,6 +26,23 @@ double duplicated_share(const heap::Duplicates& found) {
     return found.total == 0 ? 0 : static_cast<double>(found.total - found.unique) / static_cast<double>(found.total);
 }
 
+std::shared_ptr<const heap::Duplicates> remembered_duplicates(const heap::Values& values,
+                                                              const heap::DuplicateQuery& query,
+                                                              const DuplicatesRequest& request) {
+    const ClassChoice& choice = request.classes;
+    std::string key =
+        fmt::format("{} {} {} {} ", request.all, request.deep, request.by.size(), choice.conditions.size());
+    for (const auto& words : {request.by, choice.conditions, {choice.site, choice.generations}}) {
+        for (const std::string& word : words) key += word + '\0';
+    }
+    key += heap::key_of(query.classes);
+    heap::Memo& memo = *values.graph().memo;
+    if (auto known = memo.find<heap::Duplicates>(key)) return known;
+    heap::Duplicates found = heap::find_duplicates(values, query);
+    const size_t bytes = found.groups.capacity() * sizeof(heap::DuplicateGroup);
+    return memo.keep(key, std::move(found), bytes);
+}
+
 // Gathers the results of one dump after another.
 class DuplicatesReport {
 public:
@@ -44,7 +61,7 @@ public:
         if (!request.classes.name.empty() && request.by.empty() && !request.deep)
             groups_.note =
                 "References count by identity, but for strings and boxes; --deep compares what they lead to.";
-        most_groups_ = object_rows_needed(groups_, request.presentation);
+        window_ = object_window(groups_, request);
     }
 
     void add_dump(HeapDump& dump) {
@@ -61,14 +78,14 @@ public:
             .origins = origin_filter(choice, graph.description()), .with_dead = request_.all, .deep = request_.deep};
         query.classes = choice.name.empty() ? heap::value_classes(values)
                                             : heap::find_classes(graph.classes(), choice.name, choice.subclasses);
-        heap::Duplicates found;
+        auto found = std::make_shared<const heap::Duplicates>();
         if (!query.classes.ids.empty() || choice.name.empty()) {
             subject_ = !choice.name.empty() ? "instances of " + heap::name_of(graph.classes(), query.classes)
                        : is_ruby            ? "strings"
                                             : "strings, arrays and boxes";
             query.by = heap::paths_in(values, query.classes, request_.by);
             query.filters = heap::parse_filters(values, query.classes, choice.conditions);
-            found = heap::find_duplicates(values, query);
+            found = remembered_duplicates(values, query, request_);
         } else if (subject_.empty() && dumps_.rows.size() + 1 == dump_count_) {
             heap::throw_unknown_class(graph.classes(), choice.name);
         } else {
@@ -78,13 +95,13 @@ public:
             heap::totals_of(graph, query.classes).by_state[static_cast<size_t>(heap::State::unknown)].objects;
         if (unknown > 0 && !request_.all)
             warn_of(fmt::format("left out {} not known to be live; --all includes them", number_of(unknown, "object")));
-        if (found.unreadable > 0)
+        if (found->unreadable > 0)
             warn_of(fmt::format(
-                "left out {} {}", number_of(found.unreadable, is_ruby ? "string" : "object"),
+                "left out {} {}", number_of(found->unreadable, is_ruby ? "string" : "object"),
                 is_ruby ? "whose content Ruby does not dump: those that share another's bytes, or are not ASCII"
                         : "without the content or fields to compare"));
         if (graph.description().traced_objects > 0) groups_.columns.back().audience = report::Audience::everyone;
-        add_results(dump.name(), values, query, found);
+        add_results(dump.name(), values, query, *found);
     }
 
     report::Document finish() {
@@ -106,12 +123,16 @@ public:
                                  {"value_bytes", "", report::bytes(sum_.value_bytes)}});
         std::ranges::stable_sort(groups_.rows, std::greater{},
                                  [](const auto& row) { return std::get<int64_t>(row[2].value); });
-        groups_.rows.resize(std::min(groups_.rows.size(), most_groups_));
+        if (has_several()) {
+            const auto kept = window_.of(std::span(groups_.rows));
+            groups_.rows = std::vector(kept.begin(), kept.end());
+        }
         dumps_.detail = !has_several();
         if (has_several()) document.tables.push_back(dumps_);
-        add_object_table(document, std::move(groups_), group_count_, request_.presentation);
+        add_object_table(document, std::move(groups_), group_count_, request_);
         if (request_.by.empty()) document.tables.push_back(classes_table());
         if (!has_several()) document.tables.push_back(dumps_);
+        skip_in_chosen_table(document, request_);
         return document;
     }
 
@@ -134,8 +155,9 @@ private:
         for (heap::ClassId id = 0; id < by_class.size(); ++id) {
             if (by_class[id].objects > 0) by_class_name_[graph.classes()[id].name] += by_class[id];
         }
-        for (const heap::DuplicateGroup& group :
-             std::span(found.groups).first(std::min(found.groups.size(), most_groups_))) {
+        // Which groups of several dumps are skipped is known only once all have been read.
+        const heap::Window window = has_several() ? heap::Window{.limit = window_.end()} : window_;
+        for (const heap::DuplicateGroup& group : window.of(std::span(found.groups))) {
             groups_.rows.push_back({group_value_cell(values, group.kept, query.by), report::count(group.count),
                                     report::bytes(group.wasted_bytes), report::bytes(group.value_bytes),
                                     report::text(graph.class_of(group.kept).name),
@@ -165,7 +187,7 @@ private:
         .title = "By dump",
         .columns = {{"dump"}, {"total"}, {"unique"}, {"duplication_pct", "duplication"}, {"wasted_bytes", "wasted"}},
         .default_limit = 0};
-    size_t most_groups_ = 0;
+    heap::Window window_;
     uint64_t group_count_ = 0;
     heap::Duplicates sum_;
     std::map<std::string, heap::ObjectTotal> by_class_name_;

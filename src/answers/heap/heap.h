@@ -10,6 +10,7 @@ namespace perfgap::answers {
 
 struct HeapRequest {
     Presentation presentation;
+    size_t skip = 0;  // rows to pass over, in the answers that can have very many
 };
 
 struct ClassChoice {
@@ -17,6 +18,8 @@ struct ClassChoice {
     bool subclasses = false;
     std::vector<std::string> conditions;
     std::string site, generations;
+    std::string package;  // as a histogram by package names it
+    std::string loader;   // an address, or "boot"
 };
 
 // In the order of heap::CensusBy.
@@ -26,6 +29,9 @@ inline constexpr auto census_names =
 enum class HeapOrder : uint8_t { usual, bytes, objects, retained };
 
 // What is in a dump.
+
+// Adds to the index what makes questions about single objects quick.
+report::Document heap_index(HeapDump& dump, const HeapRequest& request);
 
 report::Document heap_summary(HeapDump& dump, const HeapRequest& request);
 
@@ -92,6 +98,7 @@ struct DominatorsRequest : RetentionRequest {
     int depth = 1;
     double least_share = 0.01;
     bool by_class = false;
+    bool fold_chains = false;  // in the list; the tree always does
 };
 report::Document heap_dominators(HeapDump& dump, const DominatorsRequest& request);
 

@@ -30,24 +30,27 @@ report::Table census_table(const std::vector<CensusRow>& rows, HeapDump& dump, c
     if (names_loader) table.columns.push_back({"loader", "", report::Audience::scripts});
     if (request.by != CensusBy::type) table.columns.push_back({"classes"});
     if (request.by == CensusBy::generation) table.default_limit = 100;
+    const heap::Window window = row_window(table, request);
     for (const CensusRow& row : rows) {
+        if (!wants_next_row(table, window)) continue;
         const uint64_t loader = description.classes[row.first].loader;
         report::Cell title =
-            report::text(request.by == CensusBy::loader ? loader_title(dump.values(), loader) : row.name);
+            request.by == CensusBy::loader ? loader_cell(dump.values(), loader) : report::text(row.name);
         if (request.by == CensusBy::generation) title = {generation_cell(row.generation).value, row.name};
         std::vector cells{std::move(title), report::count(row.all.objects), report::bytes(row.all.bytes)};
         if (request.needs_reachability()) {
             cells.insert(cells.end(),
                          {report::count(row.live.objects), report::bytes(row.live.bytes), report::bytes(row.retained)});
         }
-        if (names_loader) cells.push_back(loader == 0 ? report::Cell{} : report::text(heap::format_address(loader)));
+        if (names_loader) cells.push_back(loader == 0 ? report::Cell{} : address_cell(loader));
         if (request.by != CensusBy::type) cells.push_back(report::count(row.classes));
         table.rows.push_back(std::move(cells));
     }
     return table;
 }
 
-report::Table layouts_table(const std::vector<CensusRow>& rows, const heap::Description& description) {
+report::Table layouts_table(const std::vector<CensusRow>& rows, const heap::Description& description,
+                            const HistogramRequest& request) {
     report::Table table{.key = "layouts",
                         .title = "Bytes in one instance",
                         .note = "Hidden bytes are fields that the VM adds and the dump leaves out.",
@@ -61,10 +64,11 @@ report::Table layouts_table(const std::vector<CensusRow>& rows, const heap::Desc
                                     {"", "fields by type", report::Audience::people}}};
     for (const std::string_view type : heap::type_names)
         table.columns.push_back({fmt::format("{}_fields", type), "", report::Audience::scripts});
+    const heap::Window window = row_window(table, request);
     for (const CensusRow& row : rows) {
         const heap::Class& type = description.classes[row.first];
         const auto layout = heap::layout_of(description, row.first);
-        if (!layout) continue;
+        if (!layout || !wants_next_row(table, window)) continue;
         std::string fields;
         for (size_t i = 0; i < heap::type_names.size(); ++i) {
             if (layout->fields[i] > 0)
@@ -103,15 +107,12 @@ report::Document heap_histogram(HeapDump& dump, const HistogramRequest& request)
     // Only the graph knows what kind of object a loader is.
     const bool needs_graph = request.needs_reachability() || request.needs_origins() || request.by == CensusBy::loader;
     const heap::Description& description = needs_graph ? dump.graph().description() : dump.description();
-    const std::vector<heap::Class>& classes = description.classes;
     if (request.layout && !description.has_values)
         throw Error("cannot give layouts: a {} dump does not describe fields", description.format);
     if (request.by == CensusBy::loader && !description.kind().is_jvm)
         throw Error("a Ruby dump has no loaders; it can be grouped by class, package, site, file, gem or generation");
 
-    const heap::ClassSet set = request.classes.name.empty()
-                                   ? heap::all_classes(classes)
-                                   : heap::select_classes(classes, request.classes.name, request.classes.subclasses);
+    const heap::ClassSet set = chosen_classes(request.classes, description);
     std::vector<CensusRow> rows =
         request.needs_origins()
             ? heap::take_origin_census(dump.graph(), {set, request.by, origin_filter(request.classes, description),
@@ -124,7 +125,7 @@ report::Document heap_histogram(HeapDump& dump, const HistogramRequest& request)
     add_census_totals(document, rows, request);
     document.tables.push_back(census_table(rows, dump, request));
     if (request.by == CensusBy::type && description.kind().is_jvm) {
-        document.tables.push_back(layouts_table(rows, description));
+        document.tables.push_back(layouts_table(rows, description, request));
         if (request.layout) std::swap(document.tables.front(), document.tables.back());
         document.tables.back().detail = true;
     }

@@ -4,6 +4,12 @@
 namespace perfgap::answers {
 namespace {
 
+// The class that has the field.
+report::Cell holder_class_cell(const heap::Holder& holder) {
+    const bool names_class = !holder.field.empty() || holder.kind == heap::Holder::Kind::object;
+    return names_class ? report::text(holder.owner) : report::Cell{};
+}
+
 report::Table holders_table(const heap::Graph& graph, const std::vector<heap::HolderTotal>& totals) {
     report::Table table{.key = "holders",
                         .title = "Nearest holders",
@@ -16,18 +22,19 @@ report::Table holders_table(const heap::Graph& graph, const std::vector<heap::Ho
                                     {"bytes", "Size"},
                                     {"retained", "Retained"},
                                     {"example", "Example"},
-                                    {"under", "", report::Audience::scripts}},
+                                    {"under", "", report::Audience::scripts},
+                                    {"class", "", report::Audience::scripts}},
                         .default_limit = 10};
     for (const heap::HolderTotal& total : totals) {
         table.rows.push_back({holder_cell(total.holder), holder_kind_cell(total.holder),
                               report::count(total.amount.objects), report::bytes(total.amount.bytes),
                               report::bytes(total.retained), object_address_cell(graph, total.example),
-                              holder_path_cell(total.under)});
+                              holder_path_cell(total.under), holder_class_cell(total.holder)});
     }
     return table;
 }
 
-report::Table merged_paths_table(const heap::MergedPaths& paths, uint64_t least_bytes) {
+report::Table merged_paths_table(const heap::Graph& graph, const heap::MergedPaths& paths, uint64_t least_bytes) {
     using report::Audience;
     // The last entry is for the top.
     std::vector<std::vector<uint32_t>> children(paths.nodes.size() + 1);
@@ -44,7 +51,9 @@ report::Table merged_paths_table(const heap::MergedPaths& paths, uint64_t least_
                                     {"kind", "", Audience::scripts},
                                     {"objects", "Objects"},
                                     {"bytes", "Size"},
-                                    {"retained", "Retained"}},
+                                    {"retained", "Retained"},
+                                    {"example", "", Audience::scripts},
+                                    {"class", "", Audience::scripts}},
                         .default_limit = 40,
                         .sorting = report::Sorting::none};
     std::vector<std::pair<uint32_t, size_t>> pending;  // nodes with their depths, the next one last
@@ -63,7 +72,8 @@ report::Table merged_paths_table(const heap::MergedPaths& paths, uint64_t least_
         const heap::Holding& all = paths.nodes[node].with_children;
         table.rows.push_back({report::count(depth + 1), std::move(holder), holder_kind_cell(paths.holder_of(node)),
                               report::count(all.amount.objects), report::bytes(all.amount.bytes),
-                              report::bytes(all.retained)});
+                              report::bytes(all.retained), object_address_cell(graph, all.example),
+                              holder_class_cell(paths.holder_of(node))});
         add_pending(children[node], depth + 1);
     }
     return table;
@@ -85,10 +95,12 @@ std::string main_holder_sentence(const heap::HolderTotal& main, const heap::Obje
 }  // namespace
 
 report::Document heap_holders(HeapDump& dump, const HoldersRequest& request) {
+    if (request.classes.name.empty()) throw UsageError("name a class, or a pattern such as '*'");
     const heap::Graph& graph = dump.graph();
-    const heap::ClassSet classes =
-        heap::select_classes(graph.classes(), request.classes.name, request.classes.subclasses);
-    const heap::MergedPaths paths = heap::merge_paths(heap::Holders(dump.values()), classes, true);
+    const heap::ClassSet classes = chosen_classes(request.classes, graph.description());
+    const auto known =
+        graph.memo->get(heap::key_of(classes), [&] { return heap::merge_paths(dump.holders(), classes, true); });
+    const heap::MergedPaths& paths = *known;
     const std::vector<heap::HolderTotal> totals = heap::total_by_holder(paths);
     heap::Holding all;
     for (const heap::HolderTotal& total : totals) all += total;
@@ -106,7 +118,7 @@ report::Document heap_holders(HeapDump& dump, const HoldersRequest& request) {
                                                      {"bytes", "", report::bytes(all.amount.bytes)},
                                                      {"retained", "", report::bytes(all.retained)},
                                                      {"unreachable", "", report::count(unreachable)}});
-    document.tables = {holders_table(graph, totals), merged_paths_table(paths, all.amount.bytes / 100)};
+    document.tables = {holders_table(graph, totals), merged_paths_table(graph, paths, all.amount.bytes / 100)};
     return document;
 }
 

@@ -53,7 +53,7 @@ struct InstanceListing {
     report::Table table;
     std::vector<heap::ClassTotals> by_class;  // in the order of the query's classes
     bool lacks_dead_objects = false;
-    std::function<std::string(uint64_t)> loader_title;
+    std::function<report::Cell(uint64_t)> loader_cell;
 };
 
 report::Table instance_classes_table(const InstanceListing& found) {
@@ -70,7 +70,7 @@ report::Table instance_classes_table(const InstanceListing& found) {
         const heap::Class& type = found.description.classes[set.ids[i]];
         table.rows.push_back({report::text(type.name), report::count(heap::total_of(found.by_class[i]).objects),
                               report::count(found.by_class[i].live().objects), report::bytes(bytes)});
-        if (has_loaders) table.rows.back().push_back(report::text(found.loader_title(type.loader)));
+        if (has_loaders) table.rows.back().push_back(found.loader_cell(type.loader));
     }
     table.detail = table.rows.size() < 2;
     return table;
@@ -121,9 +121,9 @@ InstanceListing start_listing(const InstancesRequest& request, const heap::Descr
     InstanceListing listing{description,
                             {.states = request.states.none() ? ~request.states : request.states},
                             instance_columns(request, description)};
-    listing.query.classes = heap::select_classes(description.classes, request.classes.name, request.classes.subclasses);
+    listing.query.classes = chosen_classes(request.classes, description);
     listing.query.origins = origin_filter(request.classes, description);
-    listing.query.limit = object_rows_needed(listing.table, request.presentation);
+    listing.query.window = object_window(listing.table, request);
     return listing;
 }
 
@@ -134,10 +134,11 @@ report::Document instances_document(InstanceListing found, const InstancesReques
     add_instance_totals(document, found, totals);
     if (std::string hint = hint_on_count(found.description, found.query.classes, request); !hint.empty())
         document.headline.push_back(std::move(hint));
-    add_object_table(document, std::move(found.table), heap::total_of(totals).objects, request.presentation);
+    add_object_table(document, std::move(found.table), heap::total_of(totals).objects, request);
     document.tables.push_back(instance_classes_table(found));
     document.tables.push_back(states_table(totals));
     document.tables.back().detail = totals.live().objects == totals.by_state.front().objects;
+    skip_in_chosen_table(document, request);
     return document;
 }
 
@@ -150,9 +151,9 @@ std::optional<report::Document> traced_instances(heap::Reader& core, const Insta
         return classes[id].objects > 0 && heap::may_have_content(classes, id);
     };
     if (std::ranges::any_of(query.classes.ids, has_content)) return std::nullopt;
-    const std::optional<heap::Traced> traced = core.trace({query.classes.has, query.states, query.limit});
+    const std::optional<heap::Traced> traced = core.trace({query.classes.has, query.states, query.window.end()});
     if (!traced) return std::nullopt;
-    for (const auto& [address, bytes, type, state] : traced->listed) {
+    for (const auto& [address, bytes, type, state] : query.window.of(std::span(traced->listed))) {
         listing.table.rows.push_back({address_cell(address),
                                       report::text(classes[type].name),
                                       report::bytes(bytes),
@@ -162,11 +163,12 @@ std::optional<report::Document> traced_instances(heap::Reader& core, const Insta
     listing.table.columns.push_back({"value", "", report::Audience::scripts});
     for (const heap::ClassId id : query.classes.ids) listing.by_class.push_back(traced->totals[id]);
     listing.lacks_dead_objects = heap::lacks_dead_objects(core.description(), traced->dead_objects);
-    listing.loader_title = [&](uint64_t address) {
+    listing.loader_cell = [&](uint64_t address) {
+        if (address == 0) return report::text(boot_loader_title);
         const auto type = traced->loader_classes.find(address);
-        return address == 0 ? boot_loader_title
-                            : (type == traced->loader_classes.end() ? "" : classes[type->second].name + "@") +
-                                  heap::format_address(address);
+        if (type == traced->loader_classes.end()) return report::text(heap::format_address(address));
+        return report::Cell{.value = classes[type->second].name + "@" + heap::format_address(address),
+                            .object = address};
     };
     return instances_document(std::move(listing), request);
 }
@@ -185,13 +187,14 @@ report::Document indexed_instances(HeapDump& dump, const InstancesRequest& reque
     add_instance_rows(listing.table, values, found.listed, fields, shows_retained(request, graph.description()));
     listing.by_class = std::move(found.by_class);
     listing.lacks_dead_objects = heap::lacks_dead_objects(graph);
-    listing.loader_title = [&](uint64_t address) { return loader_title(values, address); };
+    listing.loader_cell = [&](uint64_t address) { return loader_cell(values, address); };
     return instances_document(std::move(listing), request);
 }
 
 }  // namespace
 
 report::Document heap_instances(HeapDump& dump, const InstancesRequest& request) {
+    if (request.classes.name.empty()) throw UsageError("name a class, or a pattern such as '*'");
     std::optional<report::Document> traced;
     if (request.classes.conditions.empty() && request.fields.empty() && request.order == HeapOrder::usual &&
         !request.retained)

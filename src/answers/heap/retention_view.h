@@ -46,11 +46,13 @@ private:
     bool shows_values_, names_threads_;
 };
 
-// The parts of other answers that `heap_report` puts together.
+// The parts of other answers that `heap_report` puts together. Without a request, a table has all its rows.
 void add_leak_suspects(report::Document& document, const RetentionView& view, const HeapLeaksRequest& request);
-report::Table retained_by_class_table(const RetentionView& view);
-report::Table thread_table(const RetentionView& view, const std::vector<heap::ThreadStack>& stacks);
-report::Table frame_table(const RetentionView& view, const std::vector<heap::ThreadStack>& stacks);
+report::Table retained_by_class_table(const RetentionView& view, const HeapRequest* request = nullptr);
+report::Table thread_table(const RetentionView& view, const std::vector<heap::ThreadStack>& stacks,
+                           const HeapRequest* request = nullptr);
+report::Table frame_table(const RetentionView& view, const std::vector<heap::ThreadStack>& stacks,
+                          const HeapRequest* request = nullptr);
 report::Table dominated_table(const RetentionView& view, heap::ObjectId top, size_t rows);
 
 }  // namespace perfgap::answers

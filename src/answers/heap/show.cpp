@@ -12,11 +12,12 @@ namespace {
 
 class ObjectReport {
 public:
-    ObjectReport(const heap::Values& values, heap::ObjectId id, const Presentation& presentation)
-        : values_(values),
-          graph_(values.graph()),
-          id_(id),
-          presentation_(presentation),
+    ObjectReport(HeapDump& dump, const ShowRequest& request)
+        : dump_(dump),
+          values_(dump.values()),
+          graph_(values_.graph()),
+          id_(values_.object_at(request.address)),
+          request_(request),
           document_(heap_document("heap show", graph_.description())) {}
 
     report::Document build() {
@@ -38,6 +39,7 @@ public:
             add_entries();
         }
         add_referrers();
+        skip_in_chosen_table(document_, request_);
         return std::move(document_);
     }
 
@@ -55,10 +57,15 @@ private:
         return cell;
     }
 
+    report::Cell class_cell(heap::ObjectId id) const {
+        return {.value = graph_.class_of(id).name, .shown = values_.label(id), .object = graph_.addresses[id]};
+    }
+
     void add_facts() {
         document_.headline = {object_cell(id_).shown};
         add_fact("address", "", object_address_cell(graph_, id_));
         add_fact("class", "", report::text(graph_.class_of(id_).name));
+        add_fact("class_address", "", object_address_cell(graph_, values_.class_object(graph_.types[id_])));
         add_fact("bytes", "Size", report::bytes(graph_.bytes[id_]));
         add_fact("retained", "Retained", report::bytes(graph_.retained[id_]));
         add_fact("state", "State", reachability_cell(graph_.states[id_]));
@@ -72,9 +79,9 @@ private:
         const heap::ClassId described = values_.described_by(id_);
         if (described == heap::none) return;
         const heap::Class& type = graph_.classes()[described];
+        add_fact("describes", "", report::text(type.name));
         add_fact("superclass", "Superclass", object_cell(values_.class_object(type.super)));
-        if (graph_.description().kind().is_jvm)
-            add_fact("loader", "Loader", report::text(loader_title(values_, type.loader)));
+        if (graph_.description().kind().is_jvm) add_fact("loader", "Loader", loader_cell(values_, type.loader));
         add_fact("instances", "Instances", report::count(type.objects));
     }
 
@@ -104,7 +111,7 @@ private:
             return add_fact("value", "Value",
                             values_.described_by(id_) == heap::none ? content_cell(values_, id_) : report::Cell{});
         constexpr uint64_t most_shown = 2000;
-        const uint64_t shown = presentation_.render.limit == 0 ? UINT64_MAX : most_shown;
+        const uint64_t shown = request_.presentation.render.limit == 0 ? UINT64_MAX : most_shown;
         const std::string rest = text->length > shown ? " (--limit 0 shows all)" : "";
         add_fact("value", "Value", {text->utf8(), '"' + text->utf8(shown) + '"' + rest});
         if (text->array != id_) add_fact("length", "Length", report::count(text->length));
@@ -115,7 +122,7 @@ private:
         const heap::ObjectId target = values_.target(value);
         row.push_back(value_cell(values_, value));
         // One number in a column would align all its text to the right.
-        if (presentation_.format == report::Format::text && !row.back().shown.empty())
+        if (request_.presentation.format == report::Format::text && !row.back().shown.empty())
             row.back().value = row.back().shown;
         row.push_back(object_address_cell(graph_, target));
         row.push_back(target == heap::none ? report::Cell{} : report::bytes(graph_.retained[target]));
@@ -153,25 +160,26 @@ private:
     void add_elements() {
         report::Table table = value_table("elements", "Elements", {{"index"}});
         const uint64_t length = graph_.elements(id_).length;
-        const uint64_t listed =
-            values_.element(id_, 0) ? std::min<uint64_t>(length, object_rows_needed(table, presentation_)) : 0;
-        for (uint64_t i = 0; i < listed; ++i) {
+        const heap::Window window = object_window(table, request_);
+        const uint64_t end = values_.element(id_, 0) ? std::min<uint64_t>(length, window.end()) : 0;
+        for (uint64_t i = window.skip; i < end; ++i) {
             table.rows.push_back({report::count(i)});
             add_value_cells(table.rows.back(), *values_.element(id_, i));
         }
         add_fact("length", "Length", report::count(length));
         if (graph_.elements(id_).data == nullptr) document_.headline.emplace_back("The dump leaves out its elements.");
-        add_object_table(document_, std::move(table), graph_.elements(id_).data == nullptr ? 0 : length, presentation_);
+        add_object_table(document_, std::move(table), graph_.elements(id_).data == nullptr ? 0 : length, request_);
     }
 
     void add_entries() {
-        const heap::Containers containers(values_);
+        const heap::Containers& containers = dump_.containers();
         const auto size = containers.size(id_);
         if (!size) return;
         report::Table table = value_table("elements", "Elements", {{"index"}});
-        const size_t limit = object_rows_needed(table, presentation_);
-        const std::vector<heap::Containers::Entry> entries = containers.entries(id_, limit);
-        const bool is_map = !entries.empty() && entries.front().key;
+        const heap::Window window = object_window(table, request_);
+        const auto [entries, total] = containers.page(id_, window);
+        const std::vector<heap::Containers::Entry> first = containers.entries(id_, 1);
+        const bool is_map = !first.empty() && first.front().key;
         if (is_map) {
             table.columns = value_table("", "", {{"key"}, {"key_address", "", report::Audience::scripts}}).columns;
             table.title = "Entries";
@@ -179,66 +187,62 @@ private:
         for (const auto& [key, value] : entries) {
             table.rows.push_back(
                 is_map ? std::vector{value_cell(values_, key), object_address_cell(graph_, values_.target(key))}
-                       : std::vector{report::count(table.rows.size())});
+                       : std::vector{report::count(window.skip + table.rows.size())});
             add_value_cells(table.rows.back(), value);
         }
         add_fact("size", table.title, report::count(*size));
-        const bool is_complete = entries.size() < limit;
-        if (is_complete && entries.size() != *size) {
+        if (total && total != size) {
             document_.warnings.push_back(
                 fmt::format("the collection gives its size as {} but holds {}; it may have been changing", *size,
-                            number_of(entries.size(), "element")));
+                            number_of(*total, "element")));
         }
-        add_object_table(document_, std::move(table), is_complete ? entries.size() : *size, presentation_);
+        add_object_table(document_, std::move(table), total.value_or(*size), request_);
     }
 
     void add_bare_references() {
-        if (const auto nodes = heap::Containers(values_).count_nodes(id_))
+        if (const auto nodes = dump_.containers().count_nodes(id_))
             add_fact("size", "Entries, by its nodes", report::count(*nodes));
         report::Table table{
-            .key = "references", .title = "References", .columns = {{"address"}, {"class"}, {"retained"}}};
+            .key = "references",
+            .title = "References",
+            .columns = {{"address"}, {"class"}, {"object", "", report::Audience::scripts}, {"retained"}}};
         const bool is_ruby = graph_.description().is_ruby();
         if (is_ruby) table.columns.push_back({"value"});
-        const size_t limit = object_rows_needed(table, presentation_);
+        const heap::Window window = object_window(table, request_);
         uint64_t total = 0;
         for (const heap::ObjectId target : graph_.links.from(id_)) {
-            if (target == heap::none || total++ >= limit) continue;
-            table.rows.push_back({object_address_cell(graph_, target), report::text(values_.label(target)),
-                                  report::bytes(graph_.retained[target])});
+            if (target == heap::none || ++total <= window.skip || total > window.end()) continue;
+            table.rows.push_back({object_address_cell(graph_, target), class_cell(target),
+                                  report::text(values_.label(target)), report::bytes(graph_.retained[target])});
             if (is_ruby)
                 table.rows.back().push_back(values_.text(target) ? content_cell(values_, target) : report::Cell{});
         }
-        add_object_table(document_, std::move(table), total, presentation_);
+        add_object_table(document_, std::move(table), total, request_);
     }
 
     void add_referrers() {
         report::Table table{
             .key = "referrers", .title = "Referrers", .columns = {{"address"}, {"class"}, {"field"}, {"state"}}};
-        const heap::DirectReferrers found =
-            heap::find_direct_referrers(graph_, id_, object_rows_needed(table, presentation_));
+        const heap::DirectReferrers found = heap::find_direct_referrers(graph_, id_, object_window(table, request_));
         for (const heap::ObjectId holder : found.listed) {
-            table.rows.push_back({object_address_cell(graph_, holder),
-                                  {.value = graph_.class_of(holder).name,
-                                   .shown = values_.label(holder),
-                                   .object = graph_.addresses[holder]},
+            table.rows.push_back({object_address_cell(graph_, holder), class_cell(holder),
                                   report::text(values_.reference_name(holder, id_)),
                                   reachability_cell(graph_.states[holder])});
         }
         add_fact("referrers", "Referrers", report::count(found.count));
-        add_object_table(document_, std::move(table), found.count, presentation_);
+        add_object_table(document_, std::move(table), found.count, request_);
     }
 
+    HeapDump& dump_;
     const heap::Values& values_;
     const heap::Graph& graph_;
     heap::ObjectId id_;
-    const Presentation& presentation_;
+    const ShowRequest& request_;
     report::Document document_;
 };
 
 }  // namespace
 
-report::Document heap_show(HeapDump& dump, const ShowRequest& request) {
-    return ObjectReport(dump.values(), dump.values().object_at(request.address), request.presentation).build();
-}
+report::Document heap_show(HeapDump& dump, const ShowRequest& request) { return ObjectReport(dump, request).build(); }
 
 }  // namespace perfgap::answers

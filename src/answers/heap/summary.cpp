@@ -86,8 +86,10 @@ report::Document heap_summary(HeapDump& dump, const HeapRequest& /*request*/) {
     add_amount_facts(document, "unknown_", unknown.objects > 0 ? "Unknown" : "", unknown);
     add_dump_facts(document, graph);
     document.tables.push_back(states_table(totals));
-    if (graph.description().has_values)
-        add_outside_memory(document, graph, heap::find_outside_memory(heap::Holders(dump.values())));
+    if (graph.description().has_values) {
+        add_outside_memory(document, graph,
+                           *graph.memo->get("", [&] { return heap::find_outside_memory(dump.holders()); }));
+    }
     return document;
 }
 

@@ -11,7 +11,12 @@ std::string frame_name(const heap::ThreadStack& stack, uint32_t frame) {
 
 report::Cell frame_number(uint32_t frame) { return frame == heap::none ? report::Cell{} : report::count(frame); }
 
-report::Table local_table(const RetentionView& view, const std::vector<heap::ThreadStack>& stacks) {
+report::Cell thread_cell(const RetentionView& view, const heap::ThreadStack& stack) {
+    return {.value = view.name_of(*stack.thread), .object = stack.object == heap::none ? 0 : stack.thread->address};
+}
+
+report::Table local_table(const RetentionView& view, const std::vector<heap::ThreadStack>& stacks,
+                          const HeapRequest& request) {
     report::Table table{.key = "locals",
                         .title = "What the stacks refer to",
                         .note = "A shared object is kept by something else as well, so the thread does not retain it.",
@@ -24,13 +29,14 @@ report::Table local_table(const RetentionView& view, const std::vector<heap::Thr
                                     {"shared", "Shared"}},
                         .default_limit = 100,
                         .detail = true};
+    const heap::Window window = row_window(table, request);
     for (const heap::ThreadStack& stack : stacks) {
-        const std::string name = view.name_of(*stack.thread);
+        const report::Cell name = thread_cell(view, stack);
         for (const heap::StackReference& local : stack.references) {
-            table.rows.push_back({report::text(name), frame_number(local.frame),
-                                  report::text(frame_name(stack, local.frame)), view.class_cell(local.object),
-                                  object_address_cell(view.graph, local.object), report::bytes(local.retained),
-                                  report::flag(local.shared)});
+            if (!wants_next_row(table, window)) continue;
+            table.rows.push_back({name, frame_number(local.frame), report::text(frame_name(stack, local.frame)),
+                                  view.class_cell(local.object), object_address_cell(view.graph, local.object),
+                                  report::bytes(local.retained), report::flag(local.shared)});
         }
     }
     return table;
@@ -48,7 +54,8 @@ void keep_matching_threads(const RetentionView& view, std::vector<heap::ThreadSt
 
 }  // namespace
 
-report::Table thread_table(const RetentionView& view, const std::vector<heap::ThreadStack>& stacks) {
+report::Table thread_table(const RetentionView& view, const std::vector<heap::ThreadStack>& stacks,
+                           const HeapRequest* request) {
     report::Table table{.key = "threads",
                         .title = "Threads",
                         .columns = {{"name", "Thread"},
@@ -57,20 +64,21 @@ report::Table thread_table(const RetentionView& view, const std::vector<heap::Th
                                     {"frames", "Frames"},
                                     {"retained", "Retained"},
                                     {"retained_pct", "Of heap"}}};
-    table.rows.reserve(stacks.size());
+    const heap::Window window = request == nullptr ? heap::Window{} : row_window(table, *request);
     for (const heap::ThreadStack& stack : stacks) {
+        if (!wants_next_row(table, window)) continue;
         const bool is_known = stack.object != heap::none;
-        table.rows.push_back({report::text(view.name_of(*stack.thread)),
-                              is_known ? report::text(view.graph.class_of(stack.object).name) : report::Cell{},
-                              object_address_cell(view.graph, stack.object),
-                              report::count(std::ssize(stack.thread->frames)),
-                              is_known ? report::bytes(stack.retained) : report::Cell{},
-                              is_known ? view.share(stack.retained) : report::Cell{}});
+        table.rows.push_back(
+            {thread_cell(view, stack), is_known ? report::text(view.graph.class_of(stack.object).name) : report::Cell{},
+             object_address_cell(view.graph, stack.object), report::count(std::ssize(stack.thread->frames)),
+             is_known ? report::bytes(stack.retained) : report::Cell{},
+             is_known ? view.share(stack.retained) : report::Cell{}});
     }
     return table;
 }
 
-report::Table frame_table(const RetentionView& view, const std::vector<heap::ThreadStack>& stacks) {
+report::Table frame_table(const RetentionView& view, const std::vector<heap::ThreadStack>& stacks,
+                          const HeapRequest* request) {
     using report::Audience;
     report::Table table{.key = "frames",
                         .title = "Stacks, with what each frame's locals retain",
@@ -84,11 +92,12 @@ report::Table frame_table(const RetentionView& view, const std::vector<heap::Thr
                                     {"largest_address", "", Audience::scripts}},
                         .default_limit = 60,
                         .sorting = report::Sorting::none};
+    const heap::Window window = request == nullptr ? heap::Window{} : row_window(table, *request);
     for (const heap::ThreadStack& stack : stacks) {
-        report::Cell name = report::text(view.name_of(*stack.thread));
+        report::Cell name = thread_cell(view, stack);
         const auto add_frame = [&](uint32_t frame) {
             const auto locals = std::ranges::equal_range(stack.references, frame, {}, &heap::StackReference::frame);
-            if (frame == heap::none && locals.empty()) return;
+            if ((frame == heap::none && locals.empty()) || !wants_next_row(table, window)) return;
             uint64_t retained = 0;
             for (const heap::StackReference& local : locals) retained += local.retained;
             const heap::ObjectId largest = retained == 0 ? heap::none : locals.front().object;
@@ -130,7 +139,11 @@ report::Document heap_threads(HeapDump& dump, const HeapThreadsRequest& request)
     document.summary.insert(document.summary.end(),
                             {{"threads", "", report::count(std::ssize(stacks))},
                              {"retained", "", has_sizes ? report::bytes(retained) : report::Cell{}}});
-    document.tables = {thread_table(view, stacks), frame_table(view, stacks), local_table(view, stacks)};
+    // The stacks of chosen threads are whole.
+    HeapRequest for_frames = request;
+    if (!request.thread.empty() && !request.presentation.render.limit) for_frames.presentation.render.limit = 0;
+    document.tables = {thread_table(view, stacks, &request), frame_table(view, stacks, &for_frames),
+                       local_table(view, stacks, request)};
     if (!request.thread.empty()) document.tables[1].default_limit = 0;
     return document;
 }

@@ -76,6 +76,15 @@ void add_class_options(Command& command, answers::ClassChoice& choice, bool with
                 choice.generations);
 }
 
+void add_loader_option(Command& command, answers::ClassChoice& choice) {
+    command.option("--loader", "ADDRESS", "Only classes of this class loader, or of 'boot'", choice.loader);
+}
+
+void add_skip_option(Command& command, answers::HeapRequest& request) {
+    command.option("--skip", "N", "Pass over the first rows of the long tables, or of the one that --table names",
+                   parsed(request.skip, parse_count));
+}
+
 // A command whose first argument is a dump.
 template <typename Request>
 struct DumpCommand : Command {
@@ -106,6 +115,10 @@ void add_heap_histogram(Command& heap, const DumpOpener& open) {
                 "What a row stands for (default class); the last four are for Ruby", parsed(request.by, parse_census))
         .option("--sort", "ORDER", "bytes (default), objects or retained", parsed(request.order, parse_census_order));
     add_class_options(command, request.classes, false);
+    command.option("--package", "NAME", "Only classes of this package, as --by package names it",
+                   request.classes.package);
+    add_loader_option(command, request.classes);
+    add_skip_option(command, request);
     command.answer_by(answers::heap_histogram, open);
 }
 
@@ -122,6 +135,8 @@ void add_heap_instances(Command& heap, const DumpOpener& open) {
         .option("--sort", "ORDER", "bytes or retained, largest first (default: as in the dump)",
                 parsed(request.order, parse_instance_order))
         .flag("--retained", "Show retained sizes for a core too, which needs its index", request.retained);
+    add_loader_option(command, request.classes);
+    add_skip_option(command, request);
     command.answer_by(answers::heap_instances, open);
 }
 
@@ -142,6 +157,7 @@ void add_heap_duplicates(Command& heap, const DumpOpener& open) {
         .flag("--deep", "Compare all that each object retains, such as the entries of a map", request->deep)
         .flag("--all", "Include objects that are not known to be live", request->all);
     add_class_options(command, request->classes, true);
+    add_skip_option(command, *request);
     answer_with(command, request, [words, open](answers::DuplicatesRequest asked) {
         if (ends_with_a_class(*words)) {
             asked.classes.name = words->back();
@@ -232,6 +248,7 @@ void add_heap_content_commands(Command& heap, const DumpOpener& open) {
 
     DumpCommand<answers::ShowRequest> show(heap, "show", "Show an object's fields, contents and referrers");
     show.argument("ADDRESS", show.request->address, "Such as 0x7f3a10");
+    add_skip_option(show, *show.request);
     show.answer_by(answers::heap_show, open);
 
     DumpCommand<answers::CollectionsRequest> collections(heap, "collections",
@@ -245,7 +262,11 @@ void add_heap_content_commands(Command& heap, const DumpOpener& open) {
     DumpCommand<answers::SqlRequest> sql(heap, "sql", "Query objects, fields, references and dominators with SQLite");
     sql.argument("STATEMENT", sql.request->statement, "Such as 'SELECT * FROM objects ORDER BY retained DESC LIMIT 5'")
         .footer(heap::sql::describe_schema());
+    add_skip_option(sql, *sql.request);
     sql.answer_by(answers::heap_sql, open);
+
+    DumpCommand<answers::HeapRequest>(heap, "index", "Complete a dump's index, so that each step of browsing is quick")
+        .answer_by(answers::heap_index, open);
 }
 
 void add_heap_retention_commands(Command& heap, const DumpOpener& open) {
@@ -256,7 +277,9 @@ void add_heap_retention_commands(Command& heap, const DumpOpener& open) {
         .option("--depth", "N", "Show a tree of so many levels", parsed(tree.request->depth, parse_count))
         .option("--threshold", "PERCENT", "In a tree, sum up objects that retain less of its whole (default 1%)",
                 parsed(tree.request->least_share, parse_fraction))
-        .option("--by", "WHAT", "object (default) or class", parsed(tree.request->by_class, parse_dominator_grouping));
+        .option("--by", "WHAT", "object (default) or class", parsed(tree.request->by_class, parse_dominator_grouping))
+        .flag("--chains", "Take a chain, such as a linked list, for one object", tree.request->fold_chains);
+    add_skip_option(tree, *tree.request);
 
     DumpCommand<answers::RootPathRequest> path(heap, "path",
                                                "Show the references that lead from a GC root to an object");
@@ -269,12 +292,14 @@ void add_heap_retention_commands(Command& heap, const DumpOpener& open) {
     holders.answer_by(answers::heap_holders, open);
     holders.argument("CLASS", holders.request->classes.name, class_help)
         .flag("--subclasses", "Include the class's subclasses", holders.request->classes.subclasses);
+    add_loader_option(holders, holders.request->classes);
 
     DumpCommand<answers::HeapThreadsRequest> threads(heap, "threads",
                                                      "Show the threads, their stacks and what each retains");
     threads.answer_by(answers::heap_threads, open);
     threads.argument("THREAD", threads.request->thread, "Only threads with this in their name, or at this address",
                      false);
+    add_skip_option(threads, *threads.request);
 
     DumpCommand<answers::HeapLeaksRequest> leaks(heap, "leaks", "Find where memory accumulates, and what keeps it");
     leaks.answer_by(answers::heap_leaks, open);

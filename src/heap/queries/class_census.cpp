@@ -7,6 +7,10 @@
 namespace perfgap::heap {
 namespace {
 
+struct RetainedByRow {
+    std::vector<uint64_t> bytes;
+};
+
 // A loader is worth what it, its classes with their static fields, and their instances retain.
 std::vector<uint64_t> retained_by_loader(const Graph& graph, const std::vector<uint32_t>& row_of_class, size_t rows,
                                          bool with_loaders) {
@@ -64,12 +68,14 @@ std::vector<CensusRow> take_class_census(const Description& description, const C
     }
     if (graph != nullptr && by != CensusBy::type) {
         std::ranges::replace(row_of_class, none, static_cast<uint32_t>(rows.size()));
-        const std::vector<uint64_t> retained =
-            by == CensusBy::loader
-                ? retained_by_loader(*graph, row_of_class, rows.size() + 1, set.ids.size() == classes.size())
-                : retained_by_group(graph->index, row_of_class, rows.size() + 1,
-                                    scratch_space_for(graph->size(), graph->index));
-        for (size_t i = 0; i < rows.size(); ++i) rows[i].retained = retained[i];
+        const auto retained = graph->memo->get(fmt::format("{} {}", static_cast<int>(by), key_of(set)), [&] {
+            return RetainedByRow{
+                by == CensusBy::loader
+                    ? retained_by_loader(*graph, row_of_class, rows.size() + 1, set.ids.size() == classes.size())
+                    : retained_by_group(graph->index, row_of_class, rows.size() + 1,
+                                        scratch_space_for(graph->size(), graph->index))};
+        });
+        for (size_t i = 0; i < rows.size(); ++i) rows[i].retained = retained->bytes[i];
     }
     // A loader whose classes have no objects is worth seeing, as it may have leaked.
     if (by != CensusBy::loader) std::erase_if(rows, [](const CensusRow& row) { return row.all.objects == 0; });

@@ -146,6 +146,10 @@ std::string name_of(const std::vector<Class>& classes, const ClassSet& set) {
                        : fmt::format("{} classes named {}", set.ids.size(), *names.begin());
 }
 
+std::string key_of(const ClassSet& set) {
+    return {reinterpret_cast<const char*>(set.ids.data()), set.ids.size() * sizeof(ClassId)};
+}
+
 ClassTotals totals_of(const Graph& graph, const ClassSet& set) {
     ClassTotals sum;
     for (const ClassId id : set.ids) add_states(sum, graph.facts.totals[id]);

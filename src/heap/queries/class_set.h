@@ -27,6 +27,9 @@ ClassSet select_classes(const std::vector<Class>& classes, std::string_view quer
 // The class's name if the set has only one, and otherwise a phrase such as "3 classes".
 std::string name_of(const std::vector<Class>& classes, const ClassSet& set);
 
+// Differs between any two sets of one dump; for its Memo.
+std::string key_of(const ClassSet& set);
+
 // From the index's totals, without a look at any object.
 ClassTotals totals_of(const Graph& graph, const ClassSet& set);
 

@@ -7,21 +7,83 @@
 
 namespace perfgap::heap {
 
-using VisitedNodes = tsl::robin_set<ObjectId, NumberHash>;
+// A hash set while they are few, and then a bit for each object.
+class VisitedNodes {
+public:
+    explicit VisitedNodes(size_t objects) : objects_(objects) {}
+
+    // False if it was there.
+    bool insert(ObjectId id) {
+        if (many_.empty()) return insert_among_few(id);
+        if (many_[id]) return false;
+        many_[id] = true;
+        return true;
+    }
+
+private:
+    bool insert_among_few(ObjectId id);
+
+    size_t objects_;
+    tsl::robin_set<ObjectId, NumberHash> few_;
+    std::vector<bool> many_;
+};
+
+// What a walk over the first entries of a collection has learned.
+struct Containers::Survey {
+    static constexpr uint64_t stride = 4096;  // entries from one bookmark to the next
+
+    // Where a walk can go on from. Each kind of loop gives the index and the nodes a meaning of its own.
+    struct Bookmark {
+        uint64_t position = 0;  // how many entries come before
+        uint64_t index = 0;
+        std::vector<ObjectId> nodes;
+    };
+
+    std::vector<Bookmark> bookmarks;
+    uint64_t entries = 0;
+    bool is_whole = false;
+};
 
 // Collects entries. It meets each node once, so that a cycle ends it.
 class Containers::Walk {
 public:
-    Walk(const Containers& containers, size_t limit)
-        : containers_(containers), values_(containers.values_), limit_(limit) {}
+    Walk(const Containers& containers, Window window, const Survey::Bookmark* start = nullptr)
+        : containers_(containers),
+          values_(containers.values_),
+          window_(window),
+          end_(window.end()),
+          start_(start),
+          position_(start == nullptr ? 0 : start->position),
+          seen_(values_.graph().size()) {}
 
-    std::vector<Entry> run(ObjectId id);
+    Page run(ObjectId id);
+    static Survey survey(const Containers& containers, ObjectId id, size_t entries);
 
 private:
-    bool is_full() const { return entries_.size() >= limit_; }
-    bool enter(ObjectId node) { return node != none && !is_full() && seen_.insert(node).second; }
+    struct KnownSlot {
+        ClassId type = none;
+        const char* name = nullptr;
+        Slot slot;
+    };
 
-    std::optional<Value> first_of(ObjectId node, std::initializer_list<std::string_view> names) const;
+    bool is_full() const { return position_ >= end_; }
+    bool enter(ObjectId node) { return node != none && !is_full() && seen_.insert(node); }
+
+    // Only the loop over the outermost collection has bookmarks.
+    bool resumes() const { return start_ != nullptr && depth_ == 1; }
+    uint64_t first_index() const { return resumes() ? start_->index : 0; }
+    ObjectId first_node(ObjectId usual) const { return resumes() ? start_->nodes.back() : usual; }
+    void pass(uint64_t index, ObjectId node = none, std::span<const ObjectId> pending = {}) {
+        if (position_ >= next_bookmark_ && depth_ == 1) [[unlikely]]
+            leave_bookmark(index, node, pending);
+    }
+    void leave_bookmark(uint64_t index, ObjectId node, std::span<const ObjectId> pending);
+
+    // Names are literals, so that their slots can be remembered by their addresses.
+    std::optional<Value> field(ObjectId node, const char* name);
+    ObjectId follow(ObjectId node, const char* name) { return values_.target(field(node, name)); }
+    std::optional<Value> first_of(ObjectId node, std::initializer_list<const char*> names);
+    void prefetch_nodes(ObjectId table, uint64_t begin, uint64_t end) const;
     std::optional<Value> without_weak_wrapper(const std::optional<Value>& value) const;
     ObjectId element_of(ObjectId array, uint64_t index) const { return values_.target(values_.element(array, index)); }
     ObjectId stand_in() const;
@@ -34,7 +96,7 @@ private:
     void add_run(ObjectId id, ObjectId array, uint64_t first);
     void add_probed(ObjectId array, bool has_pairs);
     bool add_in_linked_order(ObjectId map);
-    void add_buckets(ObjectId first_table);
+    void add_buckets(std::vector<ObjectId> tables);
     void add_segments(ObjectId array);
     void add_chain(ObjectId node, const Reading& reading);
     void add_tree(ObjectId node);
@@ -48,7 +110,12 @@ private:
 
     const Containers& containers_;
     const Values& values_;
-    size_t limit_;
+    Window window_;
+    size_t end_;
+    const Survey::Bookmark* start_;
+    uint64_t position_, next_bookmark_ = UINT64_MAX;
+    std::vector<Survey::Bookmark> bookmarks_;
+    std::vector<KnownSlot> slots_;
     Wrapping wrapping_;
     int depth_ = 0;
     VisitedNodes seen_;

@@ -100,7 +100,18 @@ std::optional<uint64_t> Containers::size(ObjectId id) const {
     id = is_rest_of_list(id) ? none : unwrap(id, wrapping);
     if (id == none) return std::nullopt;
     const auto stated = stated_size(id);
-    return stated ? *stated : Walk(*this, SIZE_MAX).run(id).size();
+    if (stated) return stated;
+    const uint64_t counted = Walk::survey(*this, id, Survey::stride).entries;
+    return counted < Survey::stride ? counted : survey(id, SIZE_MAX)->entries;
+}
+
+// One that has passed so many entries, or all.
+std::shared_ptr<const Containers::Survey> Containers::survey(ObjectId id, size_t entries) const {
+    Memo& memo = *values_.graph().memo;
+    const std::string key = std::to_string(id);
+    if (auto known = memo.find<Survey>(key); known && (known->is_whole || known->entries >= entries)) return known;
+    // It goes further than it must, so that the next pages need no other.
+    return memo.keep(key, Walk::survey(*this, id, Window{entries, entries / 4}.end()));
 }
 
 std::optional<uint64_t> Containers::count_nodes(ObjectId id) const {
@@ -114,14 +125,13 @@ std::optional<uint64_t> Containers::count_nodes(ObjectId id) const {
         return name.starts_with("java.util.Hash") && (name.ends_with("Entry") || name.ends_with("Node") ||
                                                       name.ends_with("Entry[]") || name.ends_with("Node[]"));
     };
-    VisitedNodes seen;
+    VisitedNodes seen(graph.size());
     uint64_t nodes = 0;
     for (std::vector<ObjectId> open{id}; !open.empty();) {
         const ObjectId holder = open.back();
         open.pop_back();
         for (const ObjectId target : graph.links.from(holder)) {
-            if (target == none || !is_node_or_table(graph.class_of(target).name) || !seen.insert(target).second)
-                continue;
+            if (target == none || !is_node_or_table(graph.class_of(target).name) || !seen.insert(target)) continue;
             nodes += graph.class_of(target).kind == ClassKind::array ? 0 : 1;
             open.push_back(target);
         }
@@ -130,7 +140,18 @@ std::optional<uint64_t> Containers::count_nodes(ObjectId id) const {
 }
 
 std::vector<Containers::Entry> Containers::entries(ObjectId id, size_t limit) const {
-    return is_rest_of_list(id) ? std::vector<Entry>{} : Walk(*this, limit).run(id);
+    return page(id, {.limit = limit}).entries;
+}
+
+Containers::Page Containers::page(ObjectId id, Window window) const {
+    if (is_rest_of_list(id)) return {.total = 0};
+    if (window.skip < Survey::stride) return Walk(*this, window).run(id);
+    const auto known = survey(id, window.end());
+    // A walk that starts at a bookmark has not seen the earlier nodes, and could go round a cycle.
+    window.limit = std::min(window.limit, known->entries - std::min(known->entries, window.skip));
+    const auto after = std::ranges::upper_bound(known->bookmarks, window.skip, {}, &Survey::Bookmark::position);
+    return {Walk(*this, window, after == known->bookmarks.begin() ? nullptr : &after[-1]).run(id).entries,
+            known->is_whole ? std::optional(known->entries) : std::nullopt};
 }
 
 std::optional<Containers::Storage> Containers::storage(ObjectId id) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "heap/values.h"
+#include "heap/window.h"
 
 namespace perfgap::heap {
 
@@ -33,6 +34,13 @@ public:
     // In the order of iteration for lists, queues, and sorted and linked maps.
     std::vector<Entry> entries(ObjectId id, size_t limit) const;
 
+    struct Page {
+        std::vector<Entry> entries;
+        std::optional<uint64_t> total;  // if the walk came to the end
+    };
+    // A part of the same. The way to a late one is remembered.
+    Page page(ObjectId id, Window window) const;
+
     // Takes constant time. Empty for views of other collections, and for those that must be walked to be counted.
     std::optional<Storage> storage(ObjectId id) const;
 
@@ -49,6 +57,7 @@ private:
         bool keys_only = false, has_cache_nodes = false, has_tuples = false;
     };
     class Walk;
+    struct Survey;
 
     Slot slot_in(ClassId type, std::string ancestor, std::string_view field) const;
     Reading reading_as(ClassId type, const std::string& ancestor) const;
@@ -58,6 +67,7 @@ private:
     uint64_t length_of(ObjectId array) const;
     ObjectId unwrap(ObjectId id, Wrapping& wrapping) const;
     std::optional<uint64_t> stated_size(ObjectId id) const;
+    std::shared_ptr<const Survey> survey(ObjectId id, size_t entries) const;
 
     const Values& values_;
     std::vector<Reading> readings_;  // by class

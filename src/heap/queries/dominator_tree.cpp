@@ -11,54 +11,41 @@
 namespace perfgap::heap {
 namespace {
 
-struct Dominated {
-    uint64_t retained = 0;
-    ObjectId id = none;
-};
-
 // What is known so far of one node's children.
 class KnownChildren {
 public:
-    // In rising order of id, so that of equal ones the first stay.
-    void add(Dominated child, ClassId type, const TreeShape& shape) {
+    explicit KnownChildren(const TreeShape& shape) : least_retained_(shape.least_retained), largest_(shape.width) {}
+
+    void add(const Graph& graph, ObjectId child) {
+        const ClassId type = graph.types[child];
+        const uint64_t retained = graph.retained[child];
         if (type != latest_type_) latest_ = &by_class_[latest_type_ = type];
-        *latest_ += {1, child.retained};
-        if (child.retained <= floor_ || child.retained < shape.least_retained) return;
-        largest_.push_back(child);
-        if (largest_.size() / 2 > shape.width) keep_largest(shape.width);
+        *latest_ += {1, retained};
+        if (retained >= least_retained_) largest_.add({child, retained});
     }
 
-    void merge(const KnownChildren& other, size_t width) {
+    void merge(const KnownChildren& other) {
         for (const auto& [type, amount] : other.by_class_) by_class_[type] += amount;
-        largest_.insert(largest_.end(), other.largest_.begin(), other.largest_.end());
-        if (largest_.size() / 2 > width) keep_largest(width);
+        largest_.merge(other.largest_);
     }
 
     // Returns the largest, and gives the rest by class.
-    std::vector<Dominated> finish(const Graph& graph, size_t width, std::vector<ClassAmount>& others) {
-        keep_largest(width);
-        for (const Dominated& child : largest_) {
+    std::vector<WeighedObject> finish(const Graph& graph, std::vector<ClassAmount>& others) {
+        std::vector<WeighedObject> largest = largest_.finish();
+        for (const WeighedObject& child : largest) {
             ObjectTotal& amount = by_class_[graph.types[child.id]];
-            amount = {amount.objects - 1, amount.bytes - child.retained};
+            amount = {amount.objects - 1, amount.bytes - child.bytes};
         }
         for (const auto& [type, amount] : by_class_) {
             if (amount.objects > 0) others.push_back({type, amount});
         }
         sort_by_bytes(others);
-        return std::move(largest_);
+        return largest;
     }
 
 private:
-    void keep_largest(size_t width) {
-        std::ranges::sort(
-            largest_, [](Dominated a, Dominated b) { return std::tie(b.retained, a.id) < std::tie(a.retained, b.id); });
-        if (largest_.size() <= width) return;
-        floor_ = largest_[width].retained;
-        largest_.resize(width);
-    }
-
-    std::vector<Dominated> largest_;
-    uint64_t floor_ = 0;
+    uint64_t least_retained_;
+    Largest largest_;
     tsl::robin_map<ClassId, ObjectTotal> by_class_;
     ClassId latest_type_ = none;
     ObjectTotal* latest_ = nullptr;
@@ -137,18 +124,6 @@ private:
     std::vector<uint32_t> ranks_, places_;
 };
 
-// The object that `id` refers to and dominates, and that makes up half of what it retains or more.
-ObjectId heavy_child(const Graph& graph, ObjectId id) {
-    constexpr size_t widest_link = 4096;
-    const std::span<const ObjectId> targets = graph.links.from(id);
-    if (targets.size() > widest_link) return none;
-    for (const ObjectId target : targets) {
-        if (target != none && graph.dominators[target] == id && graph.retained[target] * 2 >= graph.retained[id])
-            return target;
-    }
-    return none;
-}
-
 class TreeBuilder {
 public:
     TreeBuilder(const Graph& graph, const TreeShape& shape) : graph_(graph), shape_(shape) {}
@@ -178,6 +153,25 @@ private:
 
     // Finds the children of the nodes from `begin` to `end`.
     void expand(size_t begin, size_t end) {
+        std::vector<KnownChildren> all_known_children = nodes_[begin].object == none ? gather_top_level()
+                                                        : children_                  ? look_up(begin, end)
+                                                                                     : search(begin, end);
+        for (size_t node = begin; node < end; ++node) {
+            for (const WeighedObject& child : all_known_children[node - begin].finish(graph_, nodes_[node].others))
+                add_node(child.id, child.bytes, node);
+        }
+    }
+
+    std::vector<KnownChildren> look_up(size_t begin, size_t end) const {
+        std::vector all_known_children(end - begin, KnownChildren(shape_));
+        for (size_t node = begin; node < end; ++node) {
+            for_each_below_chain(graph_, *children_, nodes_[node].object, nodes_[node].chain_length,
+                                 [&](ObjectId child) { all_known_children[node - begin].add(graph_, child); });
+        }
+        return all_known_children;
+    }
+
+    std::vector<KnownChildren> search(size_t begin, size_t end) const {
         Parents parents(graph_);
         std::vector<bool> continues_chain;
         for (size_t node = begin; node < end; ++node) {
@@ -191,29 +185,22 @@ private:
             }
         }
         parents.seal();
-        std::vector<KnownChildren> all_known_children =
-            nodes_[begin].object == none ? gather_top_level() : gather(parents, continues_chain, end - begin);
-        for (size_t node = begin; node < end; ++node) {
-            for (const Dominated& child :
-                 all_known_children[node - begin].finish(graph_, shape_.width, nodes_[node].others))
-                add_node(child.id, child.retained, node);
-        }
+        return gather(parents, continues_chain, end - begin);
     }
 
     std::vector<KnownChildren> gather_top_level() const {
         const Column<ObjectId> top_level(graph_.index / top_level_file);
-        std::vector<KnownChildren> all_known_children(1);
-        for (const ObjectId id : top_level.values())
-            all_known_children[0].add({graph_.retained[id], id}, graph_.types[id], shape_);
+        std::vector all_known_children(1, KnownChildren(shape_));
+        for (const ObjectId id : top_level.values()) all_known_children[0].add(graph_, id);
         return all_known_children;
     }
 
     std::vector<KnownChildren> gather(const Parents& parents, const std::vector<bool>& continues_chain,
                                       size_t count) const {
-        std::vector<KnownChildren> all_known_children(count);
+        std::vector all_known_children(count, KnownChildren(shape_));
         std::mutex lock;
         for_ranges(graph_.size(), [&](uint64_t begin, uint64_t end) {
-            std::vector<KnownChildren> found(count);
+            std::vector found(count, KnownChildren(shape_));
             // Children are weighed in batches, so that their cache misses overlap.
             constexpr uint64_t batch = 1 << 12;
             std::array<std::pair<ObjectId, uint32_t>, batch> children;
@@ -226,18 +213,18 @@ private:
                                  __builtin_prefetch(&graph_.types[first + index]);
                              });
                 for (const auto& [id, place] : std::span(children).first(size)) {
-                    if (continues_chain.empty() || !continues_chain[id])
-                        found[place].add({graph_.retained[id], id}, graph_.types[id], shape_);
+                    if (continues_chain.empty() || !continues_chain[id]) found[place].add(graph_, id);
                 }
             }
             const std::lock_guard guard(lock);
-            for (size_t place = 0; place < count; ++place) all_known_children[place].merge(found[place], shape_.width);
+            for (size_t place = 0; place < count; ++place) all_known_children[place].merge(found[place]);
         });
         return all_known_children;
     }
 
     const Graph& graph_;
     const TreeShape& shape_;
+    std::optional<Inverse> children_ = Inverse::if_made(graph_, Inverse::Of::dominators);
     std::vector<TreeNode> nodes_;
 };
 
@@ -266,6 +253,17 @@ std::vector<ClassAmount> retained_by_class(const Graph& graph) {
     }
     sort_by_bytes(classes);
     return classes;
+}
+
+ObjectId heavy_child(const Graph& graph, ObjectId id) {
+    constexpr size_t widest_link = 4096;
+    const std::span<const ObjectId> targets = graph.links.from(id);
+    if (targets.size() > widest_link) return none;
+    for (const ObjectId target : targets) {
+        if (target != none && graph.dominators[target] == id && graph.retained[target] * 2 >= graph.retained[id])
+            return target;
+    }
+    return none;
 }
 
 bool is_held_by_its_dominator(const Graph& graph, ObjectId id) {

@@ -1,17 +1,13 @@
 #pragma once
 
-#include "heap/graph.h"
+#include "heap/queries/inverse.h"
+#include "heap/queries/largest.h"
 
 namespace perfgap::heap {
 
 struct ClassAmount {
     ClassId type = none;
     ObjectTotal amount;
-};
-
-struct WeighedObject {
-    ObjectId id = none;
-    uint64_t bytes = 0;
 };
 
 // Largest first, and equal ones by class.
@@ -25,6 +21,21 @@ std::vector<ClassAmount> retained_by_class(const Graph& graph);
 
 // False where the dominator reaches the object only through others.
 bool is_held_by_its_dominator(const Graph& graph, ObjectId id);
+
+// The object that `id` refers to and dominates, and that makes up half of what it retains or more.
+ObjectId heavy_child(const Graph& graph, ObjectId id);
+
+// Visits what the links of a chain of heavy children dominate besides one another.
+template <typename Visit>
+void for_each_below_chain(const Graph& graph, const Inverse& children, ObjectId link, uint64_t length, Visit visit) {
+    for (; length > 0; --length) {
+        const ObjectId next = length == 1 ? none : heavy_child(graph, link);
+        for (const ObjectId child : children.to(link)) {
+            if (child != next) visit(child);
+        }
+        link = next;
+    }
+}
 
 struct TreeNode {
     ObjectId object = none;  // `none` stands for the GC roots together
@@ -46,7 +57,7 @@ struct TreeShape {
 };
 
 // The upper part of the dominator tree below `top`, which is node 0. Parents come before their children.
-// Each level below the roots' own takes one pass over the dominator column.
+// Each level below the roots' own takes one pass over the dominator column, unless its inverse has been made.
 std::vector<TreeNode> dominator_tree(const Graph& graph, ObjectId top, const TreeShape& shape);
 
 }  // namespace perfgap::heap

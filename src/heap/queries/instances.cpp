@@ -2,7 +2,8 @@
 
 #include <ranges>
 
-#include "heap/queries/inverse.h"
+#include "heap/queries/class_members.h"
+#include "heap/queries/largest.h"
 
 namespace perfgap::heap {
 namespace {
@@ -31,14 +32,64 @@ private:
     std::map<uint64_t, std::vector<ObjectId>> lists_;
 };
 
-void keep_first_instances(std::vector<ObjectId>& ids, const InstanceQuery& query) {
-    const size_t kept = std::min(ids.size(), query.limit);
-    if (const WideColumn* sizes = query.largest_first) {
-        std::ranges::partial_sort(ids, ids.begin() + kept, [sizes](ObjectId a, ObjectId b) {
-            return std::pair((*sizes)[b], a) < std::pair((*sizes)[a], b);
+std::vector<ObjectId> ids_within(Window window, std::span<const ObjectId> ids) {
+    ids = window.of(ids);
+    return {ids.begin(), ids.end()};
+}
+
+// `matches` is how many there are at most. If `totals` is given, all are counted there.
+std::vector<ObjectId> search_instances(const Graph& graph, const InstanceQuery& query, const ClassMembers& members,
+                                       uint64_t matches, std::vector<ClassTotals>* totals) {
+    std::vector<uint32_t> place_of_class(graph.classes().size());
+    for (size_t i = 0; i < query.classes.ids.size(); ++i) place_of_class[query.classes.ids[i]] = i;
+    const size_t wanted = query.window.end();
+    const bool keeps_all = totals == nullptr && query.states.all();
+    const uint64_t enough = totals != nullptr ? matches : std::min<uint64_t>(matches, wanted);
+    RangeLists lists;
+    Largest largest(wanted);
+    std::mutex lock;
+    for_ranges(graph.size(), [&](uint64_t begin, uint64_t end) {
+        if (query.largest_first == nullptr && lists.found_before(begin) >= enough) return;
+        std::vector<ObjectId> ids;
+        members.for_each(begin, end, [&](ObjectId id) {
+            if (keeps_all || (query.states[static_cast<size_t>(graph.states[id])] && passes_all(query.filters, id) &&
+                              query.origins.keeps(graph, id)))
+                ids.push_back(id);
         });
+        if (!members.list()) graph.types.release(begin, end);
+        Largest own(wanted);
+        if (query.largest_first != nullptr) {
+            for (const ObjectId id : ids) own.add({id, (*query.largest_first)[id]});
+        } else {
+            lists.add(begin, ids_within({.limit = wanted}, ids));
+        }
+        const std::lock_guard guard(lock);
+        largest.merge(own);
+        if (totals == nullptr) return;
+        for (const ObjectId id : ids) {
+            ClassTotals& of_class = (*totals)[place_of_class[graph.types[id]]];
+            of_class.by_state[static_cast<size_t>(graph.states[id])] += {1, graph.bytes[id]};
+        }
+    });
+    std::vector<ObjectId> listed = ids_within(query.window, lists.joined());
+    for (const WeighedObject& object : largest.finish(query.window.skip)) listed.push_back(object.id);
+    return listed;
+}
+
+// `all` is ascending, and may repeat an object.
+DirectReferrers referrers_within(Window window, std::span<const ObjectId> all, ObjectId nearest) {
+    DirectReferrers found{.count = all.empty() ? 0U : 1U};
+    for (size_t i = 1; i < all.size(); ++i) found.count += all[i] != all[i - 1] ? 1 : 0;
+    size_t place = 0;
+    const auto offer = [&](ObjectId id) {
+        if (place >= window.skip && place < window.end()) found.listed.push_back(id);
+        ++place;
+    };
+    if (std::ranges::binary_search(all, nearest)) offer(nearest);
+    for (size_t i = 0; i < all.size() && place < window.end(); ++i) {
+        if (all[i] != nearest && (i == 0 || all[i] != all[i - 1])) offer(all[i]);
     }
-    ids = {ids.begin(), ids.begin() + kept};
+    return found;
 }
 
 std::vector<ObjectId> search_all_references(const Graph& graph, ObjectId target) {
@@ -70,10 +121,8 @@ Instances find_instances(const Graph& graph, const InstanceQuery& query) {
     const std::vector<ClassId>& types = query.classes.ids;
     Instances found{.by_class = std::vector<ClassTotals>(types.size())};
     const bool must_count = !query.filters.empty() || !query.origins.keeps_all();
-    std::vector<uint32_t> place_of_class(graph.classes().size());
     uint64_t candidates = 0;
     for (size_t i = 0; i < types.size(); ++i) {
-        place_of_class[types[i]] = i;
         for (size_t state = 0; state < state_names.size(); ++state) {
             const ObjectTotal amount =
                 query.states[state] ? graph.facts.totals[types[i]].by_state[state] : ObjectTotal{};
@@ -81,46 +130,20 @@ Instances find_instances(const Graph& graph, const InstanceQuery& query) {
             if (!must_count) found.by_class[i].by_state[state] = amount;
         }
     }
-    const uint64_t enough =
-        must_count || query.largest_first != nullptr ? candidates : std::min<uint64_t>(candidates, query.limit);
-    RangeLists lists;
-    std::mutex totals_lock;
-    for_ranges(graph.size(), [&](uint64_t begin, uint64_t end) {
-        if (lists.found_before(begin) >= enough) return;
-        std::vector<ObjectId> ids;
-        for_each_object_of(graph, query.classes, begin, end, [&](ObjectId id) {
-            if (query.states[static_cast<size_t>(graph.states[id])] && passes_all(query.filters, id) &&
-                query.origins.keeps(graph, id))
-                ids.push_back(id);
-        });
-        if (must_count) {
-            const std::lock_guard lock(totals_lock);
-            for (const ObjectId id : ids) {
-                ClassTotals& totals = found.by_class[place_of_class[graph.types[id]]];
-                totals.by_state[static_cast<size_t>(graph.states[id])] += {1, graph.bytes[id]};
-            }
-        }
-        keep_first_instances(ids, query);
-        lists.add(begin, std::move(ids));
-        graph.types.release(begin, end);
-    });
-    found.listed = lists.joined();
-    keep_first_instances(found.listed, query);
+    const ClassMembers members(graph, query.classes);
+    const bool is_as_listed =
+        !must_count && query.largest_first == nullptr && members.list() && members.list()->size() == candidates;
+    found.listed = is_as_listed
+                       ? ids_within(query.window, *members.list())
+                       : search_instances(graph, query, members, candidates, must_count ? &found.by_class : nullptr);
     return found;
 }
 
-DirectReferrers find_direct_referrers(const Graph& graph, ObjectId target, size_t limit) {
-    DirectReferrers found;
-    if (Inverse::is_made(graph, Inverse::Of::references)) {
-        std::ranges::unique_copy(Inverse(graph, Inverse::Of::references).to(target), std::back_inserter(found.listed));
-    } else {
-        found.listed = search_all_references(graph, target);
-    }
-    found.count = found.listed.size();
-    if (const auto nearest = std::ranges::find(found.listed, graph.referrers[target]); nearest != found.listed.end())
-        std::rotate(found.listed.begin(), nearest, nearest + 1);
-    found.listed.resize(std::min(found.listed.size(), limit));
-    return found;
+DirectReferrers find_direct_referrers(const Graph& graph, ObjectId target, Window window) {
+    const ObjectId nearest = graph.referrers[target];
+    const auto referring = Inverse::if_made(graph, Inverse::Of::references);
+    return referring ? referrers_within(window, referring->to(target), nearest)
+                     : referrers_within(window, search_all_references(graph, target), nearest);
 }
 
 bool lacks_dead_objects(const Graph& graph) {

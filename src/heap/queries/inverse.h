@@ -4,18 +4,22 @@
 
 namespace perfgap::heap {
 
-// For each object, those that point to it in some way. It is made when it is first needed, and then kept in the index.
+// For each object or class, the objects that point to it in some way. It is made when it is first needed, and then
+// kept in the index.
 class Inverse {
 public:
-    enum class Of : uint8_t { references, dominators };
+    enum class Of : uint8_t { references, dominators, classes };
 
     Inverse(const Graph& graph, Of relation);
 
-    static bool is_made(const Graph& graph, Of relation);
+    // For questions that one pass answers sooner than this could be made.
+    static std::optional<Inverse> if_made(const Graph& graph, Of relation);
 
-    // Ascending. One that points to it several times comes as often.
-    std::span<const ObjectId> to(ObjectId id) const {
-        return sources_.values().subspan(starts_[id], starts_[size_t{id} + 1] - starts_[id]);
+    // Ascending, and one that points to it several times comes as often. A dominator's are largest first, and `none`
+    // has those that only the roots together dominate.
+    std::span<const ObjectId> to(uint32_t target) const {
+        const size_t list = target == none ? starts_.size() - 2 : target;
+        return sources_.values().subspan(starts_[list], starts_[list + 1] - starts_[list]);
     }
 
 private:

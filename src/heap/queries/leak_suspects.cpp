@@ -4,6 +4,7 @@
 
 #include "heap/class_names.h"
 #include "heap/formats/ruby/ruby_classes.h"
+#include "heap/queries/class_members.h"
 #include "heap/queries/containers.h"
 #include "heap/queries/loaders.h"
 
@@ -55,7 +56,7 @@ private:
                    (name == thread_local_entry_class || name == class_value_entry_class);
         });
         std::map<HolderId, Claim> by_holder;
-        for_each_object_of(graph_, entries, 0, graph_.size(), [&](ObjectId entry) {
+        ClassMembers(graph_, entries).for_each(0, graph_.size(), [&](ObjectId entry) {
             const ObjectId value = values_.follow(entry, "value");
             if (value != none && graph_.referrers[value] == entry)
                 by_holder[holders_.of_reference(entry, value)].members.push_back(value);
@@ -91,7 +92,7 @@ private:
         if (stopped_.empty()) return;
         const ClassSet classes = classes_where(
             graph_.classes().size(), [&](ClassId id) { return stopped_.contains(graph_.classes()[id].loader); });
-        for_each_object_of(graph_, classes, 0, graph_.size(), [&](ObjectId id) {
+        ClassMembers(graph_, classes).for_each(0, graph_.size(), [&](ObjectId id) {
             if (graph_.states[id] != State::unreachable) claim.members.push_back(id);
         });
         claims_.push_back(std::move(claim));
@@ -241,7 +242,8 @@ private:
 }  // namespace
 
 LeakSurvey survey_leaks(const Values& values, double least_share, uint64_t least_bytes) {
-    return LeakSurveyor(values).run(least_share, least_bytes);
+    return *values.graph().memo->get(fmt::format("{} {}", least_share, least_bytes),
+                                     [&] { return LeakSurveyor(values).run(least_share, least_bytes); });
 }
 
 }  // namespace perfgap::heap

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "base/parallel.h"
+#include "heap/queries/class_members.h"
 
 namespace perfgap::heap {
 namespace {
@@ -191,6 +192,7 @@ MergedPaths merge_paths(const Holders& holders, const ClassSet& classes, bool wi
     PathTree tree(holders);
     const Graph& graph = tree.graph;
     const NestedObjects nested(graph, classes);
+    const ClassMembers members(graph, classes);
     const auto walk = [&](uint64_t begin, uint64_t end) {
         PathWalker walker(tree);
         std::array<ObjectId, 64> ids{};
@@ -201,7 +203,7 @@ MergedPaths merge_paths(const Holders& holders, const ClassSet& classes, bool wi
             for (const ObjectId id : batch)
                 walker.add(id, graph.bytes[id], with_retained && !nested.is_nested(id) ? graph.retained[id] : 0);
         };
-        for_each_object_of(graph, classes, begin, end, [&](ObjectId id) {
+        members.for_each(begin, end, [&](ObjectId id) {
             if (graph.states[id] != State::unreachable) ids[count++] = id;
             if (count == ids.size()) add_batch();
         });

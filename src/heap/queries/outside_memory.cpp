@@ -1,6 +1,7 @@
 #include "heap/queries/outside_memory.h"
 
 #include "heap/class_names.h"
+#include "heap/queries/inverse.h"
 
 namespace perfgap::heap {
 namespace {
@@ -36,8 +37,10 @@ private:
         // Subclasses lie far apart in the table, and a search for one class is quick.
         for (const ClassId type : set.ids) {
             uint64_t id = 0;
-            for (uint64_t left = classes[type].objects; left > 0; --left, ++id) {
-                id = find_between(graph_.types.data(), id, graph_.size(), type, type);
+            for (uint64_t i = 0; i < classes[type].objects; ++i, ++id) {
+                id = by_class_ && i < by_class_->to(type).size()
+                         ? by_class_->to(type)[i]
+                         : find_between(graph_.types.data(), id, graph_.size(), type, type);
                 if (id == graph_.size()) break;
                 if (graph_.states[id] != State::unreachable) visit(id);
             }
@@ -95,6 +98,7 @@ private:
     const Holders& holders_;
     const Values& values_;
     const Graph& graph_;
+    std::optional<Inverse> by_class_ = Inverse::if_made(graph_, Inverse::Of::classes);
     std::vector<OutsideBlock> blocks_;
 };
 

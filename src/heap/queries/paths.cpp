@@ -4,6 +4,7 @@
 #include <set>
 
 #include "heap/queries/chains.h"
+#include "heap/queries/inverse.h"
 
 namespace perfgap::heap {
 namespace {
@@ -16,6 +17,18 @@ struct SideEntry {
     ObjectId from = none;
 
     auto operator<=>(const SideEntry&) const = default;
+};
+
+struct ReferrerShortcuts {
+    struct Shared {
+        std::mutex lock;
+        ChainShortcuts known;
+    };
+    std::unique_ptr<Shared> shared = std::make_unique<Shared>();
+};
+
+struct RootsByAddress {
+    std::vector<const Root*> roots;
 };
 
 // Whether the shortest path to `id` leads through `via`, as far as so many steps show.
@@ -35,15 +48,32 @@ void thin_out(const Graph& graph, std::vector<SideEntry>& entries, size_t most) 
     std::erase_if(entries, [&](const SideEntry& entry) { return entry.rank >= most; });
 }
 
+// Empty if the index does not list them, or they are so many that a pass is quicker.
+std::optional<std::vector<ObjectId>> referrers_of_any(const Graph& graph, const std::vector<ObjectId>& targets) {
+    const auto referring = Inverse::if_made(graph, Inverse::Of::references);
+    if (!referring) return std::nullopt;
+    std::vector<ObjectId> ids;
+    for (const ObjectId target : targets) {
+        const std::span<const ObjectId> more = referring->to(target);
+        if (ids.size() + more.size() > graph.size() / 16) return std::nullopt;
+        ids.insert(ids.end(), more.begin(), more.end());
+    }
+    std::ranges::sort(ids);
+    ids.erase(std::ranges::unique(ids).begin(), ids.end());
+    return ids;
+}
+
 // `joins` holds the objects at which a path may join, from the path's end.
 std::vector<SideEntry> find_side_entries(const Graph& graph, const std::vector<ObjectId>& joins, size_t most) {
     std::vector<bool> is_join(graph.size());
     for (const ObjectId id : joins) is_join[id] = true;
     std::vector<SideEntry> entries;
     std::mutex lock;
-    for_ranges(graph.size(), [&](uint64_t begin, uint64_t end) {
+    const std::optional<std::vector<ObjectId>> candidates = referrers_of_any(graph, joins);
+    for_ranges(candidates ? candidates->size() : graph.size(), [&](uint64_t begin, uint64_t end) {
         std::vector<SideEntry> found;
-        for (auto from = static_cast<ObjectId>(begin); from < end; ++from) {
+        for (uint64_t place = begin; place < end; ++place) {
+            const ObjectId from = candidates ? (*candidates)[place] : place;
             const std::span<const ObjectId> targets = graph.links.from(from);
             for (size_t i = 0; i < targets.size(); ++i) {
                 const ObjectId to = targets[i];
@@ -57,7 +87,7 @@ std::vector<SideEntry> find_side_entries(const Graph& graph, const std::vector<O
                     found.push_back({strength, 0, steps_to_go, from});
             }
         }
-        graph.links.release(begin, end);
+        if (!candidates) graph.links.release(begin, end);
         thin_out(graph, found, most);
         const std::lock_guard guard(lock);
         entries.insert(entries.end(), found.begin(), found.end());
@@ -80,8 +110,11 @@ RootPath shortest_path(const Graph& graph, ObjectId id) {
     std::vector<PathStep> steps{{id, id}};
     std::deque<PathStep> near_root;
     PathStep middle{.objects = 0, .is_chain = false};
+    const auto shortcuts = graph.memo->get("", [] { return ReferrerShortcuts(); });
+    const std::lock_guard guard(shortcuts->shared->lock);
     for (ObjectId next = graph.referrers[id]; next != none;) {
-        const Chain chain = follow_chain(graph, next, [&](ObjectId link) { return graph.referrers[link]; });
+        const Chain chain =
+            follow_chain(graph, next, [&](ObjectId link) { return graph.referrers[link]; }, &shortcuts->shared->known);
         near_root.push_back({chain.last, next, chain.length});
         next = graph.referrers[chain.last];
         if (near_root.size() <= kept_at_each_end) continue;
@@ -121,11 +154,16 @@ std::vector<RootPath> distinct_paths(const Graph& graph, ObjectId id, size_t mos
 }
 
 const Root* root_at(const Graph& graph, ObjectId id) {
+    const auto sorted = graph.memo->get("", [&] {
+        RootsByAddress all;
+        for (const Root& root : graph.description().roots) all.roots.push_back(&root);
+        std::ranges::stable_sort(all.roots, {}, &Root::address);
+        return all;
+    });
     const Root* found = nullptr;
-    const uint64_t address = graph.addresses[id];
-    for (const Root& root : graph.description().roots) {
-        if (root.address != address || root.strength > graph.states[id]) continue;
-        if (found == nullptr || (found->thread != none && root.thread == none)) found = &root;
+    for (const Root* root : std::ranges::equal_range(sorted->roots, graph.addresses[id], {}, &Root::address)) {
+        if (root->strength > graph.states[id]) continue;
+        if (found == nullptr || (found->thread != none && root->thread == none)) found = root;
     }
     return found;
 }

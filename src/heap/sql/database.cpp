@@ -80,7 +80,7 @@ public:
         sqlite3_progress_handler(opened, steps_between_looks, note_interruption, &interruption_);
     }
 
-    Answer answer(std::string_view text, size_t limit) {
+    Answer answer(std::string_view text, Window window) {
         const Statement statement = prepare(text);
         if (!statement) throw UsageError("the statement is empty; try 'SELECT * FROM objects LIMIT 5'");
         if (sqlite3_stmt_readonly(statement.get()) == 0) check(SQLITE_AUTH);
@@ -91,13 +91,15 @@ public:
         // Stepping through very many rows only to count them would compute all their columns.
         constexpr uint64_t most_steps = 50'000;
         while (step(statement)) {
-            if (found.rows.size() < limit) {
+            const uint64_t place = found.count++;
+            if (place < window.skip) continue;
+            if (place < window.end()) {
                 std::vector<Datum>& row = found.rows.emplace_back(found.columns.size());
                 for (size_t i = 0; i < row.size(); ++i) row[i] = column_datum(statement.get(), static_cast<int>(i));
-            } else if (++found.rows_left_out == most_steps) {
+            } else if (found.count - window.end() == most_steps) {
                 const auto count = count_rows(sqlite3_sql(statement.get()));
                 if (!count) continue;
-                found.rows_left_out = *count - std::min(*count, limit);
+                found.count = *count;
                 break;
             }
         }
@@ -196,8 +198,8 @@ private:
 
 }  // namespace
 
-Answer run_query(const Values& values, std::string_view statement, size_t limit) {
-    return Database(values).answer(statement, limit);
+Answer run_query(const Values& values, std::string_view statement, Window window) {
+    return Database(values).answer(statement, window);
 }
 
 std::string describe_schema(RuntimeId runtime) {
