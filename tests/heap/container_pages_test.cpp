@@ -46,7 +46,10 @@ public:
         add("concurrent/ConcurrentHashMap", {{"segments"}}, {array(segments)});
     }
 
-    std::string finish() { return writer_.finish(); }
+    std::string finish() {
+        for (const uint64_t address : all) writer_.add_root(address);
+        return writer_.finish();
+    }
 
     std::vector<uint64_t> all;
 
@@ -101,16 +104,14 @@ private:
     uint64_t node_ = 0x2000, latest_class_ = node_, latest_address_ = 0x100000;
 };
 
-TEST(ContainerPages, EachHasTheEntriesOfItsPlaceWhateverWasAskedBefore) {
+void expect_pages_in_place(const Graph& graph, const std::vector<uint64_t>& collections) {
     constexpr uint64_t entries = LongCollections::entries;
-    LongCollections written;
-    const IndexedDump graph(written.finish());
-    const Values values(*graph);
+    const Values values(graph);
     const Containers containers(values);
     std::mt19937 random(1);
-    for (const uint64_t address : written.all) {
-        const ObjectId id = graph->by_address.find(address);
-        SCOPED_TRACE(graph->class_of(id).name);
+    for (const uint64_t address : collections) {
+        const ObjectId id = graph.by_address.find(address);
+        SCOPED_TRACE(graph.class_of(id).name);
         std::vector<Window> windows{{4096, 2}, {4095, 2}, {8190, 10}, {entries - 3, 10}, {entries, 5}, {entries * 9}};
         for (int i = 0; i < 6; ++i) windows.push_back({random() % entries, random() % 5000});
         for (const Window& window : windows) {
@@ -122,6 +123,20 @@ TEST(ContainerPages, EachHasTheEntriesOfItsPlaceWhateverWasAskedBefore) {
         }
         EXPECT_EQ(containers.size(id), entries);
     }
+}
+
+TEST(ContainerPages, EachHasTheEntriesOfItsPlaceWhateverWasAskedBefore) {
+    LongCollections written;
+    expect_pages_in_place(*IndexedDump(written.finish()), written.all);
+}
+
+TEST(ContainerPages, BookmarksInTheIndexLeadToTheSame) {
+    LongCollections written;
+    const IndexedDump graph(written.finish());
+    Containers(Values(*graph)).store_bookmarks(LongCollections::entries);
+    const ObjectId map = graph->by_address.find(written.all.front());
+    ASSERT_TRUE(exists(graph->index / "bookmarks" / std::to_string(map)));
+    expect_pages_in_place(Graph(graph->index, MappedFile(graph->index / "dump")), written.all);
 }
 
 }  // namespace

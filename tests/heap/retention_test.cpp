@@ -4,10 +4,12 @@
 #include <random>
 #include <set>
 
+#include "heap/queries/class_census.h"
 #include "heap/queries/instances.h"
 #include "heap/queries/inverse.h"
 #include "heap/queries/merged_paths.h"
 #include "heap/queries/paths.h"
+#include "heap/queries/stored_paths.h"
 #include "heap/queries/suspects.h"
 #include "heap/values.h"
 #include "hprof_writer.h"
@@ -183,6 +185,68 @@ TEST(Retention, MergedPathsGiveEachObjectToTheFieldOnItsShortestPath) {
         EXPECT_EQ(found, expected);
         EXPECT_EQ(retained, dump->facts.totals[wanted.ids.front()].retained);
     }
+}
+
+TEST(Retention, StoredPathsHoldWhatAPassForOneClassFinds) {
+    const auto lines_of = [](const MergedPaths& paths) {
+        std::set<std::tuple<std::vector<Holder>, Holder, uint64_t, uint64_t, uint64_t, uint64_t, ObjectId>> lines;
+        for (uint32_t i = 0; i < paths.nodes.size(); ++i) {
+            const auto& [amount, retained, example] = paths.nodes[i].with_children;
+            if (amount.objects == 0) continue;
+            lines.emplace(paths.before(i), paths.holder_of(i), paths.nodes[i].own.amount.objects, amount.objects,
+                          amount.bytes, retained, example);
+        }
+        return lines;
+    };
+    for (unsigned seed = 1; seed < 20; seed += 2) {
+        const IndexedDump dump(tangled_heap(seed));
+        const Values values(*dump);
+        store_paths(Holders(values), 2);
+        for (const char* name : {"Kind0", "Kind1"}) {
+            const ClassSet wanted = select_classes(dump->classes(), name, false);
+            EXPECT_EQ(lines_of(find_stored_paths(*dump, wanted).value()),
+                      lines_of(merge_paths(Holders(values), wanted, true)));
+        }
+        EXPECT_FALSE(find_stored_paths(*dump, select_classes(dump->classes(), "Kind*", false)));
+        EXPECT_FALSE(find_stored_paths(*dump, select_classes(dump->classes(), "java.lang.Object[]", false)));
+    }
+}
+
+TEST(Retention, StoredGroupsRetainWhatAPassFinds) {
+    const auto retained_of = [](const Graph& graph) {
+        std::vector<uint64_t> retained;
+        for (const CensusBy by : {CensusBy::package, CensusBy::loader}) {
+            for (const CensusRow& row :
+                 take_class_census(graph.description(), all_classes(graph.classes()), by, &graph))
+                retained.push_back(row.retained);
+        }
+        return retained;
+    };
+    for (unsigned seed = 0; seed < 10; ++seed) {
+        const IndexedDump plain(tangled_heap(seed)), completed(tangled_heap(seed));
+        Inverse(*completed, Inverse::Of::dominators).to(0);
+        store_retained_by_group(*completed);
+        EXPECT_EQ(retained_of(Graph(completed->index, std::nullopt)), retained_of(*plain)) << seed;
+    }
+}
+
+TEST(Retention, PagesOfTheLargestInstancesGoOnPastThoseInTheIndex) {
+    // Each link retains the rest of its list, and the second list is dead.
+    constexpr uint64_t links = Inverse::most_largest + 50;
+    NumberedHeap heap;
+    heap.root(links);
+    for (uint64_t number = 1; number <= links + 20; ++number) heap.node(number, 0, number - 1);
+    const IndexedDump dump(heap.finish());
+    Inverse(*dump, Inverse::Of::largest_of_classes).to(0);
+    InstanceQuery query{.classes = select_classes(dump->classes(), "Kind0", false), .largest_first = &dump->retained};
+    for (const size_t skip : {size_t{0}, Inverse::most_largest - 2, Inverse::most_largest - 1, links - 2}) {
+        query.window = {skip, 2};
+        EXPECT_THAT(find_instances(*dump, query).listed,
+                    ElementsAre(numbered(*dump, links - skip), numbered(*dump, links - skip - 1)));
+    }
+    query.states = StateSet().set(static_cast<size_t>(State::unreachable));
+    query.window = {.limit = 1};
+    EXPECT_THAT(find_instances(*dump, query).listed, ElementsAre(numbered(*dump, links + 1)));
 }
 
 TEST(Retention, TheKeptInverseAgreesWithASearchAndIsMadeAgainIfTorn) {

@@ -1,6 +1,6 @@
 #include "answers/heap/dump.h"
 
-#include "heap/queries/inverse.h"
+#include "heap/queries/complete_index.h"
 
 namespace perfgap::answers {
 
@@ -15,15 +15,8 @@ const heap::Containers& HeapDump::containers() { return containers_ ? *container
 const heap::Holders& HeapDump::holders() { return holders_ ? *holders_ : holders_.emplace(values()); }
 
 void HeapDump::complete_index() {
-    using enum heap::Inverse::Of;
-    const heap::Graph& indexed = graph();
-    const heap::Progress progress = start_progress_();
-    for (const auto& [relation, stage] : {std::pair{references, "listing referrers"},
-                                          {dominators, "listing what each object dominates"},
-                                          {classes, "listing instances"}}) {
-        progress(stage, 0);
-        const heap::Inverse made(indexed, relation);
-    }
+    graph();  // which has a line of progress of its own
+    heap::complete_index(containers(), holders(), start_progress_());
 }
 
 const heap::Description& HeapDump::description() {

@@ -21,7 +21,6 @@ public:
     const heap::Values& values();
     const heap::Containers& containers();
     const heap::Holders& holders();
-    // With every heap::Inverse.
     void complete_index();
 
     // These do not.

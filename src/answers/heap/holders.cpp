@@ -1,5 +1,6 @@
 #include "answers/heap/holder_cells.h"
 #include "base/units.h"
+#include "heap/queries/stored_paths.h"
 
 namespace perfgap::answers {
 namespace {
@@ -98,8 +99,10 @@ report::Document heap_holders(HeapDump& dump, const HoldersRequest& request) {
     if (request.classes.name.empty()) throw UsageError("name a class, or a pattern such as '*'");
     const heap::Graph& graph = dump.graph();
     const heap::ClassSet classes = chosen_classes(request.classes, graph.description());
-    const auto known =
-        graph.memo->get(heap::key_of(classes), [&] { return heap::merge_paths(dump.holders(), classes, true); });
+    const auto known = graph.memo->get(heap::key_of(classes), [&] {
+        auto stored = heap::find_stored_paths(graph, classes);
+        return stored ? std::move(*stored) : heap::merge_paths(dump.holders(), classes, true);
+    });
     const heap::MergedPaths& paths = *known;
     const std::vector<heap::HolderTotal> totals = heap::total_by_holder(paths);
     heap::Holding all;

@@ -1,7 +1,11 @@
 #include "heap/queries/class_census.h"
 
+#include "base/hash.h"
+#include "base/parallel.h"
 #include "heap/class_names.h"
 #include "heap/index/retained.h"
+#include "heap/queries/index_part.h"
+#include "heap/queries/outermost.h"
 #include "heap/values.h"
 
 namespace perfgap::heap {
@@ -11,12 +15,16 @@ struct RetainedByRow {
     std::vector<uint64_t> bytes;
 };
 
+constexpr auto groups_part = "groups";
+
+const char* file_of_groups(CensusBy by) { return by == CensusBy::loader ? "loaders" : "packages"; }
+
+// Objects that count for another class than their own.
+using StandIns = tsl::robin_map<ObjectId, ClassId, NumberHash>;
+
 // A loader is worth what it, its classes with their static fields, and their instances retain.
-std::vector<uint64_t> retained_by_loader(const Graph& graph, const std::vector<uint32_t>& row_of_class, size_t rows,
-                                         bool with_loaders) {
-    const ScratchSpace space = scratch_space_for(graph.size(), graph.index);
-    const Scratch<ClassId> counts_as(space, graph.size());
-    std::ranges::copy(graph.types.values(), counts_as.values().begin());
+StandIns stand_ins_for_loaders(const Graph& graph, bool with_loaders) {
+    StandIns counts_as;
     for (ClassId id = 0; id < graph.classes().size(); ++id) {
         const Class& type = graph.classes()[id];
         for (const uint64_t address : {type.address, with_loaders ? type.loader : 0}) {
@@ -24,27 +32,33 @@ std::vector<uint64_t> retained_by_loader(const Graph& graph, const std::vector<u
             if (object != none) counts_as[object] = id;
         }
     }
+    return counts_as;
+}
+
+std::vector<uint64_t> retained_by_row(const Graph& graph, const std::vector<uint32_t>& row_of_class, size_t rows,
+                                      const StandIns& stand_ins) {
+    if (const auto children = Inverse::if_made(graph, Inverse::Of::dominators)) {
+        std::vector<uint8_t> may_stand_in(graph.classes().size());
+        for (const auto& [object, type] : stand_ins) may_stand_in[graph.types[object]] = 1;
+        const auto row_of = [&](ObjectId id) {
+            const auto other = may_stand_in[graph.types[id]] != 0 ? stand_ins.find(id) : stand_ins.end();
+            return row_of_class[other == stand_ins.end() ? graph.types[id] : other->second];
+        };
+        std::vector<uint64_t> retained(rows);
+        for_each_outermost(graph, *children, rows, row_of,
+                           [&](ObjectId id, uint32_t row) { retained[row] += graph.retained[id]; });
+        return retained;
+    }
+    const ScratchSpace space = scratch_space_for(graph.size(), graph.index);
+    if (stand_ins.empty()) return retained_by_group(graph.index, row_of_class, rows, space);
+    const Scratch<ClassId> counts_as(space, graph.size());
+    std::ranges::copy(graph.types.values(), counts_as.values().begin());
+    for (const auto& [object, type] : stand_ins) counts_as[object] = type;
     return retained_by_group(graph.index, counts_as.values(), row_of_class, rows, space);
 }
 
-}  // namespace
-
-std::string_view package_name(const Class& type, RuntimeId runtime) {
-    if (runtime == RuntimeId::ruby) {
-        if (type.name.starts_with("#<") || type.name.starts_with("<class ")) return "(anonymous)";
-        if (type.name.starts_with('<')) return "(internal)";
-        const size_t colons = type.name.rfind("::");
-        return colons == std::string::npos ? "(top level)" : std::string_view(type.name).substr(0, colons);
-    }
-    if (type.element != Type::reference) return "(primitive arrays)";
-    const size_t dot = type.name.rfind('.');
-    if (dot != std::string::npos) return std::string_view(type.name).substr(0, dot);
-    const std::string_view element = std::string_view(type.name).substr(0, type.name.find('['));
-    return std::ranges::count(type_names, element) != 0 ? "(primitive arrays)" : "(default package)";
-}
-
-std::vector<CensusRow> take_class_census(const Description& description, const ClassSet& set, CensusBy by,
-                                         const Graph* graph) {
+std::vector<CensusRow> census_with_empty_rows(const Description& description, const ClassSet& set, CensusBy by,
+                                              const Graph* graph) {
     const std::vector<Class>& classes = description.classes;
     std::vector<CensusRow> rows;
     std::map<std::pair<uint64_t, std::string_view>, uint32_t> row_by_key;
@@ -68,18 +82,56 @@ std::vector<CensusRow> take_class_census(const Description& description, const C
     }
     if (graph != nullptr && by != CensusBy::type) {
         std::ranges::replace(row_of_class, none, static_cast<uint32_t>(rows.size()));
-        const auto retained = graph->memo->get(fmt::format("{} {}", static_cast<int>(by), key_of(set)), [&] {
+        const bool is_of_all = set.ids.size() == classes.size();
+        const auto retained = graph->memo->get(file_of_groups(by) + key_of(set), [&] {
+            if (const auto folder = is_of_all ? find_index_part(*graph, groups_part) : std::nullopt) {
+                const Column<uint64_t> stored(*folder / file_of_groups(by));
+                return RetainedByRow{{stored.values().begin(), stored.values().end()}};
+            }
             return RetainedByRow{
-                by == CensusBy::loader
-                    ? retained_by_loader(*graph, row_of_class, rows.size() + 1, set.ids.size() == classes.size())
-                    : retained_by_group(graph->index, row_of_class, rows.size() + 1,
-                                        scratch_space_for(graph->size(), graph->index))};
+                retained_by_row(*graph, row_of_class, rows.size() + 1,
+                                by == CensusBy::loader ? stand_ins_for_loaders(*graph, is_of_all) : StandIns())};
         });
         for (size_t i = 0; i < rows.size(); ++i) rows[i].retained = retained->bytes[i];
     }
+    return rows;
+}
+
+}  // namespace
+
+std::string_view package_name(const Class& type, RuntimeId runtime) {
+    if (runtime == RuntimeId::ruby) {
+        if (type.name.starts_with("#<") || type.name.starts_with("<class ")) return "(anonymous)";
+        if (type.name.starts_with('<')) return "(internal)";
+        const size_t colons = type.name.rfind("::");
+        return colons == std::string::npos ? "(top level)" : std::string_view(type.name).substr(0, colons);
+    }
+    if (type.element != Type::reference) return "(primitive arrays)";
+    const size_t dot = type.name.rfind('.');
+    if (dot != std::string::npos) return std::string_view(type.name).substr(0, dot);
+    const std::string_view element = std::string_view(type.name).substr(0, type.name.find('['));
+    return std::ranges::count(type_names, element) != 0 ? "(primitive arrays)" : "(default package)";
+}
+
+std::vector<CensusRow> take_class_census(const Description& description, const ClassSet& set, CensusBy by,
+                                         const Graph* graph) {
+    std::vector<CensusRow> rows = census_with_empty_rows(description, set, by, graph);
     // A loader whose classes have no objects is worth seeing, as it may have leaked.
     if (by != CensusBy::loader) std::erase_if(rows, [](const CensusRow& row) { return row.all.objects == 0; });
     return rows;
+}
+
+void store_retained_by_group(const Graph& graph) {
+    make_index_part(graph, groups_part, [&](const Path& folder) {
+        constexpr std::array groupings{CensusBy::package, CensusBy::loader};
+        parallel_for(groupings.size(), [&](size_t i) {
+            std::vector<uint64_t> retained;
+            for (const CensusRow& row :
+                 census_with_empty_rows(graph.description(), all_classes(graph.classes()), groupings[i], &graph))
+                retained.push_back(row.retained);
+            ColumnWriter(folder / file_of_groups(groupings[i])).write(0, retained);
+        });
+    });
 }
 
 std::optional<InstanceLayout> layout_of(const Description& description, ClassId type) {

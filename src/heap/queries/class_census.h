@@ -23,6 +23,9 @@ struct CensusRow {
 std::vector<CensusRow> take_class_census(const Description& description, const ClassSet& set, CensusBy by,
                                          const Graph* graph);
 
+// Keeps in the index what the rows of all classes by package and by loader retain.
+void store_retained_by_group(const Graph& graph);
+
 // An array belongs to the package of its elements. In Ruby it is the module that a class is nested in.
 std::string_view package_name(const Class& type, RuntimeId runtime);
 

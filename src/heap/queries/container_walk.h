@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "heap/queries/container_forms.h"
+#include "heap/queries/container_survey.h"
 
 namespace perfgap::heap {
 
@@ -26,22 +27,6 @@ private:
     size_t objects_;
     tsl::robin_set<ObjectId, NumberHash> few_;
     std::vector<bool> many_;
-};
-
-// What a walk over the first entries of a collection has learned.
-struct Containers::Survey {
-    static constexpr uint64_t stride = 4096;  // entries from one bookmark to the next
-
-    // Where a walk can go on from. Each kind of loop gives the index and the nodes a meaning of its own.
-    struct Bookmark {
-        uint64_t position = 0;  // how many entries come before
-        uint64_t index = 0;
-        std::vector<ObjectId> nodes;
-    };
-
-    std::vector<Bookmark> bookmarks;
-    uint64_t entries = 0;
-    bool is_whole = false;
 };
 
 // Collects entries. It meets each node once, so that a cycle ends it.

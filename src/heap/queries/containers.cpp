@@ -105,15 +105,6 @@ std::optional<uint64_t> Containers::size(ObjectId id) const {
     return counted < Survey::stride ? counted : survey(id, SIZE_MAX)->entries;
 }
 
-// One that has passed so many entries, or all.
-std::shared_ptr<const Containers::Survey> Containers::survey(ObjectId id, size_t entries) const {
-    Memo& memo = *values_.graph().memo;
-    const std::string key = std::to_string(id);
-    if (auto known = memo.find<Survey>(key); known && (known->is_whole || known->entries >= entries)) return known;
-    // It goes further than it must, so that the next pages need no other.
-    return memo.keep(key, Walk::survey(*this, id, Window{entries, entries / 4}.end()));
-}
-
 std::optional<uint64_t> Containers::count_nodes(ObjectId id) const {
     const Graph& graph = values_.graph();
     const auto is_a = [&](std::string_view name) { return extends(graph.classes(), graph.types[id], name); };

@@ -41,6 +41,9 @@ public:
     // A part of the same. The way to a late one is remembered.
     Page page(ObjectId id, Window window) const;
 
+    // Walks each long collection, and keeps the ways to its pages in the index.
+    void store_bookmarks(uint64_t least_entries = 100'000) const;
+
     // Takes constant time. Empty for views of other collections, and for those that must be walked to be counted.
     std::optional<Storage> storage(ObjectId id) const;
 

@@ -76,6 +76,26 @@ std::vector<ObjectId> search_instances(const Graph& graph, const InstanceQuery& 
     return listed;
 }
 
+// Empty if the index does not list enough of them. The query must have no filters.
+std::optional<std::vector<ObjectId>> look_up_largest(const Graph& graph, const InstanceQuery& query) {
+    const auto lists = Inverse::if_made(graph, Inverse::Of::largest_of_classes);
+    if (!lists || query.largest_first != &graph.retained) return std::nullopt;
+    Largest largest(query.window.end());
+    for (const ClassId type : query.classes.ids) {
+        size_t found = 0;
+        for (const ObjectId id : lists->to(type)) {
+            if (found == query.window.end()) break;
+            if (!query.states[static_cast<size_t>(graph.states[id])]) continue;
+            largest.add({id, graph.retained[id]});
+            ++found;
+        }
+        if (found < query.window.end() && lists->to(type).size() == Inverse::most_largest) return std::nullopt;
+    }
+    std::vector<ObjectId> listed;
+    for (const WeighedObject& object : largest.finish(query.window.skip)) listed.push_back(object.id);
+    return listed;
+}
+
 // `all` is ascending, and may repeat an object.
 DirectReferrers referrers_within(Window window, std::span<const ObjectId> all, ObjectId nearest) {
     DirectReferrers found{.count = all.empty() ? 0U : 1U};
@@ -129,6 +149,10 @@ Instances find_instances(const Graph& graph, const InstanceQuery& query) {
             candidates += amount.objects;
             if (!must_count) found.by_class[i].by_state[state] = amount;
         }
+    }
+    if (auto largest = must_count ? std::nullopt : look_up_largest(graph, query)) {
+        found.listed = std::move(*largest);
+        return found;
     }
     const ClassMembers members(graph, query.classes);
     const bool is_as_listed =

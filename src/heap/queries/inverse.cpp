@@ -2,8 +2,7 @@
 
 #include <numeric>
 
-#include "heap/index/cache.h"
-#include "heap/index/seal.h"
+#include "heap/queries/index_part.h"
 #include "heap/queries/largest.h"
 #include "os/waiting.h"
 
@@ -12,18 +11,9 @@ namespace {
 
 constexpr auto starts_column = "starts", sources_column = "sources";
 
-Path folder_of_inverse(const Graph& graph, Inverse::Of relation) {
-    constexpr std::array folders{"referring", "children", "instances"};
-    return graph.index / folders[static_cast<size_t>(relation)];
-}
-
-// The folder has a seal of its own, which is written last.
-bool is_inverse_sealed(const Path& folder) {
-    try {
-        return seal_holds(folder, {});
-    } catch (const Error&) {
-        return false;
-    }
+std::string_view name_of_inverse(Inverse::Of relation) {
+    constexpr std::array names{"referring", "children", "instances", "largest"};
+    return names[static_cast<size_t>(relation)];
 }
 
 void sort_by_retained(const Graph& graph, std::span<ObjectId> ids) {
@@ -68,13 +58,22 @@ void write_inverse(const Graph& graph, const Path& folder, size_t lists, bool by
     ColumnWriter(folder / sources_column).write<ObjectId>(0, sources.values());
 }
 
-Path made_inverse(const Graph& graph, Inverse::Of relation) {
-    Path folder = folder_of_inverse(graph, relation);
-    if (is_inverse_sealed(folder)) return folder;
-    const IndexLock lock(folder);
-    if (is_inverse_sealed(folder)) return folder;
-    std::filesystem::remove_all(folder);
-    std::filesystem::create_directory(folder, graph.index);
+void write_largest_of_classes(const Graph& graph, const Path& folder) {
+    std::vector by_class(graph.classes().size(), Largest(Inverse::most_largest));
+    for (ObjectId id = 0; id < graph.size(); ++id) by_class[graph.types[id]].add({id, graph.retained[id]});
+    std::vector<uint64_t> starts{0};
+    std::vector<ObjectId> sources;
+    for (Largest& largest : by_class) {
+        for (const WeighedObject& object : largest.finish()) sources.push_back(object.id);
+        starts.push_back(sources.size());
+    }
+    WideColumnWriter starts_writer(folder / starts_column);
+    starts_writer.write(0, starts.size(), [&](size_t i) { return starts[i]; });
+    starts_writer.finish();
+    ColumnWriter(folder / sources_column).write(0, sources);
+}
+
+void write_relation(const Graph& graph, const Path& folder, Inverse::Of relation) {
     if (relation == Inverse::Of::references) {
         write_inverse(graph, folder, graph.size(), false, [&](ObjectId id, auto visit) {
             for (const ObjectId target : graph.links.from(id)) {
@@ -85,23 +84,25 @@ Path made_inverse(const Graph& graph, Inverse::Of relation) {
         write_inverse(graph, folder, graph.size() + 1, true, [&](ObjectId id, auto visit) {
             if (graph.states[id] != State::unreachable) visit(std::min<size_t>(graph.dominators[id], graph.size()));
         });
-    } else {
+    } else if (relation == Inverse::Of::classes) {
         write_inverse(graph, folder, graph.classes().size(), false,
                       [&](ObjectId id, auto visit) { visit(graph.types[id]); });
+    } else {
+        write_largest_of_classes(graph, folder);
     }
-    seal_index(folder, {});
-    return folder;
 }
 
 }  // namespace
 
-Inverse::Inverse(const Graph& graph, Of relation) : Inverse(made_inverse(graph, relation)) {}
+Inverse::Inverse(const Graph& graph, Of relation)
+    : Inverse(make_index_part(graph, name_of_inverse(relation),
+                              [&](const Path& folder) { write_relation(graph, folder, relation); })) {}
 
 Inverse::Inverse(const Path& folder) : starts_(folder / starts_column), sources_(folder / sources_column) {}
 
 std::optional<Inverse> Inverse::if_made(const Graph& graph, Of relation) {
-    const Path folder = folder_of_inverse(graph, relation);
-    return is_inverse_sealed(folder) ? std::optional(Inverse(folder)) : std::nullopt;
+    const std::optional<Path> folder = find_index_part(graph, name_of_inverse(relation));
+    return folder ? std::optional(Inverse(*folder)) : std::nullopt;
 }
 
 }  // namespace perfgap::heap

@@ -8,7 +8,10 @@ namespace perfgap::heap {
 // kept in the index.
 class Inverse {
 public:
-    enum class Of : uint8_t { references, dominators, classes };
+    enum class Of : uint8_t { references, dominators, classes, largest_of_classes };
+
+    // The last of those has up to so many of each class, those that retain most first.
+    static constexpr size_t most_largest = 10'000;
 
     Inverse(const Graph& graph, Of relation);
 
@@ -21,6 +24,7 @@ public:
         const size_t list = target == none ? starts_.size() - 2 : target;
         return sources_.values().subspan(starts_[list], starts_[list + 1] - starts_[list]);
     }
+    [[gnu::always_inline]] void prefetch(uint32_t target) const { starts_.prefetch(target); }
 
 private:
     explicit Inverse(const Path& folder);

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "heap/queries/class_members.h"
+#include "heap/queries/outermost.h"
 
 namespace perfgap::heap {
 namespace {
@@ -63,12 +64,9 @@ public:
     }
 
     MergedPaths finish() {
-        for (size_t i = nodes_.size(); i-- > 0;) {
-            MergedPaths::Node& node = nodes_[i];
-            node.with_children += node.own;
-            if (node.parent != none) nodes_[node.parent].with_children += node.with_children;
-        }
-        return {holders.all(), std::move(nodes_)};
+        MergedPaths paths{holders.all(), std::move(nodes_)};
+        paths.add_up();
+        return paths;
     }
 
     const Holders& holders;
@@ -94,6 +92,20 @@ public:
         by_node_[node] += {{1, bytes}, retained, id};
     }
 
+    // Climbs to an object whose node is known, and tells those on the way as it comes back.
+    uint32_t node_of(ObjectId id) {
+        uint32_t node = tree_.known_node(id);
+        if (node != none) return node;
+        ObjectId from = graph_.referrers[id];
+        for (; from != none && (node = tree_.known_node(from)) == none; from = graph_.referrers[id])
+            below_.push_back(std::exchange(id, from));
+        for (node = step_down(node, from, id); !below_.empty(); below_.pop_back()) {
+            from = std::exchange(id, below_.back());
+            node = step_down(node, from, id);
+        }
+        return node;
+    }
+
     void finish() { tree_.add(by_node_); }
 
 private:
@@ -115,20 +127,6 @@ private:
         const HolderId holder = from == none ? tree_.holders.of_root(id) : tree_.holders.of_reference(from, id);
         if (holder != none) node = node_after(node, holder);
         tree_.note_node(id, node);
-        return node;
-    }
-
-    // Climbs to an object whose node is known, and tells those on the way as it comes back.
-    uint32_t node_of(ObjectId id) {
-        uint32_t node = tree_.known_node(id);
-        if (node != none) return node;
-        ObjectId from = graph_.referrers[id];
-        for (; from != none && (node = tree_.known_node(from)) == none; from = graph_.referrers[id])
-            below_.push_back(std::exchange(id, from));
-        for (node = step_down(node, from, id); !below_.empty(); below_.pop_back()) {
-            from = std::exchange(id, below_.back());
-            node = step_down(node, from, id);
-        }
         return node;
     }
 
@@ -170,6 +168,26 @@ private:
     Scratch<Answer> known_;  // by object
 };
 
+// Calls `visit(id)` for those that are not unreachable, once what their paths begin with has been prefetched.
+template <typename Visit>
+void for_each_held(const PathTree& tree, const ClassMembers& members, uint64_t begin, uint64_t end, Visit visit) {
+    std::array<ObjectId, 64> ids{};
+    size_t count = 0;
+    const auto visit_batch = [&] {
+        const std::span batch(ids.data(), std::exchange(count, 0));
+        tree.prefetch_referrers(batch);
+        for (const ObjectId id : batch) visit(id);
+    };
+    members.for_each(begin, end, [&](ObjectId id) {
+        if (tree.graph.states[id] != State::unreachable) ids[count++] = id;
+        if (count == ids.size()) visit_batch();
+    });
+    visit_batch();
+}
+
+// Few ranges, as each has a total for every node.
+uint64_t range_of_paths(const Graph& graph) { return graph.size() / (8 * usable_cpus()) + (1 << 16); }
+
 }  // namespace
 
 Holding& Holding::operator+=(const Holding& more) {
@@ -177,6 +195,14 @@ Holding& Holding::operator+=(const Holding& more) {
     retained += more.retained;
     example = std::min(example, more.example);
     return *this;
+}
+
+void MergedPaths::add_up() {
+    for (size_t i = nodes.size(); i-- > 0;) {
+        Node& node = nodes[i];
+        node.with_children += node.own;
+        if (node.parent != none) nodes[node.parent].with_children += node.with_children;
+    }
 }
 
 std::vector<Holder> MergedPaths::before(uint32_t node) const {
@@ -195,24 +221,42 @@ MergedPaths merge_paths(const Holders& holders, const ClassSet& classes, bool wi
     const ClassMembers members(graph, classes);
     const auto walk = [&](uint64_t begin, uint64_t end) {
         PathWalker walker(tree);
-        std::array<ObjectId, 64> ids{};
-        size_t count = 0;
-        const auto add_batch = [&] {
-            const std::span batch(ids.data(), std::exchange(count, 0));
-            tree.prefetch_referrers(batch);
-            for (const ObjectId id : batch)
-                walker.add(id, graph.bytes[id], with_retained && !nested.is_nested(id) ? graph.retained[id] : 0);
-        };
-        members.for_each(begin, end, [&](ObjectId id) {
-            if (graph.states[id] != State::unreachable) ids[count++] = id;
-            if (count == ids.size()) add_batch();
+        for_each_held(tree, members, begin, end, [&](ObjectId id) {
+            walker.add(id, graph.bytes[id], with_retained && !nested.is_nested(id) ? graph.retained[id] : 0);
         });
-        add_batch();
         walker.finish();
     };
-    // Few ranges, as each has a total for every node.
-    for_ranges(graph.size(), walk, graph.size() / (8 * usable_cpus()) + (1 << 16));
+    for_ranges(graph.size(), walk, range_of_paths(graph));
     return tree.finish();
+}
+
+std::pair<MergedPaths, std::vector<ClassHolding>> merge_paths_by_class(const Holders& holders,
+                                                                       const ClassSet& classes) {
+    PathTree tree(holders);
+    const Graph& graph = tree.graph;
+    std::vector<bool> is_outermost(graph.size());
+    for_each_outermost(
+        graph, Inverse(graph, Inverse::Of::dominators), graph.classes().size(),
+        [&](ObjectId id) { return graph.types[id]; }, [&](ObjectId id, ClassId) { is_outermost[id] = true; });
+    const ClassMembers members(graph, classes);
+    std::map<uint64_t, Holding> all;  // by class and node
+    std::mutex lock;
+    const auto walk = [&](uint64_t begin, uint64_t end) {
+        PathWalker walker(tree);
+        tsl::robin_map<uint64_t, Holding, NumberHash> own;
+        for_each_held(tree, members, begin, end, [&](ObjectId id) {
+            own[uint64_t{graph.types[id]} << 32 | walker.node_of(id)] +=
+                {{1, graph.bytes[id]}, is_outermost[id] ? graph.retained[id] : 0, id};
+        });
+        const std::lock_guard guard(lock);
+        for (const auto& [key, held] : own) all[key] += held;
+    };
+    for_ranges(graph.size(), walk, range_of_paths(graph));
+    std::vector<ClassHolding> holdings;
+    holdings.reserve(all.size());
+    for (const auto& [key, held] : all)
+        holdings.push_back({static_cast<ClassId>(key >> 32), static_cast<uint32_t>(key), held});
+    return {tree.finish(), std::move(holdings)};
 }
 
 MergedPaths merge_paths(const Holders& holders, std::span<const WeighedObject> objects) {

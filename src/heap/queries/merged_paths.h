@@ -26,6 +26,8 @@ struct MergedPaths {
     std::vector<Holder> holders;
     std::vector<Node> nodes;
 
+    // Sets `with_children` from `own`.
+    void add_up();
     const Holder& holder_of(uint32_t node) const { return holders[nodes[node].holder]; }
     // The holders before a node's, from the first after the root on.
     std::vector<Holder> before(uint32_t node) const;
@@ -33,6 +35,16 @@ struct MergedPaths {
 
 // Of the objects of these classes that are not unreachable.
 MergedPaths merge_paths(const Holders& holders, const ClassSet& classes, bool with_retained);
+
+struct ClassHolding {
+    ClassId type = none;
+    uint32_t node = none;
+    Holding held;
+};
+
+// The same for each of the classes on its own, with retained sizes: one tree that holds nothing, and by class what
+// its nodes hold.
+std::pair<MergedPaths, std::vector<ClassHolding>> merge_paths_by_class(const Holders& holders, const ClassSet& classes);
 
 // None of the objects may be unreachable.
 MergedPaths merge_paths(const Holders& holders, std::span<const WeighedObject> objects);
