@@ -18,8 +18,6 @@ struct Suffix {
     double scale;
 };
 
-constexpr auto time_suffixes = std::to_array<Suffix>(
-    {{"", 1}, {"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}});
 constexpr auto size_suffixes = std::to_array<Suffix>({{"", 1},
                                                       {"b", 1},
                                                       {"k", 0x1p10},
@@ -33,8 +31,14 @@ constexpr auto size_suffixes = std::to_array<Suffix>({{"", 1},
                                                       {"gib", 0x1p30}});
 constexpr auto percent_suffixes = std::to_array<Suffix>({{"", 0.01}, {"%", 0.01}});
 
+std::optional<double> scale_among(std::span<const Suffix> suffixes, std::string_view name) {
+    const auto suffix = std::ranges::find(suffixes, name, &Suffix::name);
+    return suffix == suffixes.end() ? std::nullopt : std::optional(suffix->scale);
+}
+
 // The sum of one or more terms, each a number and a suffix.
-std::optional<double> parse_terms(std::string_view original, std::span<const Suffix> suffixes) {
+template <typename ScaleOf>
+std::optional<double> parse_terms(std::string_view original, ScaleOf scale_of) {
     constexpr std::string_view digits = "0123456789.";
     const std::string lowered = to_lower(original);
     std::string_view text = trim(lowered);
@@ -43,12 +47,12 @@ std::optional<double> parse_terms(std::string_view original, std::span<const Suf
         const size_t number_end = std::min(text.find_first_not_of(digits), text.size());
         const size_t term_end = std::min(text.find_first_of(digits, number_end), text.size());
         const auto number = parse_number(text.substr(0, number_end));
-        const auto suffix =
-            std::ranges::find(suffixes, trim(text.substr(number_end, term_end - number_end)), &Suffix::name);
-        if (!number || suffix == suffixes.end()) return std::nullopt;
+        const std::string_view suffix = trim(text.substr(number_end, term_end - number_end));
+        const std::optional<double> scale = scale_of(suffix);
+        if (!number || !scale) return std::nullopt;
         // "1h30" could mean minutes or seconds.
-        if (suffix->name.empty() && (sum || term_end < text.size())) return std::nullopt;
-        sum = sum.value_or(0) + *number * suffix->scale;
+        if (suffix.empty() && (sum || term_end < text.size())) return std::nullopt;
+        sum = sum.value_or(0) + *number * *scale;
         text.remove_prefix(term_end);
     }
     return sum;
@@ -72,21 +76,51 @@ std::optional<double> parse_number(std::string_view text) {
     return value;
 }
 
+std::optional<double> seconds_in(std::string_view unit) {
+    static constexpr auto longer = std::to_array<Suffix>({{"m", 60},
+                                                          {"min", 60},
+                                                          {"mins", 60},
+                                                          {"minute", 60},
+                                                          {"minutes", 60},
+                                                          {"h", 3600},
+                                                          {"hr", 3600},
+                                                          {"hour", 3600},
+                                                          {"hours", 3600},
+                                                          {"d", 86400},
+                                                          {"day", 86400},
+                                                          {"days", 86400}});
+    static constexpr auto prefixes = std::to_array<Suffix>({{"", 1},
+                                                            {"m", 1e-3},
+                                                            {"milli", 1e-3},
+                                                            {"u", 1e-6},
+                                                            {"\u00b5", 1e-6},
+                                                            {"\u03bc", 1e-6},
+                                                            {"micro", 1e-6},
+                                                            {"n", 1e-9},
+                                                            {"nano", 1e-9}});
+    const std::string name = to_lower(unit);
+    if (const auto seconds = scale_among(longer, name)) return seconds;
+    for (const std::string_view second : {"seconds", "second", "secs", "sec", "s"}) {
+        if (name.ends_with(second)) return scale_among(prefixes, name.substr(0, name.size() - second.size()));
+    }
+    return std::nullopt;
+}
+
 double parse_seconds(std::string_view text) {
-    const auto seconds = parse_terms(text, time_suffixes);
+    const auto seconds = parse_terms(text, [](std::string_view unit) { return unit.empty() ? 1 : seconds_in(unit); });
     if (!seconds || *seconds > 1e9)
         throw UsageError("'{}' is not a duration; write it like 250ms, 30s, 10m or 1h30m", text);
     return *seconds;
 }
 
 double parse_fraction(std::string_view text) {
-    const auto fraction = parse_terms(text, percent_suffixes);
+    const auto fraction = parse_terms(text, [](std::string_view unit) { return scale_among(percent_suffixes, unit); });
     if (!fraction) throw UsageError("'{}' is not a percentage; write it like 2% or 0.5%", text);
     return *fraction;
 }
 
 uint64_t parse_bytes(std::string_view text) {
-    const auto bytes = parse_terms(text, size_suffixes);
+    const auto bytes = parse_terms(text, [](std::string_view unit) { return scale_among(size_suffixes, unit); });
     if (!bytes || *bytes >= 0x1p63) throw UsageError("'{}' is not a size; write it like 4096, 512k or 2g", text);
     return static_cast<uint64_t>(*bytes);
 }

@@ -10,6 +10,9 @@ namespace perfgap {
 // A finite decimal number with nothing around it.
 std::optional<double> parse_number(std::string_view text);
 
+// The length of a unit of time as programs print it: "ms", "secs", "Minutes", or "us" with either Greek letter.
+std::optional<double> seconds_in(std::string_view unit);
+
 // These throw a UsageError that shows the accepted forms.
 double parse_seconds(std::string_view text);   // "250ms", "1.5s", "10m", "1h30m"; a bare number is seconds
 double parse_fraction(std::string_view text);  // "2%" and "2" are both 0.02

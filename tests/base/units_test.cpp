@@ -15,6 +15,15 @@ TEST(Units, ParsesDurations) {
         EXPECT_THROW(parse_seconds(bad), UsageError) << bad;
 }
 
+TEST(Units, KnowsUnitsOfTimeAsProgramsPrintThem) {
+    for (const char* unit : {"us", "\u00b5s", "\u03bcs", "usec", "micros", "Microseconds"})
+        EXPECT_EQ(seconds_in(unit), 1e-6) << unit;
+    for (const char* unit : {"m", "min", "mins", "Minutes"}) EXPECT_EQ(seconds_in(unit), 60) << unit;
+    for (const char* unit : {"ms", "msecs", "millis"}) EXPECT_EQ(seconds_in(unit), 1e-3) << unit;
+    for (const char* unit : {"s", "secs", "second"}) EXPECT_EQ(seconds_in(unit), 1) << unit;
+    for (const char* other : {"", "ops", "weeks"}) EXPECT_EQ(seconds_in(other), std::nullopt) << other;
+}
+
 TEST(Units, ParsesSizesPercentagesAndCounts) {
     EXPECT_EQ(parse_bytes("512k"), 512U << 10);
     EXPECT_EQ(parse_bytes("2 GiB"), uint64_t{2} << 30);

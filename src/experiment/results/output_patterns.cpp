@@ -26,11 +26,7 @@ std::optional<double> last_number(const std::string& text, const std::string& pa
 std::optional<double> last_duration(const std::string& text, const std::string& pattern, const std::string& unit) {
     const auto matches = all_matches(text, pattern);
     if (matches.empty()) return std::nullopt;
-    std::string written = matches.back() + unit;
-    RE2::GlobalReplace(&written, "[\u00b5\u03bc]", "u");
-    RE2::Replace(&written, "sec(ond)?s?$", "s");
-    std::erase(written, ' ');
-    const double seconds = parse_seconds(written);
+    const double seconds = parse_seconds(matches.back() + unit);
     return seconds > 0 ? std::optional(seconds) : std::nullopt;
 }
 

@@ -57,14 +57,6 @@ double value_of(std::string digits) {
         digits);
 }
 
-double seconds_in(const std::string& unit) {
-    if (unit.starts_with("min")) return 60;
-    if (unit.starts_with('h')) return 3600;
-    if (unit.starts_with('s')) return 1;
-    if (unit.starts_with('n')) return 1e-9;
-    return unit.starts_with('m') && !unit.starts_with("micro") ? 1e-3 : 1e-6;
-}
-
 PatternScore with_unit(const PrintedNumber& number) {
     static const std::string time =
         "((?:[num]|\xc2\xb5|\xce\xbc)?s(?:ecs?)?|(?:nano|micro|milli)(?:s|seconds?)|seconds?|min(?:s|utes?)?|hours?)"
@@ -78,13 +70,13 @@ PatternScore with_unit(const PrintedNumber& number) {
         return {{.unit = Unit::seconds}, parse_seconds(unit)};
     PatternScore score{.value = value_of(number.digits)};
     if (RE2::PartialMatch(number.after, duration, &unit))
-        return {{.unit = Unit::seconds}, score.value * seconds_in(to_lower(unit))};
+        return {{.unit = Unit::seconds}, score.value * seconds_in(unit).value_or(1)};
     if (RE2::PartialMatch(number.after, size, &unit))
         score = {{.unit = Unit::bytes}, score.value * static_cast<double>(parse_bytes("1" + unit))};
     if (RE2::PartialMatch(number.after, multiple, &unit))
         score.value *= std::pow(1000, std::string_view("kmg").find(to_lower(unit)) + 1);
     if (RE2::PartialMatch(number.after, rate, &unit))
-        score = {{.unit = Unit::per_second}, score.value / seconds_in(to_lower(unit))};
+        score = {{.unit = Unit::per_second}, score.value / seconds_in(unit).value_or(1)};
     return score;
 }
 

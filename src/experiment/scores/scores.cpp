@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "experiment/results/tools.h"
 #include "experiment/scores/pattern_score.h"
@@ -26,13 +27,6 @@ std::vector<std::pair<size_t, std::string>> match_ends(std::string_view text, co
     return ends;
 }
 
-// Of "us/op" or "ops/ms".
-double seconds_of_unit(std::string unit) {
-    static const RE2 operation("ops/|/op");
-    RE2::Replace(&unit, operation, "");
-    return unit == "min" ? 60 : parse_seconds("1" + unit);
-}
-
 // `log` is the part of the output about one benchmark, with one mode and one set of parameters.
 std::optional<std::pair<Score, std::string>> read_jmh_score(std::string_view log, const os::TimedOutput& output) {
     static const RE2 start(R"((?m)^(?:\[[^\]\n]*\] ?)?Iteration +(1):)", RE2::Latin1),
@@ -49,7 +43,9 @@ std::optional<std::pair<Score, std::string>> read_jmh_score(std::string_view log
     const double began = output.time_of(offset + starts.back().first - 1),
                  ended = output.time_of(offset + ends.back().first - 1);
     const bool is_rate = result->traits.higher_is_better;
-    const double scale = is_rate ? 1 / seconds_of_unit(result->unit) : seconds_of_unit(result->unit);
+    const auto seconds = seconds_in(split(result->unit, '/')[result->unit.starts_with("ops/") ? 1 : 0]);
+    if (!seconds) return std::nullopt;
+    const double scale = is_rate ? 1 / *seconds : *seconds;
     double threads = 1;
     RE2::PartialMatch(re2::StringPiece(log.data(), log.size()), threads_line, &threads);
     const double operations = result->metric == "ss_time"
