@@ -27,6 +27,24 @@ bool is_round_number(const std::string& value) {
            (decimals.empty() && whole.size() < 19 && std::has_single_bit(std::stoull(whole)));
 }
 
+// What the sides of a comparison are often called, alone or in pairs such as "no-cache". It is a list, since no rule
+// can tell a word from a password.
+bool names_a_mode(const std::string& item) {
+    static const std::string word =
+        "(?:no|non|with|without|old|new|plain|simple|naive|normal|full|empty|short|long|medium|big|huge|tiny|low|high|"
+        "min|max|first|second|last|next|main|good|bad|broken|fixed|light|heavy|idle|busy|quiet|verbose|enabled|"
+        "disabled|"
+        "eager|lazy|a?sync|serial|parallel|sequential|concurrent|random|sorted|single|multi|batch(?:ed)?|stream(?:ing)?"
+        "|"
+        "(?:un)?(?:cached|pooled|buffered|boxed|shared|locked|safe)|cache|pool|buffer|lock|atomic|(?:non)?blocking|"
+        "virtual|platform|threads?|fibers?|fork|heap|direct|native|stack|memory|disk|file|cpu|io|nio|alloc|leak|grow|"
+        "sleep|spin|read|write|copy|parse|render|encode|decode|insert|update|select|sort|search|scan|count|loop|"
+        "array|list|linked|map|hash|tree|set|queue|string|bytes|regex|reflection|lambda|inline|jit|yjit|aot|"
+        "g1|zgc|shenandoah|gzip|zlib|zstd|lz4|xml|yaml|binary|http|tcp|udp|client|local|remote|staging|release)";
+    static const RE2 mode("(?i)" + word + "(?:[_-]?" + word + ")?|v\\d{1,2}");
+    return RE2::FullMatch(item, mode);
+}
+
 bool is_harmless_item(const std::string& item) {
     static const RE2 word(
         R"((?i)|true|false|yes|no|on|off|none|all|auto|default|old|new|base|baseline|before|after|fast|slow|small|large|)"
@@ -42,7 +60,7 @@ bool is_harmless_item(const std::string& item) {
         R"(+(?:/\*|\.(?:[jwe]ar|class|java|kts?|scala|groovy|r[bu]|gemspec|(?:ba)?sh|py|js|lua|so[.\d]*|xml|jmx|json|)"
         R"(ya?ml|toml|properties|conf|ini|[ct]sv|txt|log|out|sql|html|jfr|jsa|aot|hprof|zip|gz|tar|zst|dat|bin|db)))");
     static const RE2 computed(reference + "+(?:[kmg]|m?s)?");
-    return RE2::FullMatch(item, word) || is_round_number(item) || RE2::FullMatch(item, path) ||
+    return RE2::FullMatch(item, word) || names_a_mode(item) || is_round_number(item) || RE2::FullMatch(item, path) ||
            RE2::FullMatch(item, computed);
 }
 

@@ -72,6 +72,7 @@ TEST(Redact, MasksWhateverIsRandomWhereverItStands) {
             }
         }
     }
+    EXPECT_EQ(redact("app --password direct letmein"), "app --password ***1 ***2");
     EXPECT_EQ(redact("app --pin 1234 -Dotp=4000"), "app --pin ***1 -Dotp=***2");
 }
 
@@ -81,6 +82,7 @@ TEST(Redact, KeepsWhatIsKnownToBeHarmless) {
              "java -Dkeys=100 -Dkey.count=5 -Dpasses=3 -Dmonkey=true -XX:CompileCommand=dontinline,Seal::stamp App",
              "MALLOC_ARENA_MAX=2 RUBY_GC_HEAP_GROWTH_FACTOR=1.1 LD_PRELOAD=/usr/lib/libjemalloc.so.2 ruby --yjit a.rb",
              "JAVA_OPTS='-Xmx1g -Dn=1048576' /opt/jdk-17/bin/java -jar app.jar --port {port} --password \"$PASSWORD\"",
+             "java Grow direct --mode no-cache -Dqueue=linkedList THREADS v2",
              "cd old && mvn -q clean test >build.log 2>&1 | tail -n 5",
              "wrk -t2 -c{clients} -d{seconds}s --latency http://127.0.0.1:{port}/orders",
              R"("$JDK_A/bin/java" $FLAGS_A -cp "$LIBRARIES:$SCRATCH" Shop {port})",
