@@ -51,10 +51,19 @@ TEST_F(Revisions, ComparesWithTheWorkingTreeAndLeavesTheRepositoryAsItWas) {
     ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
     const json cause = outcome.json()["tables"]["causes"][0];
     EXPECT_EQ(cause["name"], "Object#pack");
+    EXPECT_EQ(cause["file"], "shop.rb");
     EXPECT_EQ(cause["diff"], "- 200.times { Array.new(3) }\n+ 900.times { Array.new(3) }");
     const std::string report = run("rm -r ../cache; perfgap report ../runs --format markdown").out;
     EXPECT_THAT(report, HasSubstr("  ```diff\n  - 200.times"));
     EXPECT_THAT(report, HasSubstr("the working tree"));
+}
+
+TEST_F(Revisions, AFailureNamesItsRevision) {
+    const test::Outcome outcome = run(fmt::format(
+        "save 1; echo 'exit 3' >shop.rb; git commit -qam broken; perfgap compare --refs HEAD~ HEAD 'ruby shop.rb' {}",
+        quickly));
+    EXPECT_EQ(outcome.exit_code, 1);
+    EXPECT_THAT(outcome.err, HasSubstr(fmt::format("B at HEAD ({}) failed", hash_of("HEAD").substr(0, 8))));
 }
 
 TEST_F(Revisions, BuildsEachCommitOnceInFoldersOfOneLength) {

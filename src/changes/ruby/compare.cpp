@@ -140,6 +140,9 @@ Place place_of_file(const Path& path, const std::set<Path>& load_folders) {
     Path folder = path.parent_path();
     while (folder.has_relative_path() && !load_folders.contains(folder)) folder = folder.parent_path();
     if (!folder.has_relative_path()) folder = path.parent_path();
+    // Two revisions lie in checkouts of one name, which says nothing.
+    const Path below = folder / *path.lexically_relative(folder).begin();
+    if (std::error_code ignored; exists(below / ".git", ignored)) folder = below;
     place.container = folder.filename();
     place.file = path.lexically_relative(folder);
     return place;

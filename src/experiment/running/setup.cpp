@@ -35,7 +35,9 @@ bool follows_objects(const Plan& plan, const Task& task) {
 
 std::string role_of(const Plan& plan, const Task& task) {
     const std::string& option_set = plan.option_sets[task.option_set].name;
-    return plan.variants[task.variant].name + (option_set.empty() ? "" : fmt::format(" ({})", option_set));
+    const Program& variant = plan.variants[task.variant];
+    return variant.name + (variant.revision.empty() ? "" : " at " + variant.revision) +
+           (option_set.empty() ? "" : fmt::format(" ({})", option_set));
 }
 
 const char* activity_of(const Task& task) {
