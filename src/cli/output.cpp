@@ -86,7 +86,7 @@ void emit(const report::Document& document, const OutputOptions& options) {
         const report::Document& printed = options.headline_only ? brief : document;
         write_all(STDOUT_FILENO, report::render(printed, options.format, for_standard_output(options.render)),
                   "standard output");
-        for (const std::string& warning : document.warnings) warn(warning);
+        for (const std::string& warning : report::warnings_said_once(document)) warn(warning);
     };
     // The page comes first, since a reader such as `head` may end us. If it cannot be written, the result still shows.
     try {

@@ -16,9 +16,15 @@ namespace {
 
 constexpr uint64_t largest_jit_input = uint64_t{16} << 30;
 
+CompilerRun run_of_jvm(const profile::Profile& recording, const std::string& file) {
+    if (profile::is_of_ruby_alone(recording))
+        throw Error("{} is a recording of Ruby, and `jit` tells only of a JVM's compilers", file);
+    return run_of_recording(recording);
+}
+
 CompilerRun read_any_run(const Input& input) {
     const std::string_view bytes = input.bytes();
-    if (profile::is_recording(bytes)) return run_of_recording(profile::read_recording(bytes, input.name()));
+    if (profile::is_recording(bytes)) return run_of_jvm(profile::read_recording(bytes, input.name()), input.name());
     if (profile::is_jfr(bytes)) return read_jfr_compilations(input);
     // Any amount of the program's own output may come first.
     for (std::string_view rest = bytes; !rest.empty();) {
@@ -48,7 +54,7 @@ CompilerRun load_group(const std::vector<std::string>& files, const std::vector<
     if (group.size() == 1) return load_run(files[group[0]]);
     std::vector<std::string> parts(group.size());
     std::ranges::transform(group, parts.begin(), [&](size_t i) { return files[i]; });
-    return with_file_name(run_of_recording(profile::load_profiles(parts)),
+    return with_file_name(run_of_jvm(profile::load_profiles(parts), parts[0]),
                           fmt::format("{} and {} more", parts[0], parts.size() - 1));
 }
 

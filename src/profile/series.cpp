@@ -85,6 +85,11 @@ ShownProfile load_shown(const std::vector<std::string>& files, const Filter& fil
     return {std::move(profile), idle_seconds};
 }
 
+bool is_of_ruby_alone(const Profile& profile) {
+    return !profile.processes.empty() &&
+           std::ranges::none_of(profile.processes, [](const Process& one) { return one.runtime.kind().is_jvm; });
+}
+
 std::string describe_files(const std::vector<std::string>& files) {
     return files.size() == 1 ? files[0] : fmt::format("{} (and {} more)", files.at(0), files.size() - 1);
 }

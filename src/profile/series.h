@@ -30,6 +30,8 @@ ShownProfile load_shown(const std::vector<std::string>& files, const Filter& fil
 // For messages and titles: the first, and how many more.
 std::string describe_files(const std::vector<std::string>& files);
 
+bool is_of_ruby_alone(const Profile& profile);
+
 // Puts the files of each continuous recording together, and leaves any other alone. Gives indexes into `files`.
 std::vector<std::vector<size_t>> group_by_launch(const std::vector<std::string>& files);
 

@@ -85,8 +85,10 @@ struct FlameGraph {
 struct Treemap {
     struct Node {
         uint32_t parent = 0;  // always lower than the node's own index; node 0 is the whole
-        std::string name, detail;
-        double total = 0;  // with its children's
+        std::string name;
+        std::string field;    // by which its parent holds it; may be empty
+        double total = 0;     // with its children's
+        uint64_t object = 0;  // its address, if it stands for one object of a heap
     };
     Unit unit = Unit::bytes;
     std::vector<Node> nodes;
@@ -127,6 +129,7 @@ struct Figure {
     std::string title;
     std::string note;
     std::variant<RunPlot, Curves, Waterfall, FlameGraph, Treemap, Trends, HeatMap> data;
+    bool leads = false;  // it shows the answer, so it goes before all tables
 };
 
 }  // namespace perfgap::report

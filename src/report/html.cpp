@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include "report/page.h"
 #include "report/render.h"
@@ -29,6 +30,14 @@ constexpr std::string_view page_end = R"(</script>
 </html>
 )";
 
+// Commands stand between backticks. One within a name, as in Ruby's Kernel#`, opens nothing.
+std::string sentence_markup(std::string_view sentence) {
+    static const RE2 command(R"((^|[ (])`([^` ][^`]*)`)");
+    std::string out = escape_html(sentence);
+    RE2::GlobalReplace(&out, command, R"(\1<code>\2</code>)");
+    return out;
+}
+
 std::string source_markup(const Finding::Source& source) {
     std::string out;
     uint32_t number = source.first_line;
@@ -52,7 +61,7 @@ std::string findings_markup(const std::vector<Finding>& findings) {
         out += fmt::format("<li data-symbol=\"{}\"><b>{}</b>\n<div><p class=\"{}\">{}</p>\n",
                            escape_html(finding.symbol), escape_html(finding.share), css_class(finding.tone),
                            escape_html(finding.amount + (finding.amount.empty() ? "" : " \u00b7 ") + finding.title));
-        for (const std::string& reason : finding.reasons) out += fmt::format("<p>{}</p>\n", escape_html(reason));
+        for (const std::string& reason : finding.reasons) out += fmt::format("<p>{}</p>\n", sentence_markup(reason));
         if (!finding.diff.empty()) out += fmt::format("<pre>{}</pre>\n", escape_lines(finding.diff));
         out += source_markup(finding.source) + "</div></li>\n";
     }
@@ -73,12 +82,12 @@ std::string facts_markup(const std::vector<Fact>& facts) {
 std::string header_of(const Document& document) {
     std::string out;
     for (const std::string& sentence : document.headline) {
-        out += fmt::format("<p{}>{}</p>\n", out.empty() ? " class=\"answer\"" : "", escape_html(sentence));
+        out += fmt::format("<p{}>{}</p>\n", out.empty() ? " class=\"answer\"" : "", sentence_markup(sentence));
     }
     out += findings_markup(document.findings);
-    for (const std::string& sentence : document.closing) out += fmt::format("<p>{}</p>\n", escape_html(sentence));
-    for (const std::string& warning : document.warnings) {
-        out += fmt::format("<p class=\"warning\"><b>Warning:</b> {}</p>\n", escape_html(warning));
+    for (const std::string& sentence : document.closing) out += fmt::format("<p>{}</p>\n", sentence_markup(sentence));
+    for (const std::string& warning : warnings_said_once(document)) {
+        out += fmt::format("<p class=\"warning\"><b>Warning:</b> {}</p>\n", sentence_markup(warning));
     }
     return facts_markup(document.sides) + out + facts_markup(document.summary);
 }

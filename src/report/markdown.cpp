@@ -98,7 +98,8 @@ void append_opening(std::string& out, const Document& document) {
     }
     if (!document.findings.empty()) out += '\n';
     for (const std::string& sentence : document.closing) out += prose(sentence) + "\n\n";
-    for (const std::string& warning : document.warnings) out += fmt::format("> **Warning:** {}\n\n", prose(warning));
+    for (const std::string& warning : warnings_said_once(document))
+        out += fmt::format("> **Warning:** {}\n\n", prose(warning));
     const size_t before_facts = out.size();
     for (const Fact& fact : document.summary) {
         if (!fact.title.empty()) out += fmt::format("- {}: {}\n", prose(fact.title), prose(shown_text(fact.cell)));

@@ -189,8 +189,8 @@ void write_figure(JsonWriter& json, const FlameGraph& graph) {
 void write_figure(JsonWriter& json, const Treemap& map) {
     write_type(json, "treemap", map.unit);
     json.key("nodes").array(map.nodes, [&](const Treemap::Node& node) {
-        json.open('[').value(whole(node.parent)).string(printable(node.name)).string(printable(node.detail));
-        json.value(node.total).close(']');
+        json.open('[').value(whole(node.parent)).string(printable(node.name)).string(printable(node.field));
+        json.value(node.total).string(node.object == 0 ? "" : fmt::format("0x{:x}", node.object)).close(']');
     });
 }
 
@@ -231,6 +231,7 @@ std::string page_data(const TableViews& tables, const std::vector<Figure>& figur
     json.key("figures").array(figures, [&](const Figure& figure) {
         write_text(json.open('{'), "title", figure.title);
         write_text(json, "note", figure.note);
+        if (figure.leads) json.key("leads").value(true);
         std::visit([&](const auto& data) { write_figure(json, data); }, figure.data);
         json.close('}');
     });

@@ -1,9 +1,12 @@
 #include "report/render.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <span>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -121,6 +124,31 @@ size_t row_limit(const Table& table, Format format, const RenderOptions& options
     const bool cut_by_default = format == Format::text || format == Format::markdown;
     const size_t limit = options.limit.value_or(cut_by_default ? table.default_limit : 0);
     return limit == 0 ? SIZE_MAX : limit;
+}
+
+std::vector<std::string> warnings_said_once(const Document& document) {
+    struct Said {
+        std::string_view text;
+        std::vector<std::string_view> files;
+    };
+    std::vector<Said> all;
+    for (const std::string_view warning : document.warnings) {
+        const size_t colon = warning.find(": ");
+        const bool names_file = colon != std::string_view::npos && warning.find(' ') > colon;
+        const std::string_view file = warning.substr(0, names_file ? colon : 0), text = warning.substr(file.size());
+        auto said = std::ranges::find(all, text, &Said::text);
+        if (said == all.end()) said = all.insert(said, {text, {}});
+        if (std::ranges::count(said->files, file) == 0) said->files.push_back(file);
+    }
+    std::vector<std::string> warnings;
+    for (const auto& [text, files] : all) {
+        constexpr size_t most_named = 3;
+        const auto named = std::span(files).first(std::min(files.size(), most_named));
+        const std::string more =
+            files.size() > most_named ? fmt::format(" and {} more", files.size() - most_named) : "";
+        warnings.push_back(fmt::format("{}{}{}", fmt::join(named, ", "), more, text));
+    }
+    return warnings;
 }
 
 std::string render(const Document& document, Format format, const RenderOptions& options) {

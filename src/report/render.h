@@ -23,6 +23,9 @@ size_t row_limit(const Table& table, Format format, const RenderOptions& options
 // Throws a UsageError if `options.table` names no table.
 std::string render(const Document& document, Format format, const RenderOptions& options);
 
+// For people. What is said of several files, each time as "FILE: ...", is said once of them all.
+std::vector<std::string> warnings_said_once(const Document& document);
+
 // Whether this is a page that any version of perfgap has rendered.
 bool is_page(std::string_view content);
 

@@ -8,6 +8,7 @@
 #include "heap/queries/instances.h"
 #include "heap/queries/inverse.h"
 #include "heap/queries/merged_paths.h"
+#include "heap/queries/merged_tree.h"
 #include "heap/queries/paths.h"
 #include "heap/queries/stored_paths.h"
 #include "heap/queries/suspects.h"
@@ -100,6 +101,21 @@ void expect_tree_matches_columns(const Graph& graph, const TreeShape& shape) {
     }
 }
 
+// With no limits, each object is in one node, and what the nodes keep for themselves adds up to the heap.
+void expect_merged_tree_holds_everything(const Graph& graph) {
+    const std::vector<MergedNode> tree = merged_dominator_tree(graph, 1000, 0);
+    std::vector<uint64_t> below(tree.size());
+    uint64_t objects = 0;
+    for (const MergedNode& node : std::span(tree).subspan(1)) {
+        below[node.parent] += node.retained;
+        objects += node.objects;
+    }
+    ASSERT_EQ(below[0], tree[0].retained);
+    for (size_t i = 1; i < tree.size(); ++i) ASSERT_LT(below[i], tree[i].retained);
+    for (ObjectId id = 0; id < graph.size(); ++id) objects -= graph.retained[id] > 0 ? 1 : 0;
+    ASSERT_EQ(objects, 0);
+}
+
 void expect_real_paths(const Graph& graph, ObjectId id) {
     std::set<std::vector<ObjectId>> seen;
     State weakest = graph.states[id];
@@ -130,6 +146,7 @@ TEST(Retention, TreesPathsAndSuspectsAgreeWithTheGraph) {
         SCOPED_TRACE(seed);
         const IndexedDump dump(tangled_heap(seed));
         expect_tree_matches_columns(*dump, {.depth = 1, .width = SIZE_MAX});
+        expect_merged_tree_holds_everything(*dump);
         expect_tree_matches_columns(*dump,
                                     {.depth = 6, .width = 3, .least_retained = seed * 4, .fold_chains = seed % 2 == 0});
         for (ObjectId id = seed % 7; id < dump->size(); id += 7) {

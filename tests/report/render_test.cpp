@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <re2/re2.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -214,6 +215,21 @@ TEST(Markdown, PutsAnythingWithAMeaningInCodeSpans) {
               "**B is 4.1% slower (3.2 to 5.0).**\n\n1\\. place\n");
 }
 
+TEST(Html, ShowsCommandsAsCode) {
+    const Document document{.headline = {"Kernel#` and Shell#` are slow; run `top <b>`."}, .warnings = {"`a` failed"}};
+    const std::string page = render(document, Format::html, {});
+    EXPECT_THAT(page, HasSubstr("Kernel#` and Shell#` are slow; run <code>top &#60;b&#62;</code>."));
+    EXPECT_THAT(page, HasSubstr("<code>a</code> failed"));
+}
+
+TEST(Warnings, AreSaidOnce) {
+    const Document document{.warnings = {"a.rec: it is cut short", "left out: 3", "b.rec: it is cut short",
+                                         "left out: 3", "kept in: 3", "a.rec: it is empty", "a.rec: it is cut short",
+                                         "c.rec: it is cut short", "d.rec: it is cut short"}};
+    EXPECT_THAT(warnings_said_once(document), testing::ElementsAre("a.rec, b.rec, c.rec and 1 more: it is cut short",
+                                                                   "left out: 3", "kept in: 3", "a.rec: it is empty"));
+}
+
 TEST(Html, NoNameAddsMarkup) {
     const auto count_tags = [](const std::string& name) {
         Document document = with_name(name);
@@ -221,7 +237,10 @@ TEST(Html, NoNameAddsMarkup) {
         document.headline = document.warnings = {name};
         document.summary = {{"key", "x" + name, text(name)}};
         document.figures = {{name, name, FlameGraph{.a_name = name, .names = {name}, .nodes = {{}}}}};
-        return std::ranges::count(render(document, Format::html, {}), '<');
+        // What stands between backticks is shown as code.
+        std::string page = render(document, Format::html, {});
+        RE2::GlobalReplace(&page, "<code>[^<]*</code>", "");
+        return std::ranges::count(page, '<');
     };
     const auto expected = count_tags("plain");
     for (const std::string& name : awkward_names()) ASSERT_EQ(count_tags(name), expected) << name;

@@ -69,7 +69,8 @@ export interface FlameGraph {
 export interface Treemap {
   type: "treemap";
   unit: Unit;
-  nodes: [parent: number, name: string, detail: string, total: number | null][];
+  /** `field` and `address` are empty where a node has none. */
+  nodes: [parent: number, name: string, field: string, total: number | null, address: string][];
 }
 
 export interface Trends {
@@ -87,7 +88,8 @@ export interface HeatMap {
   rows: { address: string; kinds: string; sampled: [cell: number, samples: number, hottest: string][] }[];
 }
 
-export type Figure = { title: string; note: string } & (RunPlot | Curves | Waterfall | FlameGraph | Treemap | Trends | HeatMap);
+/** A figure that `leads` shows the answer, and goes before all tables. */
+export type Figure = { title: string; note: string; leads?: boolean } & (RunPlot | Curves | Waterfall | FlameGraph | Treemap | Trends | HeatMap);
 
 export interface PageData {
   tables: Table[];

@@ -40,6 +40,11 @@ export function breakable(name: string): Child[] {
   return name.split(/(?=[.$][A-Za-z])/).flatMap((part, index) => (index > 0 ? [html("wbr"), part] : [part]));
 }
 
+/** Commands stand between backticks. One within a name, as in Ruby's Kernel#`, opens nothing. */
+export function withCode(sentence: string): Child[] {
+  return sentence.split(/(?<=^|[ (])`([^` ][^`]*)`/).map((part, index) => (index % 2 === 1 ? html("code", "", part) : part));
+}
+
 export function note(text: string): HTMLElement[] {
-  return text ? [html("p", "note", text)] : [];
+  return text ? [html("p", "note", ...withCode(text))] : [];
 }

@@ -1,9 +1,11 @@
 // Drives the pages in a real browser. Build the CMake targets `all` and `tests` first.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { fileURLToPath } from "node:url";
 import { findFrame, framesInRow, legendColour, namesInRow, search, settle, withPage } from "./support.js";
 
 const comparison = "sample_page comparison page.html";
+const storedInputs = fileURLToPath(new URL("../../tests/golden/inputs.tar.xz", import.meta.url));
 const markup = "</script><img src=x onerror=alert(1)><!--";
 
 const click = (page, name) => page.getByRole("button", { name, exact: true }).click();
@@ -11,6 +13,16 @@ const zoom = (page, { position }) => page.locator("canvas").click({ position });
 
 function assertNear(value, expected, margin) {
   assert.ok(Math.abs(value - expected) <= margin, `${value} is not near ${expected}`);
+}
+
+async function press(page, ...keys) {
+  for (const key of keys) await page.keyboard.press(key);
+}
+
+async function assertFitsAPhone(page) {
+  await page.setViewportSize({ width: 390, height: 800 });
+  await settle(page);
+  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
 }
 
 async function assertNoInjectedElements(page) {
@@ -50,6 +62,16 @@ test("the page of a real comparison shows its runs, and the new and the vanished
     await assertNewAndVanishedShow(page, "TwoCallers.second", "TwoCallers.first");
   }));
 
+test("a comparison names its sides first, and its waterfall and flame graph have one total", () => {
+  return withPage(`tar -xf '${storedInputs}' batch; perfgap report batch --html page.html`, async (page) => {
+    assert.match(await page.locator("h1 + dl").innerText(), /^A\s+java Workshop .*\s+B\s+java Workshop /);
+    const [a, b] = (await page.locator(".total .value").allTextContents()).map(parseFloat);
+    assertNear(b - a, 60.8, 0.1);
+    assert.match(await page.locator(".waterfall figcaption").textContent(), /CPU time grew by 60\.8 ms/);
+    assert.match((await findFrame(page, "all", 1)).facts, /Change\+60\.8 ms/);
+  });
+});
+
 test("the code cache's heat map names the hot method, and its benchmark has a dot for each cell", async () => {
   await withPage("perfgap record --interval 1ms -o run.rec -- java TwoCallers 300 0; perfgap codecache run.rec --html page.html", async (page) => {
     const hottest = page.locator(".stretch path.heat-4").last();
@@ -59,11 +81,35 @@ test("the code cache's heat map names the hot method, and its benchmark has a do
     const { width, height } = await picture.boundingBox();
     await picture.hover({ position: { x: ((x + 0.5) * width) / columns, y: ((y + 0.5) * height) / rows } });
     assert.match(await page.locator(".heatmap [role=tooltip]").textContent(), /^0x[0-9a-f]+000Samples: .*Hottest: TwoCallers\./);
+
+    await page.mouse.move(0, 0);
+    await press(page, "Tab");
+    await page.locator(".stretches").focus();
+    const tooltip = page.locator(".heatmap [role=tooltip]");
+    const address = async () => BigInt(await tooltip.locator("b").textContent());
+    assert.match(await tooltip.textContent(), /000Samples: /);
+    const [start, isLast] = [await address(), (await page.locator(".cursor").getAttribute("x")) === "127"];
+    await press(page, isLast ? "ArrowLeft" : "ArrowRight");
+    assert.equal((await address()) - start, isLast ? -16384n : 16384n);
+
+    const note = await page.locator("[data-table=hot_sets] p.note").first().textContent();
+    for (const term of [/"Fewest" is/, /"packed" if/, /cache lines \(64 B\)/]) assert.match(note, term);
+    await assertFitsAPhone(page);
   });
   await withPage("perfgap codecache bench --methods 8,16 --groups 4 --rounds 2 --html page.html", async (page) => {
     assert.equal(await page.locator(".trends").first().locator(".dot").count(), 8);
   });
 });
+
+test("a leak fills a plot of its own, apart from what is steady", () =>
+  withPage(`tar -xf '${storedInputs}' steady.pgr; perfgap leaks steady.pgr --html page.html`, async (page) => {
+    const [growing, steady] = [page.locator(".curves").first(), page.locator(".curves").last()];
+    assert.deepEqual(await growing.locator(".legend li").allTextContents(), ["Steady.leak:14"]);
+    assert.ok((await growing.locator(".curve").boundingBox()).height > 150);
+    assert.match(await steady.locator(".legend").textContent(), /Steady\.keepOnce:\d+ \(/);
+    assert.equal(await page.locator("[data-table=ages] td:nth-child(3)").first().textContent(), "2645");
+    await assertFitsAPhone(page);
+  }));
 
 test("markup stays text in every part of a page", () =>
   withPage(comparison, async (page) => {
@@ -151,6 +197,25 @@ test("plots show every run and step, also in a narrow window", () =>
     assert.deepEqual(await page.locator(".unsure .name").allTextContents(), ["remainder"]);
   }));
 
+test("plots give their values to the keyboard and the pointer", () =>
+  withPage(comparison, async (page) => {
+    const curves = page.locator(".curves .readable");
+    await curves.focus();
+    assert.equal(await curves.locator(".readout").textContent(), "A at 1 s: 3,402");
+    await press(page, "End", "ArrowLeft", "ArrowDown");
+    assert.equal(await curves.locator(".readout").textContent(), `${markup} at 19 s: 11,679`);
+
+    const runs = page.locator(".runs .readable").first();
+    await runs.locator("circle").last().hover({ force: true });
+    const slowest = await runs.locator(".readout").textContent();
+    assert.match(slowest, /^B, run \d: 1\.2\d\d s$/);
+    await runs.focus();
+    await press(page, "Home");
+    assert.notEqual(await runs.locator(".readout").textContent(), slowest);
+    await press(page, "End");
+    assert.equal(await runs.locator(".readout").textContent(), slowest);
+  }));
+
 test("figures with too little data still draw", () =>
   withPage("sample_page sparse page.html", async (page) => {
     assert.equal(await page.locator("figure").count(), 7);
@@ -167,21 +232,48 @@ test("a graph of 500,000 nodes, 2,000 deep, works to its last row", () =>
     assert.equal((await namesInRow(page, 20))[0], "recurse");
   }));
 
-test("a real heap's treemap has areas in proportion, and zooms in and out", () => {
-  const script = `java Hoarder map >jvm.log & trap "kill $!" EXIT
-                  until grep -q ready jvm.log; do kill -0 $!; sleep 0.1; done
-                  perfgap heap dump $! -o map.hprof
-                  perfgap heap report map.hprof -o page.html`;
-  return withPage(script, async (page) => {
-    const tile = (name) => page.locator(".tiles").getByRole("button", { name }).first();
+const heapReport = `java Hoarder map >jvm.log & trap "kill $!" EXIT
+                    until grep -q ready jvm.log; do kill -0 $!; sleep 0.1; done
+                    perfgap heap dump $! -o map.hprof
+                    perfgap heap report map.hprof -o page.html`;
+
+const tile = (page, name) => page.locator(".tiles").getByRole("button", { name }).first();
+
+test("a real heap's treemap has areas in proportion, names fields, and leads through a map to its values", () =>
+  withPage(heapReport, async (page) => {
     const areaOf = async (locator) => locator.boundingBox().then(({ width, height }) => width * height);
-    const share = async (name) => (await areaOf(tile(name))) / (await areaOf(page.locator(".tiles")));
-    const [map, chain] = [/^java.util.HashMap, 2\d/, "Hoarder$Link (chain of 50,000)"];
+    const share = async (name) => (await areaOf(tile(page, name))) / (await areaOf(page.locator(".tiles")));
+    const [map, chain] = ["static sessions: java.util.HashMap", "static chain: Hoarder$Link (chain of 50,000)"];
     assertNear((await share(map)) / (await share(chain)), 22.53 / 1.2, 0.5);
-    await tile(chain).click({ position: { x: 8, y: 8 } });
+    assert.ok((await share("value: 20,000 x Hoarder$Session")) > 0.4);
+    assert.ok((await share("buffer: 20,000 x byte[]")) > 0.4);
+    await tile(page, chain).click({ position: { x: 8, y: 8 } });
     assertNear(await share(chain), 1, 0.01);
     await click(page, "the heap");
-    await tile(map).hover({ position: { x: 8, y: 8 } });
-    assert.match(await page.getByRole("tooltip").textContent(), /^java.util.HashMap21.5 MiB, \d+\.\d% of the heap0x/);
-  });
-});
+    await tile(page, map).hover({ position: { x: 8, y: 8 } });
+    assert.match(await page.getByRole("tooltip").textContent(), /^static sessions: java.util.HashMap21.5 MiB, \d+\.\d% of the heap0x/);
+    assert.equal(await page.locator("[data-table=suspects] .note code").textContent(), "perfgap heap diff");
+  }));
+
+test("a treemap is worked by keyboard, and its zoom survives reload and Back", () =>
+  withPage(heapReport, async (page) => {
+    const zoomedTo = (name) => page.locator(".trail button:disabled", { hasText: name }).waitFor();
+    const focused = () => page.locator(":focus").getAttribute("aria-label");
+    assert.equal(await page.locator(".tile[tabindex='0']").count(), 1);
+    await tile(page, "class Hoarder").focus();
+    await press(page, "ArrowDown", "ArrowRight");
+    assert.match(await focused(), /^static chain: /);
+    await press(page, "ArrowLeft", "Enter");
+    await zoomedTo("static sessions");
+    await press(page, "ArrowDown", "Enter");
+    await zoomedTo("table");
+    await press(page, "Escape");
+    await zoomedTo("static sessions");
+    assert.match(await focused(), /^table: /);
+    await page.goBack();
+    await zoomedTo("table");
+    await page.reload();
+    await zoomedTo("table");
+    await assertFitsAPhone(page);
+    assert.ok(await tile(page, "Hoarder$Session").isVisible());
+  }));

@@ -36,6 +36,10 @@ bool has_gap(const GridCell& cell) { return cell.significant && std::abs(cell.ch
 report::Table grid_overview(std::span<const GridCell> cells) {
     report::Table table{.key = "overview",
                         .title = "Change against one group, by number of groups",
+                        .note =
+                            "The same methods are called from one group, and from many that each lie in a region of "
+                            "their own. Aligned groups start where their regions do, and staggered ones at different "
+                            "lines and pages. Near 0% means that scattering costs nothing on this CPU.",
                         .columns = {{"methods"}, {"layout"}},
                         .default_limit = 0};
     for (const auto& [key, line] : grid_lines(cells)) {
@@ -64,7 +68,8 @@ report::Table grid_table(std::span<const GridCell> cells, double alpha) {
                                     {"us_per_pass", "us per pass"},
                                     {"us_low", "", scripts},
                                     {"us_high", "", scripts}},
-                        .default_limit = 0};
+                        .default_limit = 0,
+                        .sorting = report::Sorting::within_groups};
     add_change_columns(table, alpha);
     table.columns.insert(table.columns.end(), {{"control", "", scripts}, {"significant", "", scripts}});
     for (const GridCell& cell : cells) {

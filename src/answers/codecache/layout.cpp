@@ -4,6 +4,7 @@
 #include "answers/codecache/packing.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "profile/series.h"
 
 namespace perfgap::answers {
 namespace {
@@ -16,6 +17,8 @@ profile::ProcessId choose_jvm(const profile::Profile& profile, const LayoutReque
         return static_cast<profile::ProcessId>(found - profile.processes.begin());
     }
     const auto busiest = codecache::busiest_process(profile);
+    if (!busiest && profile::is_of_ruby_alone(profile))
+        throw Error("it is a recording of Ruby, and this needs a JVM's");
     if (!busiest && profile.code.empty()) {
         throw Error("it has no addresses of compiled code; make a recording with `perfgap record -e cpu`");
     }

@@ -15,7 +15,8 @@ uint8_t main_kind(codecache::Usage usage) {
 
 report::Figure code_heat_map(const LayoutView& view) {
     report::HeatMap map{.cell_bytes = codecache::tile_bytes,
-                        .kinds = {"Hot method, not sampled here", "Dead", "Profiled", "Cold", "Stubs", "Free"}};
+                        .kinds = {"Hot method, not sampled here", "Dead, not yet freed", "Profiled, not yet optimised",
+                                  "Cold methods", "Stubs and the interpreter", "Free"}};
     for (const codecache::Region& region : view.layout.regions) {
         report::HeatMap::Row& row = map.rows.emplace_back(report::HeatMap::Row{region.address});
         for (const codecache::Tile& tile : region.tiles) {
@@ -25,13 +26,13 @@ report::Figure code_heat_map(const LayoutView& view) {
     }
     return {"The code cache",
             "A row is a region of 2 MiB and a cell is 16 KiB. A cell without samples shows what fills most of it. "
-            "Regions without code are left out.",
+            "Regions without code are left out. It is good if the warm colours lie together in few rows.",
             std::move(map)};
 }
 
 report::Figure spread_over_time(const LayoutView& view, const char* title,
                                 codecache::Spread codecache::Footprint::* unit) {
-    report::Curves curves{.lines = {{"Touched"}, {"Fewest"}}};
+    report::Curves curves{.lines = {{"In use"}, {"Needed if they lay end to end"}}};
     for (const codecache::Period& period : view.layout.periods) {
         const codecache::Spread& spread = period.placement.hot.footprint.*unit;
         for (const int64_t time : {period.range.begin, period.range.end}) {
@@ -40,7 +41,8 @@ report::Figure spread_over_time(const LayoutView& view, const char* title,
             curves.lines[1].values.push_back(static_cast<double>(spread.fewest));
         }
     }
-    return {title, "Of the methods that hold 90% of each period's samples.", std::move(curves)};
+    return {title, "Of the methods that hold 90% of each period's samples. The closer the two lines, the better.",
+            std::move(curves)};
 }
 
 }  // namespace
@@ -48,8 +50,8 @@ report::Figure spread_over_time(const LayoutView& view, const char* title,
 std::vector<report::Figure> layout_figures(const LayoutView& view) {
     std::vector<report::Figure> figures{code_heat_map(view)};
     if (view.layout.periods.size() > 1) {
-        figures.push_back(spread_over_time(view, "Regions over time", &codecache::Footprint::regions));
-        figures.push_back(spread_over_time(view, "Pages over time", &codecache::Footprint::pages));
+        figures.push_back(spread_over_time(view, "Regions of 2 MiB over time", &codecache::Footprint::regions));
+        figures.push_back(spread_over_time(view, "Pages of 4 KiB over time", &codecache::Footprint::pages));
     }
     return figures;
 }

@@ -30,6 +30,14 @@ std::string hot_set_sentence(const CodeLayout& layout) {
                        set.methods == 1 ? "it" : "them");
 }
 
+std::string layout_rule_sentence(const CodeLayout& layout) {
+    return fmt::format(
+        "{}Code counts as scattered in over {} regions of 2 MiB or over {} pages of 4 KiB, if that is more than {} "
+        "times what it needs when packed.",
+        layout.scattered ? "That can slow the CPU down. " : (layout.aliased ? "" : "That is good. "),
+        codecache::harmless_regions, codecache::harmless_pages, codecache::clearly_worse);
+}
+
 void add_layout_sentences(const LayoutView& view, std::vector<std::string>& sentences) {
     const CodeLayout& layout = view.layout;
     if (layout.hits.in_methods.empty()) {
@@ -37,6 +45,7 @@ void add_layout_sentences(const LayoutView& view, std::vector<std::string>& sent
         return;
     }
     sentences.push_back(hot_set_sentence(layout));
+    sentences.push_back(layout_rule_sentence(layout));
     if (layout.aliased) {
         const codecache::Collisions& worst = layout.placement.worst_collisions();
         sentences.push_back(fmt::format("Its addresses collide {} times as much as random ones in a typical {}.",

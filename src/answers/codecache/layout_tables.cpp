@@ -24,21 +24,28 @@ void add_range(std::vector<report::Cell>& row, const codecache::HotSet& set, rep
     row.insert(row.end(), {low, high});
 }
 
+std::string hot_sets_note(const codecache::CodeLayout& layout) {
+    const bool is_open = !layout.core.ceiling || !layout.placement.hot.ceiling;
+    return fmt::format(
+        "The fewest methods that hold that share of the samples in compiled methods, and how many regions (2 MiB), "
+        "pages (4 KiB) and cache lines (64 B) their instructions touch. \"Fewest\" is how many would do if the "
+        "instructions lay end to end, and \"packed\" if they kept their headers, which is the best that a JVM can do. "
+        "Ranges allow for what sampling missed{}.",
+        is_open ? ", and + means at least so many" : "");
+}
+
 report::Table hot_sets_table(const LayoutView& view) {
     using enum report::Audience;
-    report::Table table{
-        .key = "hot_sets",
-        .title = "Hot sets",
-        .note =
-            "The fewest methods that hold that share of the samples in compiled methods, with all their "
-            "instructions. Ranges allow for what sampling missed.",
-        .columns = {{"share_pct", "share"},
-                    {"methods"},
-                    {"methods_high", "", scripts},
-                    {"bytes"},
-                    {"bytes_high", "", scripts}}};
+    report::Table table{.key = "hot_sets",
+                        .title = "Hot sets",
+                        .note = hot_sets_note(view.layout),
+                        .columns = {{"share_pct", "share"},
+                                    {"methods"},
+                                    {"methods_high", "", scripts},
+                                    {"bytes"},
+                                    {"bytes_high", "", scripts}}};
     for (const std::string unit : {"regions", "pages", "lines"}) {
-        table.columns.insert(table.columns.end(), {{unit},
+        table.columns.insert(table.columns.end(), {{unit, unit == "lines" ? "cache lines" : ""},
                                                    {unit + "_high", "", scripts},
                                                    {"min_" + unit, "fewest"},
                                                    {"packed_" + unit, "packed", unit == "pages" ? everyone : scripts}});
@@ -61,6 +68,10 @@ report::Table hot_sets_table(const LayoutView& view) {
 report::Table code_regions_table(const LayoutView& view) {
     report::Table table{.key = "regions",
                         .title = "Regions of 2 MiB that have samples",
+                        .note =
+                            "What fills each: the hot methods' instructions and their headers, dead methods that are "
+                            "not yet freed, profiled ones that wait for the optimising compiler, other cold ones, and "
+                            "the JVM's stubs. It is best if the hot code is in few rows.",
                         .columns = {{"address"},
                                     {"samples"},
                                     {"hot_methods", "hot methods"},
@@ -86,19 +97,22 @@ report::Table code_regions_table(const LayoutView& view) {
 }
 
 report::Table collisions_table(const LayoutView& view) {
-    report::Table table{.key = "collisions",
-                        .title = "Collisions in tables of typical size",
-                        .note =
-                            "How many hot lines or pages share a set, against random addresses. Crowding far above "
-                            "1 means aliasing.",
-                        .columns = {{"table"},
-                                    {"entries"},
-                                    {"sets"},
-                                    {"sets_used", "used"},
-                                    {"fullest"},
-                                    {"per_set", "per set"},
-                                    {"by_chance", "by chance"},
-                                    {"crowding"}}};
+    report::Table table{
+        .key = "collisions",
+        .title = "Collisions in tables of typical size",
+        .note = fmt::format(
+            "A CPU files cache lines or pages (entries) into sets by their addresses, and those in one set push each "
+            "other out. \"Per set\" is how many share an entry's set, and crowding is that divided by what chance "
+            "would give. Near 1 is good; above {}, with over {} per set, it can cost time.",
+            codecache::clearly_worse, codecache::harmless_per_set),
+        .columns = {{"table"},
+                    {"entries"},
+                    {"sets"},
+                    {"sets_used", "used"},
+                    {"fullest"},
+                    {"per_set", "per set"},
+                    {"by_chance", "by chance"},
+                    {"crowding"}}};
     for (const codecache::Collisions& found : view.layout.placement.collisions) {
         if (found.entries == 0) continue;
         table.rows.push_back({report::text(std::string(found.model.name)), report::count(found.entries),
@@ -110,11 +124,14 @@ report::Table collisions_table(const LayoutView& view) {
 }
 
 report::Table crossing_calls_table(const LayoutView& view) {
-    report::Table table{.key = "calls",
-                        .title = "Calls that cross regions",
-                        .note = "Samples measure the time in the callee, and not the number of calls.",
-                        .columns = {{"samples"}, {"distance"}, {"caller"}, {"callee"}},
-                        .default_limit = 5};
+    report::Table table{
+        .key = "calls",
+        .title = "Calls that cross regions",
+        .note =
+            "A call into another region needs one more entry in the CPU's tables, which matters only if the hot code "
+            "is scattered. Samples measure the time in the callee, and not the number of calls.",
+        .columns = {{"samples"}, {"distance"}, {"caller"}, {"callee"}},
+        .default_limit = 5};
     const auto& code = view.layout.hits.code;
     for (const codecache::Call& call : view.layout.crossing_calls) {
         const auto [low, high] = std::minmax(code[call.caller].address, code[call.callee].address);
@@ -126,29 +143,30 @@ report::Table crossing_calls_table(const LayoutView& view) {
 
 report::Table periods_table(const LayoutView& view) {
     using enum report::Audience;
-    report::Table table{.key = "periods",
-                        .title = "Over time",
-                        .note =
-                            "The 90% set of periods with equal numbers of samples, and the whole cache at the end "
-                            "of each.",
-                        .columns = {{"from"},
-                                    {"to", "", scripts},
-                                    {"hot_methods", "methods"},
-                                    {"hot_bytes", "bytes"},
-                                    {"regions"},
-                                    {"min_regions", "", scripts},
-                                    {"pages"},
-                                    {"min_pages", "fewest"},
-                                    {"lines", "", scripts},
-                                    {"min_lines", "", scripts},
-                                    {"crossing_pct", "crossing"},
-                                    {"crossing_low_pct", "", scripts},
-                                    {"crossing_high_pct", "", scripts},
-                                    {"crowding"},
-                                    {"optimised_bytes", "optimised"},
-                                    {"profiled_bytes", "profiled"},
-                                    {"dead_bytes", "dead"}},
-                        .detail = view.layout.periods.size() < 2};
+    report::Table table{
+        .key = "periods",
+        .title = "Over time",
+        .note =
+            "The 90% set of periods with equal numbers of samples. Crossing is the share of its time that was called "
+            "from another region. The last three columns are of the whole cache, at the period's end.",
+        .columns = {{"from"},
+                    {"to", "", scripts},
+                    {"hot_methods", "methods"},
+                    {"hot_bytes", "bytes"},
+                    {"regions"},
+                    {"min_regions", "", scripts},
+                    {"pages"},
+                    {"min_pages", "fewest"},
+                    {"lines", "", scripts},
+                    {"min_lines", "", scripts},
+                    {"crossing_pct", "crossing"},
+                    {"crossing_low_pct", "", scripts},
+                    {"crossing_high_pct", "", scripts},
+                    {"crowding"},
+                    {"optimised_bytes", "optimised"},
+                    {"profiled_bytes", "profiled"},
+                    {"dead_bytes", "dead"}},
+        .detail = view.layout.periods.size() < 2};
     for (const auto& [range, placement, usage] : view.layout.periods) {
         const Footprint& set = placement.hot.footprint;
         const profile::Share crossing = view.crossing_share(placement.crossings);

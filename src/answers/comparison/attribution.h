@@ -18,6 +18,7 @@ struct AttributionView {
     std::string benchmark;
     double alpha = 0.05;
     Unit unit = Unit::seconds;
+    bool total_is_measured = false;  // in runs of its own, without the profiler
 
     std::string amount(double cost) const;
     std::string signed_amount(double cost) const;
@@ -28,7 +29,7 @@ struct AttributionView {
     }
 
     // The change that no part explains: noise in the totals, or a slowdown of everything alike.
-    stats::Estimate remainder(const std::vector<profile::Part>& parts) const;
+    stats::Difference remainder(const std::vector<profile::Part>& parts) const;
 };
 
 // "CPU time grew by 1.2 s (1.0 to 1.4)."

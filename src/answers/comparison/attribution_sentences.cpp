@@ -85,12 +85,14 @@ std::string AttributionView::amount(double cost) const {
 
 std::string AttributionView::signed_amount(double cost) const { return (cost > 0 ? "+" : "") + amount(cost); }
 
-stats::Estimate AttributionView::remainder(const std::vector<Part>& parts) const {
-    stats::Estimate rest = total_change;
+stats::Difference AttributionView::remainder(const std::vector<Part>& parts) const {
+    // The profiles' own error counts too, where the total does not come from them.
+    stats::Estimate rest = total_is_measured ? stats::difference(attribution.total_change, total_change) : total_change;
+    rest.value = total_change.value;
     for (const Part& part : parts) rest.value -= part.difference.delta.value;
     constexpr double rounding = 1e-12;
     if (std::abs(rest.value) < rounding * attribution.total_a) rest.value = 0;
-    return rest;
+    return {.b = rest.value, .delta = rest, .significant = rest.p_value() < alpha};
 }
 
 std::string total_sentence(const AttributionView& view) {

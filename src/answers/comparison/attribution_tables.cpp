@@ -58,8 +58,7 @@ report::Table table_of(std::string key, std::string title, const std::vector<Par
 report::Table whole_table_of(std::string key, const std::string& grouping, const std::vector<Part>& parts,
                              const std::vector<TextColumn>& texts, const AttributionView& view) {
     report::Table table = table_of(std::move(key), fmt::format("{} by {}", view.subject, grouping), parts, texts, view);
-    const stats::Estimate remainder = view.remainder(parts);
-    table.rows.push_back(row_of({.name = remainder_name, .difference = {0, remainder.value, remainder}}, texts, view));
+    table.rows.push_back(row_of({.name = remainder_name, .difference = view.remainder(parts)}, texts, view));
     return table;
 }
 
@@ -89,7 +88,7 @@ std::vector<report::Table> attribution_tables(const AttributionView& view) {
 
     report::Table modules = whole_table_of("modules", "module", attribution.modules, {}, view);
     modules.default_limit = 8;
-    if (const double rest = view.remainder(attribution.modules).value; rest != 0) {
+    if (const double rest = view.remainder(attribution.modules).delta.value; rest != 0) {
         modules.note = fmt::format("{} is {}: noise in the totals, or a change of all code alike.", remainder_name,
                                    view.signed_amount(rest));
     }

@@ -66,7 +66,8 @@ report::Table steps_table(const Bisection& bisection) {
                                     {"subject"},
                                     {"failure", "", report::Audience::scripts}},
                         .default_limit = 40,
-                        .detail = bisection.line_of_step() != nullptr || bisection.lines.empty()};
+                        .detail = bisection.line_of_step() != nullptr || bisection.lines.empty(),
+                        .sorting = report::Sorting::none};
     std::set<std::string> listed;
     for (const auto& [commits, search] : bisection.lines) {
         for (size_t place = 0; place < commits.size(); ++place) {

@@ -41,19 +41,22 @@ report::EstimateCells layout_change_cells(const MeasureChange& change, double al
 report::Table layout_change_table(std::span<const MeasureChange> changes, const experiment::Pairing& pairing,
                                   double alpha) {
     using enum report::Audience;
-    report::Table table{.key = "code_layout",
-                        .title = "Layout of the hot code",
-                        .note = "Of the methods that hold 90% of the samples in compiled methods.",
-                        .columns = {{"benchmark"},
-                                    {"measure"},
-                                    {"a", pairing.a},
-                                    {"b", pairing.b},
-                                    {"delta", "", scripts},
-                                    {"low", "", scripts},
-                                    {"high", "", scripts},
-                                    {"interval", fmt::format("{:g}% CI", 100 - alpha * 100), people},
-                                    {"significant", "changed"}},
-                        .detail = true};
+    report::Table table{
+        .key = "code_layout",
+        .title = "Layout of the hot code",
+        .note =
+            "Of the methods that hold 90% of the samples in compiled methods. Lower is better in every row. Crowding "
+            "is how much their addresses collide in the CPU's tables, where 1 is as by chance.",
+        .columns = {{"benchmark"},
+                    {"measure"},
+                    {"a", pairing.a},
+                    {"b", pairing.b},
+                    {"delta", "", scripts},
+                    {"low", "", scripts},
+                    {"high", "", scripts},
+                    {"interval", fmt::format("{:g}% CI", 100 - alpha * 100), people},
+                    {"significant", "changed"}},
+        .detail = true};
     for (const MeasureChange& change : changes) {
         const auto cell = [&](double value) { return measure_cell(change.measure, value); };
         const report::EstimateCells delta = layout_change_cells(change, alpha);

@@ -60,7 +60,8 @@ void check_primary_was_measured(const Experiment& experiment) {
 void add_sides(report::Document& document, const Experiment& experiment) {
     std::vector<std::string> revisions;
     for (const experiment::Variant& variant : experiment.variants) {
-        document.sides.push_back({.title = variant.name, .cell = report::text(variant.command)});
+        const std::string built_from = variant.revision.empty() ? "" : variant.revision + ": ";
+        document.sides.push_back({.title = variant.name, .cell = report::text(built_from + variant.command)});
         if (!variant.revision.empty()) revisions.push_back(fmt::format("{} is {}", variant.name, variant.revision));
     }
     if (!revisions.empty()) document.closing.push_back(fmt::format("{}.", fmt::join(revisions, ", and ")));
@@ -137,8 +138,14 @@ private:
         section = why_section({ranking, question, pairing_.a, pairing_.b, pairing_.name, subject.series.traits.unit,
                                question.to_metric, per, with_figures_},
                               {natural.evidence.costs, attribution, std::isnan(cpu_change.value) ? sampled : cpu_change,
-                               per.empty() ? "CPU time" : "CPU" + per, pairing_.a, pairing_.b, pairing_.name, alpha_},
+                               per.empty() ? "CPU time" : "CPU" + per, pairing_.a, pairing_.b, pairing_.name, alpha_,
+                               Unit::seconds, !std::isnan(cpu_change.value)},
                               &changes, with_figures_);
+        if (with_figures_ && !subject.series.metric.starts_with("cpu")) {
+            section.figures.front().note +=
+                fmt::format(" That is of all threads, and so not the change in {} that the answer above explains.",
+                            subject.series.traits.label);
+        }
         shows_causes_ = !section.findings.empty();
         if (!subject.series.primary) section.headline.insert(section.headline.begin(), other_gap_sentence(subject));
         section.summary.push_back({"explained_metric", "", report::text(subject.series.metric)});

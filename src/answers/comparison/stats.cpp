@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "experiment/results/iterations.h"
+#include "profile/series.h"
 
 namespace perfgap::answers {
 namespace {
@@ -22,7 +23,8 @@ void add_forks_table(report::Document& document, const experiment::Measurements&
                                     {"iterations"},
                                     {"between_pct", "between"},
                                     {"within_pct", "within"},
-                                    {"still_warming", "warming"}}};
+                                    {"still_warming", "warming"}},
+                        .sorting = report::Sorting::within_groups};
     const auto deviation = [](double fraction) {
         return std::isnan(fraction) ? report::Cell{} : report::percent(fraction);
     };
@@ -56,6 +58,10 @@ Verdicts judge_results(const StatsRequest& request) {
         throw UsageError("give two files, or A's files, then --vs and B's files");
     report::Document document{.title = "perfgap stats", .warnings = a.warnings};
     if (b.warnings != a.warnings) std::ranges::copy(b.warnings, std::back_inserter(document.warnings));
+    if (!request.b.empty()) {
+        document.sides = {{.title = "A", .cell = report::text(profile::describe_files(request.a))},
+                          {.title = "B", .cell = report::text(profile::describe_files(request.b))}};
+    }
     std::vector<Series> all_series =
         request.b.empty() ? match_commands(a) : match_measurements(a, b, document.warnings);
     experiment::mark_primary_and_directions(all_series, request.metric, request.higher_is_better,

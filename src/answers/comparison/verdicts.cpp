@@ -262,7 +262,8 @@ report::Table statistics_table(std::span<const Judgement> judgements) {
                                     {"max"},
                                     {"sd", "s.d."},
                                     {"spread_pct", "spread"}},
-                        .default_limit = 0};
+                        .default_limit = 0,
+                        .sorting = report::Sorting::within_groups};
     for_each_side(judgements, [&](const Series& series, const std::string& side, std::span<const double> values) {
         const stats::Summary summary = stats::summarize(values);
         const Unit unit = series.traits.unit;

@@ -1,36 +1,44 @@
 #include "answers/heap/retention_view.h"
 #include "base/units.h"
+#include "heap/queries/merged_tree.h"
 
 namespace perfgap::answers {
 namespace {
 
-// Objects too small for a tile of their own share one with the others of their class.
+using TileKind = heap::MergedNode::Kind;
+
+std::string field_of_dominator(const RetentionView& view, heap::ObjectId id) {
+    const heap::ObjectId dominator = view.graph.dominators[id];
+    if (dominator == heap::none || view.graph.class_of(dominator).kind == heap::ClassKind::array) return "";
+    const heap::Reference reference = view.values.reference(dominator, id);
+    if (reference.kind == heap::Reference::Kind::static_field) return "static " + reference.name;
+    return reference.kind == heap::Reference::Kind::field ? reference.name : "";
+}
+
+// Empty unless all the examples agree.
+std::string field_of_tile(const RetentionView& view, const heap::MergedNode& node) {
+    if (node.examples.empty() || !view.graph.description().has_values) return "";
+    const std::string field = field_of_dominator(view, node.examples.front());
+    const auto agrees = [&](heap::ObjectId id) { return field_of_dominator(view, id) == field; };
+    return !field.empty() && std::ranges::all_of(node.examples, agrees) ? field : "";
+}
+
+std::string name_of_tile(const RetentionView& view, const heap::MergedNode& node) {
+    if (node.kind == TileKind::roots) return view.name_of(heap::TreeNode{});
+    if (node.kind == TileKind::rest) return fmt::format("{} more", format_number(node.objects));
+    if (node.kind == TileKind::group)
+        return view.name_of(heap::ClassAmount{view.graph.types[node.examples.front()], {node.objects, 0}});
+    return view.name_of(heap::TreeNode{.object = node.examples.front(), .chain_length = node.objects});
+}
+
 report::Treemap dominator_treemap(const RetentionView& view) {
-    const uint64_t least = view.total / 2000;
-    const std::vector<heap::TreeNode> tree = heap::dominator_tree(
-        view.graph, heap::none, {.depth = 16, .width = 24, .least_retained = least, .fold_chains = true});
+    constexpr uint32_t depth = 24;
     report::Treemap map;
-    map.nodes.reserve(tree.size());
-    for (const heap::TreeNode& node : tree) {
-        const bool is_top = node.object == heap::none;
-        map.nodes.push_back({is_top ? 0 : node.parent, view.name_of(node),
-                             is_top ? "" : heap::format_address(view.graph.addresses[node.object]),
-                             static_cast<double>(node.retained)});
-    }
-    for (uint32_t parent = 0; parent < tree.size(); ++parent) {
-        constexpr size_t most_groups = 12;
-        const std::vector<heap::ClassAmount>& groups = tree[parent].others;
-        heap::ObjectTotal rest;
-        for (size_t i = 0; i < groups.size(); ++i) {
-            if (i == 0 || (i < most_groups && groups[i].amount.bytes >= least / 4)) {
-                map.nodes.push_back({parent, view.name_of(groups[i]), "", static_cast<double>(groups[i].amount.bytes)});
-            } else {
-                rest += groups[i].amount;
-            }
-        }
-        if (rest.objects > 0)
-            map.nodes.push_back(
-                {parent, fmt::format("{} more", format_number(rest.objects)), "", static_cast<double>(rest.bytes)});
+    for (const heap::MergedNode& node : heap::merged_dominator_tree(view.graph, depth, view.total / 2000)) {
+        const bool has_address = node.kind == TileKind::object || node.kind == TileKind::chain;
+        map.nodes.push_back({node.parent, name_of_tile(view, node), field_of_tile(view, node),
+                             static_cast<double>(node.retained),
+                             has_address ? view.graph.addresses[node.examples.front()] : 0});
     }
     return map;
 }
@@ -68,7 +76,8 @@ report::Document heap_report(HeapDump& dump, const RetentionRequest& request) {
     }
     if (request.presentation.with_page) {
         document.figures.push_back({"What retains the memory",
-                                    "Each tile is an object with all that it retains. Click one to zoom in.",
+                                    "A tile is an object, or many of one class, with all that it retains. It starts "
+                                    "with the field that holds it. Click one to zoom in.",
                                     dominator_treemap(view)});
     }
     return document;

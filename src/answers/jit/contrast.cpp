@@ -96,7 +96,8 @@ report::Table tiers_by_side_table(const JitComparison& comparison) {
                                     {"compilations", "Compilations"},
                                     {"code_bytes", "Code", audience(&jit::TierTotals::sized)},
                                     {"compile_seconds", "Compile time", audience(&jit::TierTotals::timed)}},
-                        .default_limit = 0};
+                        .default_limit = 0,
+                        .sorting = report::Sorting::within_groups};
     std::set<jit::Tier> tiers;
     for (const jit::Census& census : censuses) {
         for (const auto& [tier, totals] : census.tiers) tiers.insert(tier);

@@ -6,6 +6,7 @@
 #include "answers/jit/sections.h"
 #include "base/error.h"
 #include "jit/load.h"
+#include "profile/series.h"
 
 namespace perfgap::answers {
 namespace {
@@ -36,6 +37,8 @@ report::Document compilations(const JitRequest& request) {
         add_jit_contrast(document, {.sides = {all.first(runs_a), all.subspan(runs_a)},
                                     .confidence = request.confidence.value_or(0.95)});
         document.tables.push_back(jit_runs_table(all));
+        document.sides = {{.title = "A", .cell = report::text(profile::describe_files(request.a))},
+                          {.title = "B", .cell = report::text(profile::describe_files(request.b))}};
     }
     add_jit_caveats(document, all, request.a.size() + request.b.size(), !request.b.empty());
     return document;

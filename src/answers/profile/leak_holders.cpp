@@ -91,7 +91,8 @@ void add_holders_of_sites(const profile::Profile& profile, const profile::Leaks&
                                     {"holder", "Holder"},
                                     {"objects", "Objects"},
                                     {"share_pct", "Share"},
-                                    {"under", "", report::Audience::scripts}}};
+                                    {"under", "", report::Audience::scripts}},
+                        .sorting = report::Sorting::within_groups};
     for (const LeakSite& site : std::span(leaks.sites).first(std::min(leaks.sites.size(), most_sites))) {
         if (&site != &leaks.sites.front() && !site.growth.is_leak()) break;
         if (site.event == Event::unfreed) continue;

@@ -34,6 +34,10 @@ int64_t pid_of(const ProfileView& view, const LeakSite& site) {
     return view.profile().processes[index_of(site.process)].pid;
 }
 
+report::Cell line_of(const LeakSite& site) {
+    return site.frame.line > 0 ? report::Cell{int64_t{site.frame.line}} : report::Cell{};
+}
+
 std::vector<report::Cell> site_row(const ProfileView& view, const LeakSite& site) {
     const Names& names = view.profile().names;
     const std::string& type = names[site.main_type];
@@ -46,29 +50,28 @@ std::vector<report::Cell> site_row(const ProfileView& view, const LeakSite& site
             {rate->high},
             report::text(describe_reach(*rate), report::Tone::muted)};
     }
-    return {
-        report::text(name_of_site(view.profile(), site)),
-        report::text(names[site.frame.library]),
-        site.frame.line > 0 ? report::Cell{int64_t{site.frame.line}, std::to_string(site.frame.line)} : report::Cell{},
-        report::text(std::string(profile::memory_kind(site.event))),
-        report::count(pid_of(view, site)),
-        report::count(static_cast<int64_t>(site.processes)),
-        {type, type.substr(type.rfind('.') + 1)},
-        report::text(names[site.caller]),
-        report::count(site.held.samples),
-        report::count(std::llround(site.objects)),
-        report::bytes(std::llround(bytes.value)),
-        report::bytes(std::llround(bytes.low)),
-        report::bytes(std::llround(bytes.high)),
-        growth[0],
-        growth[1],
-        growth[2],
-        growth[3],
-        report::flag(site.grows()),
-        report::text(std::string(describe_pattern(site)), site.grows() ? report::Tone::bad : report::Tone::muted),
-        report::count(site.held_by_age.begin()->first),
-        report::count(age_quantile(site, 0.5)),
-        report::count(site.held_by_age.rbegin()->first)};
+    return {report::text(name_of_site(view.profile(), site)),
+            report::text(names[site.frame.library]),
+            line_of(site),
+            report::text(std::string(profile::memory_kind(site.event))),
+            {pid_of(view, site)},
+            report::count(static_cast<int64_t>(site.processes)),
+            {type, type.substr(type.rfind('.') + 1)},
+            report::text(names[site.caller]),
+            report::count(site.held.samples),
+            report::count(std::llround(site.objects)),
+            report::bytes(std::llround(bytes.value)),
+            report::bytes(std::llround(bytes.low)),
+            report::bytes(std::llround(bytes.high)),
+            growth[0],
+            growth[1],
+            growth[2],
+            growth[3],
+            report::flag(site.grows()),
+            report::text(std::string(describe_pattern(site)), site.grows() ? report::Tone::bad : report::Tone::muted),
+            report::count(site.held_by_age.begin()->first),
+            report::count(age_quantile(site, 0.5)),
+            report::count(site.held_by_age.rbegin()->first)};
 }
 
 report::Table sites_table(const ProfileView& view, const profile::Leaks& leaks) {
@@ -108,33 +111,53 @@ report::Table ages_table(const ProfileView& view, const profile::Leaks& leaks) {
         .key = "ages",
         .title = "Live bytes by age",
         .columns = {{"name", "Name"}, {"line", "Line"}, {"pid", "Process"}, {"age", "Age"}, {"bytes", "Bytes"}},
-        .detail = true};
+        .detail = true,
+        .sorting = report::Sorting::within_groups};
     for (const LeakSite& site : leaks.sites) {
         for (const auto& [age, tally] : site.held_by_age) {
-            table.rows.push_back({report::text(name_of_site(view.profile(), site)), report::count(site.frame.line),
-                                  report::count(pid_of(view, site)), report::count(age),
-                                  report::bytes(std::llround(tally.weight))});
+            table.rows.push_back({report::text(name_of_site(view.profile(), site)),
+                                  report::Cell{int64_t{site.frame.line}}, report::Cell{pid_of(view, site)},
+                                  report::count(age), report::bytes(std::llround(tally.weight))});
         }
     }
     return table;
 }
 
-report::Figure births_figure(const ProfileView& view, const profile::Leaks& leaks) {
+report::Curves::Line births_line(const ProfileView& view, const LeakSite& site, double seconds) {
     constexpr int steps = 50;
-    report::Curves curves{.unit = Unit::bytes};
-    for (const LeakSite& site : std::span(leaks.sites).first(std::min(leaks.sites.size(), sites_in_figure))) {
-        report::Curves::Line& line =
-            curves.lines.emplace_back(report::Curves::Line{name_of_site(view.profile(), site)});
-        auto birth = site.births.begin();
-        double bytes = 0;
-        for (int step = 0; step <= steps; ++step) {
-            line.seconds.push_back(leaks.seconds * step / steps);
-            for (; birth != site.births.end() && birth->first <= line.seconds.back(); ++birth) bytes += birth->second;
-            line.values.push_back(bytes);
-        }
+    report::Curves::Line line{name_of_site(view.profile(), site)};
+    if (site.frame.line > 0) line.group += fmt::format(":{}", site.frame.line);
+    if (site.event != recording::Event::live) line.group += fmt::format(", {}", profile::memory_kind(site.event));
+    if (!site.grows()) line.group += fmt::format(" ({})", describe_pattern(site));
+    auto birth = site.births.begin();
+    double bytes = 0;
+    for (int step = 0; step <= steps; ++step) {
+        line.seconds.push_back(seconds * step / steps);
+        for (; birth != site.births.end() && birth->first <= line.seconds.back(); ++birth) bytes += birth->second;
+        line.values.push_back(bytes);
     }
-    return {"What stayed, by when it was made",
-            "A leak rises all along, start-up only at first, and a full cache only at the end.", std::move(curves)};
+    return line;
+}
+
+// A leak is often small beside what is steady, so it has a scale of its own.
+std::vector<report::Figure> births_figures(const ProfileView& view, const profile::Leaks& leaks) {
+    report::Curves growing{.unit = Unit::bytes}, steady{.unit = Unit::bytes};
+    for (const LeakSite& site : leaks.sites) {
+        auto& lines = (site.growth.is_leak() ? growing : steady).lines;
+        if (lines.size() < sites_in_figure) lines.push_back(births_line(view, site, leaks.seconds));
+    }
+    const bool any_grows = !growing.lines.empty();
+    std::vector<report::Figure> figures;
+    if (any_grows) {
+        figures.push_back({"What keeps growing", "What stayed, by when it was made. A leak rises all along.",
+                           std::move(growing), true});
+    }
+    if (!steady.lines.empty()) {
+        figures.push_back({any_grows ? "What else stayed, on its own scale" : "What stayed, by when it was made",
+                           "Start-up rises only at first, and a full cache only at the end.", std::move(steady),
+                           any_grows});
+    }
+    return figures;
 }
 
 }  // namespace
@@ -162,7 +185,7 @@ report::Document likely_leaks(const ProfileRequest& request, HeapDump* dump) {
     document.tables = {sites_table(view, found), ages_table(view, found)};
     if (dump != nullptr) add_holders_of_sites(view.profile(), found, *dump, document);
     document.headline.insert(document.headline.end(), totals.begin(), totals.end());
-    if (!found.sites.empty()) document.figures.push_back(births_figure(view, found));
+    document.figures = births_figures(view, found);
     return document;
 }
 

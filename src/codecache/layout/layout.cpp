@@ -49,17 +49,14 @@ void find_outdated(CodeLayout& layout, int64_t end) {
     }
 }
 
-// A few regions and pages fit into any CPU's tables, and a few entries into any set.
 void judge_layout(CodeLayout& layout) {
-    constexpr int64_t harmless_regions = 4, harmless_pages = 64;
-    constexpr double harmless_per_set = 8, clearly = 2;
     const auto is_spread = [](const Spread& spread, int64_t harmless) {
-        return spread.touched > harmless && static_cast<double>(spread.touched) > clearly * spread.packed;
+        return spread.touched > harmless && static_cast<double>(spread.touched) > clearly_worse * spread.packed;
     };
     const Footprint& footprint = layout.placement.hot.footprint;
     layout.scattered = is_spread(footprint.regions, harmless_regions) || is_spread(footprint.pages, harmless_pages);
     const Collisions& worst = layout.placement.worst_collisions();
-    layout.aliased = worst.per_set > harmless_per_set && worst.crowding() > clearly;
+    layout.aliased = worst.per_set > harmless_per_set && worst.crowding() > clearly_worse;
 }
 
 }  // namespace

@@ -10,6 +10,11 @@
 
 namespace perfgap::codecache {
 
+// A few regions and pages fit into any CPU's tables, and a few entries into any set.
+inline constexpr int64_t harmless_regions = 4, harmless_pages = 64;
+inline constexpr double harmless_per_set = 8;
+inline constexpr double clearly_worse = 2;  // times what packed code touches, or random addresses collide
+
 // Where the methods lie that some samples fell in.
 struct Placement {
     std::vector<SampledMethod> ranked;

@@ -84,7 +84,9 @@ CompilerRun run_of_recording(const profile::Profile& recording, profile::TimeRan
     add_recorded_counters(run, recording, range.end);
     if (run.compilations.empty() && run.counted_by_jvm != uint64_t{0}) {
         run.lists_all = false;
-        run.warnings.emplace_back("it lists no compiled code, which is recorded only with the event `cpu`");
+        run.warnings.emplace_back(recording.samples.contains(profile::events::cpu)
+                                      ? "it lists no compiled code"
+                                      : "it lists no compiled code, which is recorded only with the event `cpu`");
     }
     mark_repeats(run);
     add_heat(run, recording, origin, range);

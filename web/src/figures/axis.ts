@@ -2,6 +2,7 @@
 import type { Interval, Unit } from "../data";
 import { html, svg } from "../dom";
 import { fixed, scaleFor } from "../units";
+import { type Point, withReadout } from "./readout";
 
 export interface Axis {
   fraction: (value: number) => number;
@@ -44,13 +45,14 @@ export function tickLabels(axis: Axis, side: "left" | "bottom"): HTMLElement {
   return html("div", side === "left" ? "x-ticks" : "y-ticks", ...labels);
 }
 
-/** The marks are drawn in a unit square. */
-export function plotArea(x: Axis, y: Axis, marks: SVGElement[]): HTMLElement {
+/** The marks are drawn in a unit square, and `lines` are their points. `below` is the legend. */
+export function plotArea(x: Axis, y: Axis, marks: SVGElement[], lines: Point[][], ...below: Element[]): HTMLElement {
   const rules = y.ticks.map(({ value }) => svg("path", { class: "rule", d: `M0 ${1 - y.fraction(value)}h1` }));
   const area = svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, ...rules, ...marks);
   const yLabels = tickLabels(y, "bottom");
   yLabels.style.width = `${Math.max(...y.ticks.map(({ label }) => label.length)) + 0.5}ch`;
-  return html("div", "plot", yLabels, area, html("span"), tickLabels(x, "left"));
+  const plot = html("div", "plot", yLabels, area, html("span"), tickLabels(x, "left"));
+  return withReadout(lines.map((points) => ({ area, points })), plot, ...below);
 }
 
 export function verticalLine(axis: Axis, value: number, className: string, y1 = "0", y2 = "100%"): SVGElement {

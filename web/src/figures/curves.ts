@@ -1,5 +1,6 @@
 import type { Curves } from "../data";
-import { html, legend, svg } from "../dom";
+import { legend, svg } from "../dom";
+import { format } from "../units";
 import { type Axis, axisFor, plotArea, seriesClass } from "./axis";
 
 /** In a unit square. A missing point breaks the line. */
@@ -21,10 +22,13 @@ export function curves({ lines, unit }: Curves): HTMLElement {
   const x = axisFor([0, ...lines.flatMap((line) => line.seconds)], "seconds", 0.01);
   const y = axisFor([0, ...lines.flatMap((line) => line.values)], unit, 0.03);
   const groups = [...new Set(lines.map((line) => line.group))];
-  const paths = lines.map((line) => {
-    const attributes = { class: `curve ${seriesClass(groups.indexOf(line.group))}`, d: pathOf(line, x, y) };
-    return svg("path", attributes, svg("title", {}, line.group));
-  });
-  const key = legend(groups.map((group, index) => [seriesClass(index), group]));
-  return html("div", "", plotArea(x, y, paths), key);
+  const paths = lines.map((line) => svg("path", { class: `curve ${seriesClass(groups.indexOf(line.group))}`, d: pathOf(line, x, y) }));
+  const points = lines.map(({ group, seconds, values }) =>
+    seconds.flatMap((time, index) => {
+      const value = values.at(index) ?? null;
+      if (time === null || value === null) return [];
+      return { x: x.fraction(time), y: 1 - y.fraction(value), describe: () => `${group} at ${format(time, "seconds")}: ${format(value, unit)}` };
+    }),
+  );
+  return plotArea(x, y, paths, points, legend(groups.map((group, index) => [seriesClass(index), group])));
 }

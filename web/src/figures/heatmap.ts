@@ -1,6 +1,7 @@
 import type { HeatMap } from "../data";
 import { html, legend, svg } from "../dom";
 import { format, formatCount, formatShare } from "../units";
+import { onKeys, takeFocus, within } from "./keys";
 import { Tooltip } from "./tooltip";
 
 type Row = HeatMap["rows"][number];
@@ -13,6 +14,8 @@ const levels = [
   [0.01, "1%"],
   [0.1, "10% or more"],
 ] as const;
+
+const help = "Arrow keys go from cell to cell, and Page Down to the next hottest.";
 
 const hex = (address: bigint) => `0x${address.toString(16)}`;
 
@@ -48,21 +51,24 @@ export function heatMap(data: HeatMap): HTMLElement {
     return [...cells].map(([name, outlines]) => svg("path", { class: name, d: outlines.join("") }));
   }
 
-  function describe(event: MouseEvent, row: Row, column: number) {
+  function describe(row: Row, column: number): [title: string, content: Node] {
     const sampled = row.sampled.find(([x]) => x === column);
     const heat = sampled ? [`Samples: ${formatCount(sampled[1])} (${formatShare(sampled[1], total)}). Hottest: ${sampled[2]}`] : [];
     const kind = html("div", "muted", `Most of these ${format(data.cellBytes, "bytes", 2)}: ${data.kinds[Number(row.kinds[column])]}`);
-    tooltip.show(event, hex(BigInt(row.address) + BigInt(column * data.cellBytes)), html("div", "", ...heat, kind));
+    return [hex(BigInt(row.address) + BigInt(column * data.cellBytes)), html("div", "", ...heat, kind)];
   }
+
+  const places = new Map<Row, { picture: SVGElement; y: number }>();
 
   function stretch(rows: Row[]): HTMLElement {
     const columns = rows[0].kinds.length;
     const picture = svg("svg", { viewBox: `0 0 ${columns} ${rows.length}`, preserveAspectRatio: "none" }, ...paths(rows));
     picture.style.height = `${rows.length * rowHeight}px`;
+    rows.forEach((row, y) => places.set(row, { picture, y }));
     picture.addEventListener("mousemove", (event) => {
       const box = picture.getBoundingClientRect();
-      const index = (fraction: number, count: number) => Math.max(0, Math.min(count - 1, Math.floor(fraction * count)));
-      describe(event, rows[index((event.clientY - box.top) / box.height, rows.length)], index((event.clientX - box.left) / box.width, columns));
+      const index = (fraction: number, count: number) => within(Math.floor(fraction * count), count);
+      tooltip.show(event, ...describe(rows[index((event.clientY - box.top) / box.height, rows.length)], index((event.clientX - box.left) / box.width, columns)));
     });
     picture.addEventListener("mouseleave", () => {
       tooltip.hide();
@@ -72,8 +78,45 @@ export function heatMap(data: HeatMap): HTMLElement {
     return html("div", "stretch", html("span", "address", label), picture);
   }
 
+  /** The cursor starts on the hottest cell. */
+  function readByKeys(map: HTMLElement) {
+    const byHeat = data.rows.flatMap((row, y) => row.sampled.map(([x, samples]) => ({ x, y, samples }))).sort((a, b) => b.samples - a.samples);
+    const cursor = svg("rect", { class: "cursor", width: 1, height: 1 });
+    let [rank, at] = [0, { x: byHeat.at(0)?.x ?? 0, y: byHeat.at(0)?.y ?? 0 }];
+
+    function moveTo(x: number, y: number) {
+      at = { x: within(x, data.rows[0].kinds.length), y: within(y, data.rows.length) };
+      const place = places.get(data.rows[at.y]);
+      cursor.setAttribute("x", String(at.x));
+      cursor.setAttribute("y", String(place?.y));
+      place?.picture.append(cursor);
+      cursor.scrollIntoView({ block: "nearest" });
+      tooltip.showAt(cursor, ...describe(data.rows[at.y], at.x));
+    }
+    const step = (right: number, down: number) => () => {
+      moveTo(at.x + right, at.y + down);
+    };
+    const cooler = (ranks: number) => () => {
+      rank = within(rank + ranks, byHeat.length);
+      const { x, y } = byHeat.at(rank) ?? at;
+      moveTo(x, y);
+    };
+    takeFocus(map, `Heat map. ${help}`);
+    tooltip.element.ariaLive = "polite";
+    onKeys(map, { ArrowLeft: step(-1, 0), ArrowRight: step(1, 0), ArrowUp: step(0, -1), ArrowDown: step(0, 1), PageDown: cooler(1), PageUp: cooler(-1) });
+    map.addEventListener("focus", () => {
+      if (map.matches(":focus-visible")) moveTo(at.x, at.y);
+    });
+    map.addEventListener("blur", () => {
+      cursor.remove();
+      tooltip.hide();
+    });
+  }
+
+  const map = html("div", "stretches", ...stretchesOf(data).map(stretch));
+  if (data.rows.length > 0) readByKeys(map);
   const heats = legend(levels.map(([, label], level) => [`heat-${level}`, label]));
   heats.prepend(html("li", "", "Share of samples:"));
   const kinds = legend(data.kinds.map((name, kind) => [kindClass(kind), name]));
-  return html("div", "", html("div", "stretches", ...stretchesOf(data).map(stretch)), heats, kinds, tooltip.element);
+  return html("div", "", map, heats, kinds, html("p", "note keys", help), tooltip.element);
 }

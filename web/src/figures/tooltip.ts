@@ -11,7 +11,7 @@ export class Tooltip {
   }
 
   /** Beside the pointer, and within the window. */
-  show({ clientX, clientY }: MouseEvent, title: string, content: Node) {
+  show({ clientX, clientY }: { clientX: number; clientY: number }, title: string, content: Node) {
     const { element } = this;
     element.replaceChildren(html("b", "", title), content);
     element.hidden = false;
@@ -19,6 +19,12 @@ export class Tooltip {
     const fitsBelow = clientY + distance + element.offsetHeight < clientHeight;
     element.style.left = `${Math.max(0, Math.min(clientX + distance, clientWidth - element.offsetWidth - distance))}px`;
     element.style.top = `${fitsBelow ? clientY + distance : clientY - distance - element.offsetHeight}px`;
+  }
+
+  /** For the keyboard: at the upper right corner of what it has chosen. */
+  showAt(target: Element, title: string, content: Node) {
+    const { right, top, height } = target.getBoundingClientRect();
+    this.show({ clientX: right, clientY: Math.max(0, top) + Math.min(height, 8) }, title, content);
   }
 
   hide() {

@@ -11,17 +11,23 @@ export function trends({ lines, unit, xName }: Trends): HTMLElement {
   const at = (across: number, up: number) => `${x.fraction(across).toFixed(4)} ${(1 - y.fraction(up)).toFixed(4)}`;
   const write = (value: number) => format(value, unit);
 
-  const marks = lines.flatMap(({ group, dashed, points: own }) => {
+  const known = lines.map((line) => line.points.flatMap((point) => (point.value === null ? [] : { ...point, value: point.value })));
+  const marks = lines.flatMap(({ group, dashed }, line) => {
     const colour = seriesClass(groups.indexOf(group));
-    const known = own.flatMap((point) => (point.value === null ? [] : { ...point, value: point.value }));
-    const course = known.map((point, index) => `${index === 0 ? "M" : "L"}${at(point.x, point.value)}`).join("");
-    const dots = known.flatMap((point) => {
-      const tip = svg("title", {}, `${group}, ${point.x} ${xName}: ${write(point.value)} (${formatInterval(point, write)})`);
+    const course = known[line].map((point, index) => `${index === 0 ? "M" : "L"}${at(point.x, point.value)}`).join("");
+    const dots = known[line].flatMap((point) => {
       const bar = `M${at(point.x, point.low ?? point.value)}L${at(point.x, point.high ?? point.value)}`;
-      return [svg("path", { class: `bar ${colour}`, d: bar }), svg("path", { class: `dot ${colour}`, d: `M${at(point.x, point.value)}h0` }, tip)];
+      return [svg("path", { class: `bar ${colour}`, d: bar }), svg("path", { class: `dot ${colour}`, d: `M${at(point.x, point.value)}h0` })];
     });
     return [svg("path", { class: `curve ${colour}${dashed ? " dashed" : ""}`, d: course }), ...dots];
   });
+  const readable = lines.map(({ group, dashed }, line) =>
+    known[line].map((point) => ({
+      x: x.fraction(point.x),
+      y: 1 - y.fraction(point.value),
+      describe: () => `${group}${dashed ? " (dashed)" : ""}, ${point.x} ${xName}: ${write(point.value)} (${formatInterval(point, write)})`,
+    })),
+  );
   const key = legend(groups.map((group, index) => [seriesClass(index), group]));
-  return html("div", "", plotArea(x, y, marks), html("div", "note x-name", xName), key);
+  return plotArea(x, y, marks, readable, html("div", "note x-name", xName), key);
 }

@@ -1,5 +1,5 @@
 import type { Waterfall } from "../data";
-import { breakable, html, legend, svg } from "../dom";
+import { breakable, html, legend, note, svg } from "../dom";
 import { format, formatChange, formatInterval } from "../units";
 import { axisFor, tickLabels, track, verticalLine, whiskers } from "./axis";
 
@@ -48,6 +48,8 @@ export function waterfall(data: Waterfall): HTMLElement {
     total(data.endName, bars.at(-1)?.after ?? start, "0", "50%"),
     row("ticks", "", tickLabels(axis, "left")),
   ];
-  const key = legend([["more", "Costs more"], ["less", "Costs less"], ["unsure", "Not significant"]]);
-  return html("div", "", html("div", "steps", ...rows), key);
+  const key = legend([["more", "Costs more"], ["less", "Costs less"], ["unsure", "Not significant, or without an interval"]]);
+  const looksSure = data.steps.some(({ significant, low, high }) => !significant && (low ?? 0) * (high ?? 0) > 0);
+  const caveat = note(looksSure ? "Significance allows for the number of parts, so an interval that misses zero is not always enough." : "");
+  return html("div", "", html("div", "steps", ...rows), key, ...caveat);
 }
