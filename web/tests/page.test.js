@@ -277,3 +277,18 @@ test("a treemap is worked by keyboard, and its zoom survives reload and Back", (
     await assertFitsAPhone(page);
     assert.ok(await tile(page, "Hoarder$Session").isVisible());
   }));
+
+test("another page can embed a treemap, which links to the object that it is zoomed to", () =>
+  withPage(comparison, async (page, run) => {
+    const source = fileURLToPath(new URL("../src/figures/treemap/treemap.ts", import.meta.url));
+    await page.evaluate(run(`esbuild '${source}' --bundle --global-name=tiles`) + "globalThis.tiles = tiles;");
+    await page.evaluate(() => {
+      const nodes = [[0, "the heap", "", 100, ""], [0, "Shop", "static shop", 90, "0x10"], [1, "9 x Cart", "", 80, ""]];
+      const map = globalThis.tiles.treemap({ unit: "bytes", nodes }, { objectLink: (address) => `#object=${address}` });
+      document.querySelector("main").replaceChildren(map);
+    });
+    await tile(page, "static shop").click({ position: { x: 8, y: 8 } });
+    assert.equal(await page.getByRole("link", { name: "Inspect 0x10" }).getAttribute("href"), "#object=0x10");
+    await tile(page, "9 x Cart").click();
+    assert.equal(await page.locator(".trail a").count(), 0);
+  }));
