@@ -39,7 +39,7 @@ double change_outside_stacks(const AttributionView& view) {
 }
 
 std::string flame_note(const AttributionView& view) {
-    const std::string note = "Small differences here may be noise; the tables say which are not.";
+    const char* note = "Small differences here may be noise; the tables say which are not.";
     const double rest = change_outside_stacks(view);
     if (rest == 0) return note;
     return fmt::format("{} The frame {} is no code: its {} bring the stacks to the measured {}.", note, remainder_name,
