@@ -1,5 +1,6 @@
 #include "experiment/scores/scores.h"
 
+#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include <algorithm>
