@@ -211,7 +211,9 @@ private:
         const heap::Window window = object_window(table, request_);
         uint64_t total = 0;
         for (const heap::ObjectId target : graph_.links.from(id_)) {
-            if (target == heap::none || ++total <= window.skip || total > window.end()) continue;
+            if (target == heap::none) continue;
+            const uint64_t place = total++;
+            if (place < window.skip || place >= window.end()) continue;
             table.rows.push_back({object_address_cell(graph_, target), class_cell(target),
                                   report::text(values_.label(target)), report::bytes(graph_.retained[target])});
             if (is_ruby)
