@@ -21,7 +21,7 @@ if(PERFGAP_ONLY_AGENTS)
 endif()
 
 include(cmake/libraries.cmake)
-foreach(folder base os stats profile changes causes experiment heap jit codecache report answers cli)
+foreach(folder base os stats profile changes causes experiment heap jit codecache report answers serve cli)
     add_subdirectory(src/${folder})
 endforeach()
 include(cmake/install.cmake)

@@ -4,7 +4,7 @@
 library_packages=(
     libcli11-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev robin-map-dev libboost-math-dev libre2-dev
     zlib1g-dev libdeflate-dev libzstd-dev libcereal-dev libxxhash-dev libsqlite3-dev libedit-dev libpugixml-dev
-    libprotozero-dev libpfm4-dev libarchive-dev liblzma-dev libbz2-dev nettle-dev rapidjson-dev
+    libprotozero-dev libpfm4-dev libarchive-dev liblzma-dev libbz2-dev nettle-dev rapidjson-dev libevent-dev
 )
 # shellcheck disable=SC2034
 build_packages=(g++ cmake ninja-build pkg-config ccache esbuild default-jdk-headless "${library_packages[@]}")

@@ -11,6 +11,8 @@ struct Presentation {
     report::RenderOptions render;
     bool with_page = false;  // only a page shows figures
 
+    bool is_explored = false;  // the page asks again when its reader chooses other samples
+
     size_t rows_needed(const report::Table& table) const;
 };
 

@@ -23,6 +23,10 @@ constexpr size_t index_of(Id id) {
 class Names {
 public:
     Names() { intern(""); }
+    Names(const Names& other) {
+        ids_.reserve(other.size());
+        for (const std::string& text : other.texts_) intern(text);
+    }
     Names(Names&&) noexcept = default;
     Names& operator=(Names&&) noexcept = default;
 

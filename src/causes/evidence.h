@@ -32,7 +32,8 @@ inline constexpr std::array held_kinds{
 struct Evidence {
     profile::Costs costs;  // with the launches of the main event
     size_t launches_a = 0;
-    double unseen_a = 0;  // CPU seconds for an operation that no cost stands for, summed over A's launches
+    bool is_one_launch = false;  // as in stats::Design
+    double unseen_a = 0;         // CPU seconds for an operation that no cost stands for, summed over A's launches
     WaitingLedgers waiting;
     Launches bytes, exceptions;  // an entry's module is the class of its objects; empty unless all launches have them
     std::array<Launches, held_kinds.size()> held;  // likewise, if they were asked for

@@ -89,7 +89,7 @@ void Program::find_one_sided() {
         const double squares = sides[0].squares + sides[1].squares;
         MethodFacts& facts = facts_[row];
         if (less <= trace * more) facts.seen_side = sides[1].sum > sides[0].sum ? 1 : -1;
-        if (more * more > least_samples * squares) facts.only_side = facts.seen_side;
+        if (more * more > least_samples * squares && !evidence.is_one_launch) facts.only_side = facts.seen_side;
         if (facts.code == Code::added) facts.only_side = 1;
         if (facts.code == Code::removed) facts.only_side = -1;
     }

@@ -13,13 +13,16 @@ void add_verdict_options(Command& command, answers::VerdictRequest& options, Ver
         .option("--margin", "PERCENT", "An interval within this counts as the same (default 1%)",
                 parsed(options.margin, parse_fraction))
         .option("--fail-if-worse", "PERCENT", "Exit with 3 on a loss above this, and with 4 if one is not ruled out",
-                parsed(options.fail_if_worse, parse_fraction))
-        .option("--bencher", "FILE", "Also write B's results for Bencher",
-                [&output](const std::string& name) { output.bencher.emplace(name, answers::bencher_kind()); })
-        .option("--github-benchmark", "FILE", "The same for github-action-benchmark",
-                [&output](const std::string& name) {
-                    output.github_benchmark.emplace(name, answers::github_benchmark_kind());
-                });
+                parsed(options.fail_if_worse, parse_fraction));
+    if (command.front_end().is_terminal()) {
+        command
+            .option("--bencher", "FILE", "Also write B's results for Bencher",
+                    [&output](const std::string& name) { output.bencher.emplace(name, answers::bencher_kind()); })
+            .option("--github-benchmark", "FILE", "The same for github-action-benchmark",
+                    [&output](const std::string& name) {
+                        output.github_benchmark.emplace(name, answers::github_benchmark_kind());
+                    });
+    }
     add_confidence_option(command, options.confidence);
     add_output_options(command, output);
 }

@@ -47,8 +47,9 @@ void add_report(Command& root) {
         root.subcommand("report", "Analyse the stored runs of compare again, merging several directories");
     command.arguments("DIR", options->directories, "Run directories of one experiment");
     add_verdict_options(command, options->request, options->output);
-    command.action([options] {
+    command.action([options, &front_end = command.front_end()] {
         if (options->directories.empty()) throw UsageError("name a run directory that perfgap compare has written");
+        front_end.admit(options->directories);
         std::vector<std::string> warnings;
         auto experiment = experiment::load_runs({options->directories.begin(), options->directories.end()}, warnings);
         options->request.presentation = options->output;
@@ -93,8 +94,14 @@ void add_diff(Command& root) {
     add_idle_option(command, options->with_idle);
     add_folding_option(command, options->filter);
     add_filter_options(command, options->filter);
+    command
+        .option("--from-b", "TIME", "Give B a range of its own, and compare per second; B may be A's files",
+                parsed(options->from_b, parse_seconds))
+        .option("--to-b", "TIME", "The end of that range", parsed(options->to_b, parse_seconds));
     add_confidence_option(command, options->confidence);
-    answer_with(command, options, [](answers::DiffRequest request) {
+    answer_with(command, options, [&front_end = command.front_end()](answers::DiffRequest request) {
+        front_end.admit(request.b.files);
+        request.load = front_end.loader_of(request.a.files);
         take_second_as_b(request.a.files, request.b.files);
         return diff(std::move(request));
     });

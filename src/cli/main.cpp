@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/front_end.h"
 
 namespace {
 
@@ -24,10 +25,12 @@ int main(int argc, char** argv) {
     using namespace perfgap::cli;
     survive_file_size_limit();
     try {
-        return parse_and_run(argc, argv, [](Command& root) {
-            for (const auto add : {add_compare, add_bisect, add_report, add_stats, add_diff, add_convert, add_record,
-                                   add_top, add_callers, add_flame, add_memory, add_leaks, add_heap, add_jit,
-                                   add_codecache, add_doctor, add_manual, add_complete}) {
+        FrontEnd terminal;
+        return parse_and_run({argv + std::min(argc, 1), argv + argc}, terminal, [](Command& root) {
+            for (const auto add :
+                 {add_compare, add_bisect,  add_report,    add_stats,    add_diff,   add_convert, add_record,
+                  add_top,     add_callers, add_flame,     add_timeline, add_memory, add_leaks,   add_heap,
+                  add_open,    add_jit,     add_codecache, add_doctor,   add_manual, add_complete}) {
                 add(root);
             }
         });

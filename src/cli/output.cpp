@@ -32,9 +32,11 @@ double parse_confidence(const std::string& text) {
     return confidence;
 }
 
-std::string_view environment(const char* name) {
-    const char* value = std::getenv(name);
-    return value == nullptr ? "" : value;
+int parse_rows_of_a_view(const std::string& text) {
+    constexpr int most = 10'000;
+    const int rows = parse_count(text);
+    if (rows < 1 || rows > most) throw UsageError("a page takes from 1 to {} rows", format_number(most));
+    return rows;
 }
 
 report::RenderOptions for_standard_output(report::RenderOptions options) {
@@ -65,15 +67,30 @@ Command::Setter page_setter(const Command& command, OutputOptions& options) {
 
 }  // namespace
 
+std::string_view environment(const char* name) {
+    const char* value = std::getenv(name);
+    return value == nullptr ? "" : value;
+}
+
 void add_output_options(Command& command, OutputOptions& options) {
-    command.option("--format", "text|json|csv|markdown", "The default is text", parsed(options.format, parse_format))
-        .option("--html", "FILE", "Also write a self-contained page", page_setter(command, options))
-        .option("--limit", "N", "Rows per table; 0 means all", parsed(options.render.limit, parse_count))
+    const bool is_terminal = command.front_end().is_terminal();
+    options = command.front_end().default_output();
+    options.front_end = &command.front_end();
+    if (is_terminal) {
+        command
+            .option("--format", "text|json|csv|markdown", "The default is text", parsed(options.format, parse_format))
+            .option("--html", "FILE", "Also write a self-contained page", page_setter(command, options));
+    }
+    const auto parse_limit = [is_terminal](const std::string& text) {
+        return is_terminal ? parse_count(text) : parse_rows_of_a_view(text);
+    };
+    command.option("--limit", "N", "Rows per table; 0 means all", parsed(options.render.limit, parse_limit))
         .option("--table", "NAME", "Give only this table", [&options](const auto& key) { options.render.table = key; });
 }
 
 void add_page_option(Command& command, OutputOptions& options) {
-    command.option("-o,--output", "FILE", "The page to write; the same as --html", page_setter(command, options));
+    if (command.front_end().is_terminal())
+        command.option("-o,--output", "FILE", "The page to write; the same as --html", page_setter(command, options));
 }
 
 void add_confidence_option(Command& command, std::optional<double>& confidence) {
@@ -81,6 +98,10 @@ void add_confidence_option(Command& command, std::optional<double>& confidence) 
 }
 
 void emit(const report::Document& document, const OutputOptions& options) {
+    options.front_end->show(document, options);
+}
+
+void print_and_write(const report::Document& document, const OutputOptions& options) {
     const auto print = [&] {
         const report::Document brief{.headline = document.headline};
         const report::Document& printed = options.headline_only ? brief : document;

@@ -3,16 +3,10 @@
 #include <functional>
 #include <string_view>
 
-#include "answers/presentation.h"
+#include "cli/front_end.h"
 #include "cli/parser.h"
 
 namespace perfgap::cli {
-
-// The options that every analysis takes.
-struct OutputOptions : answers::Presentation {
-    std::string html_file;
-    bool headline_only = false;  // on standard output, as the page has the rest
-};
 
 void add_output_options(Command& command, OutputOptions& options);
 
@@ -21,12 +15,18 @@ void add_page_option(Command& command, OutputOptions& options);
 
 void add_confidence_option(Command& command, std::optional<double>& confidence);
 
-// Prints the document to standard output and its warnings to standard error, and writes the page if asked.
+// Shows the document on the front end that the options came from.
 void emit(const report::Document& document, const OutputOptions& options);
+
+// Prints the document to standard output and its warnings to standard error, and writes the page if asked.
+void print_and_write(const report::Document& document, const OutputOptions& options);
 
 // A line on standard error.
 void tell_user(std::string_view line);
 void warn(std::string_view message);
+
+// Empty if it is not set.
+std::string_view environment(const char* name);
 
 // Adds the output options, and makes the command show `answer(*request)`.
 template <typename Request>

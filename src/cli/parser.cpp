@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/error.h"
+#include "cli/front_end.h"
 
 namespace perfgap::cli {
 namespace {
@@ -16,7 +17,7 @@ std::string unshielded(const std::string& word) { return word.substr(0, word.fin
 
 Command Command::subcommand(const std::string& name, const std::string& description) {
     app_->require_subcommand(0, 1);
-    return {app_->add_subcommand(name, description)->require_subcommand(0, 0), chosen_};
+    return {app_->add_subcommand(name, description)->require_subcommand(0, 0), chosen_, front_end_};
 }
 
 Command& Command::footer(const std::string& text) {
@@ -42,7 +43,7 @@ Command::Listing Command::listing() const {
         (option->get_positional() ? listed.arguments : listed.options).push_back(std::move(parameter));
     }
     for (CLI::App* below : app_->get_subcommands({})) {
-        if (!below->get_group().empty()) listed.subcommands.push_back(Command(below, chosen_).listing());
+        if (!below->get_group().empty()) listed.subcommands.push_back(Command(below, chosen_, front_end_).listing());
     }
     return listed;
 }
@@ -105,14 +106,15 @@ void Command::action(std::function<int()> run) {
     });
 }
 
-int parse_and_run(int argc, char** argv, const std::function<void(Command&)>& declare) {
+int parse_and_run(const std::vector<std::string>& words, FrontEnd& front_end,
+                  const std::function<void(Command&)>& declare) {
     CLI::App app("Tells why a program got slower or bigger, with numbers you can quote.", "perfgap");
     app.set_version_flag("--version", "perfgap " PERFGAP_VERSION);
     std::function<int()> chosen;
-    Command root(&app, &chosen);
+    Command root(&app, &chosen, &front_end);
     declare(root);
     std::vector<std::string> last_word_first;
-    for (int i = argc - 1; i > 0; --i) last_word_first.push_back(shielded(argv[i]));
+    std::transform(words.rbegin(), words.rend(), std::back_inserter(last_word_first), shielded);
     try {
         app.parse(last_word_first);
     } catch (const CLI::Success& request) {
@@ -121,7 +123,7 @@ int parse_and_run(int argc, char** argv, const std::function<void(Command&)>& de
         throw UsageError("{}; see --help", error.what());
     }
     if (chosen) return chosen();
-    std::cerr << app.help();
+    if (front_end.is_terminal()) std::cerr << app.help();
     throw UsageError("name a command");
 }
 

@@ -12,6 +12,8 @@ class App;
 
 namespace perfgap::cli {
 
+class FrontEnd;
+
 // Declares one command's arguments. It hides CLI11, which takes seconds to compile in each file that includes it.
 // Targets must outlive the parse; a command keeps them in a shared_ptr that its action captures.
 class Command {
@@ -50,18 +52,24 @@ public:
     // For setters: what the command line gives another option. Empty if it is not given, or the command has none such.
     std::string value_of(const std::string& name) const;
 
+    FrontEnd& front_end() const { return *front_end_; }
+
     // The action returns the exit code.
     void action(std::function<int()> run);
 
 private:
-    friend int parse_and_run(int argc, char** argv, const std::function<void(Command&)>& declare);
-    Command(CLI::App* app, std::function<int()>* chosen) : app_(app), chosen_(chosen) {}
+    friend int parse_and_run(const std::vector<std::string>&, FrontEnd&, const std::function<void(Command&)>&);
+    Command(CLI::App* app, std::function<int()>* chosen, FrontEnd* front_end)
+        : app_(app), chosen_(chosen), front_end_(front_end) {}
 
     CLI::App* app_;
     std::function<int()>* chosen_;
+    FrontEnd* front_end_;
 };
 
-int parse_and_run(int argc, char** argv, const std::function<void(Command&)>& declare);
+// The words are those after `perfgap`.
+int parse_and_run(const std::vector<std::string>& words, FrontEnd& front_end,
+                  const std::function<void(Command&)>& declare);
 
 // A setter that stores what `parse` makes of the text, such as parsed(options->budget, parse_seconds).
 template <typename Target, typename Parse>

@@ -12,8 +12,6 @@
 #include "cli/filter_options.h"
 #include "cli/heap/commands.h"
 #include "cli/output.h"
-#include "heap/reader.h"
-#include "profile/formats/recording.h"
 
 namespace perfgap::cli {
 namespace {
@@ -32,11 +30,11 @@ profile::Grouping parse_grouping(std::string_view text) {
     throw UsageError("'{}' is not one of {}", text, joined_groupings(", "));
 }
 
-bool is_heap_dump(const std::string& file) {
-    std::error_code absent;
-    if (!std::filesystem::is_regular_file(file, absent)) return false;
-    const MappedFile mapped(file);
-    return !profile::is_recording(mapped.bytes()) && heap::is_dump(mapped.bytes());
+// The request, with the front end's way to read its files.
+template <typename Request>
+Request read_by(const Command& command, Request request) {
+    request.load = command.front_end().loader_of(request.files);
+    return request;
 }
 
 // A command that has set `event` gets no option for it.
@@ -62,7 +60,7 @@ void add_top(Command& root) {
     command.option("--by", joined_groupings("|"), "What a row stands for (default symbol)",
                    parsed(request->by, parse_grouping));
     add_view_options(command, *request);
-    answer_with(command, request, answers::top);
+    answer_with(command, request, [command](const auto& asked) { return top(read_by(command, asked)); });
 }
 
 void add_callers(Command& root) {
@@ -70,12 +68,12 @@ void add_callers(Command& root) {
     Command command = root.subcommand("callers", "List the callers and callees of a method or function");
     add_view_options(command, *options);
     command.footer("After the files comes SYMBOL: a full name, or a unique end or part of one.");
-    answer_with(command, options, [](answers::ProfileRequest request) {
+    answer_with(command, options, [command](answers::ProfileRequest request) {
         if (request.files.size() < 2)
             throw UsageError("name a file and then a symbol, as in: callers app.pgr HashMap.get");
         const std::string symbol = request.files.back();
         request.files.pop_back();
-        return callers(request, symbol);
+        return callers(read_by(command, request), symbol);
     });
 }
 
@@ -87,13 +85,20 @@ void add_flame(Command& root) {
     add_folding_option(command, request->filter);
     add_view_options(command, *request);
     add_output_options(command, *output);
-    command.action([request, output] {
+    command.action([command, request, output] {
         if (!output->with_page) throw UsageError("name the page to write, as in -o flame.html");
         request->presentation = *output;
-        emit(flame(*request), *output);
-        tell_user("Wrote " + output->html_file);
+        emit(flame(read_by(command, *request)), *output);
+        command.front_end().tell("Wrote " + output->html_file);
         return 0;
     });
+}
+
+void add_timeline(Command& root) {
+    const auto request = std::make_shared<answers::ProfileRequest>();
+    Command command = root.subcommand("timeline", "Find when threads stalled; the page has a lane for each thread");
+    add_view_options(command, *request);
+    answer_with(command, request, [command](const auto& asked) { return timeline(read_by(command, asked)); });
 }
 
 void add_memory(Command& root) {
@@ -101,7 +106,7 @@ void add_memory(Command& root) {
     Command command = root.subcommand("memory", "Show what a recorded program's resident memory is used for");
     command.arguments("FILE", request->files, "Recordings; - for standard input");
     add_time_options(command, request->filter);
-    answer_with(command, request, answers::resident_memory);
+    answer_with(command, request, [command](const auto& asked) { return resident_memory(read_by(command, asked)); });
 }
 
 void add_leaks(Command& root) {
@@ -111,9 +116,10 @@ void add_leaks(Command& root) {
         root.subcommand("leaks", "Find the lines whose objects, buffers, threads or classes keep piling up");
     add_view_options(command, *request);
     command.footer("After the recordings may come a heap dump of the same process, to name what holds the objects.");
-    answer_with(command, request, [](answers::ProfileRequest asked) {
+    answer_with(command, request, [command](answers::ProfileRequest asked) {
+        asked = read_by(command, asked);
         if (asked.files.size() < 2 || !is_heap_dump(asked.files.back())) return likely_leaks(asked, nullptr);
-        const std::shared_ptr<answers::HeapDump> dump = dump_named(asked.files.back());
+        const std::shared_ptr<answers::HeapDump> dump = command.front_end().dump(asked.files.back());
         asked.files.pop_back();
         return likely_leaks(asked, dump.get());
     });

@@ -54,6 +54,7 @@ private:
 
 std::vector<Move> find_moves(const stats::CostMatrix& costs, const std::vector<stats::Difference>& differences,
                              const stats::Design& design, const TiesOf& ties_of) {
+    if (design.is_one_launch) return {};
     const auto change = [&](size_t row) { return differences[row].delta.value; };
     Losers losers(ties_of);
     std::vector<size_t> gainers;

@@ -76,9 +76,10 @@ Profile load_filtered(const std::vector<std::string>& files, const Filter& filte
     return load_shown(files, filter, true, lines).profile;
 }
 
-ShownProfile load_shown(const std::vector<std::string>& files, const Filter& filter, bool with_idle, Lines lines) {
+ShownProfile load_shown(const std::vector<std::string>& files, const Filter& filter, bool with_idle, Lines lines,
+                        const Loader& load) {
     if (files.empty()) throw UsageError("FILE is required; see --help");
-    Profile profile = load_profiles(files, lines);
+    Profile profile = load(files, lines);
     apply_filter(filter, profile);
     const double idle_seconds = with_idle ? 0 : drop_idle(profile);
     if (filter.folded_by) fold_stacks(profile, *filter.folded_by);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,9 @@ namespace perfgap::profile {
 
 // One file of any format, or several recordings. Those are added up, and the files of a continuous one are joined.
 Profile load_profiles(const std::vector<std::string>& paths, Lines lines = Lines::wanted);
+
+// That function, or one that has the files at hand.
+using Loader = std::function<Profile(const std::vector<std::string>& paths, Lines lines)>;
 
 // A profile's `epoch`, where it states none: from the time in the names of rotated files, or else from when the files
 // were last written.
@@ -25,7 +29,7 @@ struct ShownProfile {
     double idle_seconds = 0;  // that passed the filter and were left out
 };
 ShownProfile load_shown(const std::vector<std::string>& files, const Filter& filter, bool with_idle,
-                        Lines lines = Lines::not_needed);
+                        Lines lines = Lines::not_needed, const Loader& load = load_profiles);
 
 // For messages and titles: the first, and how many more.
 std::string describe_files(const std::vector<std::string>& files);

@@ -125,10 +125,29 @@ struct HeatMap {
     std::vector<Row> rows;           // in order of address, and all of one length
 };
 
+// What went on over time, in equal slices. The series of a lane lie on top of each other.
+struct Lanes {
+    struct Series {
+        std::string name;
+        std::vector<double> values;
+    };
+    struct Lane {
+        enum class Role : uint8_t { thread, other_threads, pauses, memory };
+        std::string name;
+        Role role = Role::thread;
+        Unit unit = Unit::number;
+        double full = 0;     // the value that fills its height
+        size_t threads = 0;  // that share it
+        std::vector<Series> series;
+    };
+    double from = 0, to = 0;  // in seconds
+    std::vector<Lane> lanes;
+};
+
 struct Figure {
     std::string title;
     std::string note;
-    std::variant<RunPlot, Curves, Waterfall, FlameGraph, Treemap, Trends, HeatMap> data;
+    std::variant<RunPlot, Curves, Waterfall, FlameGraph, Treemap, Trends, HeatMap, Lanes> data;
     bool leads = false;  // it shows the answer, so it goes before all tables
 };
 

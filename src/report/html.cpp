@@ -106,7 +106,9 @@ bool is_page(std::string_view content) {
 
 std::string render_html(const Document& document, const TableViews& tables) {
     const std::string title = escape_html(document.title.empty() ? "perfgap" : document.title);
-    const std::string header = header_of(document), data = page_data(tables, document.figures);
+    JsonWriter json;
+    write_tables_and_figures(json.open('{'), tables, document.figures, Links::without);
+    const std::string header = header_of(document), data = json.close('}').finish();
     std::string page = fmt::format(page_start, fmt::arg("title", title), fmt::arg("header", header),
                                    fmt::arg("script_hash", page_script.sha256), fmt::arg("style", page_style.text),
                                    fmt::arg("style_hash", page_style.sha256));

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "report/json_writer.h"
 #include "report/renderers.h"
 
 // The parts of the HTML page.
@@ -14,10 +15,15 @@ struct Asset {
 };
 
 // Built from web/src.
-extern const Asset page_script, page_style;
+extern const Asset page_script, page_style, explorer_script, explorer_style;
 
-// The tables and figures as the JSON that web/src/data.ts describes.
-std::string page_data(const TableViews& tables, const std::vector<Figure>& figures);
+// With links, cells keep their values and objects, and rows also the columns that are for scripts.
+enum class Links : bool { without, with };
+
+// The members of the JSON object that web/src/data.ts describes.
+void write_tables_and_figures(JsonWriter& json, const TableViews& tables, const std::vector<Figure>& figures,
+                              Links links);
+void write_linked_cell(JsonWriter& json, const Cell& cell);
 
 std::string_view css_class(Tone tone);
 

@@ -33,21 +33,38 @@ void write_cell(JsonWriter& json, const Cell& cell) {
     json.close(']');
 }
 
-void write_table(JsonWriter& json, const TableView& view) {
+// The rows at which the first column's value changes.
+void write_groups(JsonWriter& json, const TableView& view) {
+    const auto& rows = view.table->rows;
+    json.key("groups").open('[');
+    for (size_t row = 0; row < view.row_count; ++row) {
+        if (row == 0 || rows[row].front().value != rows[row - 1].front().value) json.value(whole(row));
+    }
+    json.close(']');
+}
+
+void write_table(JsonWriter& json, TableView view, Links links) {
     const Table& table = *view.table;
     json.open('{').key("key").string(table.key).key("detail").value(table.detail);
     write_text(json, "title", title_of(table));
     write_text(json, "note", table.note);
     json.key("firstRows").value(whole(table.default_limit)).key("rowsLeftOut").value(whole(view.rows_left_out));
+    json.key("rowsSkipped").value(whole(table.rows_skipped)).key("sortable").value(table.sorting != Sorting::none);
+    if (table.sorting == Sorting::within_groups) write_groups(json, view);
+    for (size_t i = 0; links == Links::with && i < table.columns.size(); ++i) {
+        if (table.columns[i].audience == Audience::scripts) view.columns.push_back(i);
+    }
     json.key("columns").open('[');
     for (size_t i = 0; i < view.columns.size(); ++i) {
         write_text(json.open('{'), "title", title_of(view.column(i)));
+        json.key("key").string(view.column(i).key).key("hidden").value(view.column(i).audience == Audience::scripts);
         json.key("numeric").value(view.is_numeric(i)).close('}');
     }
     json.close(']').key("rows").open('[');
     for (size_t row = 0; row < view.row_count; ++row) {
         json.open('[');
-        for (size_t i = 0; i < view.columns.size(); ++i) write_cell(json, view.cell(row, i));
+        for (size_t i = 0; i < view.columns.size(); ++i)
+            (links == Links::with ? write_linked_cell : write_cell)(json, view.cell(row, i));
         json.close(']');
     }
     json.close(']').close('}');
@@ -223,11 +240,35 @@ void write_figure(JsonWriter& json, const HeatMap& map) {
     });
 }
 
+// In thousandths of a lane's height.
+void write_figure(JsonWriter& json, const Lanes& lanes) {
+    constexpr std::string_view roles[] = {"thread", "others", "pauses", "memory"};
+    json.key("type").string("lanes").key("from").value(lanes.from).key("to").value(lanes.to);
+    json.key("lanes").array(lanes.lanes, [&](const Lanes::Lane& lane) {
+        write_text(json.open('{'), "name", lane.name);
+        write_type(json, roles[static_cast<size_t>(lane.role)], lane.unit);
+        json.key("full").value(lane.full).key("threads").value(whole(lane.threads));
+        json.key("series").array(lane.series, [&](const Lanes::Series& series) {
+            write_text(json.open('{'), "name", series.name);
+            json.key("heights").array(series.values,
+                                      [&](double value) { json.value(whole(quanta(value, lane.full / 1000))); });
+            json.close('}');
+        });
+        json.close('}');
+    });
+}
+
 }  // namespace
 
-std::string page_data(const TableViews& tables, const std::vector<Figure>& figures) {
-    JsonWriter json;
-    json.open('{').key("tables").array(tables, [&](const TableView& view) { write_table(json, view); });
+void write_linked_cell(JsonWriter& json, const Cell& cell) {
+    json.open('[').string(printable(shown_text(cell))).value(cell.value).string(css_class(cell.tone));
+    if (cell.object != 0) json.string(fmt::format("0x{:x}", cell.object));
+    json.close(']');
+}
+
+void write_tables_and_figures(JsonWriter& json, const TableViews& tables, const std::vector<Figure>& figures,
+                              Links links) {
+    json.key("tables").array(tables, [&](const TableView& view) { write_table(json, view, links); });
     json.key("figures").array(figures, [&](const Figure& figure) {
         write_text(json.open('{'), "title", figure.title);
         write_text(json, "note", figure.note);
@@ -235,7 +276,6 @@ std::string page_data(const TableViews& tables, const std::vector<Figure>& figur
         std::visit([&](const auto& data) { write_figure(json, data); }, figure.data);
         json.close('}');
     });
-    return json.close('}').finish();
 }
 
 }  // namespace perfgap::report

@@ -43,6 +43,8 @@ const Table& find_table(const Document& document, const std::string& key) {
     throw UsageError("--table: this report has no table '{}'; it has {}", key, keys.empty() ? "none" : keys);
 }
 
+}  // namespace
+
 TableViews select_tables(const Document& document, Format format, const RenderOptions& options) {
     if (options.table) return {view_of(find_table(document, *options.table), format, options)};
     TableViews views;
@@ -52,8 +54,6 @@ TableViews select_tables(const Document& document, Format format, const RenderOp
     }
     return views;
 }
-
-}  // namespace
 
 const Cell& TableView::cell(size_t row, size_t index) const {
     static const Cell blank;

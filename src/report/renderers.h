@@ -22,6 +22,8 @@ struct TableView {
 
 using TableViews = std::vector<TableView>;
 
+TableViews select_tables(const Document& document, Format format, const RenderOptions& options);
+
 std::string shown_text(const Cell& cell);    // for people
 std::string exact_text(const Value& value);  // for scripts, with every digit
 const std::string& title_of(const Table& table);

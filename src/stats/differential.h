@@ -41,6 +41,7 @@ struct Design {
     std::vector<double> sample_cost;  // per launch, the cost that a usual sample stands for
     std::vector<double> scale;        // per launch, the factor that takes the machine's speed out of its costs
     double spread = 0;                // the typical part's squared coefficient of variation beyond sampling noise
+    bool is_one_launch = false;       // the sides are two of its ranges, so no part was renamed
 };
 
 struct Difference {

@@ -39,6 +39,7 @@ make_profiles() {
 
 make_dumps() {
     java -XX:+UseSerialGC -Xmn200m Pantry
+    cp live.hprof early.hprof && cp all.hprof late.hprof
     cp all.hprof jshell.hprof && cp live.hprof kept/app.hprof
     ruby -robjspace -e 'ObjectSpace.trace_object_allocations_start; kept = Array.new(100) { +"word" }
         File.open("heap.json", "w") { |file| ObjectSpace.dump_all(output: file) }'
@@ -58,7 +59,7 @@ make_history() {
 }
 
 perfgap() {
-    local brief=()
+    local brief=() address
     case "$*" in
         compare*--load*) brief=(--runs 1 --no-profile --warmup 0s --duration 1s) ;;
         compare*--runs*) brief=(--runs 3 --no-profile) ;;
@@ -66,6 +67,7 @@ perfgap() {
         *--pid*) brief=(--duration 0.5s) ;;
         "codecache bench"*) brief=(--methods 8 --groups "1,2") ;;
         codecache*--from*) brief=(--from 0s) ;;
+        open*) exec {address}< <(exec "$program" "$@" --no-browser) && read -r -u "$address" && kill $!; return ;;
     esac
     "$program" "$@" "${brief[@]}"
 }

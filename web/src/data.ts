@@ -2,7 +2,8 @@
 
 export type Unit = "number" | "seconds" | "bytes" | "samples" | "percent";
 
-export type Cell = string | [shown: string, value: number | null, tone?: string];
+/** Only the explorer gets values other than numbers, and objects. */
+export type Cell = string | [shown: string, value: number | string | boolean | null, tone?: string, object?: string];
 
 export interface Table {
   key: string;
@@ -11,7 +12,11 @@ export interface Table {
   detail: boolean;
   firstRows: number;
   rowsLeftOut: number;
-  columns: { title: string; numeric: boolean }[];
+  rowsSkipped: number;
+  sortable: boolean;
+  /** The first rows of groups that stay together when it is sorted. */
+  groups?: number[];
+  columns: { key: string; title: string; numeric: boolean; hidden: boolean }[];
   rows: Cell[][];
 }
 
@@ -88,8 +93,25 @@ export interface HeatMap {
   rows: { address: string; kinds: string; sampled: [cell: number, samples: number, hottest: string][] }[];
 }
 
+export interface Lane {
+  type: "thread" | "others" | "pauses" | "memory";
+  name: string;
+  unit: Unit;
+  full: number;
+  threads: number;
+  /** In thousandths of `full`, for equal slices of time. */
+  series: { name: string; heights: number[] }[];
+}
+
+export interface Lanes {
+  type: "lanes";
+  from: number;
+  to: number;
+  lanes: Lane[];
+}
+
 /** A figure that `leads` shows the answer, and goes before all tables. */
-export type Figure = { title: string; note: string; leads?: boolean } & (RunPlot | Curves | Waterfall | FlameGraph | Treemap | Trends | HeatMap);
+export type Figure = { title: string; note: string; leads?: boolean } & (RunPlot | Curves | Waterfall | FlameGraph | Treemap | Trends | HeatMap | Lanes);
 
 export interface PageData {
   tables: Table[];

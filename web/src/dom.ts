@@ -16,10 +16,15 @@ export function svg(tag: string, attributes: Record<string, string | number>, ..
   return element;
 }
 
-export function button(label: string, onClick: () => void): HTMLButtonElement {
+export function button(label: string, onClick: (event: MouseEvent) => void): HTMLButtonElement {
   const element = html("button", "", label);
   element.addEventListener("click", onClick);
   return element;
+}
+
+/** The address is one within the page. */
+export function link(address: string, ...children: Child[]): HTMLAnchorElement {
+  return Object.assign(html("a", "", ...children), { href: address });
 }
 
 export function searchBox(label: string, onInput: (text: string) => void): HTMLInputElement {
@@ -38,6 +43,11 @@ export function legend(entries: [swatchClass: string, label: string][]): HTMLEle
 /** Lets a long name wrap before its dots rather than inside a word. */
 export function breakable(name: string): Child[] {
   return name.split(/(?=[.$][A-Za-z])/).flatMap((part, index) => (index > 0 ? [html("wbr"), part] : [part]));
+}
+
+/** What tells names apart comes after their packages. */
+export function withFaintPackages(text: string): Child[] {
+  return text.split(/(?<![\w.$/"])((?:[a-z]\w*\.)+)(?=[A-Z])/).flatMap((part, index) => (index % 2 ? [html("span", "package", ...breakable(part))] : breakable(part)));
 }
 
 /** Commands stand between backticks. One within a name, as in Ruby's Kernel#`, opens nothing. */

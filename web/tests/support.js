@@ -1,12 +1,15 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
+import { createInterface } from "node:readline";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
-const build = resolve(process.env.PERFGAP_BUILD_DIR ?? fileURLToPath(new URL("../../build", import.meta.url)));
+const source = fileURLToPath(new URL("../..", import.meta.url));
+const build = resolve(process.env.PERFGAP_BUILD_DIR ?? join(source, "build"));
 const rowHeight = 20;
 
 function findChromium() {
@@ -16,42 +19,64 @@ function findChromium() {
   return process.env.CHROMIUM ?? candidates.find(existsSync) ?? assert.fail("no chromium on PATH; set CHROMIUM");
 }
 
-/**
- * Runs the script, which must write page.html, in a scratch folder with the built programs on PATH, and hands the
- * page to `check`, with a function that runs more commands there.
- * Any request, console message, error or dialog fails the test.
- */
-export async function withPage(script, check) {
+/** A scratch folder in which `run` runs commands, with the built programs on PATH. */
+export function workshop() {
   const folder = mkdtempSync(join(tmpdir(), "perfgap-page-"));
-  let browser;
-  try {
-    const PATH = [join(build, "bin"), join(build, "tests"), process.env.PATH].join(delimiter);
-    const env = { ...process.env, PATH, CLASSPATH: join(build, "tests/classes") };
-    const run = (command) => execFileSync("bash", ["-ec", command], { cwd: folder, env, stdio: "pipe", encoding: "utf8" });
-    run(script);
+  const PATH = [join(build, "bin"), join(build, "tests"), process.env.PATH].join(delimiter);
+  const env = { ...process.env, PATH, CLASSPATH: join(build, "tests/classes"), SOURCE: source, XDG_CACHE_HOME: join(folder, "cache") };
+  const run = (command) => execFileSync("bash", ["-ec", command], { cwd: folder, env, stdio: "pipe", encoding: "utf8", maxBuffer: 1 << 28 });
+  return { folder, env, run, remove: () => rmSync(folder, { recursive: true }) };
+}
 
-    const url = pathToFileURL(join(folder, "page.html")).href;
-    browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
-    const page = await browser.newPage({ viewport: { width: 1200, height: 800 }, offline: true });
+/** Hands the first page to `check`. Any request outside `url`, console message, error or dialog fails the test. */
+export async function inBrowser(url, check, first = url) {
+  const browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
+  try {
+    const page = await browser.newPage({ viewport: { width: 1200, height: 800 }, offline: url.startsWith("file:") });
     const problems = [];
-    page.on("request", (request) => request.url() === url || problems.push(`request: ${request.url()}`));
-    page.on("console", (message) => problems.push(`console: ${message.text()}`));
+    const isFailedQuery = (message) => message.location().url.endsWith("/answer");
+    page.on("request", (request) => request.url().startsWith(url) || problems.push(`request: ${request.url()}`));
+    page.on("console", (message) => isFailedQuery(message) || problems.push(`console: ${message.text()}`));
     page.on("pageerror", (error) => problems.push(`error: ${error.message}`));
     page.on("dialog", (dialog) => problems.push("dialog") && dialog.dismiss());
-    await page.goto(url);
+    await page.goto(first);
     await settle(page);
-    await check(page, run);
+    await check(page);
     assert.deepEqual(problems, []);
   } finally {
-    await browser?.close();
-    rmSync(folder, { recursive: true });
+    await browser.close();
+  }
+}
+
+/** Runs the script, which must write page.html, and hands the page to `check`, with a function that runs more commands. */
+export async function withPage(script, check) {
+  const { folder, run, remove } = workshop();
+  try {
+    run(script);
+    await inBrowser(pathToFileURL(join(folder, "page.html")).href, (page) => check(page, run));
+  } finally {
+    remove();
+  }
+}
+
+/** Hands `check` the address of `perfgap open` with these arguments, and stops it afterwards. */
+export async function withServer({ folder, env }, words, check, moreEnv = {}) {
+  const server = spawn("perfgap", ["open", ...words], { cwd: folder, env: { ...env, BROWSER: "", DISPLAY: "", WAYLAND_DISPLAY: "", ...moreEnv }, stdio: ["ignore", "pipe", "ignore"] });
+  const ended = once(server, "exit");
+  try {
+    const [url] = await Promise.race([once(createInterface(server.stdout), "line"), ended.then(() => assert.fail("it did not start"))]);
+    await check(url, server);
+    assert.equal(server.exitCode, null);
+  } finally {
+    server.kill();
+    await ended;
   }
 }
 
 /** Waits for the painting that follows a change of size, scroll position or theme. */
 export async function settle(page) {
   for (let frame = 0; frame < 3; frame++) await page.evaluate(() => new Promise(requestAnimationFrame));
-  await page.locator("[aria-busy=true]").waitFor({ state: "detached" });
+  await page.locator("[aria-busy=true], .opening").first().waitFor({ state: "detached" });
 }
 
 /** The frames in one visible row of the flame graph, from the left, as its tooltip and its pixels show them. */
@@ -63,7 +88,7 @@ export async function framesInRow(page, row) {
 function scanRow(page, row) {
   return page.locator("canvas").evaluate((canvas, y) => {
     const { left, top, width } = canvas.getBoundingClientRect();
-    const tooltip = document.querySelector("[role=tooltip]");
+    const tooltip = canvas.closest(".flame-graph").querySelector("[role=tooltip]");
     const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
     copy.drawImage(canvas, 0, 0);
     const pixels = copy.getImageData(0, y, canvas.width, 1).data;

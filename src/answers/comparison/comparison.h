@@ -7,7 +7,7 @@
 #include "answers/presentation.h"
 #include "experiment/experiment.h"
 #include "experiment/results/primary.h"
-#include "profile/views/filter.h"
+#include "profile/series.h"
 
 // Is there a gap between two sides, how large is it, and what causes it?
 namespace perfgap::answers {
@@ -50,6 +50,8 @@ struct DiffRequest {
     std::string event;
     std::optional<double> confidence;
     profile::Filter filter;
+    std::optional<double> from_b, to_b;  // with either, B has a range of its own
+    profile::Loader load = profile::load_profiles;
     bool with_idle = false;  // of `wall`
     Presentation presentation;
 };

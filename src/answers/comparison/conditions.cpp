@@ -153,7 +153,8 @@ report::Table launches_table(const Experiment& experiment) {
                                     {"counted"},
                                     {"profiled"},
                                     {"load_average", "load"},
-                                    {"cpu", "CPU"}},
+                                    {"cpu", "CPU"},
+                                    {"recording", "", report::Audience::scripts}},
                         .detail = true};
     const Unit unit = experiment::traits_of(experiment.primary_metric).unit;
     for (const Launch& launch : experiment.launches) {
@@ -162,7 +163,8 @@ report::Table launches_table(const Experiment& experiment) {
                               value == launch.metrics.end() ? report::Cell{} : quantity(value->second, unit),
                               report::flag(counts(launch)), report::flag(launch.profiled.has_value()),
                               report::number(launch.load_average),
-                              report::text(fmt::format("{} x {}", launch.machine.cpus, launch.machine.cpu))});
+                              report::text(fmt::format("{} x {}", launch.machine.cpus, launch.machine.cpu)),
+                              launch.profiled ? report::text(launch.profiled->recording) : report::Cell{}});
     }
     return table;
 }

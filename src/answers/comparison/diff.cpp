@@ -17,6 +17,9 @@ namespace perfgap::answers {
 namespace {
 
 void check_sides(DiffRequest& request) {
+    if ((request.from_b || request.to_b) && request.b.files.empty()) request.b.files = request.a.files;
+    if (request.to_b && request.from_b.value_or(0) >= *request.to_b)
+        throw UsageError("--from-b must come before --to-b");
     if (request.a.files.empty() || request.b.files.empty())
         throw UsageError("give two profiles, or A's, then --vs and B's");
     if (request.a.work.empty() != request.b.work.empty())
@@ -103,6 +106,27 @@ causes::Kind kind_of_event(std::string_view event) {
     return event == profile::events::cpu ? causes::Kind::cpu : causes::Kind::unknown;
 }
 
+double seconds_within(const profile::Filter& filter, const profile::Profile& profile) {
+    const profile::TimeRange span = filtered_span(filter, profile);
+    return static_cast<double>(span.end - span.begin) / 1e9;
+}
+
+// Between launches, one long wait may be chance. Between two ranges, it is what the reader asks about.
+void count_waits_by_length(profile::Profile& profile) {
+    const auto wall = profile.samples.find(profile::events::wall);
+    if (wall == profile.samples.end()) return;
+    for (profile::Sample& sample : wall->second)
+        sample.merged = sample.merged || (sample.chance == 1 && sample.count > 1);
+}
+
+report::Cell side_cell(const DiffSide& side, const profile::Filter& filter) {
+    const std::string files = profile::describe_files(side.files);
+    if (!filter.from && !filter.to) return report::text(files);
+    return report::text(fmt::format("{}, from {} to {}", files,
+                                    filter.from ? format_seconds(*filter.from) : "the start",
+                                    filter.to ? format_seconds(*filter.to) : "the end"));
+}
+
 std::string scaling_sentence(const profile::Ruler& ruler) {
     return fmt::format("The work done is not given, so {}; --work-a and --work-b give costs per operation.",
                        ruler.is_as_recorded
@@ -119,18 +143,29 @@ report::Document diff(DiffRequest request) {
     std::vector<DiffLaunch> launches;
     const size_t launches_a = add_launches(launches, request.a, true);
     const size_t launches_b = add_launches(launches, request.b, false);
+    const bool has_two_ranges = request.from_b || request.to_b;
+    const bool is_per_second = has_two_ranges && request.a.work.empty();
+    const bool is_one_launch = has_two_ranges && request.a.files == request.b.files;
+    profile::Filter filter_b = request.filter;
+    if (has_two_ranges) std::tie(filter_b.from, filter_b.to) = std::tie(request.from_b, request.to_b);
     constexpr size_t most_in_memory = 2;
     parallel_then_in_order(launches.size(), most_in_memory, [&](size_t i) {
-        const auto loaded =
-            std::make_shared<profile::ShownProfile>(load_shown(launches[i].files, request.filter, request.with_idle));
+        const profile::Filter& filter = launches[i].is_side_a ? request.filter : filter_b;
+        const auto loaded = std::make_shared<profile::ShownProfile>(
+            load_shown(launches[i].files, filter, request.with_idle, profile::Lines::not_needed, request.load));
+        if (has_two_ranges) count_waits_by_length(loaded->profile);
+        if (is_per_second) launches[i].work = seconds_within(filter, loaded->profile);
         return [&, i, loaded] { inputs.add(launches[i], *loaded); };
     });
     bound_unlisted(inputs.evidence.costs);
-    const bool has_work = !request.a.work.empty(), has_replicates = std::min(launches_a, launches_b) > 1;
-    const profile::Ruler ruler = make_ruler(
+    const bool has_work = is_per_second || !request.a.work.empty();
+    const bool has_replicates = std::min(launches_a, launches_b) > 1;
+    const std::string per = is_per_second ? " per second" : " per operation";
+    profile::Ruler ruler = make_ruler(
         inputs.evidence.costs, {.launches_a = launches_a,
                                 .use_ruler = profile::needs_ruler(inputs.event, *inputs.unit, has_work, has_replicates),
                                 .as_recorded = has_work ? std::vector<double>() : inputs.scaled_by});
+    inputs.evidence.is_one_launch = ruler.plain.is_one_launch = ruler.ruled.is_one_launch = is_one_launch;
     const causes::Round round{std::move(inputs.evidence), ruler};
     const double alpha = 1 - request.confidence.value_or(0.95);
     const profile::Attribution attribution = attribute(round.evidence.costs, ruler, alpha);
@@ -149,18 +184,18 @@ report::Document diff(DiffRequest request) {
 
     const std::string measure = inputs.event == profile::events::cpu ? "CPU" : fmt::format("'{}'", inputs.event);
     const bool in_samples = inputs.unit == Unit::number && inputs.counts_samples;
-    const std::string subject = measure + (in_samples ? " (samples)" : "") + (has_work ? " per operation" : "");
+    const std::string subject = measure + (in_samples ? " (samples)" : "") + (has_work ? per : "");
     const AttributionView view{round.evidence.costs, attribution, question.gap, subject, "A", "B", "", alpha,
                                *inputs.unit};
     const auto changes =
         request.event.empty() ? compare_events(inputs.others, alpha) : std::vector<profile::EventChange>{};
     const bool with_page = request.presentation.with_page;
-    report::Document document = why_section(
-        {ranking, question, "A", "B", "", *inputs.unit, 1, has_work ? " per operation" : " per profile", with_page},
-        view, request.event.empty() ? &changes : nullptr, with_page);
+    report::Document document =
+        why_section({ranking, question, "A", "B", "", *inputs.unit, 1, has_work ? per : " per profile", with_page},
+                    view, request.event.empty() ? &changes : nullptr, with_page);
     document.title = "perfgap diff";
-    document.sides = {{.title = "A", .cell = report::text(profile::describe_files(request.a.files))},
-                      {.title = "B", .cell = report::text(profile::describe_files(request.b.files))}};
+    document.sides = {{.title = "A", .cell = side_cell(request.a, request.filter)},
+                      {.title = "B", .cell = side_cell(request.b, filter_b)}};
     document.headline.insert(document.headline.begin(), total_sentence(view));
     if (!differences.settings.empty())
         document.closing.push_back(settings_sentence(differences, {"A", "B"}, {inputs.runtimes[1].front().kind().one}));
@@ -171,7 +206,7 @@ report::Document diff(DiffRequest request) {
                                                format_seconds(idle_a), format_seconds(idle_b)));
     }
     document.warnings = std::move(inputs.warnings);
-    if (!has_replicates)
+    if (!has_replicates && !is_one_launch)
         document.warnings.emplace_back(
             "with one launch on a side, intervals cover sampling noise only, and not what differs between launches; "
             "give the files of several launches a side");

@@ -37,6 +37,21 @@ report::Document heap_document(std::string title, const heap::Description& descr
     return document;
 }
 
+heap::ObjectId object_named(const heap::Values& values, std::string_view text) {
+    if (heap::parse_address(text)) return values.object_at(text);
+    std::vector<std::string> addresses;
+    for (const heap::ClassId type : heap::find_classes(values.graph().classes(), text, false).ids) {
+        if (const heap::ObjectId id = values.class_object(type); id != heap::none)
+            addresses.push_back(heap::format_address(values.graph().addresses[id]));
+    }
+    constexpr size_t most_listed = 10;
+    if (addresses.size() > 1) {
+        throw Error("'{}' fits {} classes; give the address of one. They lie at {}", text, addresses.size(),
+                    fmt::join(std::span(addresses).first(std::min(addresses.size(), most_listed)), ", at "));
+    }
+    return values.object_at(addresses.empty() ? text : addresses.front());
+}
+
 report::Cell address_cell(uint64_t address) { return {.value = heap::format_address(address), .object = address}; }
 
 report::Cell object_address_cell(const heap::Graph& graph, heap::ObjectId id) {

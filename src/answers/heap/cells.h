@@ -10,6 +10,9 @@ namespace perfgap::answers {
 // Starts a private report with the dump's warnings and the fact `partial`.
 report::Document heap_document(std::string title, const heap::Description& description);
 
+// By its address, or the object of a class by the name of that.
+heap::ObjectId object_named(const heap::Values& values, std::string_view text);
+
 report::Cell address_cell(uint64_t address);
 report::Cell object_address_cell(const heap::Graph& graph, heap::ObjectId id);  // blank for `none`
 report::Cell reachability_cell(heap::State state);

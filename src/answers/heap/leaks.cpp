@@ -115,7 +115,9 @@ std::vector<report::Cell> suspect_row(const RetentionView& view, const heap::Lea
     return {report::count(number),
             report::text(std::string(is_outside ? heap::outside_kind_names[static_cast<size_t>(suspect.outside)]
                                                 : kinds[static_cast<size_t>(suspect.kind)])),
-            {view.graph.class_of(subject).name, suspect_name(view, suspect)},
+            {.value = view.graph.class_of(subject).name,
+             .shown = suspect_name(view, suspect),
+             .object = object_address_cell(view.graph, suspect.entries ? suspect.collection : subject).object},
             report::count(suspect.objects),
             report::bytes(suspect.retained),
             is_outside ? report::Cell{.shown = "outside"} : view.share(suspect.retained),

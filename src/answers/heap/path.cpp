@@ -22,7 +22,7 @@ report::Document heap_path(HeapDump& dump, const RootPathRequest& request) {
     constexpr int most_paths = 1000;
     if (request.paths < 1 || request.paths > most_paths) throw UsageError("--paths goes from 1 to {}", most_paths);
     const RetentionView view(dump, request);
-    const heap::ObjectId id = view.values.object_at(request.address);
+    const heap::ObjectId id = object_named(view.values, request.address);
     const heap::State state = view.graph.states[id];
     const std::vector<heap::RootPath> paths = state == heap::State::unreachable
                                                   ? std::vector<heap::RootPath>{}

@@ -16,7 +16,7 @@ public:
         : dump_(dump),
           values_(dump.values()),
           graph_(values_.graph()),
-          id_(values_.object_at(request.address)),
+          id_(object_named(values_, request.address)),
           request_(request),
           document_(heap_document("heap show", graph_.description())) {}
 

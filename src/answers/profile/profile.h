@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "answers/presentation.h"
-#include "profile/views/filter.h"
+#include "profile/series.h"
 #include "profile/views/flat.h"
 
 // Answers about one event of one profile.
@@ -14,6 +14,7 @@ namespace perfgap::answers {
 
 struct ProfileRequest {
     std::vector<std::string> files;
+    profile::Loader load = profile::load_profiles;
     std::string event;  // empty for `cpu`, or else the first that the file has
     profile::Filter filter;
     bool with_idle = false;      // of `wall`
@@ -43,6 +44,7 @@ inline constexpr auto grouping_names = std::to_array<std::pair<std::string_view,
 report::Document top(const TopRequest& request);
 report::Document callers(const ProfileRequest& request, const std::string& wanted);
 report::Document flame(const ProfileRequest& request);
+report::Document timeline(const ProfileRequest& request);
 class HeapDump;
 // `dump` may be null.
 report::Document likely_leaks(const ProfileRequest& request, HeapDump* dump);

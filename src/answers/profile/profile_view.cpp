@@ -96,7 +96,7 @@ report::FlameGraph::Kind flame_kind(profile::FrameKind kind) {
 }  // namespace
 
 ProfileView::ProfileView(const ProfileRequest& request, profile::Lines lines)
-    : ProfileView(request, load_shown(request.files, request.filter, request.with_idle, lines)) {}
+    : ProfileView(request, load_shown(request.files, request.filter, request.with_idle, lines, request.load)) {}
 
 ProfileView::ProfileView(const ProfileRequest& request, profile::ShownProfile shown)
     : request_(request),
@@ -224,7 +224,7 @@ report::Figure ProfileView::flame_graph(std::string_view symbol_table) const {
             graph.nodes.push_back({tree.nodes[i].parent, tree.nodes[i].name, flame_kind(tree.kinds[i])});
         for (const profile::Sample& sample : samples_) graph.nodes[tree.node_of(sample)].a += sample.weight;
     };
-    parallel_for(2, [&](size_t part) {
+    parallel_for(request_.presentation.is_explored ? 1 : 2, [&](size_t part) {
         if (part == 0) return add_nodes();
         graph.timeline = timeline_of(profile_, tree, samples_, profile::is_span(event_), request_.filter);
         graph.timeline.command = top_command(request_);

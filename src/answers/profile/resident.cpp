@@ -108,7 +108,7 @@ report::Figure ledger_figure(MemoryLedger ledger, int64_t origin) {
 
 report::Document resident_memory(const ProfileRequest& request) {
     if (request.files.empty()) throw UsageError("FILE is required; see --help");
-    const profile::Profile recorded = profile::load_profiles(request.files, profile::Lines::not_needed);
+    const profile::Profile recorded = request.load(request.files, profile::Lines::not_needed);
     const std::string files = profile::describe_files(request.files);
     if (std::ranges::all_of(recorded.processes, [](const profile::Process& one) { return one.memory.empty(); }))
         throw Error("{} has no ledger of memory; `perfgap record` writes one on HotSpot and in Ruby", files);

@@ -9,6 +9,7 @@
 #include "cli/output.h"
 #include "heap/sql/database.h"
 #include "heap/take_dump.h"
+#include "profile/formats/recording.h"
 
 namespace perfgap::cli {
 namespace {
@@ -98,13 +99,14 @@ struct DumpCommand : Command {
             flag("--values", "Also show what strings, boxes and arrays hold", request->values);
     }
 
-    void answer_by(report::Document (*answer)(answers::HeapDump&, const Request&), const DumpOpener& open) {
-        answer_with(*this, request,
-                    [answer, open, name = dump](const Request& asked) { return answer(*open(*name), asked); });
+    void answer_by(report::Document (*answer)(answers::HeapDump&, const Request&)) {
+        answer_with(*this, request, [answer, &files = front_end(), name = dump](const Request& asked) {
+            return answer(*files.dump(*name), asked);
+        });
     }
 };
 
-void add_heap_histogram(Command& heap, const DumpOpener& open) {
+void add_heap_histogram(Command& heap) {
     DumpCommand<answers::HistogramRequest> command(
         heap, "histogram", "Count objects and bytes by class, package, loader or allocation site");
     answers::HistogramRequest& request = *command.request;
@@ -119,10 +121,10 @@ void add_heap_histogram(Command& heap, const DumpOpener& open) {
                    request.classes.package);
     add_loader_option(command, request.classes);
     add_skip_option(command, request);
-    command.answer_by(answers::heap_histogram, open);
+    command.answer_by(answers::heap_histogram);
 }
 
-void add_heap_instances(Command& heap, const DumpOpener& open) {
+void add_heap_instances(Command& heap) {
     DumpCommand<answers::InstancesRequest> command(heap, "instances",
                                                    "List a class's instances, and say which are live");
     answers::InstancesRequest& request = *command.request;
@@ -137,7 +139,7 @@ void add_heap_instances(Command& heap, const DumpOpener& open) {
         .flag("--retained", "Show retained sizes for a core too, which needs its index", request.retained);
     add_loader_option(command, request.classes);
     add_skip_option(command, request);
-    command.answer_by(answers::heap_instances, open);
+    command.answer_by(answers::heap_instances);
 }
 
 // The last word is a class unless it is a file, or is named like a dump.
@@ -148,7 +150,7 @@ bool ends_with_a_class(const std::vector<std::string>& words) {
            std::ranges::count(extensions, Path(words.back()).extension().string()) == 0;
 }
 
-void add_heap_duplicates(Command& heap, const DumpOpener& open) {
+void add_heap_duplicates(Command& heap) {
     const auto request = std::make_shared<answers::DuplicatesRequest>();
     const auto words = std::make_shared<std::vector<std::string>>();
     Command command = heap.subcommand("duplicates", "Find equal objects, and what interning them would save");
@@ -158,18 +160,18 @@ void add_heap_duplicates(Command& heap, const DumpOpener& open) {
         .flag("--all", "Include objects that are not known to be live", request->all);
     add_class_options(command, request->classes, true);
     add_skip_option(command, *request);
-    answer_with(command, request, [words, open](answers::DuplicatesRequest asked) {
+    answer_with(command, request, [words, &files = command.front_end()](answers::DuplicatesRequest asked) {
         if (ends_with_a_class(*words)) {
             asked.classes.name = words->back();
             words->pop_back();
         }
         std::vector<std::shared_ptr<answers::HeapDump>> dumps(words->size());
-        std::ranges::transform(*words, dumps.begin(), open);
+        std::ranges::transform(*words, dumps.begin(), std::bind_front(&FrontEnd::dump, &files));
         return answers::heap_duplicates(std::move(dumps), asked);
     });
 }
 
-void add_heap_diff(Command& heap, const DumpOpener& open) {
+void add_heap_diff(Command& heap) {
     const auto request = std::make_shared<answers::HeapDiffRequest>();
     const auto dumps = std::make_shared<std::pair<std::string, std::string>>();
     Command command = heap.subcommand("diff", "Compare the live objects of two dumps by holder and by class");
@@ -178,25 +180,25 @@ void add_heap_diff(Command& heap, const DumpOpener& open) {
         .option("--by", "class|loader|site|file|gem|generation",
                 "What a row stands for (default class); the last four are for Ruby", parsed(request->by, parse_census))
         .flag("--all", "Count dead objects too, which needs no index", request->all);
-    answer_with(command, request, [dumps, open](const answers::HeapDiffRequest& asked) {
-        return answers::heap_diff(open(dumps->first), open(dumps->second), asked);
+    answer_with(command, request, [dumps, &files = command.front_end()](const answers::HeapDiffRequest& asked) {
+        return answers::heap_diff(files.dump(dumps->first), files.dump(dumps->second), asked);
     });
 }
 
-void add_heap_report(Command& heap, const DumpOpener& open) {
+void add_heap_report(Command& heap) {
     DumpCommand<answers::RetentionRequest> command(heap, "report",
                                                    "Write one page with leak suspects, a treemap, classes and threads");
     const auto output = std::make_shared<OutputOptions>();
     add_output_options(command, *output);
     add_page_option(command, *output);
     command.footer("Without --values the report holds no values of the program's, and no names of threads.")
-        .action([request = command.request, dump = command.dump, output, open] {
+        .action([request = command.request, dump = command.dump, output, &front_end = command.front_end()] {
             request->presentation = *output;
             output->headline_only =
                 output->with_page && output->format == report::Format::text && !output->render.table;
-            emit(answers::heap_report(*open(*dump), *request), *output);
-            tell_user(output->with_page ? "Wrote " + output->html_file
-                                        : "Add -o report.html for a page with a treemap.");
+            emit(answers::heap_report(*front_end.dump(*dump), *request), *output);
+            front_end.tell(output->with_page ? "Wrote " + output->html_file
+                                             : "Add -o report.html for a page with a treemap.");
             return 0;
         });
 }
@@ -239,40 +241,47 @@ void add_heap_cache(Command& heap) {
 
 }  // namespace
 
-void add_heap_content_commands(Command& heap, const DumpOpener& open) {
+bool is_heap_dump(const std::string& file) {
+    std::error_code absent;
+    if (!std::filesystem::is_regular_file(file, absent)) return false;
+    const MappedFile mapped(file);
+    return !profile::is_recording(mapped.bytes()) && heap::is_dump(mapped.bytes());
+}
+
+void add_heap_content_commands(Command& heap) {
     DumpCommand<answers::HeapRequest>(heap, "summary", "Give a dump's size, and how much of it is live")
-        .answer_by(answers::heap_summary, open);
-    add_heap_histogram(heap, open);
-    add_heap_instances(heap, open);
-    add_heap_duplicates(heap, open);
+        .answer_by(answers::heap_summary);
+    add_heap_histogram(heap);
+    add_heap_instances(heap);
+    add_heap_duplicates(heap);
 
     DumpCommand<answers::ShowRequest> show(heap, "show", "Show an object's fields, contents and referrers");
-    show.argument("ADDRESS", show.request->address, "Such as 0x7f3a10");
+    show.argument("ADDRESS", show.request->address, "Such as 0x7f3a10, or the name of a class for its static fields");
     add_skip_option(show, *show.request);
-    show.answer_by(answers::heap_show, open);
+    show.answer_by(answers::heap_show);
 
     DumpCommand<answers::CollectionsRequest> collections(heap, "collections",
                                                          "Find empty and sparse collections and arrays");
     collections.option("--fill", "PERCENT", "Sparse means less full than this (default 33%)",
                        parsed(collections.request->least_fill, parse_fraction));
-    collections.answer_by(answers::heap_collections, open);
+    collections.answer_by(answers::heap_collections);
 
-    add_heap_diff(heap, open);
+    add_heap_diff(heap);
 
     DumpCommand<answers::SqlRequest> sql(heap, "sql", "Query objects, fields, references and dominators with SQLite");
     sql.argument("STATEMENT", sql.request->statement, "Such as 'SELECT * FROM objects ORDER BY retained DESC LIMIT 5'")
         .footer(heap::sql::describe_schema());
     add_skip_option(sql, *sql.request);
-    sql.answer_by(answers::heap_sql, open);
+    sql.answer_by(answers::heap_sql);
 
     DumpCommand<answers::HeapRequest>(heap, "index", "Complete a dump's index, so that each step of browsing is quick")
-        .answer_by(answers::heap_index, open);
+        .answer_by(answers::heap_index);
 }
 
-void add_heap_retention_commands(Command& heap, const DumpOpener& open) {
+void add_heap_retention_commands(Command& heap) {
     DumpCommand<answers::DominatorsRequest> tree(heap, "dominators",
                                                  "Show what retains the most memory, as a list or a tree");
-    tree.answer_by(answers::heap_dominators, open);
+    tree.answer_by(answers::heap_dominators);
     tree.argument("ADDRESS", tree.request->address, "Start at this object and not at the GC roots", false)
         .option("--depth", "N", "Show a tree of so many levels", parsed(tree.request->depth, parse_count))
         .option("--threshold", "PERCENT", "In a tree, sum up objects that retain less of its whole (default 1%)",
@@ -283,40 +292,40 @@ void add_heap_retention_commands(Command& heap, const DumpOpener& open) {
 
     DumpCommand<answers::RootPathRequest> path(heap, "path",
                                                "Show the references that lead from a GC root to an object");
-    path.answer_by(answers::heap_path, open);
+    path.answer_by(answers::heap_path);
     path.argument("ADDRESS", path.request->address, "The object")
         .option("--paths", "N", "Show up to so many different paths, strongest first (default 1)",
                 parsed(path.request->paths, parse_count));
 
     DumpCommand<answers::HoldersRequest> holders(heap, "holders", "Show which fields hold the objects of a class");
-    holders.answer_by(answers::heap_holders, open);
+    holders.answer_by(answers::heap_holders);
     holders.argument("CLASS", holders.request->classes.name, class_help)
         .flag("--subclasses", "Include the class's subclasses", holders.request->classes.subclasses);
     add_loader_option(holders, holders.request->classes);
 
     DumpCommand<answers::HeapThreadsRequest> threads(heap, "threads",
                                                      "Show the threads, their stacks and what each retains");
-    threads.answer_by(answers::heap_threads, open);
+    threads.answer_by(answers::heap_threads);
     threads.argument("THREAD", threads.request->thread, "Only threads with this in their name, or at this address",
                      false);
     add_skip_option(threads, *threads.request);
 
     DumpCommand<answers::HeapLeaksRequest> leaks(heap, "leaks", "Find where memory accumulates, and what keeps it");
-    leaks.answer_by(answers::heap_leaks, open);
+    leaks.answer_by(answers::heap_leaks);
     leaks
         .option("--threshold", "PERCENT", "The share of the heap that makes a suspect (default 10%)",
                 parsed(leaks.request->least_share, parse_fraction))
         .option("--min-size", "SIZE", "The least that a suspect retains (default 1m)",
                 parsed(leaks.request->least_bytes, parse_bytes));
 
-    add_heap_report(heap, open);
+    add_heap_report(heap);
 }
 
 void add_heap(Command& root) {
     Command heap = root.subcommand("heap", "Find, count and explain the objects in a heap dump");
-    add_heap_content_commands(heap, dump_named);
+    add_heap_content_commands(heap);
     add_heap_shell(heap);
-    add_heap_retention_commands(heap, dump_named);
+    add_heap_retention_commands(heap);
     add_heap_dump(heap);
     add_heap_cache(heap);
 }

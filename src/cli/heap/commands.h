@@ -6,10 +6,7 @@
 // The commands below `perfgap heap`.
 namespace perfgap::cli {
 
-using DumpOpener = std::function<std::shared_ptr<answers::HeapDump>(const std::string& name)>;
-
-// A dump whose progress and notices go to standard error.
-std::shared_ptr<answers::HeapDump> dump_named(const std::string& name);
+bool is_heap_dump(const std::string& file);
 
 // Shows on standard error what a build is doing, once it has taken more than a second.
 heap::Progress heap_progress();
@@ -17,8 +14,8 @@ heap::Progress heap_progress();
 // A line on standard error, in place of the progress.
 void heap_notice(const std::string& line);
 
-void add_heap_content_commands(Command& heap, const DumpOpener& open);    // what is there
-void add_heap_retention_commands(Command& heap, const DumpOpener& open);  // what keeps it
+void add_heap_content_commands(Command& heap);    // what is there
+void add_heap_retention_commands(Command& heap);  // what keeps it
 void add_heap_shell(Command& heap);
 
 }  // namespace perfgap::cli

@@ -48,8 +48,4 @@ void heap_notice(const std::string& line) {
     tell_user(line);
 }
 
-std::shared_ptr<answers::HeapDump> dump_named(const std::string& name) {
-    return std::make_shared<answers::HeapDump>(name, heap_progress, heap_notice);
-}
-
 }  // namespace perfgap::cli

@@ -22,22 +22,15 @@ struct ShellOptions {
     std::map<std::string, std::string> defaults;  // options for every command
 };
 
-void add_shell_commands(Command& root, const DumpOpener& open) {
-    add_heap_content_commands(root, open);
-    add_heap_retention_commands(root, open);
+void add_shell_commands(Command& root) {
+    add_heap_content_commands(root);
+    add_heap_retention_commands(root);
 }
 
-int run_heap_words(ShellWords words, const std::function<void(Command&)>& declare) {
-    words.insert(words.begin(), "perfgap");
-    std::vector<char*> arguments(words.size());
-    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-    return parse_and_run(static_cast<int>(arguments.size()), arguments.data(), declare);
-}
-
-std::vector<Command::Listing> commands_on_a_dump() {
+std::vector<Command::Listing> commands_on_a_dump(FrontEnd& front_end) {
     std::vector<Command::Listing> commands;
-    run_heap_words({}, [&](Command& root) {
-        add_shell_commands(root, dump_named);
+    parse_and_run({}, front_end, [&](Command& root) {
+        add_shell_commands(root);
         commands = root.listing().subcommands;
         root.action([] { return 0; });
     });
@@ -63,7 +56,7 @@ int report_shell_failure(const std::exception& error) {
     return dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1;
 }
 
-class HeapShell {
+class HeapShell : public FrontEnd {
 public:
     explicit HeapShell(const ShellOptions& options)
         : options_(options),
@@ -93,11 +86,19 @@ public:
         return editor_.is_interactive() ? 0 : last_failure;
     }
 
+    std::shared_ptr<answers::HeapDump> dump(const std::string& name) override {
+        if (name != dump_->name()) return FrontEnd::dump(name);
+        const bool was_replaced =
+            heap::index_folder_for(heap::file_of_dump(name).value_or(name)) != dump_->graph().index;
+        if (was_replaced) dump_ = opened(name);
+        return dump_;
+    }
+
 private:
-    static std::shared_ptr<answers::HeapDump> opened(const std::string& name) {
-        auto dump = dump_named(name);
-        dump->graph();
-        return dump;
+    std::shared_ptr<answers::HeapDump> opened(const std::string& name) {
+        auto indexed = FrontEnd::dump(name);
+        indexed->graph();
+        return indexed;
     }
 
     std::optional<std::string> read_command() {
@@ -134,16 +135,9 @@ private:
         // On a terminal Ctrl-C ends the command, and in a script the shell.
         std::optional<os::InterruptScope> interrupts;
         if (editor_.is_interactive()) interrupts.emplace();
-        const DumpOpener open = [this](const std::string& name) {
-            if (name != dump_->name()) return dump_named(name);
-            const bool was_replaced =
-                heap::index_folder_for(heap::file_of_dump(name).value_or(name)) != dump_->graph().index;
-            if (was_replaced) dump_ = opened(name);
-            return dump_;
-        };
         int code = 0;
         try {
-            code = run_heap_words(words, [&](Command& root) { add_shell_commands(root, open); });
+            code = parse_and_run(words, *this, add_shell_commands);
         } catch (...) {
             os::throw_if_interrupted();  // or the signal would end the next command
             throw;
@@ -181,7 +175,7 @@ private:
 
     const ShellOptions& options_;
     std::shared_ptr<answers::HeapDump> dump_;
-    std::vector<Command::Listing> commands_ = commands_on_a_dump();
+    std::vector<Command::Listing> commands_ = commands_on_a_dump(*this);
     os::LineEditor editor_;
 };
 

@@ -53,6 +53,8 @@ std::optional<TimeRange> span_of_samples(const Profile& profile) {
 
 }  // namespace
 
+bool has_times(const Profile& profile) { return span_of_samples(profile).value_or(TimeRange{}).end != 1; }
+
 TimeRange time_span(const Profile& profile) {
     std::optional<TimeRange> stated = profile.span;
     for (const Process& process : profile.processes) {
@@ -73,7 +75,7 @@ TimeRange filtered_span(const Filter& filter, const Profile& profile) {
 
 void apply_filter(const Filter& filter, Profile& profile) {
     if (!filter.thread && !filter.from && !filter.to && filter.include.empty() && filter.exclude.empty()) return;
-    if ((filter.from || filter.to) && span_of_samples(profile).value_or(TimeRange{}).end == 1)
+    if ((filter.from || filter.to) && !has_times(profile))
         throw Error("this profile has no times, so --from and --to cannot apply");
     if (filter.to && filter.from.value_or(0) >= *filter.to) throw UsageError("--from must come before --to");
     profile.span = time_span(profile);

@@ -20,6 +20,9 @@ struct Filter {
 // Drops the samples that do not pass, and says in the profile's warnings if that is all of them.
 void apply_filter(const Filter& filter, Profile& profile);
 
+// Some tools' files give only sums.
+bool has_times(const Profile& profile);
+
 // From the recording's start to just past its end, whatever was filtered out. Where a file tells neither, its first and
 // last samples stand for them.
 TimeRange time_span(const Profile& profile);

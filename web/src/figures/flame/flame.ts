@@ -19,8 +19,9 @@ import { matchedCost, type Tree, unpack } from "./tree";
 import { frameAt, pathOf, placeOf } from "./zoom";
 
 export interface FlameOptions {
-  /** The address of a symbol's callers and callees. */
+  /** The address of more about a symbol: its callers and callees, unless the label says otherwise. */
   symbolLink?: (name: string) => string;
+  symbolLabel?: string;
 }
 
 class FlameView implements Follower {
@@ -196,7 +197,7 @@ class FlameView implements Follower {
     if (description.textContent !== `${name} ${facts}`) description.replaceChildren(html("b", "", name), ` ${facts}`);
     const address = focus.parent ? this.options.symbolLink?.(this.nameOf(focus)) : undefined;
     link.hidden = address === undefined;
-    if (address !== undefined) Object.assign(link, { href: address, textContent: `Callers and callees of ${this.nameOf(focus)}` });
+    if (address !== undefined) Object.assign(link, { href: address, textContent: `${this.options.symbolLabel ?? "Callers and callees of"} ${this.nameOf(focus)}` });
   }
 
   private scene(): Scene {

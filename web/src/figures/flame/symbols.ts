@@ -21,7 +21,9 @@ export function symbolTable(tree: Tree, unit: Unit, scope: string, isFolded: boo
     detail: isFolded,
     firstRows: 20,
     rowsLeftOut: 0,
-    columns: ["Name", amount, "Self", "Total"].map((title, index) => ({ title, numeric: index > 0 })),
+    rowsSkipped: 0,
+    sortable: true,
+    columns: ["Name", amount, "Self", "Total"].map((title, index) => ({ key: "", title, numeric: index > 0, hidden: false })),
     rows: order.map((name) => [tree.names[name] || "[unknown]", [format(self[name], unit), self[name]], share(self[name]), share(total[name])]),
   });
 }
