@@ -19,7 +19,7 @@ namespace {
 
 constexpr size_t most_workers = 8, most_free_workers = 2;
 // A new worker must open the files again, so it pays to wait a little for one that has them open.
-constexpr double seconds_before_new_worker = 0.1, seconds_before_cancelled_is_killed = 0.5;
+constexpr double seconds_before_new_worker = 0.3, seconds_before_cancelled_is_killed = 0.5;
 constexpr timeval tick{.tv_usec = 25'000};
 
 // Before each request and reply.

@@ -73,7 +73,7 @@ function rowElement(table: Table, row: Cell[], options: TableOptions): HTMLEleme
   return html("tr", "", ...cells);
 }
 
-/** The order lies in the address as a column's number, after "-" if it falls. */
+/** The order lies in the address as a column's key or number, after "-" if it falls. */
 class TableView {
   readonly element: HTMLElement;
   private readonly body = html("tbody");
@@ -114,6 +114,8 @@ class TableView {
 
   private limit = () => Number(chosen(this.keys.rows)) || this.firstRows;
 
+  private nameOf = (column: number) => this.table.columns[column].key || String(column + 1);
+
   private choose(choices: Record<string, string>, how?: "replace") {
     remember(choices, how);
     this.draw();
@@ -129,7 +131,7 @@ class TableView {
       const byValue = sortsByValue(table, column);
       const sort = () => {
         const descending = head.ariaSort ? head.ariaSort === "ascending" : byValue;
-        this.choose({ [this.keys.order]: `${descending ? "-" : ""}${column + 1}` });
+        this.choose({ [this.keys.order]: (descending ? "-" : "") + this.nameOf(column) });
       };
       // An interval is numeric but has no one value to sort by.
       head.append(!sortable || (numeric && !byValue) ? title : button(title, sort));
@@ -139,18 +141,19 @@ class TableView {
   }
 
   private draw() {
-    const [order, text, limit] = [Number(chosen(this.keys.order)), chosen(this.keys.filter), this.limit()];
+    const [order, text, limit] = [chosen(this.keys.order), chosen(this.keys.filter), this.limit()];
     const state = JSON.stringify([order, text, limit]);
     if (state === this.drawn) return;
     this.drawn = state;
-    const column = Math.abs(order) - 1;
+    const descending = order.startsWith("-");
+    const column = this.table.columns.findIndex((_, index) => this.nameOf(index) === order.slice(Number(descending)));
     const isSorted = this.heads.get(column)?.firstElementChild instanceof HTMLButtonElement;
-    for (const [index, head] of this.heads) head.ariaSort = isSorted && index === column ? (order < 0 ? "descending" : "ascending") : null;
+    for (const [index, head] of this.heads) head.ariaSort = isSorted && index === column ? (descending ? "descending" : "ascending") : null;
     if (this.filter.value.trim() !== text) this.filter.value = text;
 
     const table = isSorted || text ? withHeadings(this.table) : this.table;
     const matches = (row: Cell[]) => [...this.heads.keys()].some((index) => shownOf(row[index]).toLowerCase().includes(text.toLowerCase()));
-    const ordered = isSorted ? sorted(table, column, order < 0) : table.rows;
+    const ordered = isSorted ? sorted(table, column, descending) : table.rows;
     const rows = text ? ordered.filter(matches) : ordered;
     const hidden = rows.length - limit;
     this.body.replaceChildren(...rows.slice(0, limit).map((row) => rowElement(table, row, this.options)));

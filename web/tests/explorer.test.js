@@ -110,7 +110,7 @@ test("a regression, from the cause to its stacks, its lines and one run", () =>
     await follow(page, "Stacks", page.locator(".findings"));
     assert.ok((await findFrame(page, "java.lang.String.replaceAll")).share > 0.8);
     await follow(page, "Lines", page.locator(".findings"));
-    assert.match(await table(page, "rows").last().textContent(), /^B: .*Titles\.tidy:5/);
+    assert.match(await table(page, "rows").last().locator("tbody tr").first().textContent(), /^Titles\.tidy:6.*99\.\d%/);
     await follow(page, "Single runs");
     assert.equal(await page.locator("figure.runs").first().locator("circle").count(), 12);
     await follow(page, "B", table(page, "launches"));

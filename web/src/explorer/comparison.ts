@@ -7,12 +7,12 @@ import { type CellLink, tableSection } from "../table";
 import { actions, commandLine, findingList, header, sourceListing, tableOf, valueIn, valueOf } from "./answer";
 import { formPanel, menu, textField } from "./controls";
 import { type Answer, ask, type Finding, words } from "./server";
-import { addressOf, answerPanel, type Panel, type Views } from "./views";
+import { addressOf, answerPanel, onlyLinesOf, type Panel, type Views } from "./views";
 
 const waits = ["io", "sleep", "queue", "lock"];
 
 const to = (view: string, choices = {}) => addressOf(view, choices, ["metric"]);
-const linesOf = (symbol: string) => to("lines", { symbol, "rows.filter": symbol });
+const linesOf = (symbol: string) => to("lines", { symbol, ...onlyLinesOf(symbol) });
 const isAboutRuns = (figure: Figure) => figure.type === "runs" || figure.type === "curves";
 const unfolded = (table: Table) => ({ ...table, detail: false });
 
@@ -51,7 +51,7 @@ async function linesOfSides(report: Answer, signal: AbortSignal): Promise<Child[
   }
   const sections: Child[] = [];
   for (const [side, recordings] of [...sides].sort()) {
-    const answer = await ask({ words: words("top", recordings, { by: "line", include: symbol, event: chosen("event") || (waits.includes(kind) ? "wall" : "") }) }, signal);
+    const answer = await ask({ words: words("top", recordings, { by: "line", limit: 10_000, include: symbol, event: chosen("event") || (waits.includes(kind) ? "wall" : "") }) }, signal);
     const table = tableOf(answer, "rows");
     const title = `${side}: lines in stacks with this method, over ${recordings.length} whole recordings`;
     sections.push(table ? tableSection({ ...table, title }) : html("section", "", html("h2", "", `${side} has no sample in this method.`)), commandLine(answer));

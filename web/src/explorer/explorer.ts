@@ -10,7 +10,7 @@ import { type FileKind, kindOf, listFiles, type ServedFile } from "./server";
 import { Stage } from "./stage";
 import { addressOf, goTo, type Panel, type Views } from "./views";
 
-const millisBetweenPolls = 150;
+const millisBetweenPolls = 50;
 
 const stage = new Stage();
 const fileMenu = Object.assign(html("select"), { ariaLabel: "File" });

@@ -3,6 +3,9 @@ import { button, type Child, html } from "../dom";
 import { failure } from "./answer";
 import type { Panel } from "./views";
 
+// A quick answer comes without any flicker.
+const millisBeforeSignOfWork = 250;
+
 class Slot {
   readonly element = html("div", "panel");
   private key: string | undefined;
@@ -19,7 +22,9 @@ class Slot {
       this.fill([html("p", "toolbar", "The query was cancelled.", again)]);
     });
     this.element.querySelector(":scope > .waiting")?.remove();
-    this.element.prepend(html("div", "waiting", html("progress"), "Working", cancel));
+    setTimeout(() => {
+      if (this.element.ariaBusy && !signal.aborted) this.element.prepend(html("div", "waiting", html("progress"), "Working", cancel));
+    }, millisBeforeSignOfWork);
     this.element.ariaBusy = "true";
     try {
       const content = await panel.draw(signal);

@@ -30,6 +30,9 @@ export function addressOf(view: string, choices: Choices = {}, kept: string[] = 
   return addressWith({ ...carried, view, ...choices }, new URLSearchParams());
 }
 
+/** For the table of `top --by line`: the dearest first, with all that they call. */
+export const onlyLinesOf = (symbol: string): Choices => ({ "rows.filter": symbol, "rows.order": "-total_pct" });
+
 export function goTo(address: string) {
   location.hash = address;
 }

@@ -5,7 +5,7 @@ import { type CellLink, tableSection } from "../../table";
 import { actions, commandLine, factOf, header, valueIn, valueOf } from "../answer";
 import { formPanel, menu, textField } from "../controls";
 import { type Answer, type Options, type ProfileFile, words } from "../server";
-import { answerPanel, type Panel, type View, type Views } from "../views";
+import { answerPanel, onlyLinesOf, type Panel, type View, type Views } from "../views";
 import { addressOfStall, baseline, filterOptions, hasRange, selectionPanels, timeOptions, within } from "./selection";
 
 const groupings = ["symbol", "own", "line", "class", "package", "module", "thread", "process", "tier", "gem"];
@@ -60,14 +60,14 @@ export function profileViews(files: string[], file: ProfileFile, profiles: strin
     flame: view("Flame graph", () => [answer("flame", { ...filterOptions(), limit: 20 }, graphAlone)]),
     table: view("Table", () => [
       formPanel([menu("by", "A row for each", groupings)]),
-      answer("top", { ...filterOptions(), by: chosen("by") }, (top) => whole(top, toRowOfTop)),
+      answer("top", { ...filterOptions(), by: chosen("by"), limit: chosen("by") === "line" ? 10_000 : "" }, (top) => whole(top, toRowOfTop)),
     ]),
     callers: view("Callers and callees", () => [
       formPanel([textField("symbol", "Method", "A name, or a part of one", 60)]),
       chosen("symbol")
         ? answer("callers", filterOptions(), (callers) => {
             const symbol = valueOf(factOf(callers, "symbol"));
-            const onward = actions([["In the flame graph", within("flame", { symbol })], ["Its lines", within("table", { by: "line", "rows.filter": symbol })]]);
+            const onward = actions([["In the flame graph", within("flame", { symbol })], ["Its lines", within("table", { by: "line", ...onlyLinesOf(symbol) })]]);
             return whole(callers, toCallers, [onward]);
           }, chosen("symbol"))
         : hint("Name a method, or click one in the table."),
