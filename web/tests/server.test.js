@@ -173,6 +173,14 @@ test("a file that is damaged, cut short or deleted gives a message, and the othe
   });
 });
 
+test("a file is known by its content, also in an archive", async () => {
+  shop.run("cp storefront.hprof app.bin; zip -q -1 packed.zip app.bin; tar -czf packed.tgz app.bin; xz -0 -k app.bin; xz -0 -c bookshop.pgr >profile.hprof");
+  await withServer(shop, ["packed.zip", "packed.tgz", "app.bin.xz", "profile.hprof", "bookshop-runs/"], async (url) => {
+    await opened(url);
+    assert.deepEqual(JSON.parse((await send(`${url}files`)).text).map(({ state }) => state.kind), ["heap", "heap", "heap", "profile", "runs"]);
+  });
+});
+
 test("it says why it cannot start, and leaves no worker when it ends", async () => {
   const complaint = (words) => shop.run(`perfgap open --no-browser ${words} 2>&1 </dev/null || echo "exit $?"`);
   assert.match(complaint(""), /name a heap dump.*\nexit 2/);

@@ -9,6 +9,10 @@ report::Document flame(const ProfileRequest& request) {
     const ProfileView view(request);
     report::Document document = view.new_document("flame");
     document.headline = {fmt::format("Flame graph of {}.", view.describe_whole())};
+    if (request.presentation.is_explored) {
+        document.figures.push_back(view.flame_graph(""));
+        return document;
+    }
     constexpr auto by_symbol = profile::Grouping::symbol;
     parallel_for(2, [&](size_t part) {
         if (part == 0) return document.figures.push_back(view.flame_graph("rows"));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "answers/heap/heap.h"
+#include "base/compression.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
@@ -245,7 +246,17 @@ bool is_heap_dump(const std::string& file) {
     std::error_code absent;
     if (!std::filesystem::is_regular_file(file, absent)) return false;
     const MappedFile mapped(file);
-    return !profile::is_recording(mapped.bytes()) && heap::is_dump(mapped.bytes());
+    struct Found : std::exception {};
+    const auto look_at = [](const std::string& /*name*/, std::string_view start) {
+        return !profile::is_recording(start) && heap::is_dump(start) ? throw Found() : false;
+    };
+    try {
+        if (is_compressed(mapped.bytes()))
+            unpack(mapped.bytes(), file, heap::largest_plain_dump(mapped.bytes().size()), {look_at});
+        return look_at("", mapped.bytes());
+    } catch (const Found&) {
+        return true;
+    }
 }
 
 void add_heap_content_commands(Command& heap) {

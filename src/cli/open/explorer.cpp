@@ -2,11 +2,13 @@
 
 #include <re2/re2.h>
 
+#include "base/compression.h"
 #include "base/shell_words.h"
 #include "cli/commands.h"
 #include "cli/heap/commands.h"
 #include "experiment/store/store.h"
 #include "heap/sql/database.h"
+#include "profile/formats/recording.h"
 #include "profile/views/held.h"
 #include "report/json_writer.h"
 #include "report/view.h"
@@ -38,6 +40,7 @@ std::string command_line_of(const serve::Question& question) {
 void describe(report::JsonWriter& json, answers::HeapDump& dump) {
     const heap::Description& description = dump.values().graph().description();
     json.key("kind").string("heap").key("ruby").value(description.is_ruby());
+    json.key("hasValues").value(description.has_values || description.is_ruby());
     json.key("schema").string(heap::sql::describe_schema(description.runtime));
 }
 
@@ -54,6 +57,7 @@ void describe(report::JsonWriter& json, const profile::Profile& recorded, const 
     json.key("kind").string("profile").key("events").array(events, [&](const auto& event) { json.string(event); });
     const auto has_ledger = [](const profile::Process& process) { return !process.memory.empty(); };
     json.key("hasTimes").value(has_times(recorded)).key("hasLeaks").value(!recorded.snapshots.empty());
+    json.key("isRecording").value(profile::is_recording(plain_start(MappedFile(file).bytes())));
     json.key("hasLedger").value(std::ranges::any_of(recorded.processes, has_ledger));
 }
 

@@ -20,12 +20,13 @@ const scrollPositions = new Map<string, number>();
 let files: ServedFile[] = [];
 let shown = { address: location.hash, place: "" };
 
-const namesOfKind = (kind: string) => files.flatMap(({ name, state }) => ("kind" in state && state.kind === kind ? [name] : []));
+const namesWhere = (fits: (file: FileKind) => boolean) => files.flatMap(({ name, state }) => ("kind" in state && fits(state) ? [name] : []));
+const namesOfKind = (kind: string) => namesWhere((file) => file.kind === kind);
 const notice = (key: string, element: () => HTMLElement): Panel => ({ slot: "notice", key, draw: () => [element()] });
 
 function showFiles(current: string[]) {
-  const profiles = namesOfKind("profile");
-  const groups = [...files.map(({ name }) => [name]), ...(profiles.length > 1 ? [profiles] : []), current];
+  const recordings = namesWhere((file) => file.kind === "profile" && file.isRecording);
+  const groups = [...files.map(({ name }) => [name]), ...(recordings.length > 1 ? [recordings] : []), current];
   const values = [...new Set(groups.map((group) => JSON.stringify(group)))];
   const label = (group: string[]) => (group.length > 1 ? `${group.length} recordings together` : group[0]);
   if ([...fileMenu.options].map(({ value }) => value).join() !== values.join()) {
@@ -44,7 +45,7 @@ function showTabs(views: Views, current: string) {
 }
 
 function viewsOf(names: string[], file: FileKind): Views {
-  if (file.kind === "heap") return heapViews(names[0], file, namesOfKind("heap"));
+  if (file.kind === "heap") return heapViews(names[0], file, namesWhere((other) => other.kind === "heap" && other.ruby === file.ruby));
   if (file.kind === "profile") return profileViews(names, file, namesOfKind("profile"), namesOfKind("heap"));
   return comparisonViews(names[0]);
 }

@@ -33,12 +33,14 @@ export interface Answer extends PageData {
 export interface HeapFile {
   kind: "heap";
   ruby: boolean;
+  hasValues: boolean;
   schema: string;
 }
 
 export interface ProfileFile {
   kind: "profile";
   events: string[];
+  isRecording: boolean;
   hasTimes: boolean;
   hasLeaks: boolean;
   hasLedger: boolean;

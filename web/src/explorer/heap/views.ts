@@ -107,7 +107,7 @@ export function heapViews(dump: string, file: HeapFile, dumps: string[]): Views 
     ];
     const sort = chosen("sort") === "dump" ? "" : chosen("sort") || "retained";
     const options = { ...fromAddress("where", "fields", "state", "loader"), ...ticked("subclasses"), sort };
-    const onward = () => [actions([["Their holders", toHolders(chosen("class"), sameLoader())], ["Their duplicates", addressOf("duplicates", { class: chosen("class") })]])];
+    const onward = () => [actions([["Their holders", toHolders(chosen("class"), sameLoader())], ["Their duplicates", file.hasValues && addressOf("duplicates", { class: chosen("class") })]])];
     return [form(controls), answer("instances", [dump, chosen("class")], options, { paged: true, onward })];
   }
 
@@ -129,7 +129,20 @@ export function heapViews(dump: string, file: HeapFile, dumps: string[]): Views 
     return [form(controls), answer("diff", [earlier, later], fromAddress("by"))];
   }
 
-  const schema: Panel = { slot: "second", key: "schema", draw: () => [html("details", "", html("summary", "", html("h2", "", "Tables and functions")), html("pre", "", file.schema))] };
+  function duplicates(): Panel[] {
+    const controls = [textField("class", "Class", "Strings, arrays and boxes", 32), textField("by", "Only the fields", "name,owner.id"), checkBox("deep", "With all that they retain")];
+    return [form(controls), answer("duplicates", [dump, chosen("class")], { ...fromAddress("by"), ...ticked("deep") }, { paged: true })];
+  }
+
+  function sql(): Panel[] {
+    const schema = () => [html("details", "", html("summary", "", html("h2", "", "Tables and functions")), html("pre", "", file.schema))];
+    return [
+      form([textArea("query", "One statement of SQLite. Ctrl+Enter runs it.", firstQuery)], "Run"),
+      ...(chosen("query") ? [answer("sql", [dump, chosen("query")], {}, { paged: true })] : []),
+      { slot: "second", key: file.schema, draw: schema },
+    ];
+  }
+
   const threads = () => [form([textField("name", "Thread", "A part of its name")]), answer("threads", [dump, chosen("name")], { values: true }, { paged: true })];
   return {
     suspects: { tab: "Suspects", panels: () => [answer("leaks", [dump], { values: true })] },
@@ -137,15 +150,8 @@ export function heapViews(dump: string, file: HeapFile, dumps: string[]): Views 
     treemap: { tab: "Treemap", panels: () => [answer("report", [dump], { values: true, limit: 1 }, { figures: true })] },
     histogram: { tab: "Histogram", panels: histogram },
     ...(file.ruby ? {} : { threads: { tab: "Threads", panels: threads } }),
-    duplicates: {
-      tab: "Duplicates",
-      panels: () => [
-        form([textField("class", "Class", "Strings, arrays and boxes", 32), textField("by", "Only the fields", "name,owner.id"), checkBox("deep", "With all that they retain")]),
-        answer("duplicates", [dump, chosen("class")], { ...fromAddress("by"), ...ticked("deep") }, { paged: true }),
-      ],
-    },
-    collections: { tab: "Collections", panels: () => [answer("collections", [dump], {})] },
-    sql: { tab: "SQL", panels: () => [form([textArea("query", "One statement of SQLite. Ctrl+Enter runs it.", firstQuery)], "Run"), ...(chosen("query") ? [answer("sql", [dump, chosen("query")], {}, { paged: true })] : []), schema] },
+    ...(file.hasValues ? { duplicates: { tab: "Duplicates", panels: duplicates }, collections: { tab: "Collections", panels: () => [answer("collections", [dump], {})] } } : {}),
+    sql: { tab: "SQL", panels: sql },
     ...(dumps.length > 1 ? { diff: { tab: "Diff", panels: difference } } : {}),
     summary: { tab: "Summary", panels: () => [answer("summary", [dump], {})] },
     instances: { panels: instances },

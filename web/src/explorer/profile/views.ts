@@ -57,7 +57,7 @@ export function profileViews(files: string[], file: ProfileFile, profiles: strin
   const answer = (command: string, options: Options, draw: (answer: Answer) => Child[], operand = "") =>
     answerPanel("main", { words: words(command, [...files, operand], options), figures: ["flame", "memory", "leaks"].includes(command) }, draw);
   const views: Views = {
-    flame: view("Flame graph", () => [answer("flame", { ...filterOptions(), limit: 20 }, graphAlone)]),
+    flame: view("Flame graph", () => [answer("flame", filterOptions(), graphAlone)]),
     table: view("Table", () => [
       formPanel([menu("by", "A row for each", groupings)]),
       answer("top", { ...filterOptions(), by: chosen("by"), limit: chosen("by") === "line" ? 10_000 : "" }, (top) => whole(top, toRowOfTop)),
