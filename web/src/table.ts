@@ -98,13 +98,13 @@ class TableView {
     const head = html("thead", "", this.headRow());
     const scroller = html("div", this.heads.size > 2 ? "scroll wide" : "scroll", html("table", "", head, this.body));
     const tools = options.pager ?? (table.rows.length > this.firstRows || chosen(this.keys.filter) ? [this.filter, this.more, this.status] : []);
+    const toolbar = tools.length > 0 ? [html("div", "toolbar", ...tools)] : [];
     const leftOut = table.rowsLeftOut > 0 && !options.pager;
     this.element = html(
       "div",
       "",
       ...note(table.note),
-      scroller,
-      ...(tools.length > 0 ? [html("div", "toolbar", ...tools)] : []),
+      ...(options.pager ? [...toolbar, scroller] : [scroller, ...toolbar]),
       ...note(leftOut ? `${formatCount(table.rowsLeftOut)} more are not on this page; the command gives all with \`--limit 0\`.` : ""),
     );
     followAddress(this.element, () => {

@@ -207,6 +207,10 @@ test("the dominator tree works by keyboard, and comes back after reload, Back an
     assert.deepEqual(await items(), closed);
     await press("Enter");
     assert.match(await headline(page), /StandardManager at 0x/);
+    await page.goBack();
+    await settle(page);
+    await press("ArrowDown");
+    assert.equal(await page.locator("[role=treeitem]:focus").textContent(), closed[1]);
     await page.goto(address);
     await settle(page);
     assert.deepEqual(await items(), open);

@@ -59,6 +59,7 @@ struct DiffInputs {
     std::array<std::vector<profile::Runtime>, 2> runtimes;
     profile::EventTallies others;
     std::string event;
+    bool is_filtered = false;
     std::optional<Unit> unit;
     bool counts_samples = true;            // and not periods or bytes
     std::vector<double> totals;            // per operation
@@ -78,7 +79,12 @@ struct DiffInputs {
         const double idle = event == profile::events::wall ? shown.idle_seconds : 0;
         idle_seconds[is_side_a ? 0 : 1] += idle;
         if (total <= 0 && idle > 0) throw Error("all threads in {} are idle; --idle compares them too", file);
-        if (total <= 0) throw Error("{} has no '{}' samples to compare", file, event);
+        if (total <= 0) {
+            const bool may_wait = event == profile::events::cpu && profile.samples.contains(profile::events::wall);
+            throw Error("{} has no '{}' samples to compare{}{}", file, event,
+                        is_filtered ? " that pass the filters" : "",
+                        may_wait ? "; the event `wall` also has waits" : "");
+        }
         if (work && unit.value_or(unit_of(profile, event)) != unit_of(profile, event)) {
             throw Error(
                 "{} counts its samples in another unit than the files before it; without --work-a and --work-b, shares "
@@ -139,7 +145,8 @@ std::string scaling_sentence(const profile::Ruler& ruler) {
 
 report::Document diff(DiffRequest request) {
     check_sides(request);
-    DiffInputs inputs{.event = request.event};
+    DiffInputs inputs{.event = request.event,
+                      .is_filtered = request.filter.drops_samples() || request.from_b || request.to_b};
     std::vector<DiffLaunch> launches;
     const size_t launches_a = add_launches(launches, request.a, true);
     const size_t launches_b = add_launches(launches, request.b, false);

@@ -182,6 +182,9 @@ report::Document likely_leaks(const ProfileRequest& request, HeapDump* dump) {
                             {{"snapshots", "", report::count(static_cast<int64_t>(found.snapshots))},
                              {"examined", "", report::flag(found.is_examined)}});
     open_with_ledger(view.profile(), found, document);
+    if (request.filter.from || request.filter.to)
+        document.closing.emplace_back(
+            "The range only chooses objects by when they were made. All else is of the whole recording.");
     document.tables = {sites_table(view, found), ages_table(view, found)};
     if (dump != nullptr) add_holders_of_sites(view.profile(), found, *dump, document);
     document.headline.insert(document.headline.end(), totals.begin(), totals.end());

@@ -144,6 +144,9 @@ report::Document ProfileView::new_document(std::string_view command) const {
         document.closing.push_back(fmt::format("Idle threads are left out: {}, or {} of all; --idle shows them.",
                                                format_seconds(idle_seconds_),
                                                format_percent(idle_seconds_ / (idle_seconds_ + whole_.weight))));
+    } else if (samples_.empty() && request_.filter.drops_samples()) {
+        if (event_ == profile::events::cpu && profile_.samples.contains(profile::events::wall))
+            document.closing.emplace_back("No CPU sample passes the filters. The event `wall` also has waits.");
     } else if (const std::string_view advice = advice_without_samples(event_); samples_.empty() && !advice.empty()) {
         document.warnings.emplace_back(advice);
     }

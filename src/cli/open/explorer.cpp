@@ -58,6 +58,9 @@ void describe(report::JsonWriter& json, const profile::Profile& recorded, const 
     const auto has_ledger = [](const profile::Process& process) { return !process.memory.empty(); };
     json.key("hasTimes").value(has_times(recorded)).key("hasLeaks").value(!recorded.snapshots.empty());
     json.key("isRecording").value(profile::is_recording(plain_start(MappedFile(file).bytes())));
+    const profile::TimeRange whole = time_span(recorded), sampled = span_of_samples(recorded).value_or(whole);
+    json.key("seconds").value(static_cast<double>(whole.end - whole.begin) / 1e9);
+    json.key("firstSample").value(static_cast<double>(sampled.begin - whole.begin) / 1e9);
     json.key("hasLedger").value(std::ranges::any_of(recorded.processes, has_ledger));
 }
 
@@ -107,7 +110,7 @@ void Explorer::admit(const std::vector<std::string>& files) {
 
 std::shared_ptr<answers::HeapDump> Explorer::dump(const std::string& name) {
     given_.check(name);
-    const heap::Progress progress = [this](std::string_view stage, double done) {
+    const auto progress = [this](std::string_view stage, double done) {
         if (progress_) progress_(stage, done);
     };
     auto& kept = dumps_[name];

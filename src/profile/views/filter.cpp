@@ -38,6 +38,8 @@ void widen(std::optional<TimeRange>& span, int64_t first, int64_t last) {
     span = TimeRange{span ? std::min(span->begin, first) : first, span ? std::max(span->end, last + 1) : last + 1};
 }
 
+}  // namespace
+
 std::optional<TimeRange> span_of_samples(const Profile& profile) {
     std::optional<TimeRange> span;
     // Live objects may be much older than the file.
@@ -50,8 +52,6 @@ std::optional<TimeRange> span_of_samples(const Profile& profile) {
     }
     return span;
 }
-
-}  // namespace
 
 bool has_times(const Profile& profile) { return span_of_samples(profile).value_or(TimeRange{}).end != 1; }
 
@@ -74,7 +74,7 @@ TimeRange filtered_span(const Filter& filter, const Profile& profile) {
 }
 
 void apply_filter(const Filter& filter, Profile& profile) {
-    if (!filter.thread && !filter.from && !filter.to && filter.include.empty() && filter.exclude.empty()) return;
+    if (!filter.drops_samples()) return;
     if ((filter.from || filter.to) && !has_times(profile))
         throw Error("this profile has no times, so --from and --to cannot apply");
     if (filter.to && filter.from.value_or(0) >= *filter.to) throw UsageError("--from must come before --to");

@@ -15,10 +15,15 @@ struct Filter {
     std::vector<std::string> include;   // each must match a frame of the stack
     std::vector<std::string> exclude;   // none may
     std::optional<Grouping> folded_by;  // see fold_stacks; the patterns see the stacks as they were
+
+    bool drops_samples() const { return thread || from || to || !include.empty() || !exclude.empty(); }
 };
 
 // Drops the samples that do not pass, and says in the profile's warnings if that is all of them.
 void apply_filter(const Filter& filter, Profile& profile);
+
+// From the first sample of any event to just past the last.
+std::optional<TimeRange> span_of_samples(const Profile& profile);
 
 // Some tools' files give only sums.
 bool has_times(const Profile& profile);

@@ -71,8 +71,8 @@ export function commandLine({ command }: Answer): HTMLElement {
   return element;
 }
 
-export function failure(message: string, ...more: Child[]): HTMLElement {
-  return Object.assign(html("div", "failure", html("p", "", html("b", "", "No answer: "), ...withCode(message)), ...more), { role: "alert" });
+export function failure(message: string): HTMLElement {
+  return Object.assign(html("div", "failure", html("p", "", html("b", "", "No answer: "), ...withCode(message))), { role: "alert" });
 }
 
 export function actions(entries: [label: string, address: string | false][]): HTMLElement {

@@ -3,12 +3,13 @@ import { chosen } from "../address";
 import type { Figure, Table } from "../data";
 import { type Child, html } from "../dom";
 import { figureSections } from "../figures/sections";
-import { type CellLink, tableSection } from "../table";
-import { actions, commandLine, findingList, header, sourceListing, tableOf, valueIn, valueOf } from "./answer";
+import { type CellLink, shownOf, tableSection } from "../table";
+import { actions, commandLine, factOf, findingList, header, sourceListing, tableOf, valueIn, valueOf } from "./answer";
 import { formPanel, menu, textField } from "./controls";
 import { type Answer, ask, type Finding, words } from "./server";
 import { addressOf, answerPanel, onlyLinesOf, type Panel, type Views } from "./views";
 
+const firstPlots = 3;
 const waits = ["io", "sleep", "queue", "lock"];
 
 const to = (view: string, choices = {}) => addressOf(view, choices, ["metric"]);
@@ -42,6 +43,7 @@ function tables(answer: Answer, keys: string[]): HTMLElement[] {
 /** For each side, the lines of the chosen method in all its recordings. */
 async function linesOfSides(report: Answer, signal: AbortSignal): Promise<Child[]> {
   const [launches, causes, symbol] = [tableOf(report, "launches"), tableOf(report, "causes"), chosen("symbol")];
+  if (!symbol) return [html("p", "muted", "Name a method, or follow a cause.")];
   const cause = causes?.rows.find((row) => valueIn(causes, row, "name") === symbol);
   const [kind, benchmark] = ["kind", "benchmark"].map((key) => (causes && cause ? valueIn(causes, cause, key) : ""));
   const sides = new Map<string, string[]>();
@@ -54,7 +56,9 @@ async function linesOfSides(report: Answer, signal: AbortSignal): Promise<Child[
     const answer = await ask({ words: words("top", recordings, { by: "line", limit: 10_000, include: symbol, event: chosen("event") || (waits.includes(kind) ? "wall" : "") }) }, signal);
     const table = tableOf(answer, "rows");
     const title = `${side}: lines in stacks with this method, over ${recordings.length} whole recordings`;
-    sections.push(table ? tableSection({ ...table, title }) : html("section", "", html("h2", "", `${side} has no sample in this method.`)), commandLine(answer));
+    const hasTotals = table?.columns.some(({ key, hidden }) => key === "total_pct" && !hidden);
+    const note = hasTotals ? `Total is the share of these ${shownOf(factOf(answer, "seconds") ?? "")} that passes through a line. The other figures are of its own code alone.` : "";
+    sections.push(table ? tableSection({ ...table, title, note }) : html("section", "", html("h2", "", `${side} has no sample in this method.`)), commandLine(answer));
   }
   return sections;
 }
@@ -83,8 +87,9 @@ export function comparisonViews(directory: string): Views {
     lines: { tab: "Lines", panels: lines },
     runs: view("Runs", (answer) => [
       ...chosenCause(answer),
-      ...figureSections(answer.figures.filter(isAboutRuns)),
+      ...figureSections(answer.figures.filter(isAboutRuns).slice(0, firstPlots)),
       ...answer.tables.filter(({ key }) => key === "launches").map((table) => tableSection({ ...unfolded(table), note: "A profiled launch links to its recording." }, { link: cellLink })),
+      ...figureSections(answer.figures.filter(isAboutRuns).slice(firstPlots)),
     ]),
     details: view("Details", (answer) => [
       ...answer.tables.map((table) => tableSection(table, { link: cellLink })),

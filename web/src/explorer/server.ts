@@ -42,6 +42,8 @@ export interface ProfileFile {
   events: string[];
   isRecording: boolean;
   hasTimes: boolean;
+  seconds: number;
+  firstSample: number;
   hasLeaks: boolean;
   hasLedger: boolean;
 }

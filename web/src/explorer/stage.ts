@@ -32,7 +32,7 @@ class Slot {
     } catch (error) {
       if (signal.aborted) return;
       this.key = undefined;
-      this.fill([failure(error instanceof Error ? error.message : String(error), again)]);
+      this.fill([failure(error instanceof Error ? error.message : String(error))]);
     }
   }
 

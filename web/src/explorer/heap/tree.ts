@@ -1,12 +1,11 @@
 // The dominator tree. The address lists the pages that are open, each as an object's address and the rows before it.
-import { allChosen, followAddress, remember } from "../../address";
+import { allChosen, chosen, followAddress, remember } from "../../address";
 import type { Cell, Table } from "../../data";
 import { button, type Child, html, link, withFaintPackages } from "../../dom";
 import { shownOf } from "../../table";
 import { formatCount } from "../../units";
 import { cellIn, failure, tableOf, valueIn } from "../answer";
 import { type Answer, ask, type Question, words } from "../server";
-import { goTo } from "../views";
 import { toObject } from "./links";
 
 const rowsPerStep = 25;
@@ -20,7 +19,7 @@ const pageKey = (address: string, skip: number) => (skip > 0 ? `${address}+${ski
 export class DominatorTree {
   readonly element = Object.assign(html("div", "tree"), { role: "tree", ariaLabel: "Dominator tree" });
   private readonly pages = new Map<string, Table | Error | undefined>();
-  private focused = "";
+  private focused = chosen("row");
   private drawings = 0;
 
   constructor(
@@ -34,6 +33,9 @@ export class DominatorTree {
       this.onKey(event);
     });
     followAddress(this.element, () => void this.update());
+    this.element.addEventListener("click", ({ target }) => {
+      if ((target as Element).closest("a")) remember({ row: (target as Element).closest<HTMLElement>("[role=treeitem]")?.dataset.key ?? "" }, "replace");
+    });
   }
 
   /** Draws at once what is at hand, and again when the rest has come. */
@@ -65,7 +67,10 @@ export class DominatorTree {
     const items = this.items();
     const current = items.find(({ dataset }) => dataset.key === this.focused) ?? items.at(0);
     if (current) current.tabIndex = 0;
+    // After Back, the keyboard goes on in the row that was left.
+    const isReturn = current?.dataset.key === chosen("row") && document.activeElement?.matches("body, main");
     if (hadFocus) current?.focus({ preventScroll: true });
+    else if (isReturn) requestAnimationFrame(() => { current.focus(); });
   }
 
   private items = () => [...this.element.querySelectorAll<HTMLElement>("[role=treeitem]")];
@@ -130,12 +135,12 @@ export class DominatorTree {
     };
     const press = () => item.querySelector("button")?.click();
     const parent = items.slice(0, index).reverse().find((other) => Number(other.ariaLevel) < Number(item.ariaLevel));
-    const address = item.querySelector("a")?.hash;
+    const inspect = item.querySelector("a");
     if (event.key === "ArrowDown" || (event.key === "ArrowRight" && item.ariaExpanded === "true")) moveTo(items.at(index + 1));
     else if (event.key === "ArrowUp") moveTo(items[index - 1]);
     else if (event.key === "Home" || event.key === "End") moveTo(items.at(event.key === "Home" ? 0 : -1));
     else if (event.key === "ArrowLeft" && item.ariaExpanded !== "true") moveTo(parent);
-    else if (event.key === "Enter" && address) goTo(address);
+    else if (event.key === "Enter" && inspect) inspect.click();
     else if (["ArrowLeft", "ArrowRight", "Enter"].includes(event.key)) press();
     else return;
     event.preventDefault();

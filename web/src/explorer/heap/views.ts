@@ -32,7 +32,8 @@ function tablesOf(answer: Answer, paged = false): HTMLElement[] {
   const link = heapLinks(answer);
   // What a collection holds matters more than how it does so.
   const tables = [...answer.tables].sort((x, y) => Number(y.key === "elements") - Number(x.key === "elements"));
-  return tables.map((table) => tableSection(table, { link, pager: paged ? pager(table) : undefined }));
+  const isOfOneThread = valueOf(factOf(answer, "threads")) === "1";
+  return tables.map((table) => tableSection({ ...table, detail: table.detail && !isOfOneThread && !chosen("table") }, { link, pager: paged ? pager(table) : undefined }));
 }
 
 function objectActions(answer: Answer): Child[] {

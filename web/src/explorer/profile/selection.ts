@@ -20,10 +20,13 @@ export const filterOptions = (): Options => ({ ...stackOptions(), ...timeOptions
 /** The address of a view with the same selection. */
 export const within = (view: string, choices = {}) => addressOf(view, choices, selectionKeys);
 
+/** A server's launch is sampled only after its warm-up. That time is neither idle nor worth the room. */
+const startOf = (file: ProfileFile) => (file.firstSample > file.seconds / 5 ? file.firstSample.toFixed(3) : "");
+
 /** What the selection is compared with: by default all that came before it, or else all that came after. */
-export function baseline(): { from: string; to: string } {
+export function baseline(file: ProfileFile): { from: string; to: string } {
   if (chosen("baseFrom") || chosen("baseTo")) return { from: chosen("baseFrom"), to: chosen("baseTo") };
-  return parseFloat(chosen("from")) > 0 ? { from: "", to: chosen("from") } : { from: chosen("to"), to: "" };
+  return parseFloat(chosen("from")) > Number(startOf(file)) ? { from: startOf(file), to: chosen("from") } : { from: chosen("to"), to: "" };
 }
 
 export const hasRange = () => parseFloat(chosen("from")) > 0 || chosen("to") !== "";
@@ -62,7 +65,7 @@ function timeLine(answer: Answer, file: ProfileFile): HTMLElement[] {
   const stalls = tableOf(answer, "stalls");
   const foot = html("p", "note lanes-foot");
   followAddress(view.element, () => {
-    const base = comparesRanges() ? [rangeOf(baseline().from, baseline().to)] : [];
+    const base = comparesRanges() ? [rangeOf(baseline(file).from, baseline(file).to)] : [];
     view.mark({ ranges: [rangeOf(chosen("from"), chosen("to")), ...base], threads: allChosen("thread") });
     const longest = stalls && chosen("view") !== "stalls" ? [`${answer.headline[0]} `, link(addressOfStall(file, stalls, stalls.rows[0]), "Select it")] : [];
     foot.replaceChildren(html("span", "", ...longest), ...rangeLinks());
@@ -97,6 +100,6 @@ export function selectionPanels(files: string[], file: ProfileFile): Panel[] {
   ];
   const form = formPanel(controls, { slot: "selection", after: chosenThreads, variant: [...selectionKeys, "symbol", "by"].map(allChosen) });
   if (!file.hasTimes) return [form];
-  const question = { words: words("timeline", files, { ...stackOptions(), from: chosen("left"), to: chosen("right"), limit: 1 }), figures: true };
+  const question = { words: words("timeline", files, { ...stackOptions(), from: chosen("left") || startOf(file), to: chosen("right"), limit: 1 }), figures: true };
   return [form, answerPanel("time line", question, (answer) => timeLine(answer, file))];
 }

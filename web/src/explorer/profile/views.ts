@@ -39,15 +39,15 @@ function graphAlone(answer: Answer): Child[] {
   return [...figureSections(figures, { symbolLink: callersOf }), remarks, commandLine(answer)];
 }
 
-function comparison(files: string[], others: string[]): Panel[] {
+function comparison(files: string[], file: ProfileFile, others: string[]): Panel[] {
   const other = chosen("other");
   const controls = [
     ...(others.length > 0 ? [menu("other", "Compare with", [["", "another range"], ...others])] : []),
-    ...(other ? [] : [textField("baseFrom", "Range A from", baseline().from || "0 s", 6), textField("baseTo", "to", baseline().to || "the end", 6)]),
+    ...(other ? [] : [textField("baseFrom", "Range A from", baseline(file).from || "0 s", 6), textField("baseTo", "to", baseline(file).to || "the end", 6)]),
   ];
-  const form = formPanel(controls, { variant: baseline() });
+  const form = formPanel(controls, { variant: baseline(file) });
   if (!other && !hasRange()) return [form, hint("Drag across the time line to choose range B. Then drag again to choose range A, which it is compared with.")];
-  const ranges = other ? {} : { ...baseline(), "from-b": chosen("from") || "0", "to-b": chosen("to") };
+  const ranges = other ? {} : { ...baseline(file), "from-b": chosen("from") || "0", "to-b": chosen("to") };
   const question = { words: [...words("diff", other ? [other] : files, { ...filterOptions(), ...ranges }), ...(other || files.length > 1 ? ["--vs", ...files] : [])], figures: true };
   return [form, answerPanel("main", question, whole)];
 }
@@ -80,7 +80,7 @@ export function profileViews(files: string[], file: ProfileFile, profiles: strin
   };
   if (file.hasTimes) views.stalls = view("Stalls", () => [answer("timeline", filterOptions(), (stalls) => whole(stalls, toStall))]);
   const others = profiles.filter((name) => !files.includes(name));
-  if (file.hasTimes || others.length > 0) views.compare = view("Compare", () => comparison(files, others));
+  if (file.hasTimes || others.length > 0) views.compare = view("Compare", () => comparison(files, file, others));
   if (file.hasLedger) views.memory = view("Memory", () => [answer("memory", timeOptions(), whole)]);
   if (file.hasLeaks) {
     views.leaks = view("Leaks", () => [

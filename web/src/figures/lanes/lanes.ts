@@ -23,6 +23,8 @@ const titles = new Map([["io", "I/O"], ["queue", "waiting for a thread"], ["no C
 
 const classOf = (series: string) => `lane-${series.replace(/\W/g, "-")}`;
 const titleOf = (series: string) => titles.get(series) ?? series;
+/** The threads of a pool differ at the end. */
+const shortened = (name: string) => (name.length > 26 ? `${name.slice(0, 10)}…${name.slice(-14)}` : name);
 const slicesOf = (lane: Lane) => lane.series.at(0)?.heights.length ?? 1;
 
 function plotOf(lane: Lane): SVGElement {
@@ -96,7 +98,7 @@ export class LanesView {
     const label = lane.threads > 1 ? `${lane.name} ×${lane.threads}` : lane.name;
     const { choice } = this;
     const isChoosable = choice && lane.type === "thread" && lane.name !== "";
-    const name = isChoosable ? button(label, (event) => {
+    const name = isChoosable ? button(shortened(label), (event) => {
       choice.chooseThread(lane.name, event.ctrlKey || event.metaKey || event.shiftKey);
     }) : html("span", "", label);
     name.title = label;
