@@ -29,7 +29,7 @@ add_custom_target(test_classes DEPENDS classes.stamp)
 
 # Libraries that the recorded programs load.
 find_package(JNI REQUIRED OPTIONAL_COMPONENTS JVM)
-foreach(library blocks habits tripwire variable)
+foreach(library blocks disguise habits tripwire variable)
     add_library(${library} MODULE native/${library}.cpp)
     target_link_libraries(${library} PRIVATE JNI::JNI)
     target_link_options(${library} PRIVATE LINKER:-z,now)

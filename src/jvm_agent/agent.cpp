@@ -44,7 +44,7 @@ void on_native_thread_end() {
 
 // On the JVM's main thread.
 void before_program(JNIEnv& jni) {
-    watch_for_uncaught(*main_jvmti, jni, runtime->structs(), runtime->jdk_release());
+    watch_for_uncaught(*main_jvmti, jni, runtime->structs(), runtime->code_cache());
     events->use_up_allocation_buffer(jni);
 }
 

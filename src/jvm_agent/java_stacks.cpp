@@ -26,7 +26,37 @@ std::span<RawFrame> room_for_java(std::span<RawFrame> out) { return out.first(sa
 JavaStacks::JavaStacks(void* library, const CodeCache& code_cache, const FrameReader& reader)
     : code_cache_(code_cache), reader_(reader), call_traces_(library, code_cache) {}
 
-bool JavaStacks::reads_frames() const { return reader_.knows_this_jvm() && sampler::faults_are_guarded(); }
+bool JavaStacks::reads_frames() const {
+    return reader_.knows_this_jvm() && sampler::faults_are_guarded() && !has_given_up_;
+}
+
+std::string_view JavaStacks::shortcoming() const {
+    if (!sampler::faults_are_guarded())
+        return "under -Xcheck:jni its stacks come from AsyncGetCallTrace, which loses callers, most of all a virtual "
+               "thread's";
+    if (!reads_frames())
+        return "perfgap cannot read this JVM's frames, so its stacks come from AsyncGetCallTrace, which loses callers, "
+               "most of all a virtual thread's";
+    if (reader_.virtual_threads().are_unreadable())
+        return "the stacks of virtual threads lack the callers that this JVM has moved to the heap";
+    return {};
+}
+
+// A reader that knows the JVM loses about one stack in a hundred, and the lead soon outweighs any bad spell.
+void JavaStacks::count_reading(bool whole) const {
+    constexpr int64_t most_excess_losses = 200;
+    const int64_t lead = lead_of_whole_readings_.fetch_add(whole ? 1 : -1, std::memory_order_relaxed);
+    if (lead < -most_excess_losses && call_traces_.exist()) has_given_up_ = true;
+}
+
+// AsyncGetCallTrace ends without a word where the rest of a virtual thread's frames lie on the heap.
+size_t JavaStacks::mark_lost_callers(const Signal& signal, Frames frames, size_t count) const {
+    const bool may_lack_callers = count > 0 && count < frames.size() && guarded([&] {
+                                      return reader_.virtual_threads().is_mounted_on(signal.thread.hotspot);
+                                  });
+    if (may_lack_callers) frames[count++] = {unknown_java_frames, FrameKind::java};
+    return count;
+}
 
 sampler::Walk JavaStacks::walk(JavaThread thread, const ucontext_t& context, sampler::StackBounds stack,
                                Frames out) const {
@@ -35,13 +65,17 @@ sampler::Walk JavaStacks::walk(JavaThread thread, const ucontext_t& context, sam
     const Signal signal{thread, context, stack, count == 0};
     const uintptr_t generated_pc = signal.in_generated_code ? registers.pc : 0;
     if (const size_t java = thread.jni != nullptr ? walk_java(signal, registers, out.subspan(count)) : 0) {
+        count_reading(true);
         return {count + java, generated_pc};
     }
     // A return address may be wrong, and only the leaf's method is sure to be loaded.
     const Blob blob = code_cache_.find(registers.pc);
     if (signal.in_generated_code || blob.kind == Blob::Kind::stub) out[count++] = frame_of(blob, registers.pc);
     const bool has_left_java = thread.jni != nullptr && reads_frames() && reader_.has_anchor(thread.hotspot);
-    if (registers.pc != 0 || has_left_java) out[count++] = {unknown_java_frames, FrameKind::java};
+    if (registers.pc != 0 || has_left_java) {
+        out[count++] = {unknown_java_frames, FrameKind::java};
+        if (thread.jni != nullptr) count_reading(false);
+    }
     return {count, generated_pc};
 }
 
@@ -103,14 +137,18 @@ size_t JavaStacks::walk_from_caller(const Signal& signal, const Blob& blob, Regi
 }
 
 size_t JavaStacks::walk_from_frame(const Signal& signal, Registers frame, bool interrupted, Frames out) const {
-    if (!reads_frames()) return call_traces_.from_frame(signal.thread.jni, frame, interrupted, room_for_java(out));
-    const FrameReader::Request request{signal.thread.hotspot, signal.stack, room_for_java(out), true};
+    const Frames room = room_for_java(out);
+    if (!reads_frames())
+        return mark_lost_callers(signal, room, call_traces_.from_frame(signal.thread.jni, frame, interrupted, room));
+    const FrameReader::Request request{signal.thread.hotspot, signal.stack, room, true};
     return guarded([&] { return reader_.from_frame(request, frame, interrupted).frames; });
 }
 
 size_t JavaStacks::walk_from_anchor(const Signal& signal, Frames out) const {
-    if (!reads_frames()) return call_traces_.from_context(signal.thread.jni, signal.context, room_for_java(out));
-    const FrameReader::Request request{signal.thread.hotspot, signal.stack, room_for_java(out), true};
+    const Frames room = room_for_java(out);
+    if (!reads_frames())
+        return mark_lost_callers(signal, room, call_traces_.from_context(signal.thread.jni, signal.context, room));
+    const FrameReader::Request request{signal.thread.hotspot, signal.stack, room, true};
     return guarded([&] { return reader_.from_anchor(request).frames; });
 }
 

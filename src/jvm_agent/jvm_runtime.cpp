@@ -81,6 +81,8 @@ void JvmRuntime::on_initialised(JNIEnv& jni, jthread thread) {
         if (!is_on(unwritten_identity_->flags, "CheckJNICalls"))
             sampler::guard_against_faults(openj9_ ? sampler::sampling_signals() : sigset_t{});
         system_group_ = system_thread_group(jvmti_, jni);
+        if (const auto method = KnownMethod::find(jvmti_, jni, structs_, code_cache_))
+            frame_reader_.check_against(jvmti_, *method);
     }
     if (needs_ == Needs::cpu_stacks && openj9_) openj9_->stacks.begin();
     if (needs_ >= Needs::method_ids && !openj9_) make_method_ids_of_loaded_classes(jvmti_, jni);
@@ -216,13 +218,19 @@ void JvmRuntime::report(recording::Writer& writer) {
     if (unwritten_identity_) {
         write_identity(*unwritten_identity_, writer);
         unwritten_identity_.reset();
-        if (needs_ == Needs::cpu_stacks && !has_java_frames()) {
-            writer.warning(
-                openj9_ ? "its samples have no Java frames, which on OpenJ9 need x86-64 and the JVM's own j9ddr.dat"
-                        : "its samples have no Java frames, because this JVM is not a HotSpot that perfgap knows");
-        }
+        warned_of_stacks_ = {};
     }
+    if (needs_ == Needs::cpu_stacks) warn_of_stacks(writer);
     code_map_.report(writer, [&](jmethodID method) { return describe(method, -1); });
+}
+
+void JvmRuntime::warn_of_stacks(recording::Writer& writer) {
+    std::string_view problem = openj9_ ? "" : stacks_.shortcoming();
+    if (!has_java_frames()) {
+        problem = openj9_ ? "its samples have no Java frames, which on OpenJ9 need x86-64 and the JVM's own j9ddr.dat"
+                          : "its samples have no Java frames, because this JVM is not a HotSpot that perfgap knows";
+    }
+    if (!problem.empty() && problem != std::exchange(warned_of_stacks_, problem)) writer.warning(problem);
 }
 
 // In a launch that is timed, the JVM must not come to know the agent's thread.

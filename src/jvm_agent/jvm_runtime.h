@@ -50,6 +50,7 @@ public:
     void adopt_frames(std::span<sampler::RawFrame> frames) const;
 
     const VmStructs& structs() const { return structs_; }
+    const CodeCache& code_cache() const { return code_cache_; }
     const FrameReader& frame_reader() const { return frame_reader_; }
     int jdk_release() const { return jdk_release_; }
     const PerfCounters& perf_counters() const { return perf_counters_; }
@@ -75,6 +76,7 @@ public:
 private:
     bool reads_openj9() const { return openj9_ != nullptr && openj9_->is_known(); }
     bool has_java_frames() const;
+    void warn_of_stacks(recording::Writer& writer);
     JavaThread current_thread() const;
     void set_events(jvmtiEventMode mode);
 
@@ -86,6 +88,7 @@ private:
     const std::unique_ptr<OpenJ9> openj9_;
     Needs needs_ = Needs::nothing;
     bool guards_ = false;
+    std::string_view warned_of_stacks_;
     VmStructs structs_;
     PerfCounters perf_counters_;
     HotSpotThreads threads_;

@@ -11,6 +11,7 @@
 #include <sstream>
 #include <thread>
 
+#include "e2e/runtimes.h"
 #include "os/agent.h"
 #include "profile/load.h"
 #include "support/shell.h"
@@ -168,15 +169,53 @@ TEST(Record, WalksThroughCallsFromTheVmAndDeoptimisedFrames) {
     EXPECT_LT(run.seconds({"[unknown Java]"}), 0.02 * run.seconds());
 }
 
-TEST(Record, FindsTheFramesThatAVirtualThreadLeftOnTheHeap) {
-    const Recorded run = record("java Stacks virtual");
-    if (run.outcome.out == "none\n") GTEST_SKIP() << "this JDK has no virtual threads";
-    expect_whole_stacks(run, "Stacks.afterResuming", {"java.lang.VirtualThread.run", "Stacks.onVirtualThread"});
+class JdkStacks : public test::OnEachJdk {
+protected:
+    // With tests/native/disguise.cpp, which must come before the agent.
+    Recorded record_disguised(const std::string& option, const std::string& program) const {
+        const std::string disguise = (test::build_dir() / "tests/libdisguise.so").string() + option;
+        return run_recording(shell, injected(shell, {.interval_seconds = 0.001}) +
+                                        fmt::format(R"(JAVA_TOOL_OPTIONS="'-agentpath:{}' $JAVA_TOOL_OPTIONS" {} {})",
+                                                    disguise, java, program));
+    }
+
+    static void expect_parked_frames(const Recorded& run) {
+        expect_whole_stacks(run, "Stacks.afterResuming", {"java.lang.VirtualThread.run", "Stacks.onVirtualThread"});
+        EXPECT_THAT(run.profile.warnings, Not(Contains(HasSubstr("callers"))));
+    }
+};
+INSTANTIATE_TEST_SUITE_P(Each, JdkStacks, test::each_jdk(), test::jdk_name);
+
+TEST_P(JdkStacks, HaveTheFramesThatAVirtualThreadLeftOnTheHeap) {
+    if (release < 21) GTEST_SKIP() << "needs JDK 21";
+    expect_parked_frames(record(java + " Stacks virtual"));
+}
+
+TEST_P(JdkStacks, AreReadWhateverTheVersionNumber) {
+    if (release < 21) GTEST_SKIP() << "needs JDK 21";
+    expect_parked_frames(record_disguised("", "Stacks virtual"));
+}
+
+// JDK 20 changed the coding of compiled frames' scopes, so in disguise an older one has a change that no table shows.
+TEST_P(JdkStacks, ComeFromTheJvmOnceMostAreLost) {
+    if (release >= 20) GTEST_SKIP() << "needs a JDK before 20";
+    const Recorded run = record_disguised("", "-Xbatch Sampled phases");
+    EXPECT_THAT(run.profile.warnings, Contains(HasSubstr("cannot read this JVM's frames")));
+    EXPECT_NEAR(run.seconds({"Sampled.main", "Sampled.dispatch"}), run.truth("dispatch"), 0.08);
+}
+
+TEST_P(JdkStacks, ComeFromTheJvmIfATableLacksAFieldAndShowWhereCallersAreLost) {
+    const bool is_virtual = release >= 21;
+    const Recorded run = record_disguised("=_scopes_pcs_offset", is_virtual ? "Stacks virtual" : "Stacks awkward");
+    EXPECT_THAT(run.profile.warnings, Contains(HasSubstr("cannot read this JVM's frames")));
+    if (is_virtual) expect_whole_stacks(run, "Stacks.afterResuming", {"[unknown Java]"});
+    if (!is_virtual) expect_whole_stacks(run, "Stacks$Newcomer.visit", {"Stacks.main"});
 }
 
 // Under JNI checks there is no guard against faults, so the agent does not read frames itself.
 TEST(Record, FallsBackOnAsyncGetCallTrace) {
     const Recorded run = record("java -Xcheck:jni Sampled phases");
+    EXPECT_THAT(run.profile.warnings, Contains(HasSubstr("AsyncGetCallTrace")));
     for (const std::string phase : {"compute", "checksum", "dispatch"}) {
         EXPECT_NEAR(run.seconds({"Sampled.main", "Sampled." + phase}), run.truth(phase), 0.08) << phase;
     }

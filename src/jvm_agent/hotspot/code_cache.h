@@ -27,6 +27,8 @@ class CodeCache {
 public:
     explicit CodeCache(const VmStructs& structs);
 
+    bool is_known() const { return usable_; }
+
     // The interpreter is generated after the cache has been set up, so no code is found before this call.
     void on_interpreter_generated(uintptr_t start, size_t size);
 

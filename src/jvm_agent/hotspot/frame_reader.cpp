@@ -12,9 +12,6 @@ using sampler::load;
 
 namespace {
 
-// In later releases a jmethodID no longer points to its method, which is how a guessed frame is checked.
-constexpr int newest_known_release = 25;
-
 // Words from the frame pointer, in an interpreted frame and in that of the stub through which the VM calls Java.
 enum Slot { return_address = 1, saved_fp = 0, caller_sp = -1, method_slot = -3 };
 #ifdef __x86_64__
@@ -23,6 +20,14 @@ constexpr int call_wrapper_slot = -6, usual_bytecode_slot = -8;
 constexpr int call_wrapper_slot = -8, usual_bytecode_slot = -9;
 #endif
 constexpr int jdk8_bytecode_slot = -7;
+
+// A JVM publishes some of the slots, and the older the fewer.
+bool has_usual_slots(const VmStructs& structs) {
+    const auto is_at = [&](std::string_view name, int slot) { return structs.constant(name).value_or(slot) == slot; };
+    return is_at("frame::entry_frame_call_wrapper_offset", call_wrapper_slot) &&
+           is_at("frame::interpreter_frame_sender_sp_offset", caller_sp) &&
+           is_at("frame::interpreter_frame_last_sp_offset", method_slot + 1);
+}
 
 uintptr_t slot_at(uintptr_t base, intptr_t slot) { return base + slot * sizeof base; }
 uintptr_t word_at(uintptr_t base, int slot) { return load<uintptr_t>(slot_at(base, slot)); }
@@ -78,7 +83,14 @@ FrameReader::FrameReader(const VmStructs& structs, const CodeCache& code_cache, 
         .method = layout(layout.either("nmethod", "CompiledMethod", "_method"), "_method"),
         .blob_name = layout("CodeBlob", "_name"),
     };
-    usable_ = layout.complete() && scopes_.are_known() && jdk_release <= newest_known_release;
+    has_tables_ = layout.complete() && scopes_.are_known() && has_usual_slots(structs);
+}
+
+void FrameReader::check_against(jvmtiEnv& jvmti, const KnownMethod& method) {
+    jlocation first = 0, last = 0;
+    if (!has_tables_ || jvmti.GetMethodLocation(method.id(), &first, &last) != JVMTI_ERROR_NONE) return;
+    ids_are_numbers_ = method.ids_are_numbers();
+    usable_ = code_size_of(method.address()) == last + 1;
 }
 
 bool FrameReader::has_anchor(uintptr_t thread) const {
@@ -215,9 +227,10 @@ bool FrameReader::add_chunk(VirtualThreads::Chunk chunk, Cursor& cursor) const {
     return true;
 }
 
-// The JVM would crash on a made-up id. That of a redefined method points to its successor.
+// The JVM looks a number up, but would crash on a made-up pointer. That of a redefined method leads to its successor.
 jmethodID FrameReader::checked_id_of(uintptr_t method) const {
     jmethodID id = code_cache_.id_of(method);
+    if (ids_are_numbers_) return KnownMethod::is_serial_number(id) ? id : nullptr;
     const uintptr_t named = id != nullptr ? load<uintptr_t>(reinterpret_cast<uintptr_t>(id)) : 0;
     return named == method || code_cache_.id_of(named) == id ? id : nullptr;
 }

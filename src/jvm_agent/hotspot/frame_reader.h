@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "jvm_agent/hotspot/known_method.h"
 #include "jvm_agent/hotspot/scopes.h"
 #include "jvm_agent/hotspot/virtual_threads.h"
 #include "jvm_agent/placeholders.h"
@@ -16,8 +17,12 @@ class FrameReader {
 public:
     FrameReader(const VmStructs& structs, const CodeCache& code_cache, int jdk_release);
 
+    // It reads a JVM that publishes all that it needs, and whose answers about `method` match its own.
+    void check_against(jvmtiEnv& jvmti, const KnownMethod& method);
     bool knows_this_jvm() const { return usable_; }
+
     VirtualThreads& virtual_threads() { return virtual_threads_; }
+    const VirtualThreads& virtual_threads() const { return virtual_threads_; }
 
     struct Request {
         uintptr_t thread = 0;  // the caller's `JavaThread*`
@@ -64,7 +69,8 @@ private:
     const Scopes scopes_;
     VirtualThreads virtual_threads_;
     const int bytecode_slot_;
-    bool usable_;
+    bool has_tables_, ids_are_numbers_ = false;
+    std::atomic<bool> usable_ = false;  // publishes the one above
 };
 
 }  // namespace perfgap::jvm

@@ -7,21 +7,43 @@
 namespace perfgap::jvm {
 namespace {
 
-// JvmtiVTMSTransitionDisabler::_VTMS_notify_jvmti_events
-bool* find_switch_flag(void* library) {
-    const void* mount = library != nullptr ? dlsym(library, "JVM_VirtualThreadMount") : nullptr;
-    const auto jvm = mount != nullptr ? sampler::library_at(reinterpret_cast<uintptr_t>(mount)) : std::nullopt;
-    constexpr std::string_view symbol = "_ZN27JvmtiVTMSTransitionDisabler25_VTMS_notify_jvmti_eventsE";
-    return jvm ? reinterpret_cast<bool*>(sampler::find_variable(*jvm, symbol, sizeof(bool)).data()) : nullptr;
+// What the first environment turns on.
+struct SwitchReports {
+    bool* flag = nullptr;
+    // From JDK 26 it also adds 1 to a count of those who hold switches up. Without the flag, that would stop them all.
+    int32_t* holders = nullptr;
+
+    bool are(bool on) const { return flag != nullptr && *flag == on && (holders == nullptr || *holders == int{on}); }
+};
+
+SwitchReports find_switch_reports(void* library) {
+    if (library == nullptr) return {};
+    const void* mount = dlsym(library, "JVM_VirtualThreadMount");
+    const void* any = mount != nullptr ? mount : dlsym(library, "JVM_VirtualThreadStartTransition");
+    const auto jvm = any != nullptr ? sampler::library_at(reinterpret_cast<uintptr_t>(any)) : std::nullopt;
+    if (!jvm) return {};
+    if (mount != nullptr) {
+        constexpr std::string_view symbol = "_ZN27JvmtiVTMSTransitionDisabler25_VTMS_notify_jvmti_eventsE";
+        return {reinterpret_cast<bool*>(sampler::find_variable(*jvm, symbol, sizeof(bool)).data())};
+    }
+    const auto found = sampler::find_variables(*jvm,
+                                               {"_ZN20MountUnmountDisabler20_notify_jvmti_eventsE",
+                                                "_ZN20MountUnmountDisabler40_global_vthread_transition_disable_countE"},
+                                               std::nullopt);
+    if (found[0].size() != sizeof(bool) || found[1].size() != sizeof(int32_t)) return {};
+    return {reinterpret_cast<bool*>(found[0].data()), reinterpret_cast<int32_t*>(found[1].data())};
 }
 
 }  // namespace
 
 jint get_jvmti_without_switch_reports(JavaVM& vm, void* library, jvmtiEnv*& jvmti) {
-    bool* flag = find_switch_flag(library);
-    const bool was_off = flag != nullptr && !*flag;
+    const SwitchReports reports = find_switch_reports(library);
+    const bool were_off = reports.are(false);
     const jint result = vm.GetEnv(reinterpret_cast<void**>(&jvmti), JVMTI_VERSION_1_0);
-    if (was_off) *flag = false;
+    if (were_off && reports.are(true)) {
+        if (reports.holders != nullptr) *reports.holders = 0;
+        *reports.flag = false;
+    }
     return result;
 }
 

@@ -11,21 +11,20 @@
 namespace perfgap::jvm {
 namespace {
 
-constexpr int last_release_with_plain_method_ids = 25;
 constexpr jsize frames_to_default_handler = 12;
 
 struct UncaughtWatch {
     jvmtiEnv* jvmti = nullptr;
     jint (*identity_hash)(JNIEnv*, jobject) = nullptr;
     jclass throwable = nullptr;
-    jmethodID default_handler = nullptr;
+    KnownMethod default_handler;
     uintptr_t counters_at = 0;
     bool counts_calls = false;  // not without a compiler
 } uncaught_watch;
 
 // The interpreter gives a method its counters when it is first called.
 bool default_handler_may_have_run() {
-    const auto method = sampler::load<uintptr_t>(reinterpret_cast<uintptr_t>(uncaught_watch.default_handler));
+    const uintptr_t method = uncaught_watch.default_handler.address();
     return sampler::load<uintptr_t>(method + uncaught_watch.counters_at) != 0 || !uncaught_watch.counts_calls;
 }
 
@@ -83,14 +82,13 @@ jint identity_hash(JNIEnv* jni, jobject object) {
 
 }  // namespace
 
-void watch_for_uncaught(jvmtiEnv& jvmti, JNIEnv& jni, const VmStructs& structs, int jdk_release) {
+void watch_for_uncaught(jvmtiEnv& jvmti, JNIEnv& jni, const VmStructs& structs, const CodeCache& code_cache) {
     const auto counters = structs.field("Method", "_method_counters");
-    if (!counters || jdk_release > last_release_with_plain_method_ids) return;
-    jmethodID default_handler = jni.GetMethodID(jni.FindClass("java/lang/ThreadGroup"), "uncaughtException",
-                                                "(Ljava/lang/Thread;Ljava/lang/Throwable;)V");
+    const auto default_handler = KnownMethod::find(jvmti, jni, structs, code_cache);
+    if (!counters || !default_handler) return;
     uncaught_watch = {.jvmti = &jvmti,
                       .throwable = static_cast<jclass>(jni.NewGlobalRef(jni.FindClass("java/lang/Throwable"))),
-                      .default_handler = default_handler,
+                      .default_handler = *default_handler,
                       .counters_at = counters->place,
                       .counts_calls = system_property(jvmti, "java.vm.info").find("interpreted") == std::string::npos};
     wrap_call_of_libjava("JVM_IHashCode", identity_hash, uncaught_watch.identity_hash);

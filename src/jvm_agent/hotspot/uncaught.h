@@ -2,7 +2,7 @@
 
 #include <jvmti.h>
 
-#include "jvm_agent/hotspot/vm_structs.h"
+#include "jvm_agent/hotspot/known_method.h"
 
 namespace perfgap::jvm {
 
@@ -12,6 +12,6 @@ namespace perfgap::jvm {
 // JVMTI's events for this would slow compiled code. But Throwable.printStackTrace begins by asking for the exception's
 // identity hash, which is a native call. That call is looked at only once ThreadGroup.uncaughtException has run, which
 // the JVM's own counters for that method show.
-void watch_for_uncaught(jvmtiEnv& jvmti, JNIEnv& jni, const VmStructs& structs, int jdk_release);
+void watch_for_uncaught(jvmtiEnv& jvmti, JNIEnv& jni, const VmStructs& structs, const CodeCache& code_cache);
 
 }  // namespace perfgap::jvm

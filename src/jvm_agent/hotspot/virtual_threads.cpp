@@ -11,13 +11,15 @@ namespace {
 
 using sampler::load;
 
-// The id of an instance field is its offset above two flag bits. 0 if there is no such field.
-uintptr_t field_offset(JNIEnv& jni, const char* owner, const char* name, const char* type) {
+constexpr int most_flag_bits = 8;
+
+// 0 if there is no such field.
+uintptr_t field_id(JNIEnv& jni, const char* owner, const char* name, const char* type) {
     jclass found = jni.FindClass(owner);
     jfieldID field = found != nullptr ? jni.GetFieldID(found, name, type) : nullptr;
     jni.ExceptionClear();
     jni.DeleteLocalRef(found);
-    return reinterpret_cast<uintptr_t>(field) >> 2;
+    return reinterpret_cast<uintptr_t>(field);
 }
 
 }  // namespace
@@ -33,22 +35,27 @@ VirtualThreads::VirtualThreads(const VmStructs& structs) : structs_(structs) {
 
 void VirtualThreads::learn(JNIEnv* attached) {
     tried_ = true;
-    if (attached == nullptr || !sampler::faults_are_guarded()) return;
-    JNIEnv& jni = *attached;
     const Flags flags = read_flags(structs_);
     narrow_ = is_on(flags, "UseCompressedOops");
     coloured_ = is_on(flags, "UseZGC") && std::ranges::count(flags, Flags::value_type("ZGenerational", "false")) == 0;
+    if (attached == nullptr || !sampler::faults_are_guarded()) return;
+    JNIEnv& jni = *attached;
     RequiredFields layout(structs_);
     const bool nested = structs_.field("CompressedOops", "_narrow_oop._base").has_value();
     const uintptr_t base = layout("CompressedOops", nested ? "_narrow_oop._base" : "_base");
     const uintptr_t shift = layout("CompressedOops", nested ? "_narrow_oop._shift" : "_shift");
 
     constexpr const char *chunk = "jdk/internal/vm/StackChunk", *chunk_type = "Ljdk/internal/vm/StackChunk;";
-    at_.continuation = field_offset(jni, "java/lang/VirtualThread", "cont", "Ljdk/internal/vm/Continuation;");
-    at_.tail = field_offset(jni, "jdk/internal/vm/Continuation", "tail", chunk_type);
-    at_.parent = field_offset(jni, chunk, "parent", chunk_type);
-    at_.sp = field_offset(jni, chunk, "sp", "I");
-    at_.bottom = field_offset(jni, chunk, "bottom", "I");
+    // The id of an instance field is its offset above some flags. Of these three ints, two lie side by side.
+    const uintptr_t size = field_id(jni, chunk, "size", "I"), sp = field_id(jni, chunk, "sp", "I"),
+                    bottom = field_id(jni, chunk, "bottom", "I");
+    const int flag_bits = std::countr_zero((size ^ sp) | (sp ^ bottom)) - std::countr_zero(sizeof(jint));
+    if (size == 0 || flag_bits < 0 || flag_bits > most_flag_bits) return;
+    at_.continuation = field_id(jni, "java/lang/VirtualThread", "cont", "Ljdk/internal/vm/Continuation;") >> flag_bits;
+    at_.tail = field_id(jni, "jdk/internal/vm/Continuation", "tail", chunk_type) >> flag_bits;
+    at_.parent = field_id(jni, chunk, "parent", chunk_type) >> flag_bits;
+    at_.sp = sp >> flag_bits;
+    at_.bottom = bottom >> flag_bits;
     if (!layout.complete() || std::min({at_.continuation, at_.tail, at_.parent, at_.sp, at_.bottom}) == 0) return;
     narrow_base_ = load<uintptr_t>(base);
     narrow_shift_ = load<int32_t>(shift);
@@ -69,8 +76,12 @@ void VirtualThreads::learn(JNIEnv* attached) {
 
 uintptr_t VirtualThreads::mounted_on(uintptr_t thread) const {
     if (!exist_) return 0;
-    const uintptr_t mounted = follow_wide(load<uintptr_t>(thread + at_.mounted));
-    if (mounted == 0 || mounted == follow_wide(load<uintptr_t>(thread + at_.carrier))) return 0;
+    const auto resolve = [&](uintptr_t field) {
+        const auto handle = load<uintptr_t>(thread + field);  // none yet while a thread attaches
+        return handle != 0 ? follow_wide(handle) : 0;
+    };
+    const uintptr_t mounted = resolve(at_.mounted);
+    if (mounted == 0 || mounted == resolve(at_.carrier)) return 0;
     if (!needed_) needed_ = true;
     return mounted;
 }

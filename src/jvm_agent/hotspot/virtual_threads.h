@@ -18,6 +18,7 @@ public:
     // before the program has set its properties.
     bool need_learning() const { return needed_ && !tried_; }
     void learn(JNIEnv* attached);
+    bool are_unreadable() const { return tried_ && !known_; }
 
     // `thread` is a `JavaThread*`.
     bool is_mounted_on(uintptr_t thread) const { return mounted_on(thread) != 0; }

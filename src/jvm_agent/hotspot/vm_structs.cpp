@@ -42,4 +42,16 @@ std::optional<size_t> VmStructs::size_of(std::string_view type) const {
     return std::nullopt;
 }
 
+std::optional<int32_t> VmStructs::constant(std::string_view name) const {
+    const uint64_t stride = exported("gHotSpotVMIntConstantEntryArrayStride");
+    const uint64_t name_at = exported("gHotSpotVMIntConstantEntryNameOffset");
+    if (stride == 0) return std::nullopt;
+    for (uintptr_t entry = exported("gHotSpotVMIntConstants"); entry != 0; entry += stride) {
+        const char* entry_name = load<const char*>(entry + name_at);
+        if (entry_name == nullptr) break;
+        if (entry_name == name) return load<int32_t>(entry + exported("gHotSpotVMIntConstantEntryValueOffset"));
+    }
+    return std::nullopt;
+}
+
 }  // namespace perfgap::jvm

@@ -19,6 +19,7 @@ public:
 
     std::optional<Field> field(std::string_view owner, std::string_view name) const;
     std::optional<size_t> size_of(std::string_view type) const;
+    std::optional<int32_t> constant(std::string_view name) const;
 
 private:
     uint64_t exported(const char* name) const;
