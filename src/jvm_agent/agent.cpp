@@ -63,6 +63,7 @@ jvmtiEventCallbacks callbacks() {
         note_open_jars();
         runtime->before_exit();
         recorder->finish();
+        if (runtime->would_wait_for_agent_thread()) recorder->dismiss_thread();
     };
     on.ThreadStart = [](jvmtiEnv*, JNIEnv* jni, jthread thread) {
         if (JvmRuntime::is_agent_thread(sampler::current_tid())) return;
@@ -71,6 +72,7 @@ jvmtiEventCallbacks callbacks() {
         events->on_thread_start(*jni, thread, sampler::take_word_of_creator());
     };
     on.ThreadEnd = [](jvmtiEnv*, JNIEnv* jni, jthread thread) {
+        if (JvmRuntime::is_agent_thread(sampler::current_tid())) return;
         events->on_thread_end();
         runtime->on_java_thread_end(*jni, thread);
     };

@@ -156,6 +156,10 @@ void JvmRuntime::on_stub_generated(uintptr_t address, uint32_t size, std::string
 
 bool JvmRuntime::is_agent_thread(pid_t tid) { return tid == agent_tid; }
 
+bool JvmRuntime::would_wait_for_agent_thread() const { return !openj9_ && agent_tid != 0; }
+
+void JvmRuntime::leave() { vm_.DetachCurrentThread(); }
+
 JavaThread JvmRuntime::current_thread() const {
     const uintptr_t thread = threads_.current();
     return {threads_.jni_of(thread), thread};

@@ -57,6 +57,8 @@ public:
 
     // True of the thread that writes the recording.
     static bool is_agent_thread(pid_t tid);
+    // As it exits, HotSpot waits 300 ms for any thread that it knows and that is in native code.
+    bool would_wait_for_agent_thread() const;
     // For that thread. Null while the JVM is starting.
     JNIEnv* attached_jni() const;
     MethodPlace describe(jmethodID method, int32_t bytecode_index) const;
@@ -72,6 +74,7 @@ public:
     uint64_t methods_unloaded() override;
     std::string_view thread_name(const sampler::RawSample& sample) override;
     void rest() override;
+    void leave() override;
 
 private:
     bool reads_openj9() const { return openj9_ != nullptr && openj9_->is_known(); }

@@ -12,8 +12,10 @@
 #include "base/units.h"
 #include "base/user_folders.h"
 #include "os/counters/sampled_counters.h"
+#include "os/kernel_index.h"
 #include "recording/encoding.h"
 #include "recording/event_options.h"
+#include "recording/kernel_index.h"
 
 namespace perfgap::os {
 namespace {
@@ -195,6 +197,8 @@ void inject_agent(const AgentSettings& settings, Environment& environment) {
     inject_jvm_agent(option, environment);
     inject_loader(environment);
     inject_ruby_agent(path, environment);
+    static const std::optional<Path> kernel_index = cached_kernel_index();
+    if (kernel_index) environment[recording::kernel_index_variable] = *kernel_index;
 }
 
 std::string keeping_loader(std::string command, const Environment& environment) {

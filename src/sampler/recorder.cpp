@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <chrono>
+#include <cstdlib>
 #include <set>
 #include <thread>
 #include <utility>
@@ -23,11 +24,18 @@ using recording::Mode;
 constexpr int64_t chunk_period = 100'000'000, idle_period = 3'600'000'000'000;
 constexpr auto rest_after_hurry = 2ms;
 constexpr auto longest_wait_for_chunk = 2s;
+constexpr int64_t longest_wait_for_leaving = 300'000'000;
 constexpr size_t least_remembered = 200'000;
 constexpr const char* own_thread_name = "perfgap";
 
 // Containers that share a recording may use the same process ids, but hardly in the same nanosecond.
 uint64_t process_key() { return recording::scramble(getpid()) + now(); }
+
+// In a program that is running, another thread might be changing the environment.
+std::string kernel_index(bool late) {
+    const char* path = late ? nullptr : std::getenv(recording::kernel_index_variable);
+    return path != nullptr ? path : "";
+}
 
 void drop_sample(const RawSample& sample, std::span<const RawFrame>) {
     if (sample.event == Event::malloc) release_block(sample.object.handle);
@@ -44,7 +52,10 @@ const char* why_not_opened(int error) {
 
 struct Recorder::Session {
     Session(OutputFile opened, RuntimeAdapter& runtime, bool is_late)
-        : file(std::move(opened)), late(is_late), stacks(runtime, writer), memory(runtime, writer) {}
+        : file(std::move(opened)),
+          late(is_late),
+          stacks(runtime, writer, kernel_index(is_late)),
+          memory(runtime, writer) {}
 
     const OutputFile file;
     const bool late;
@@ -140,18 +151,21 @@ void Recorder::warn(std::string_view text) {
     if (session_ != nullptr) session_->writer.warning(text);
 }
 
-// It never ends: the runtime may know this thread by now, and must not find it gone.
+// It ends only with the runtime, which may know this thread by now and must not find it gone.
 void Recorder::run() {
     pthread_setname_np(pthread_self(), own_thread_name);
     int64_t next_chunk = now() + chunk_period;
     for (int64_t next_turn = serve(false);;) {
         const bool hurried = wakeup_.sleep_until(recording_ ? std::min(next_turn, next_chunk) : now() + idle_period);
+        if (is_dismissed_) break;
         const bool chunk_is_due = hurried || now() >= next_chunk;
         if (chunk_is_due && recording_ && cpu_ != nullptr) cpu_sampler()->maintain();
         next_turn = serve(chunk_is_due);
         if (chunk_is_due) next_chunk = now() + chunk_period;
         if (hurried) std::this_thread::sleep_for(rest_after_hurry);
     }
+    runtime_.leave();
+    has_left_.call();
 }
 
 // Returns when it next has work, apart from chunks.
@@ -212,6 +226,12 @@ void Recorder::finish() {
     stop_sampling();
     write_chunk(true);
     session_->started = 0;  // tidying up would only delay the exit
+}
+
+void Recorder::dismiss_thread() {
+    is_dismissed_ = true;
+    wakeup_.call();
+    has_left_.sleep_until(now() + longest_wait_for_leaving);
 }
 
 // False if there is nothing to collect for, or the recording has failed.

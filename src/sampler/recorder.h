@@ -38,6 +38,8 @@ public:
     void warn(std::string_view text);
     // For when the process exits.
     void finish();
+    // After that, for a runtime that would wait for the agent's thread. Returns when the thread has left it.
+    void dismiss_thread();
     // The program is about to end, so a collection of its whole heap does no harm. The caller brings that about between
     // these two, unless the first returns false. It is kept out of the profile, and the last snapshot follows it.
     bool begin_last_collection();
@@ -76,11 +78,11 @@ private:
 
     RuntimeAdapter& runtime_;
     EventSource& source_;
-    Wakeup wakeup_;
+    Wakeup wakeup_, has_left_;
     PauseLog pauses_;
     std::atomic<CpuSampler*> cpu_ = nullptr;
     std::atomic<EventQueue*> queue_ = nullptr;
-    std::atomic<bool> recording_ = false, takes_samples_ = false;
+    std::atomic<bool> recording_ = false, takes_samples_ = false, is_dismissed_ = false;
     std::atomic<int64_t> next_peak_collection_ = INT64_MAX;
 
     std::timed_mutex mutex_;  // for all below

@@ -92,6 +92,9 @@ public:
     // The recording is over and the process goes on, so the runtime should cost it as little as it can.
     virtual void rest() {}
 
+    // The last thing that the agent's thread does, if it is dismissed.
+    virtual void leave() {}
+
 protected:
     ~RuntimeAdapter() = default;
 };

@@ -43,6 +43,21 @@ TEST(RecordingEnd, OnlyAGoodRunReplacesAndOnlyARecording) {
     EXPECT_EQ(profile::load_profile(shell / "out/good.pgr.failed").processes.size(), 1);
 }
 
+// HotSpot would wait for it.
+TEST(RecordingEnd, TheAgentsThreadLeavesAJvmThatExits) {
+    const Shell shell;
+    shell.write("Exits.java", R"(class Exits {
+        public static void main(String[] args) throws Exception {
+            while (Thread.getAllStackTraces().keySet().stream().noneMatch(t -> t.getName().equals("perfgap")))
+                Thread.sleep(20);
+            System.exit(0);
+        }
+    })");
+    const Outcome outcome = shell.run("perfgap record -o r.pgr -- java -Xlog:os+thread Exits.java");
+    EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+    EXPECT_THAT(outcome.out, HasSubstr("JavaThread detaching"));
+}
+
 TEST(RecordingEnd, AJvmThatOutlivesTheCommandRunsOnUnrecorded) {
     const Shell shell;
     const Outcome outcome = shell.run(with_waits + R"sh(set -e; export -f await

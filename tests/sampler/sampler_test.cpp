@@ -103,16 +103,31 @@ TEST(SampleBuffers, DeliversOrCountsEverySampleOfConcurrentWriters) {
 
 TEST(KernelSymbols, FindsFunctionsOfTheKernelAndItsModules) {
     const test::TempDir folder;
-    const KernelSymbols symbols(
-        folder
-            .write("kallsyms",
-                   "ffff1000 T first\nffff1f00 D data\nffff1ff0 t __pfx_second\nffff2000 t second\n"
-                   "ffff9000 t late\t[ext4]\nffff8000 t early\t[ext4]\n00000000 T hidden\n")
-            .c_str());
+    KernelSymbols symbols("",
+                          folder
+                              .write("kallsyms",
+                                     "ffff1000 T first\nffff1f00 D data\nffff1ff0 t __pfx_second\nffff2000 t second\n"
+                                     "ffff9000 t late\t[ext4]\nffff8000 t early\t[ext4]\n00000000 T hidden\n")
+                              .c_str());
     EXPECT_EQ(symbols.find(0xffff0fff), "");
     EXPECT_EQ(symbols.find(0xffff1fff), "first");
     EXPECT_EQ(symbols.find(0xffff2000), "second");
     EXPECT_EQ(symbols.find(0xffff8010), "early");
+}
+
+TEST(KernelSymbols, TakesFromAnIndexWhatItHasAndTheRestFromTheList) {
+    const test::TempDir folder;
+    const Path list = folder.write("kallsyms", "ffff1000 T _stext\nffff1040 t listed\nffff8000 t module\t[ext4]\n");
+    const std::string index =
+        std::string(recording::bytes_of(recording::KernelIndexHeader{.code_size = 0x1000, .functions = 1}))
+            .append(recording::bytes_of(recording::IndexedFunction{0x40, 0}))
+            .append("indexed", sizeof "indexed");
+    KernelSymbols symbols(folder.write("index", index), list.c_str());
+    EXPECT_EQ(symbols.find(0xffff1fff), "indexed");
+    EXPECT_EQ(symbols.find(0xffff8010), "module");
+    EXPECT_EQ(KernelSymbols(folder / "index", folder.write("hidden", "0 T _stext\n").c_str()).find(0x40), "");
+    for (size_t size = 0; size < index.size(); ++size)
+        EXPECT_EQ(KernelSymbols(folder.write("cut", index.substr(0, size)), list.c_str()).find(0xffff1040), "listed");
 }
 
 std::vector<std::string> unwound;

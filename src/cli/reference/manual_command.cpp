@@ -14,7 +14,7 @@ With \fB\-\-fail\-if\-worse\fR, 3 if the loss is above the limit, and 4 if that 
 .SH FILES
 .TP
 .I $XDG_CACHE_HOME/perfgap
-Indexes of heap dumps, which are rebuilt when missing.
+Indexes of heap dumps and of kernel symbols, which are rebuilt when missing.
 .TP
 .I $XDG_STATE_HOME/perfgap
 The runs of experiments without \fB\-\-out\fR, and the history of the heap shell.

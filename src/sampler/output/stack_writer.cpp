@@ -76,7 +76,7 @@ uint32_t StackWriter::native_frame(uintptr_t address) {
 }
 
 uint32_t StackWriter::kernel_frame(uintptr_t address) {
-    if (address != 0 && !kernel_ && !is_short_of_address_space()) kernel_.emplace();
+    if (address != 0 && !kernel_ && !is_short_of_address_space()) kernel_.emplace(kernel_index_);
     const std::string_view symbol = address != 0 && kernel_ ? kernel_->find(address) : "";
     return writer_.frame({.symbol = symbol.empty() ? "[kernel]" : symbol, .kind = FrameKind::kernel});
 }

@@ -15,7 +15,9 @@ namespace perfgap::sampler {
 // sample first lands in them.
 class StackWriter {
 public:
-    StackWriter(RuntimeAdapter& runtime, recording::Writer& writer) : runtime_(runtime), writer_(writer) {}
+    // `kernel_index` is a path, or empty.
+    StackWriter(RuntimeAdapter& runtime, recording::Writer& writer, std::string kernel_index = {})
+        : runtime_(runtime), writer_(writer), kernel_index_(std::move(kernel_index)) {}
 
     void begin_batch();
     // Returns the node of the leaf, which is the first frame.
@@ -35,6 +37,7 @@ private:
     recording::DenseIds<std::array<uint64_t, 2>> frame_ids_;
     std::vector<std::pair<RawFrame, uint32_t>> path_;  // the last stack and its nodes from the root, to share callers
     std::map<uintptr_t, ElfSymbols> libraries_;        // by base address
+    const std::string kernel_index_;
     std::optional<KernelSymbols> kernel_;
     uint64_t libraries_unloaded_ = 0, methods_unloaded_ = 0;
     bool touched_files_ = false;
