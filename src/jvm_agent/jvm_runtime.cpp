@@ -189,7 +189,8 @@ ThreadRole JvmRuntime::role_of_current_thread(std::string_view name) {
     if (const auto role = role_by_name(name)) return *role;
     // Each collector names its threads differently, but all others that run no Java are known by name.
     const JavaThread thread = current_thread();
-    return thread.hotspot != 0 && thread.jni == nullptr ? ThreadRole::gc : ThreadRole::application;
+    if (thread.hotspot == 0 || threads_.is_plain(thread.hotspot)) return ThreadRole::application;
+    return thread.jni == nullptr ? ThreadRole::gc : ThreadRole::vm;
 }
 
 // JVMTI names methods only for a thread that the JVM knows.

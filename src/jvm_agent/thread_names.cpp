@@ -11,8 +11,12 @@ namespace {
 
 constexpr size_t remembered_names = 8;
 
+// From JDK 26, a long name loses its middle and not its end.
 bool shortens_to(std::string_view name, std::string_view kernel_name) {
-    return name.substr(0, sizeof(sampler::ThreadName) - 1) == kernel_name;
+    constexpr size_t longest = sizeof(sampler::ThreadName) - 1, head = 7, tail = 6;
+    if (name.substr(0, longest) == kernel_name) return true;
+    return name.size() > longest && kernel_name.size() == longest && name.starts_with(kernel_name.substr(0, head)) &&
+           kernel_name.substr(head, 2) == ".." && name.ends_with(kernel_name.substr(longest - tail));
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ using recording::ThreadRole;
 
 std::optional<ThreadRole> role_by_name(std::string_view name) {
     using enum ThreadRole;
-    static constexpr std::array<std::pair<std::string_view, ThreadRole>, 36> prefixes{{
+    static constexpr std::array<std::pair<std::string_view, ThreadRole>, 41> prefixes{{
         {"C1 Compiler", compiler},
         {"C2 Compiler", compiler},
         {"JVMCI", compiler},
@@ -31,6 +31,12 @@ std::optional<ThreadRole> role_by_name(std::string_view name) {
         {"AsyncLog Thread", vm},
         {"JFR ", vm},
         {"ArchiveWorker", vm},
+        // From JDK 26, a long name loses its middle.
+        {"C1 Comp..", compiler},
+        {"C2 Comp..", compiler},
+        {"G1 Refi..", gc},
+        {"VM Peri..", vm},
+        {"Signal ..atcher", vm},
         // OpenJ9
         {"JIT Compilation", compiler},
         {"JIT Sampler", compiler},

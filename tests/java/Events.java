@@ -12,8 +12,10 @@ public final class Events {
     private static final Object[] recent = new Object[2];
     private static final List<Object> kept = new ArrayList<>();
 
+    /** Takes 24 bytes, with compact headers too. */
     static final class Point {
         long x;
+        int y;
     }
 
     static final class Gate {}

@@ -71,12 +71,16 @@ void HotSpotThreads::initialise(jvmtiEnv& jvmti, JNIEnv& jni, jthread current) {
     key_ = key;
 }
 
+bool HotSpotThreads::is_plain(uintptr_t thread) const {
+    return sampler::load<uintptr_t>(thread) == plain_thread_class_;
+}
+
 // The JVM's own kinds of Java thread are known by the JNIEnv within them. Other threads' objects are too short to hold
 // one, and may lie where a Java thread's has been freed.
 JNIEnv* HotSpotThreads::jni_of(uintptr_t thread) const {
     if (thread == 0) return nullptr;
     auto* jni = reinterpret_cast<JNIEnv*>(thread + jni_at_);
-    if (sampler::load<uintptr_t>(thread) == plain_thread_class_) return jni;
+    if (is_plain(thread)) return jni;
     bool has_jni = false;
     if (sampler::faults_are_guarded()) sampler::run_guarded([&] { has_jni = jni->functions == jni_functions_; });
     return has_jni && !has_ended(thread) ? jni : nullptr;

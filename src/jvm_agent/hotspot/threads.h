@@ -26,6 +26,9 @@ public:
     // thread-local variable, whose first use on a thread allocates.
     uintptr_t current() const;
 
+    // Whether it is of the kind that programs start. The JVM's own Java threads are mostly of other kinds.
+    bool is_plain(uintptr_t thread) const;
+
     // Null unless it is a thread that can run Java. Safe in a signal handler, unlike GetEnv.
     JNIEnv* jni_of(uintptr_t thread) const;
 

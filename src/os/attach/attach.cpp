@@ -147,7 +147,8 @@ bool has_signal_dispatcher(const Descriptor& process) {
     std::error_code gone;
     for (std::filesystem::directory_iterator task(path_of(process) / "task", gone), end; task != end;
          task.increment(gone)) {
-        if (entry_of(process, "task" / task->path().filename() / "comm").starts_with("Signal Dispatch")) return true;
+        const std::string name = entry_of(process, "task" / task->path().filename() / "comm");
+        if (name.starts_with("Signal Dispatch") || name.starts_with("Signal ..atcher")) return true;  // from JDK 26
     }
     return false;
 }

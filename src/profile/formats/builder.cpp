@@ -38,8 +38,9 @@ ThreadId Builder::thread(std::string_view thread_name, int64_t tid, ProcessId pr
     const auto [found, is_new] =
         threads_.try_emplace({process, tid, name(thread_name)}, static_cast<ThreadId>(profile.threads.size()));
     if (!is_new) return found->second;
-    static const RE2 collector("^(GC Thread|GC task|G1 |Gang worker|ZWorker|ZDriver|Shenandoah |GC Worker|GC Slave)");
-    static const RE2 compiler("^(C[12] CompilerThre|JVMCI.*Compiler|JIT Compilation)");
+    static const RE2 collector(
+        "^(GC Thread|GC task|G1 |Gang worker|ZWorker|ZDriver|Shenand(oah |[.][.])|GC Worker|GC Slave)");
+    static const RE2 compiler("^(C[12] Comp(ilerThre|[.][.])|JVMCI.*Compiler|JIT Compilation)");
     const std::string text(thread_name);
     const ThreadRole role = RE2::PartialMatch(text, collector)  ? ThreadRole::gc
                             : RE2::PartialMatch(text, compiler) ? ThreadRole::compiler

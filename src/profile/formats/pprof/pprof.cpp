@@ -317,7 +317,7 @@ private:
 // Protocol buffers have no magic number, but hold control characters and start with one of the profile's fields.
 bool is_pprof(std::string_view start) {
     const auto key = static_cast<uint8_t>(start[0]);
-    const auto is_control = [](char c) { return c >= 0 && c < 0x1B && c != '\t' && c != '\n' && c != '\r'; };
+    const auto is_control = [](unsigned char c) { return c < 0x1B && c != '\t' && c != '\n' && c != '\r'; };
     return key >> 3 >= 1 && key >> 3 <= 15 && (key % 8 == 0 || key % 8 == 2) &&
            std::ranges::any_of(start.substr(0, 256), is_control);
 }
