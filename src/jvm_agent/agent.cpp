@@ -79,6 +79,7 @@ jvmtiEventCallbacks callbacks() {
     on.GarbageCollectionStart = [](jvmtiEnv*) {
         if (OpenJ9* openj9 = runtime->openj9()) openj9->counters.on_pause_begin();
         on_collection_begin();
+        runtime->on_pause_begin();
     };
     on.GarbageCollectionFinish = [](jvmtiEnv*) {
         if (OpenJ9* openj9 = runtime->openj9()) openj9->counters.on_pause_end();

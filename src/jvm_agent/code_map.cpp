@@ -12,8 +12,52 @@ constexpr size_t max_pending_events = 50'000;
 // Each check may miss the cache, so a large code cache is gone through over several chunks.
 constexpr size_t state_checks_per_chunk = 2048;
 constexpr int64_t longest_silence_at_exit = 10'000'000, longest_wait_at_exit = 100'000'000;
+// While the compilers are at work, this is how late the time of a compilation may be.
+constexpr int64_t busy_scan_period = 20'000'000;
 
 }  // namespace
+
+void CodeMap::begin_scanning(const volatile int64_t& compilations) {
+    const std::lock_guard lock(scan_mutex_);
+    scan_.begin(compilations);
+    scans_ = true;
+    scan(true);
+    next_scan_ = 0;
+}
+
+void CodeMap::on_pause_begin() {
+    if (const std::unique_lock lock(scan_mutex_, std::try_to_lock); lock) scan(false);
+}
+
+int64_t CodeMap::scan_if_due() {
+    if (sampler::now() < next_scan_) return next_scan_;
+    const std::lock_guard lock(scan_mutex_);
+    next_scan_ = INT64_MAX;
+    scan(false);
+    return next_scan_;
+}
+
+// Only the wrapper of a native method comes uncounted, and a look for those gets a thousandth of the time.
+void CodeMap::scan(bool surely) {
+    const int64_t began = sampler::now();
+    if (!scans_ || (!surely && !scan_.has_compiled_since_look() && began - scanned_at_ < 1000 * scan_cost_)) return;
+    const int64_t cpu = sampler::thread_cpu();
+    std::vector<CodeScan::Change> changes = scan_.look();
+    add_scanned(changes);
+    scanned_at_ = began;
+    scan_cost_ = sampler::thread_cpu() - cpu;
+    if (!changes.empty()) next_scan_ = began + std::max(busy_scan_period, 100 * scan_cost_);
+}
+
+// The size of the code cache limits their number.
+void CodeMap::add_scanned(std::span<CodeScan::Change> changes) {
+    const int64_t time = sampler::now();
+    const std::lock_guard lock(mutex_);
+    for (CodeScan::Change& change : changes) {
+        change.code.time = time;
+        pending_.push_back({.code = change.code, .method = std::move(change.method), .header = change.header});
+    }
+}
 
 void CodeMap::add_method(uintptr_t address, uint32_t size, MethodPlace method) {
     Event event{{.address = address, .size = size}, std::move(method)};
@@ -48,7 +92,7 @@ void CodeMap::add(Event event) {
 void CodeMap::before_exit(uint64_t compilations) {
     exiting_ = true;
     const int64_t began = sampler::now();
-    for (int64_t last_news = began; compilations_ < compilations;) {
+    for (int64_t last_news = began; !scans_ && compilations_ < compilations;) {
         const uint64_t known = compilations_;
         usleep(500);
         const int64_t time = sampler::now();
@@ -59,7 +103,11 @@ void CodeMap::before_exit(uint64_t compilations) {
 
 void CodeMap::clear() {
     stubs_.clear();
-    in_use_ = {};
+    watched_ = {};
+    const std::lock_guard scan_lock(scan_mutex_);
+    scans_ = false;
+    next_scan_ = INT64_MAX;
+    scan_.end();
     const std::lock_guard lock(mutex_);
     pending_ = {};
     compile_ids_ = {};
@@ -67,6 +115,13 @@ void CodeMap::clear() {
 }
 
 void CodeMap::report(recording::Writer& writer, const std::function<MethodPlace(jmethodID)>& describe) {
+    if (const std::lock_guard lock(scan_mutex_); scans_) scan(exiting_);
+    write_pending(writer, describe);
+    report_retirements(writer);
+    if (scans_) write_pending(writer, describe);  // what has just been found to be gone
+}
+
+void CodeMap::write_pending(recording::Writer& writer, const std::function<MethodPlace(jmethodID)>& describe) {
     std::unique_lock lock(mutex_);
     std::vector<Event> events = std::exchange(pending_, {});
     const uint64_t dropped = std::exchange(dropped_, 0);
@@ -86,26 +141,27 @@ void CodeMap::report(recording::Writer& writer, const std::function<MethodPlace(
         code.symbol = method.name;
         code.signature = method.signature;
         writer.code(code);
-        if (code.compile_id != 0 && event.header != 0) in_use_.push_back({event.header, code.compile_id});
+        if (code.compile_id != 0 && event.header != 0) watched_.push_back({event.header, code.compile_id});
     }
-    report_retirements(writer);
 }
 
-// The JVM has no event for this.
+// The JVM has no event for this. Scanned code is watched for longer, until it has been freed.
 void CodeMap::report_retirements(recording::Writer& writer) {
     std::vector<uint32_t> retired;
     if (exiting_) next_to_check_ = 0;
-    for (size_t left = std::min(in_use_.size(), exiting_ ? SIZE_MAX : state_checks_per_chunk); left > 0; --left) {
-        if (next_to_check_ >= in_use_.size()) next_to_check_ = 0;
-        Watched& code = in_use_[next_to_check_];
+    for (size_t left = std::min(watched_.size(), exiting_ ? SIZE_MAX : state_checks_per_chunk); left > 0; --left) {
+        if (next_to_check_ >= watched_.size()) next_to_check_ = 0;
+        Watched& code = watched_[next_to_check_];
         const CodeFacts::State state = facts_.state_of(code.header, code.compile_id);
-        if (state == CodeFacts::State::in_use) {
+        if (state == CodeFacts::State::retired && !std::exchange(code.is_retired, true)) retired.push_back(code.compile_id);
+        if (scans_ ? facts_.is_in_cache(code.header, code.compile_id) : state == CodeFacts::State::in_use) {
             ++next_to_check_;
             continue;
         }
-        if (state == CodeFacts::State::retired) retired.push_back(code.compile_id);
-        code = in_use_.back();
-        in_use_.pop_back();
+        if (const std::lock_guard lock(scan_mutex_); auto change = scan_.forget(code.header, code.compile_id))
+            add_scanned({&*change, 1});
+        code = watched_.back();
+        watched_.pop_back();
     }
     writer.retirements(sampler::now(), std::move(retired));
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "jvm_agent/jvmti_buffer.h"
+#include "jvm_agent/pause_watch.h"
 #include "sampler/host/signals.h"
 #include "sampler/system.h"
 #include "sampler/timers/cpu_sampler.h"
@@ -45,7 +46,7 @@ JvmRuntime::JvmRuntime(JavaVM& vm, jvmtiEnv& jvmti, void* library, bool late, st
       threads_(structs_),
       thread_names_(jvmti),
       code_cache_(structs_),
-      code_map_(structs_, code_cache_),
+      code_map_(structs_, code_cache_, jdk_release_),
       frame_reader_(structs_, code_cache_, jdk_release_),
       stacks_(library, code_cache_, frame_reader_) {}
 
@@ -66,10 +67,27 @@ void JvmRuntime::set_events(jvmtiEventMode mode) {
     for (const jvmtiEvent event : {JVMTI_EVENT_CLASS_LOAD, JVMTI_EVENT_CLASS_PREPARE}) {
         if (!openj9_) jvmti_.SetEventNotificationMode(mode, event, nullptr);
     }
-    if (needs_ != Needs::cpu_stacks) return;
+    if (needs_ == Needs::cpu_stacks && (mode == JVMTI_DISABLE || !code_map_.can_scan())) set_code_events(mode);
+}
+
+void JvmRuntime::set_code_events(jvmtiEventMode mode) {
     for (const jvmtiEvent event : {JVMTI_EVENT_COMPILED_METHOD_LOAD, JVMTI_EVENT_COMPILED_METHOD_UNLOAD}) {
         jvmti_.SetEventNotificationMode(mode, event, nullptr);
     }
+}
+
+void JvmRuntime::follow_compilations() {
+    const volatile int64_t* compilations = perf_counters_.find("sun.ci.totalCompiles");
+    if (code_map_.can_scan() && compilations != nullptr && sampler::faults_are_guarded() && !code_cache_.heaps().empty() &&
+        ask_for_collection_events(jvmti_)) {
+        // The event would do the same: have the compilers note which inlined method each instruction belongs to.
+        raised_flag_ = find_switch_at_default(structs_, "DebugNonSafepoints");
+        if (raised_flag_ != nullptr && std::exchange(*raised_flag_, true)) raised_flag_ = nullptr;
+        return code_map_.begin_scanning(*compilations);
+    }
+    set_code_events(JVMTI_ENABLE);
+    // Even an agent that the JVM starts with is not told of the first compilations.
+    jvmti_.GenerateEvents(JVMTI_EVENT_COMPILED_METHOD_LOAD);
 }
 
 void JvmRuntime::on_initialised(JNIEnv& jni, jthread thread) {
@@ -87,8 +105,7 @@ void JvmRuntime::on_initialised(JNIEnv& jni, jthread thread) {
     if (needs_ == Needs::cpu_stacks && openj9_) openj9_->stacks.begin();
     if (needs_ >= Needs::method_ids && !openj9_) make_method_ids_of_loaded_classes(jvmti_, jni);
     if (late_ || initialised_) jvmti_.GenerateEvents(JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
-    // Even an agent that the JVM starts with is not told of the first compilations.
-    if (needs_ == Needs::cpu_stacks) jvmti_.GenerateEvents(JVMTI_EVENT_COMPILED_METHOD_LOAD);
+    if (needs_ == Needs::cpu_stacks) follow_compilations();
     if (!initialised_ && openj9_) openj9_->counters.on_thread_start(jni);
     if (!initialised_ && !openj9_) threads_.initialise(jvmti_, jni, thread);
     if (!initialised_ && !openj9_)
@@ -101,6 +118,7 @@ void JvmRuntime::on_initialised(JNIEnv& jni, jthread thread) {
 void JvmRuntime::rest() {
     thread_names_.end(attached_jni());
     set_events(JVMTI_DISABLE);
+    if (raised_flag_ != nullptr) *std::exchange(raised_flag_, nullptr) = false;
     needs_ = Needs::nothing;
     code_map_.clear();
     if (openj9_) openj9_->code.forget();

@@ -34,6 +34,7 @@ public:
     void on_method_compiled(uintptr_t address, uint32_t size, jmethodID method, const void* details);
     void on_stub_generated(uintptr_t address, uint32_t size, std::string_view name);
     void on_code_removed(uintptr_t address);
+    void on_pause_begin() { code_map_.on_pause_begin(); }
     void on_java_thread_start(JNIEnv& jni, jthread thread);
     void on_java_thread_end(JNIEnv& jni, jthread thread);
     void before_exit();
@@ -73,6 +74,7 @@ public:
     uintptr_t address_in_library() const override { return reinterpret_cast<uintptr_t>(vm_.functions->GetEnv); }
     uint64_t methods_unloaded() override;
     std::string_view thread_name(const sampler::RawSample& sample) override;
+    int64_t look_around() override { return code_map_.scan_if_due(); }
     void rest() override;
     void leave() override;
 
@@ -82,6 +84,8 @@ private:
     void warn_of_stacks(recording::Writer& writer);
     JavaThread current_thread() const;
     void set_events(jvmtiEventMode mode);
+    void set_code_events(jvmtiEventMode mode);
+    void follow_compilations();
 
     JavaVM& vm_;
     jvmtiEnv& jvmti_;
@@ -92,6 +96,7 @@ private:
     Needs needs_ = Needs::nothing;
     bool guards_ = false;
     std::string_view warned_of_stacks_;
+    bool* raised_flag_ = nullptr;  // until the recording ends
     VmStructs structs_;
     PerfCounters perf_counters_;
     HotSpotThreads threads_;

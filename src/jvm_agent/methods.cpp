@@ -49,6 +49,12 @@ MethodPlace describe_method(jvmtiEnv& jvmti, JNIEnv* jni, jmethodID method, int3
     return place;
 }
 
+MethodPlace describe_by_symbols(std::string_view holder, std::string_view name, std::string_view descriptor) {
+    std::string signature = std::string("L").append(holder).append(";");
+    if (const size_t hidden = signature.rfind("+0x"); hidden != std::string::npos) signature[hidden] = '.';
+    return {class_name(signature) + '.' + standard_utf8(name), 0, standard_utf8(descriptor)};
+}
+
 std::string name_of_class(jvmtiEnv& jvmti, jclass type) {
     constexpr std::string_view letters = "ZCFDBSIJ";
     constexpr std::array primitives{"boolean", "char", "float", "double", "byte", "short", "int", "long"};

@@ -3,6 +3,7 @@
 #include <jvmti.h>
 
 #include <string>
+#include <string_view>
 
 namespace perfgap::jvm {
 
@@ -15,6 +16,9 @@ struct MethodPlace {
 // The caller must be attached to the JVM. A negative bytecode index gives no line. `jni` may be null within an event,
 // at whose end the JVM frees the local references.
 MethodPlace describe_method(jvmtiEnv& jvmti, JNIEnv* jni, jmethodID method, int32_t bytecode_index);
+
+// The same from HotSpot's own spelling, without a line.
+MethodPlace describe_by_symbols(std::string_view holder, std::string_view name, std::string_view descriptor);
 
 // As in source, such as `byte[]` or `java.util.HashMap$Node`; empty if the JVM does not tell.
 std::string name_of_class(jvmtiEnv& jvmti, jclass type);

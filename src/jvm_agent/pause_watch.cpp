@@ -18,6 +18,7 @@ struct PauseWatch {
     jvmtiEnv& jvmti;
     sampler::Recorder& recorder;
     void (*collect)() = nullptr;
+    std::atomic<bool> goes_by_events = false;  // which others may have asked for
     std::atomic<int64_t> collection_began = 0;
 
     std::mutex mutex;
@@ -73,22 +74,24 @@ void watch_pauses(JvmRuntime& runtime, jvmtiEnv& jvmti, sampler::Recorder& recor
     auto* watch = new PauseWatch{runtime, jvmti, recorder};
     pause_watch = watch;
     recorder.pauses().announce();
+    watch->goes_by_events = runtime.openj9() != nullptr;
     if (runtime.openj9() != nullptr) return;  // its collections are followed from its start
     wrap_call_of_libjava("JVM_GC", perfgap_wrapped_gc, watch->collect);
     if (runtime.jdk_release() < 17 || !watch_safepoints(runtime.perf_counters(), add_pause))
-        ask_for_collection_events(jvmti);
+        watch->goes_by_events = ask_for_collection_events(jvmti);
 }
 
-void ask_for_collection_events(jvmtiEnv& jvmti) {
+bool ask_for_collection_events(jvmtiEnv& jvmti) {
     const jvmtiCapabilities capabilities{.can_generate_garbage_collection_events = 1};
-    jvmti.AddCapabilities(&capabilities);
+    if (jvmti.AddCapabilities(&capabilities) != JVMTI_ERROR_NONE) return false;
     for (const jvmtiEvent event : {JVMTI_EVENT_GARBAGE_COLLECTION_START, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH}) {
         jvmti.SetEventNotificationMode(JVMTI_ENABLE, event, nullptr);
     }
+    return true;
 }
 
 void on_collection_begin() {
-    if (PauseWatch* watch = pause_watch) watch->collection_began = sampler::now();
+    if (PauseWatch* watch = pause_watch; watch != nullptr && watch->goes_by_events) watch->collection_began = sampler::now();
 }
 
 void on_collection_end() {

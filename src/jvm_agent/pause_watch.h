@@ -10,7 +10,8 @@ namespace perfgap::jvm {
 // collections.
 void watch_pauses(JvmRuntime& runtime, jvmtiEnv& jvmti, sampler::Recorder& recorder);
 
-void ask_for_collection_events(jvmtiEnv& jvmti);
+// False if the JVM has none.
+bool ask_for_collection_events(jvmtiEnv& jvmti);
 // For those events.
 void on_collection_begin();
 void on_collection_end();

@@ -156,6 +156,7 @@ void Recorder::run() {
     pthread_setname_np(pthread_self(), own_thread_name);
     int64_t next_chunk = now() + chunk_period;
     for (int64_t next_turn = serve(false);;) {
+        next_turn = std::min(next_turn, runtime_.look_around());
         const bool hurried = wakeup_.sleep_until(recording_ ? std::min(next_turn, next_chunk) : now() + idle_period);
         if (is_dismissed_) break;
         const bool chunk_is_due = hurried || now() >= next_chunk;

@@ -89,6 +89,9 @@ public:
     virtual bool wants_ticks() const { return false; }
     virtual void on_tick(const ucontext_t&) {}
 
+    // For work that cannot wait for the next chunk, on the thread that writes. Returns when it is next due.
+    virtual int64_t look_around() { return INT64_MAX; }
+
     // The recording is over and the process goes on, so the runtime should cost it as little as it can.
     virtual void rest() {}
 

@@ -65,7 +65,7 @@ uintptr_t CodeCache::heap_of(uintptr_t pc) const {
 }
 
 // A heap has a byte for each segment: 0 where a block starts, 0xff if it is free, or else how far to hop back.
-uintptr_t CodeCache::header_at(uintptr_t pc) const {
+uintptr_t CodeCache::block_at(uintptr_t pc) const {
     const uintptr_t heap = heap_of(pc);
     if (heap == 0) return 0;
     const auto low = load<uintptr_t>(heap + at_.memory + at_.low);
@@ -77,14 +77,17 @@ uintptr_t CodeCache::header_at(uintptr_t pc) const {
         if (hop == 0xff || hop > segment) return 0;
         segment -= hop;
     }
-    const uintptr_t block = low + (segment << shift);
-    return load<uint8_t>(block + at_.block_used) != 0 ? block + at_.block_size : 0;
+    return low + (segment << shift);
+}
+
+uintptr_t CodeCache::header_in(uintptr_t block) const {
+    return block != 0 && load<uint8_t>(block + at_.block_used) != 0 ? block + at_.block_size : 0;
 }
 
 // Some fields have become narrower over the releases, so only their low bytes are read.
 Blob CodeCache::find(uintptr_t pc) const {
     if (is_interpreter(pc)) return {.kind = Blob::Kind::interpreter};
-    const uintptr_t header = header_at(pc);
+    const uintptr_t header = header_in(block_at(pc));
     if (header == 0) return {};
     const uintptr_t code =
         code_is_offset_ ? header + load<int32_t>(header + at_.code) : load<uintptr_t>(header + at_.code);

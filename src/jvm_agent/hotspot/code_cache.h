@@ -34,7 +34,12 @@ public:
 
     bool contains(uintptr_t pc) const { return heap_of(pc) != 0; }
     bool is_interpreter(uintptr_t pc) const { return pc - interpreter_start_ < interpreter_size_; }
+    bool has_interpreter_within(uintptr_t low, uintptr_t high) const { return interpreter_start_ - low < high - low; }
     Blob find(uintptr_t pc) const;
+    // Where the block starts, free or not, and the header in one that is in use; 0 for none.
+    uintptr_t block_at(uintptr_t pc) const;
+    uintptr_t header_in(uintptr_t block) const;
+    std::span<const uintptr_t> heaps() const { return {heaps_.data(), heap_count_}; }
     // As far as the first frame in generated code.
     size_t walk_native_frames(sampler::Registers& registers, sampler::StackBounds stack,
                               std::span<sampler::RawFrame> out) const;
@@ -45,7 +50,6 @@ public:
 
 private:
     uintptr_t heap_of(uintptr_t pc) const;
-    uintptr_t header_at(uintptr_t pc) const;
 
     struct Offsets {
         uintptr_t heaps, heap_count, heap_array, memory, segment_map, low, high, segment_shift, block_used, block_size;

@@ -18,6 +18,8 @@ CodeFacts::CodeFacts(const VmStructs& structs, const CodeCache& cache)
         .compile_id = layout("nmethod", "_compile_id"),
         .entry_bci = layout("nmethod", "_entry_bci"),
         .state = layout("nmethod", "_state"),
+        .reserved_low = layout("CodeHeap", "_memory") + layout("VirtualSpace", "_low_boundary"),
+        .reserved_high = layout("CodeHeap", "_memory") + layout("VirtualSpace", "_high_boundary"),
     };
     usable_ = layout.complete();
 }
@@ -27,6 +29,31 @@ uint64_t CodeFacts::block_bytes(uintptr_t block) const {
     const auto heaps = load<uintptr_t>(at_.heaps);
     const uintptr_t heap = has_one_heap_ ? heaps : load<uintptr_t>(load<uintptr_t>(heaps + at_.heap_array));
     return uint64_t{load<uint32_t>(block + at_.block_length)} << load<int32_t>(heap + at_.segment_shift);
+}
+
+// Of several heaps, the interpreter's is for no methods.
+std::vector<sampler::AddressRange> CodeFacts::heaps_of_methods() const {
+    std::vector<sampler::AddressRange> places;
+    for (const uintptr_t heap : cache_.heaps()) {
+        const sampler::AddressRange place{load<uintptr_t>(heap + at_.reserved_low), load<uintptr_t>(heap + at_.reserved_high)};
+        if (cache_.heaps().size() == 1 || !cache_.has_interpreter_within(place.low, place.high)) places.push_back(place);
+    }
+    return places;
+}
+
+sampler::AddressRange CodeFacts::block_at(uintptr_t address) const {
+    const uintptr_t block = cache_.block_at(address);
+    return {block, block != 0 ? block + block_bytes(block) : 0};
+}
+
+// A stub's block may be too short to have a state, and the last before memory that cannot be read.
+uintptr_t CodeFacts::installed_method_in(uintptr_t block) const {
+    const uintptr_t header = cache_.header_in(block);
+    return header != 0 && cache_.contains(header + at_.state) && load<int8_t>(header + at_.state) >= 0 ? header : 0;
+}
+
+bool CodeFacts::is_in_cache(uintptr_t header, uint32_t compile_id) const {
+    return cache_.header_in(header - at_.block_header_size) != 0 && load<uint32_t>(header + at_.compile_id) == compile_id;
 }
 
 uintptr_t CodeFacts::describe(recording::Code& code) const {

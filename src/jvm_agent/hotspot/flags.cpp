@@ -44,7 +44,7 @@ std::optional<std::string> value_of(std::string_view name, std::string_view type
     return text;
 }
 
-// `visit` gets the name, type and address of each.
+// `visit` gets the name, type, address and table entry of each.
 template <typename Visitor>
 void visit_flags(const VmStructs& structs, const Visitor& visit) {
     RequiredFields layout(structs);
@@ -62,7 +62,7 @@ void visit_flags(const VmStructs& structs, const Visitor& visit) {
         if (type_is_index && load<uint32_t>(entry + type_at) >= type_names.size()) continue;
         const std::string_view type =
             type_is_index ? type_names[load<uint32_t>(entry + type_at)] : load<const char*>(entry + type_at);
-        visit(name, type, address);
+        visit(name, type, address, entry);
     }
 }
 
@@ -70,7 +70,7 @@ void visit_flags(const VmStructs& structs, const Visitor& visit) {
 
 Flags read_flags(const VmStructs& structs) {
     Flags flags;
-    visit_flags(structs, [&](std::string_view name, std::string_view type, uintptr_t address) {
+    visit_flags(structs, [&](std::string_view name, std::string_view type, uintptr_t address, uintptr_t) {
         if (differs_by_launch(name)) return;
         if (auto value = value_of(name, type, address)) flags.emplace_back(name, std::move(*value));
     });
@@ -79,8 +79,19 @@ Flags read_flags(const VmStructs& structs) {
 
 const char** find_text_flag(const VmStructs& structs, std::string_view name) {
     const char** found = nullptr;
-    visit_flags(structs, [&](std::string_view other, std::string_view type, uintptr_t address) {
+    visit_flags(structs, [&](std::string_view other, std::string_view type, uintptr_t address, uintptr_t) {
         if (other == name && type.starts_with("ccstr")) found = reinterpret_cast<const char**>(address);
+    });
+    return found;
+}
+
+bool* find_switch_at_default(const VmStructs& structs, std::string_view name) {
+    constexpr uint32_t origin_bits = 0xf;
+    const auto bits = structs.field("JVMFlag", "_flags");
+    bool* found = nullptr;
+    visit_flags(structs, [&](std::string_view other, std::string_view type, uintptr_t address, uintptr_t entry) {
+        if (other == name && type == "bool" && bits && (load<uint32_t>(entry + bits->place) & origin_bits) == 0)
+            found = reinterpret_cast<bool*>(address);
     });
     return found;
 }
