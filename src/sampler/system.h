@@ -59,7 +59,8 @@ class SpinLock {
 public:
     bool try_lock() { return !held_.exchange(true, std::memory_order_acquire); }
     void lock() {
-        while (!try_lock()) usleep(20);
+        // The holder may be waiting for this very CPU.
+        for (useconds_t rest = 20; !try_lock(); rest = rest < 500 ? 2 * rest : rest) usleep(rest);
     }
     void unlock() { held_.store(false, std::memory_order_release); }
 

@@ -2,6 +2,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <set>
+
+#include "profile/load.h"
 #include "support/shell.h"
 
 namespace perfgap {
@@ -56,6 +59,49 @@ TEST(Jit, AgreesWithTheJvmsOwnLog) {
     const json recorded = jit_report(shell, "a1.pgr")["summary"];
     EXPECT_EQ(recorded["compilations"], recorded["jvm_compilations"]);
     EXPECT_THAT(shell.run("perfgap jit a1.out --html page.html && cat page.html").out, HasSubstr("tier 4 (C2)"));
+}
+
+// Where the agent would read the code cache itself, -XX:-UsePerfData has it take the JVM's events instead.
+TEST(Jit, FindsTheSameCodeWithAndWithoutTheJvmsEventsThoughItsClassesAreUnloadedAtOnce) {
+    const Shell shell;
+    shell.write("Brief.java", R"(public class Brief extends ClassLoader {
+        public static class Work implements Runnable {
+            int sum;
+            public void run() { sum += 7; }
+        }
+        static void runOnce(byte[] bytes) throws Exception {
+            Runnable work = (Runnable) new Brief().defineClass(null, bytes, 0, bytes.length).getConstructor().newInstance();
+            Runnable hidden = () -> work.run();
+            for (int i = 0; i < 1000; i++) hidden.run();
+        }
+        public static void main(String[] args) throws Exception {
+            byte[] bytes = java.nio.file.Files.readAllBytes(java.nio.file.Paths.get("Brief$Work.class"));
+            for (int i = 0; i < 30; i++) {
+                runOnce(bytes);
+                System.gc();
+            }
+        }
+    })");
+    ASSERT_EQ(shell.run("javac Brief.java").exit_code, 0);
+    const auto code_with = [&](const std::string& flag) {
+        const test::Outcome outcome = shell.run(
+            "perfgap record -o r.pgr -- java -cp . -Xbatch -XX:TieredStopAtLevel=1 -XX:-Inline "
+            "'-XX:CompileCommand=compileonly,Brief$*::run' " +
+            flag + " Brief");
+        EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+        const profile::Profile recorded = profile::load_profile(shell / "r.pgr");
+        std::multiset<std::string> pieces;
+        for (const profile::CodeRange& code : recorded.code) {
+            const std::string name(recorded.names[code.symbol]);
+            if (code.tier == 0 || !name.starts_with("Brief")) continue;
+            pieces.insert(
+                fmt::format("{}{} {}", name.substr(0, name.find('/')), recorded.names[code.signature], code.size));
+        }
+        return pieces;
+    };
+    const auto pieces = code_with("");
+    EXPECT_THAT(pieces, testing::Contains(testing::StartsWith("Brief$Work.run()V ")).Times(30));
+    EXPECT_EQ(pieces, code_with("-XX:-UsePerfData"));
 }
 
 TEST(Jit, ShowsWhatACompileCommandDid) {

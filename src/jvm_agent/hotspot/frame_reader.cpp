@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "jvm_agent/hotspot/call_sites.h"
 #include "sampler/system.h"
 
 namespace perfgap::jvm {
@@ -20,6 +21,10 @@ constexpr int call_wrapper_slot = -6, usual_bytecode_slot = -8;
 constexpr int call_wrapper_slot = -8, usual_bytecode_slot = -9;
 #endif
 constexpr int jdk8_bytecode_slot = -7;
+
+// Static, so that they take no memory until they are used.
+CallSites call_sites;
+std::array<std::atomic<jmethodID>, 4096> recent_ids;  // by a hash of the method; the JVM never frees an id
 
 // A JVM publishes some of the slots, and the older the fewer.
 bool has_usual_slots(const VmStructs& structs) {
@@ -81,6 +86,7 @@ FrameReader::FrameReader(const VmStructs& structs, const CodeCache& code_cache, 
         .const_method_size = layout.size_of("ConstMethod"),
         .code_size = layout("ConstMethod", "_code_size"),
         .method = layout(layout.either("nmethod", "CompiledMethod", "_method"), "_method"),
+        .compile_id = layout("nmethod", "_compile_id"),
         .blob_name = layout("CodeBlob", "_name"),
     };
     has_tables_ = layout.complete() && scopes_.are_known() && has_usual_slots(structs);
@@ -229,9 +235,13 @@ bool FrameReader::add_chunk(VirtualThreads::Chunk chunk, Cursor& cursor) const {
 
 // The JVM looks a number up, but would crash on a made-up pointer. That of a redefined method leads to its successor.
 jmethodID FrameReader::checked_id_of(uintptr_t method) const {
-    jmethodID id = code_cache_.id_of(method);
+    std::atomic<jmethodID>& recent = recent_ids[method / sizeof method % recent_ids.size()];
+    jmethodID id = recent.load(std::memory_order_relaxed);
+    if (id != nullptr && method != 0 && load<uintptr_t>(reinterpret_cast<uintptr_t>(id)) == method) return id;
+    id = code_cache_.id_of(method);
     if (ids_are_numbers_) return KnownMethod::is_serial_number(id) ? id : nullptr;
     const uintptr_t named = id != nullptr ? load<uintptr_t>(reinterpret_cast<uintptr_t>(id)) : 0;
+    if (named == method) recent.store(id, std::memory_order_relaxed);
     return named == method || code_cache_.id_of(named) == id ? id : nullptr;
 }
 
@@ -255,6 +265,14 @@ bool FrameReader::add_interpreted(uintptr_t fp, Cursor& cursor) const {
 // Only a call to Java is sure to have a place. Elsewhere the next one is the best guess.
 bool FrameReader::add_compiled(const Blob& blob, uintptr_t pc, uintptr_t sp, Cursor& cursor) const {
     using enum Cursor::Left;
+    // A frame whose method has been redefined is deoptimised, and so returns to another place than the one remembered.
+    const CallSites::Key site{cursor.left == by_interrupt ? pc + 1 : pc, load<uint32_t>(blob.header + at_.compile_id)};
+    const size_t first = cursor.frames;
+    for (size_t left = call_sites.recall(site, cursor.out.subspan(first)); left > 0; --left, ++cursor.frames) {
+        cursor.out[cursor.frames].kind = left > 1 ? FrameKind::inlined : FrameKind::compiled;
+        cursor.out[cursor.frames].tier = blob.tier;
+    }
+    if (cursor.frames > first) return true;
     pc = cursor.left == by_interrupt ? pc + 1 : scopes_.original_pc(blob, pc, sp);
     const Scopes::Place place = scopes_.place_from(blob, pc);
     if (cursor.left == by_java_call && (place.pc != pc || place.scope == 0)) return false;
@@ -266,6 +284,9 @@ bool FrameReader::add_compiled(const Blob& blob, uintptr_t pc, uintptr_t sp, Cur
         const FrameKind kind = next != 0 ? FrameKind::inlined : FrameKind::compiled;
         if (!cursor.add(checked_id_of(scope.method), scope.bytecode_index, kind, blob.tier)) return false;
     }
+    const auto frames = cursor.out.subspan(first, cursor.frames - first);
+    const bool are_named = std::ranges::find(frames, uintptr_t{0}, &sampler::RawFrame::address) == frames.end();
+    if (place.pc == site.pc && are_named && !cursor.is_full()) call_sites.remember(site, frames);
     return true;
 }
 

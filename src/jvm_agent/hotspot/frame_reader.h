@@ -63,7 +63,7 @@ private:
 
     struct Offsets {
         uintptr_t thread_anchor, wrapper_anchor, anchor_sp, anchor_pc, anchor_fp, call_stub_return;
-        uintptr_t const_method, const_method_size, code_size, method, blob_name;
+        uintptr_t const_method, const_method_size, code_size, method, compile_id, blob_name;
     } at_{};
     const CodeCache& code_cache_;
     const Scopes scopes_;

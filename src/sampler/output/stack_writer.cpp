@@ -11,6 +11,7 @@ namespace perfgap::sampler {
 namespace {
 
 constexpr size_t max_remembered_frames = 50'000;
+constexpr int64_t release_period = 1'000'000'000;  // the next names would fault the same pages in again
 
 }  // namespace
 
@@ -25,7 +26,8 @@ void StackWriter::begin_batch() {
 }
 
 void StackWriter::end_batch() {
-    if (!std::exchange(touched_files_, false)) return;
+    if (now() < next_release_ || !std::exchange(touched_files_, false)) return;
+    next_release_ = now() + release_period;
     for (const auto& [base, symbols] : libraries_) symbols.release_pages();
 }
 

@@ -40,6 +40,7 @@ private:
     const std::string kernel_index_;
     std::optional<KernelSymbols> kernel_;
     uint64_t libraries_unloaded_ = 0, methods_unloaded_ = 0;
+    int64_t next_release_ = 0;
     bool touched_files_ = false;
 };
 
