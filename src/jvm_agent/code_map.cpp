@@ -9,10 +9,12 @@ namespace perfgap::jvm {
 namespace {
 
 constexpr size_t max_pending_events = 50'000;
-// Each check may miss the cache, so a large code cache is gone through over several chunks.
-constexpr size_t state_checks_per_chunk = 2048;
+// Each check may miss the cache, so a large code cache is gone through over several chunks, and more slowly while
+// the process hardly runs.
+constexpr int64_t least_checks_per_chunk = 512, most_checks_per_chunk = 2048, cpu_per_check = 50'000;
 constexpr int64_t longest_silence_at_exit = 10'000'000, longest_wait_at_exit = 100'000'000;
-// While the compilers are at work, this is how late the time of a compilation may be.
+// While each look finds so much, the next does not wait for a chunk, so that the times of compilations are closer.
+constexpr size_t changes_when_busy = 16;
 constexpr int64_t busy_scan_period = 20'000'000;
 
 }  // namespace
@@ -46,7 +48,7 @@ void CodeMap::scan(bool surely) {
     add_scanned(changes);
     scanned_at_ = began;
     scan_cost_ = sampler::thread_cpu() - cpu;
-    if (!changes.empty()) next_scan_ = began + std::max(busy_scan_period, 100 * scan_cost_);
+    if (changes.size() >= changes_when_busy) next_scan_ = began + std::max(busy_scan_period, 100 * scan_cost_);
 }
 
 // The size of the code cache limits their number.
@@ -149,11 +151,15 @@ void CodeMap::write_pending(recording::Writer& writer, const std::function<Metho
 void CodeMap::report_retirements(recording::Writer& writer) {
     std::vector<uint32_t> retired;
     if (exiting_) next_to_check_ = 0;
-    for (size_t left = std::min(watched_.size(), exiting_ ? SIZE_MAX : state_checks_per_chunk); left > 0; --left) {
+    const int64_t cpu = sampler::read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    const size_t checks = std::clamp((cpu - std::exchange(cpu_at_check_, cpu)) / cpu_per_check, least_checks_per_chunk,
+                                     most_checks_per_chunk);
+    for (size_t left = std::min(watched_.size(), exiting_ ? SIZE_MAX : checks); left > 0; --left) {
         if (next_to_check_ >= watched_.size()) next_to_check_ = 0;
         Watched& code = watched_[next_to_check_];
         const CodeFacts::State state = facts_.state_of(code.header, code.compile_id);
-        if (state == CodeFacts::State::retired && !std::exchange(code.is_retired, true)) retired.push_back(code.compile_id);
+        if (state == CodeFacts::State::retired && !std::exchange(code.is_retired, true))
+            retired.push_back(code.compile_id);
         if (scans_ ? facts_.is_in_cache(code.header, code.compile_id) : state == CodeFacts::State::in_use) {
             ++next_to_check_;
             continue;

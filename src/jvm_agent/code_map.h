@@ -86,6 +86,7 @@ private:
     std::map<uintptr_t, std::pair<uint32_t, std::string>> stubs_;  // size and name by address
     std::vector<Watched> watched_;
     size_t next_to_check_ = 0;
+    int64_t cpu_at_check_ = 0;
 };
 
 }  // namespace perfgap::jvm

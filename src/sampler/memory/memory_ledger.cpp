@@ -16,14 +16,18 @@ void move_bytes(MemoryBytes& bytes, recording::MemoryPart from, recording::Memor
 
 }  // namespace
 
-// Readings take a five-hundredth of the time at most, or a two-hundredth while memory grows, so that a peak is seen.
+// Readings take a five-hundredth of the time at most. While memory grows they may take a two-hundredth of the time in
+// which the process runs, so that a peak is seen.
 void MemoryLedger::write_if_due() {
     constexpr int64_t longest_gap = 5'000'000'000;
     const int64_t gap = now() - last_time_;
     if (gap < 200 * cost_) return;
     const bool is_due = gap >= std::max(500 * cost_, std::min((last_time_ - first_time_) / 50, longest_gap));
-    if (is_due || read_resident_totals().value_or(ResidentTotals{}).sum() > last_resident_ + last_resident_ / 50)
-        write();
+    const auto has_grown = [&] {
+        return read_resident_totals().value_or(ResidentTotals{}).sum() > last_resident_ + last_resident_ / 50;
+    };
+    const bool may_be_early = gap >= 500 * cost_ || read_clock(CLOCK_PROCESS_CPUTIME_ID) - last_cpu_ >= 200 * cost_;
+    if (is_due || (may_be_early && has_grown())) write();
 }
 
 void MemoryLedger::write() {
@@ -35,6 +39,7 @@ void MemoryLedger::write() {
     last_time_ = now();
     writer_.memory(last_time_, bytes, known->is_fork ? read_shared_bytes() : 0, known->live_heap);
     if (first_time_ == 0) first_time_ = last_time_;
+    last_cpu_ = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     last_resident_ = totals->sum();
     cost_ = thread_cpu() - cpu;
 }
