@@ -19,7 +19,7 @@ CodeCache::CodeCache(const VmStructs& structs)
     the_code_cache = this;
     RequiredFields layout(structs);
     at_ = {
-        .heaps = layout("CodeCache", has_one_heap_ ? "_heap" : "_heaps"),
+        .heaps = layout.address_of("CodeCache", has_one_heap_ ? "_heap" : "_heaps"),
         .heap_count = layout(layout.either("GrowableArrayBase", "GenericGrowableArray", "_len"), "_len"),
         .heap_array = layout("GrowableArray<int>", "_data"),
         .memory = layout("CodeHeap", "_memory"),

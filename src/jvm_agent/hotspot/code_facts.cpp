@@ -10,7 +10,7 @@ CodeFacts::CodeFacts(const VmStructs& structs, const CodeCache& cache)
     : cache_(cache), has_one_heap_(structs.field("CodeCache", "_heap")) {
     RequiredFields layout(structs);
     at_ = {
-        .heaps = layout("CodeCache", has_one_heap_ ? "_heap" : "_heaps"),
+        .heaps = layout.address_of("CodeCache", has_one_heap_ ? "_heap" : "_heaps"),
         .heap_array = layout("GrowableArray<int>", "_data"),
         .segment_shift = layout("CodeHeap", "_log2_segment_size"),
         .block_length = layout("HeapBlock::Header", "_length"),
@@ -35,8 +35,10 @@ uint64_t CodeFacts::block_bytes(uintptr_t block) const {
 std::vector<sampler::AddressRange> CodeFacts::heaps_of_methods() const {
     std::vector<sampler::AddressRange> places;
     for (const uintptr_t heap : cache_.heaps()) {
-        const sampler::AddressRange place{load<uintptr_t>(heap + at_.reserved_low), load<uintptr_t>(heap + at_.reserved_high)};
-        if (cache_.heaps().size() == 1 || !cache_.has_interpreter_within(place.low, place.high)) places.push_back(place);
+        const sampler::AddressRange place{load<uintptr_t>(heap + at_.reserved_low),
+                                          load<uintptr_t>(heap + at_.reserved_high)};
+        if (cache_.heaps().size() == 1 || !cache_.has_interpreter_within(place.low, place.high))
+            places.push_back(place);
     }
     return places;
 }
@@ -53,7 +55,8 @@ uintptr_t CodeFacts::installed_method_in(uintptr_t block) const {
 }
 
 bool CodeFacts::is_in_cache(uintptr_t header, uint32_t compile_id) const {
-    return cache_.header_in(header - at_.block_header_size) != 0 && load<uint32_t>(header + at_.compile_id) == compile_id;
+    return cache_.header_in(header - at_.block_header_size) != 0 &&
+           load<uint32_t>(header + at_.compile_id) == compile_id;
 }
 
 uintptr_t CodeFacts::describe(recording::Code& code) const {

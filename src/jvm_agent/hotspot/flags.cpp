@@ -49,8 +49,9 @@ template <typename Visitor>
 void visit_flags(const VmStructs& structs, const Visitor& visit) {
     RequiredFields layout(structs);
     const std::string_view flag = layout.either("JVMFlag", "Flag", "flags");
-    const uintptr_t table = layout(flag, "flags"), count = layout(flag, "numFlags"), name_at = layout(flag, "_name"),
-                    address_at = layout(flag, "_addr"), type_at = layout(flag, "_type"), size = layout.size_of(flag);
+    const uintptr_t table = layout.address_of(flag, "flags"), count = layout.address_of(flag, "numFlags"),
+                    name_at = layout(flag, "_name"), address_at = layout(flag, "_addr"),
+                    type_at = layout(flag, "_type"), size = layout.size_of(flag);
     if (!layout.complete()) return;
     const bool type_is_index = structs.field(flag, "_type")->type == "int";
 

@@ -45,7 +45,8 @@ std::optional<KnownMethod> KnownMethod::find(jvmtiEnv& jvmti, JNIEnv& jni, const
 
 bool KnownMethod::search_class(const VmStructs& structs, const CodeCache& code_cache) {
     RequiredFields layout(structs);
-    const uintptr_t owner = layout("vmClasses", "_klasses[static_cast<int>(vmClassID::ThreadGroup_klass_knum)]");
+    const uintptr_t owner =
+        layout.address_of("vmClasses", "_klasses[static_cast<int>(vmClassID::ThreadGroup_klass_knum)]");
     const uintptr_t methods = layout("InstanceKlass", "_methods"), length = layout("Array<int>", "_length");
     place_in_methods_ = layout("Array<Method*>", "_data");
     if (!layout.complete()) return false;

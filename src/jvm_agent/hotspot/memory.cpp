@@ -14,7 +14,8 @@ HotSpotMemory::HotSpotMemory(jvmtiEnv& jvmti, void* library, const PerfCounters&
     : jvmti_(jvmti), library_(library), counters_(counters) {
     const VmStructs structs(library);
     RequiredFields layout(structs);
-    const uintptr_t heap_at = layout("Universe", "_collectedHeap"), reserved = layout("CollectedHeap", "_reserved");
+    const uintptr_t heap_at = layout.address_of("Universe", "_collectedHeap"),
+                    reserved = layout("CollectedHeap", "_reserved");
     const uintptr_t start = layout("MemRegion", "_start"), words = layout("MemRegion", "_word_size");
     if (!layout.complete()) return;
     const auto heap = load<uintptr_t>(heap_at);
@@ -32,8 +33,10 @@ HotSpotMemory::HotSpotMemory(jvmtiEnv& jvmti, void* library, const PerfCounters&
 void HotSpotMemory::find_spaces(const VmStructs& structs, uintptr_t heap, std::string_view collector) {
     RequiredFields layout(structs);
     const auto follow = [&](uintptr_t object, std::string_view owner, std::string_view name) {
-        const uintptr_t place = layout(owner, name);
-        return layout.complete() ? load<uintptr_t>(object + place) : 0;
+        // The generations of the parallel collector were static up to JDK 26.
+        const bool is_static = structs.field(owner, name).value_or(VmStructs::Field()).is_static;
+        const uintptr_t address = is_static ? layout.address_of(owner, name) : object + layout(owner, name);
+        return layout.complete() ? load<uintptr_t>(address) : 0;
     };
     const auto add_generations = [&](uintptr_t young, std::string_view young_type, uintptr_t old_space,
                                      uintptr_t bottom, uintptr_t top) {
@@ -51,8 +54,8 @@ void HotSpotMemory::find_spaces(const VmStructs& structs, uintptr_t heap, std::s
                         layout(layout.either("ContiguousSpace", "Space", "_bottom"), "_bottom"),
                         layout("ContiguousSpace", "_top"));
     } else if (collector == "Parallel") {
-        add_generations(follow(0, "ParallelScavengeHeap", "_young_gen"), "PSYoungGen",
-                        follow(follow(0, "ParallelScavengeHeap", "_old_gen"), "PSOldGen", "_object_space"),
+        add_generations(follow(heap, "ParallelScavengeHeap", "_young_gen"), "PSYoungGen",
+                        follow(follow(heap, "ParallelScavengeHeap", "_old_gen"), "PSOldGen", "_object_space"),
                         layout("MutableSpace", "_bottom"), layout("MutableSpace", "_top"));
     } else if (collector == "ZGC" && !structs.field("XCollectedHeap", "_heap")) {
         const uintptr_t allocator = heap + layout("ZCollectedHeap", "_heap") + layout("ZHeap", "_page_allocator");
@@ -62,7 +65,7 @@ void HotSpotMemory::find_spaces(const VmStructs& structs, uintptr_t heap, std::s
             constexpr uintptr_t stride = 4096;  // of ZGC's values for each NUMA node
             const uintptr_t first =
                 follow(allocator + layout("ZPageAllocator", "_partitions"), "ZPerNUMAZPartition", "_addr");
-            const uintptr_t used_at = layout("ZPartition", "_used"), nodes_at = layout("ZNUMA", "_count");
+            const uintptr_t used_at = layout("ZPartition", "_used"), nodes_at = layout.address_of("ZNUMA", "_count");
             for (uint32_t node = 0; layout.complete() && node < load<uint32_t>(nodes_at); ++node)
                 spaces_.push_back({first + node * stride + used_at});
         }

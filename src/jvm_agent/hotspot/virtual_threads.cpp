@@ -28,7 +28,7 @@ VirtualThreads::VirtualThreads(const VmStructs& structs) : structs_(structs) {
     RequiredFields layout(structs);
     at_ = {.mounted = layout("JavaThread", "_vthread"),
            .carrier = layout("JavaThread", "_threadObj"),
-           .class_of_mirror = layout("java_lang_Class", "_klass_offset"),
+           .class_of_mirror = layout.address_of("java_lang_Class", "_klass_offset"),
            .instance_size = layout("Klass", "_layout_helper")};
     exist_ = layout.complete();
 }
@@ -42,8 +42,8 @@ void VirtualThreads::learn(JNIEnv* attached) {
     JNIEnv& jni = *attached;
     RequiredFields layout(structs_);
     const bool nested = structs_.field("CompressedOops", "_narrow_oop._base").has_value();
-    const uintptr_t base = layout("CompressedOops", nested ? "_narrow_oop._base" : "_base");
-    const uintptr_t shift = layout("CompressedOops", nested ? "_narrow_oop._shift" : "_shift");
+    const uintptr_t base = layout.address_of("CompressedOops", nested ? "_narrow_oop._base" : "_base");
+    const uintptr_t shift = layout.address_of("CompressedOops", nested ? "_narrow_oop._shift" : "_shift");
 
     constexpr const char *chunk = "jdk/internal/vm/StackChunk", *chunk_type = "Ljdk/internal/vm/StackChunk;";
     // The id of an instance field is its offset above some flags. Of these three ints, two lie side by side.

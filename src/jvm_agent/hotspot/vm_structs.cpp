@@ -25,7 +25,7 @@ std::optional<VmStructs::Field> VmStructs::field(std::string_view owner, std::st
         const bool is_static = load<int32_t>(entry + exported("gHotSpotVMStructEntryIsStaticOffset")) != 0;
         const char* type = load<const char*>(entry + exported("gHotSpotVMStructEntryTypeStringOffset"));
         const char* place = is_static ? "gHotSpotVMStructEntryAddressOffset" : "gHotSpotVMStructEntryOffsetOffset";
-        return Field{type != nullptr ? type : "", load<uintptr_t>(entry + exported(place))};
+        return Field{type != nullptr ? type : "", load<uintptr_t>(entry + exported(place)), is_static};
     }
     return std::nullopt;
 }

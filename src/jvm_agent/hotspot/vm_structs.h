@@ -15,6 +15,7 @@ public:
     struct Field {
         std::string_view type;
         uintptr_t place = 0;  // an offset, or the address of a static field
+        bool is_static = false;
     };
 
     std::optional<Field> field(std::string_view owner, std::string_view name) const;
@@ -32,11 +33,9 @@ class RequiredFields {
 public:
     explicit RequiredFields(const VmStructs& structs) : structs_(structs) {}
 
-    uintptr_t operator()(std::string_view owner, std::string_view name) {
-        const auto field = structs_.field(owner, name);
-        complete_ = complete_ && field;
-        return field ? field->place : 0;
-    }
+    // A field that has become static, or has ceased to be, counts as missing.
+    uintptr_t operator()(std::string_view owner, std::string_view name) { return place_of(owner, name, false); }
+    uintptr_t address_of(std::string_view owner, std::string_view name) { return place_of(owner, name, true); }
     size_t size_of(std::string_view type) {
         const auto size = structs_.size_of(type);
         complete_ = complete_ && size;
@@ -49,6 +48,12 @@ public:
     bool complete() const { return complete_; }
 
 private:
+    uintptr_t place_of(std::string_view owner, std::string_view name, bool is_static) {
+        const auto field = structs_.field(owner, name);
+        complete_ = complete_ && field && field->is_static == is_static;
+        return field ? field->place : 0;
+    }
+
     const VmStructs& structs_;
     bool complete_ = true;
 };
