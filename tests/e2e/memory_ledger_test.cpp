@@ -59,9 +59,10 @@ protected:
         EXPECT_THAT(bytes[classes], near(tracked(summary, "Class") + tracked(summary, "Metaspace"), 0.05));
         EXPECT_THAT(bytes[code], near(tracked(summary, "Code"), 0.05));
         EXPECT_THAT(bytes[direct], near(tracked(summary, "Other", "malloc"), 0.05));
-        // It counts the four guard pages of each stack, and in some other releases whole stacks.
+        // It counts the four guard pages of each stack, and in some other releases whole stacks. JDK 26 and later
+        // count less than the frames alone take.
         const double stacks = tracked(summary, "Thread", "stack") - 200 * 4 * getpagesize();
-        EXPECT_LT(bytes[threads], 1.05 * stacks);
+        EXPECT_LT(bytes[threads], release < 26 ? 1.05 * stacks : 200 * mib / 4);
         EXPECT_GT(bytes[threads], release == 17 || release == 25 ? 0.95 * stacks : 200 * 3000 * 16);
         EXPECT_GT(bytes[mapped], 32 * mib);
     }

@@ -100,14 +100,16 @@ Ranges arenas_in(std::span<const Mapping> mappings, const CarefulReader& reader)
     return arenas;
 }
 
-// A block that malloc maps for itself begins with 0 and its size, with the second bit set.
+// A block that malloc maps for itself begins with 0 and its size, with the second bit set. In later releases of glibc
+// that size leaves out these two words.
 void add_mapped_blocks(AddressRange range, const CarefulReader& reader, Ranges& blocks) {
     const auto page = static_cast<uintptr_t>(getpagesize());
     for (uintptr_t at = range.low; at < range.high;) {
         // Reading a page that is not resident would make it look so.
         const auto header = resident_bytes({at, at + page}) > 0 ? reader.words_at<2>(at) : std::nullopt;
-        const uintptr_t size = header && (*header)[0] == 0 && (*header)[1] % page == 2 ? (*header)[1] - 2 : 0;
-        const bool is_block = size > 0 && size <= range.high - at;
+        uintptr_t size = header && (*header)[0] == 0 ? (*header)[1] - 2 : 0;
+        if (size % page != 0) size += sizeof *header;
+        const bool is_block = size > 0 && size % page == 0 && size <= range.high - at;
         if (is_block) blocks.push_back({at, at + size});
         at += is_block ? size : page;
     }
