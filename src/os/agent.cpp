@@ -164,7 +164,7 @@ recording::EventSettings events_for(const AgentSettings& settings) {
 }  // namespace
 
 Path installed_agent() {
-    const Path library =
+    static const Path library =
         fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" / "perfgap" / recording::jvm_agent_file;
     if (access(library.c_str(), R_OK) != 0) throw_errno("cannot read the JVM agent {}", library.string());
     return library;

@@ -30,7 +30,7 @@ protected:
     }
 
     json launches(const std::string& directory = "out") const {
-        return run(fmt::format("jq -s . {}/launches/*.json", directory)).json();
+        return run(fmt::format("jq -s '[.[].launches[]]' {}/blocks.jsonl", directory)).json();
     }
 
     static json metric(const Outcome& outcome, const char* name) {
@@ -112,7 +112,7 @@ TEST_F(Compare, KeepsFinishedRunsWhenTheDiskIsFull) {
     if (run("mkdir disk && unshare -rm mount -t tmpfs none disk").exit_code != 0)
         GTEST_SKIP() << "cannot mount a tmpfs";
     const Outcome outcome = run(R"(unshare -rm sh -c 'mount -t tmpfs -o size=128k none disk
-        perfgap compare true true --runs 100 -o disk/out >/dev/null || perfgap report disk/out --format json')");
+        perfgap compare true true --runs 1000 -o disk/out >/dev/null || perfgap report disk/out --format json')");
     EXPECT_THAT(outcome.err, HasSubstr("No space left on device"));
     EXPECT_GE(metric(outcome, "wall")["n_a"], 1);
 }

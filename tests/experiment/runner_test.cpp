@@ -248,10 +248,27 @@ TEST_F(Runner, MergesMovedDirectoriesButNotCopiesOrStrangers) {
     plan.side_by_side = true;
     run("other");
     EXPECT_THAT([&] { load({"one", "other"}); }, ThrowsMessage<Error>(HasSubstr("the mode")));
-    dir.write("copy/launches/000001.json", "{");
-    EXPECT_THAT([&] { load({"copy"}); }, ThrowsMessage<Error>(HasSubstr("000001.json is damaged")));
-    dir.write("copy/experiment.json", R"({"format": "perfgap-runs", "version": 4})");
-    EXPECT_THAT([&] { load({"copy"}); }, ThrowsMessage<Error>(HasSubstr("format version 4")));
+    const std::string blocks = read_file(dir / "copy/blocks.jsonl");
+    dir.write("copy/blocks.jsonl", blocks.substr(0, blocks.find('\n')) + "\n{\n");
+    EXPECT_THAT([&] { load({"copy"}); }, ThrowsMessage<Error>(HasSubstr("blocks.jsonl is damaged in line 2")));
+    dir.write("copy/experiment.json", R"({"format": "perfgap-runs", "version": 5})");
+    EXPECT_THAT([&] { load({"copy"}); }, ThrowsMessage<Error>(HasSubstr("format version 5")));
+}
+
+TEST_F(Runner, KeepsTheWholeBlocksThatCameAfterTheManifestAndDropsOneThatIsTorn) {
+    plan.stopping.runs = 2;
+    run();
+    const std::string early_manifest = read_file(dir / "out/experiment.json");
+    plan.stopping.runs = 5;
+    run();
+    const std::string blocks = read_file(dir / "out/blocks.jsonl");
+    dir.write("out/experiment.json", early_manifest);
+    dir.write("out/blocks.jsonl", blocks.substr(0, blocks.size() - 10));
+    EXPECT_EQ(load({"out"}).launches.size(), 2 * 4);
+    rounds.clear();
+    run();
+    EXPECT_EQ(rounds.size(), 2);
+    EXPECT_EQ(load({"out"}).launches.size(), 2 * 5);
 }
 
 TEST_F(FollowingUp, InterleavesAndStoresTheLaunchesApartFromTheBlocks) {

@@ -68,6 +68,46 @@ TEST(ProcessTree, EndsEvenDaemonsThatIgnoreSigterm) {
     EXPECT_NE(kill(daemon, 0), 0);
 }
 
+TEST(ProcessTree, LeavesNothingToTheNextTreeOfItsSupervisor) {
+    IdleSupervisors idle;
+    const auto tree_of = [&](const std::string& command, const Environment& environment = {}) {
+        auto tree = std::make_unique<ProcessTree>(
+            Invocation{.command = command, .environment = environment, .idle_supervisors = &idle});
+        tree->start_and_linger();
+        EXPECT_TRUE(wait_until([&] { return tree->state().command_exited; }, 60));
+        return tree;
+    };
+    // More than a socket holds at once.
+    Environment large{{"FIRST", "1"}};
+    for (int i = 0; i < 5; ++i) large["LARGE" + std::to_string(i)] = std::string(100'000, 'x');
+    auto tree = tree_of("echo $FIRST ${#LARGE4}; dd if=/dev/zero of=/dev/null bs=40M count=200 2>&-; exit 3", large);
+    const pid_t supervisor = tree->supervisor();
+    const Usage first = tree->usage();
+    EXPECT_EQ(tree->output(), "1 100000\n");
+    EXPECT_GT(first.peak_rss, 40 * mib);
+
+    tree.reset();
+    tree = tree_of("echo second $FIRST");
+    EXPECT_EQ(tree->supervisor(), supervisor);
+    EXPECT_EQ(tree->output(), "second\n");
+    EXPECT_EQ(tree->state().wait_status, 0);
+    EXPECT_LT(tree->usage().peak_rss, 20 * mib);
+    EXPECT_LT(tree->usage().cpu, first.cpu / 2);
+
+    tree.reset();
+    tree = tree_of("sleep 100 & echo $!");
+    const pid_t daemon = std::stoi(tree->output());
+    EXPECT_LT(tree->usage().cpu, first.cpu / 2);
+    tree.reset();
+    EXPECT_NE(kill(daemon, 0), 0);
+    EXPECT_TRUE(idle.empty());
+
+    const pid_t killed = tree_of("true")->supervisor();
+    kill(killed, SIGKILL);
+    ASSERT_TRUE(wait_until([&] { return !idle.front()->is_idle(); }, 60));
+    EXPECT_EQ(tree_of("echo third")->output(), "third\n");
+}
+
 TEST(ProcessTree, UsesAShellOnlyWhereItMatters) {
     EXPECT_EQ(shell_for("java -Dextra=6000 -cp a.jar:b.jar App"), Shell::none);
     EXPECT_EQ(shell_for("a || grep 'b|c'"), Shell::plain);

@@ -29,10 +29,11 @@ struct RunningLaunch {
 
 // A shell takes half a millisecond to start. Either all commands pay for that or none does.
 os::Shell shell_for_all(const ExperimentSetup& shared) {
+    const Context context{.placeholders = shared.context.placeholders};
     os::Shell shell = os::Shell::none;
     for (const Program& variant : shared.plan.variants) {
         for (const OptionSet& set : shared.plan.option_sets) {
-            shell = std::max(shell, os::shell_for(shared.context.with(variant, set).expand(variant.command)));
+            shell = std::max(shell, os::shell_for(context.with(variant, set).expand(variant.command)));
         }
     }
     return shell;
@@ -169,7 +170,7 @@ std::vector<Launch> run_batch(ExperimentSetup& shared, const std::vector<Task>& 
     }
     shared.observer.activity((tasks.front().timed ? "timing " : activity_of(tasks.front())) + roles_of(setups));
     for (RunningLaunch& run : runs) run.helpers_cpu = run.setup->helpers_cpu();
-    for (RunningLaunch& run : runs) run.job->start();
+    for (RunningLaunch& run : runs) runs.size() == 1 ? run.job->start_and_linger() : run.job->start();
     wait_for_all(runs);
 
     std::vector<Launch> launches;

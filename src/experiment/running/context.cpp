@@ -72,7 +72,8 @@ Job::Job(std::string role, const std::string& command, const Context& context)
                    .environment = context.environment,
                    .directory = context.directory,
                    .cpus = context.cpus,
-                   .shell = context.shell}),
+                   .shell = context.shell,
+                   .idle_supervisors = context.idle_supervisors}),
       role_(std::move(role)),
       command_(command),
       redactor_(context.redactor),
@@ -118,6 +119,11 @@ double Job::idle_seconds() {
 void Job::start() {
     started_ = last_busy_ = last_look_ = os::now();
     ProcessTree::start();
+}
+
+void Job::start_and_linger() {
+    started_ = last_busy_ = last_look_ = os::now();
+    ProcessTree::start_and_linger();
 }
 
 void Job::run() {

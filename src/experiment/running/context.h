@@ -22,6 +22,7 @@ struct Context {
     os::Shell shell = os::Shell::plain;
     std::optional<double> timeout;
     std::vector<os::PerfEvent> counters;
+    os::IdleSupervisors* idle_supervisors = nullptr;
 
     // Fills in the placeholders. Other braces, and the shell's ${name}, stay.
     std::string expand(const std::string& text) const;
@@ -50,6 +51,7 @@ public:
     // Of the context's `counters`, so far.
     std::vector<os::EventCount> counts() const { return counters_.read(); }
     void start();
+    void start_and_linger();
     double started() const { return started_; }
     // Starts the job and waits for its command, but not for the daemons that it leaves.
     void run();

@@ -113,7 +113,10 @@ ExperimentSetup::ExperimentSetup(const Plan& the_plan, const Observer& the_obser
       observer(the_observer),
       redactor(redactor_for(plan)),
       machine{os::cpu_model(), static_cast<int>(usable_cpus()), os::kernel_release()},
-      context{.redactor = &redactor, .environment = os::inherited_environment(), .timeout = plan.timeout},
+      context{.redactor = &redactor,
+              .environment = os::inherited_environment(),
+              .timeout = plan.timeout,
+              .idle_supervisors = &idle_supervisors},
       fixture(observer) {
     if (!plan.plan_directory.empty()) {
         const auto scratch = std::make_shared<ScratchFolder>();
@@ -143,10 +146,12 @@ LaunchSetup::LaunchSetup(ExperimentSetup& the_shared, const Task& the_task, os::
     const Plan& plan = shared.plan;
     if (plan.server()) outer.placeholders["port"] = port_for(variant);
     outer.set(plan.env);
-    Context for_hooks = outer;
-    for_hooks.environment["PERFGAP_VARIANT"] = launch.variant;
-    for_hooks.environment["PERFGAP_OPTION_SET"] = launch.option_set;
-    fixture.hooks("the launch_", plan.hooks.launch_setup, plan.hooks.launch_teardown, for_hooks);
+    if (!plan.hooks.launch_setup.empty() || !plan.hooks.launch_teardown.empty()) {
+        Context for_hooks = outer;
+        for_hooks.environment["PERFGAP_VARIANT"] = launch.variant;
+        for_hooks.environment["PERFGAP_OPTION_SET"] = launch.option_set;
+        fixture.hooks("the launch_", plan.hooks.launch_setup, plan.hooks.launch_teardown, for_hooks);
+    }
     fixture.start_helpers(plan, true, outer);
     inner = plain = outer.with(variant, plan.option_sets[task.option_set]);
     if (task.timed && plan.counters) inner.counters = *plan.counters;
@@ -163,6 +168,7 @@ LaunchSetup::LaunchSetup(ExperimentSetup& the_shared, const Task& the_task, os::
          .seek_peak = follows_objects(plan, task) && plan.is_about_memory() && !plan.server(),
          .suspects = task.suspects},
         inner.environment);
+    unwritten_bytes = file_size(task.recording);
 }
 
 void LaunchSetup::check_alive() const {
@@ -190,7 +196,9 @@ Metrics LaunchSetup::calls_in(const profile::Profile& recorded, profile::TimeRan
 
 profile::Profile LaunchSetup::read_recording() {
     os::check_room_for(task.recording);
-    profile::Profile recorded = profile::load_processes(task.recording);
+    std::error_code reported_on_reading;
+    const bool is_unwritten = file_size(task.recording, reported_on_reading) == unwritten_bytes;
+    profile::Profile recorded = is_unwritten ? profile::Profile() : profile::load_processes(task.recording);
     for (const profile::Process& process : recorded.processes) {
         Jvm jvm{shared.redactor.output(process.name), process.runtime};
         for (auto& [name, value] : jvm.runtime.flags) {

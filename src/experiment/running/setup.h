@@ -45,6 +45,7 @@ struct ExperimentSetup {
     const Observer& observer;
     const Redactor redactor;
     const Machine machine;
+    os::IdleSupervisors idle_supervisors;
     Context context;
     Fixture fixture;
     bool seeks_jmh = false;  // a launch in which it forks is to end with FoundJmh
@@ -76,6 +77,7 @@ struct LaunchSetup {
     Context plain;  // the variant's, without the agent
     Context inner;  // the variant's, with the agent
     Fixture fixture;
+    uintmax_t unwritten_bytes = 0;  // of the recording, until an agent adds to it
 };
 
 using LaunchSetups = std::vector<std::unique_ptr<LaunchSetup>>;

@@ -23,6 +23,7 @@ struct Manifest {
     uint16_t fingerprint = 0;
     uint32_t seed = 0;
     BlockCounts tally;
+    int launch_files = 0;    // so many of the first launches have a file each, as they had up to version 3
     bool finished = false;   // the stopping rule was reached
     bool automatic = false;  // perfgap chose the directory, and may delete it when it is old
     Experiment experiment;

@@ -51,14 +51,15 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Experiment, server, side_by_side, variants, o
                                    metric_was_named, margin, confidence, stopped_by_precision, extensions, failed_sides,
                                    more_metrics, sequential, benchmarks, runs_jmh)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BlockCounts, blocks, launches, timed_blocks, profiled_blocks, seconds, block_seconds)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, id, design, fingerprint, seed, tally, finished, automatic, experiment)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, id, design, fingerprint, seed, tally, launch_files, finished, automatic,
+                                   experiment)
 
 namespace {
 
 using Json = nlohmann::json;
 
 constexpr const char* format_name = "perfgap-runs";
-constexpr int format_version = 3;
+constexpr int format_version = 4;
 
 void write_json(const Path& file, const Json& json) {
     write_file(file, json.dump(1, ' ', false, Json::error_handler_t::replace) + '\n');
@@ -87,7 +88,40 @@ std::optional<ProfiledPart> profiled_in(const Json& launch, const Path& folder) 
     return profiled;
 }
 
+Json json_of(const Launch& launch) {
+    Json json = launch;
+    if (launch.shared_cache_filled > 0) json["shared_cache_filled"] = launch.shared_cache_filled;
+    if (launch.cpus_wanted > 0) json.update({{"cpus_used", launch.cpus_used}, {"cpus_wanted", launch.cpus_wanted}});
+    if (launch.peak_memory) {
+        for (const profile::MemoryPart part : recording::all_memory_parts)
+            json["peak_memory"][std::string(words_of(part).name)] = (*launch.peak_memory)[part];
+    }
+    add_profiled(launch.profiled, json);
+    return json;
+}
+
+Launch launch_in(Json& json, const Path& folder_of_recordings) {
+    json.emplace("failure_signs", Json::array());  // not in version 1
+    auto launch = json.get<Launch>();
+    launch.shared_cache_filled = json.value("shared_cache_filled", 0.0);
+    launch.cpus_used = json.value("cpus_used", 0.0);
+    launch.cpus_wanted = json.value("cpus_wanted", 0.0);
+    if (json.contains("peak_memory")) {
+        profile::MemoryBytes& bytes = launch.peak_memory.emplace();
+        for (const profile::MemoryPart part : recording::all_memory_parts)
+            bytes[part] = json["peak_memory"].value(std::string(words_of(part).name), 0.0);
+    }
+    launch.profiled = profiled_in(json, folder_of_recordings);
+    return launch;
+}
+
 }  // namespace
+
+std::string text_without_tally(const Manifest& manifest) {
+    Json json = manifest;
+    json.erase("tally");
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
 
 void write_manifest(const Path& file, const Manifest& manifest) {
     Json json = manifest;
@@ -105,6 +139,7 @@ Manifest read_manifest(const Path& file) {
             throw Error("{} has format version {}, but this perfgap reads only up to version {}; use a newer perfgap",
                         file.string(), version, format_version);
         }
+        if (json.at("version") < 4) json["launch_files"] = json.at("tally").at("launches");
         // Version 1 has none of these, and version 2 only the first two.
         Json& experiment = json.at("experiment");
         experiment.emplace("metric_was_named", false);
@@ -124,33 +159,25 @@ CodeRecord read_code(const Path& file) {
     return read_json(file, [](const Json& json) { return json.get<CodeRecord>(); });
 }
 
-void write_launch(const Path& file, const Launch& launch) {
-    Json json = launch;
-    if (launch.shared_cache_filled > 0) json["shared_cache_filled"] = launch.shared_cache_filled;
-    if (launch.cpus_wanted > 0) json.update({{"cpus_used", launch.cpus_used}, {"cpus_wanted", launch.cpus_wanted}});
-    if (launch.peak_memory) {
-        for (const profile::MemoryPart part : recording::all_memory_parts)
-            json["peak_memory"][std::string(words_of(part).name)] = (*launch.peak_memory)[part];
-    }
-    add_profiled(launch.profiled, json);
-    write_json(file, json);
+Launch read_launch(const Path& file) {
+    return read_json(file, [&](Json json) { return launch_in(json, file.parent_path()); });
 }
 
-Launch read_launch(const Path& file) {
-    return read_json(file, [&](Json json) {
-        json.emplace("failure_signs", Json::array());  // not in version 1
-        auto launch = json.get<Launch>();
-        launch.shared_cache_filled = json.value("shared_cache_filled", 0.0);
-        launch.cpus_used = json.value("cpus_used", 0.0);
-        launch.cpus_wanted = json.value("cpus_wanted", 0.0);
-        if (json.contains("peak_memory")) {
-            profile::MemoryBytes& bytes = launch.peak_memory.emplace();
-            for (const profile::MemoryPart part : recording::all_memory_parts)
-                bytes[part] = json["peak_memory"].value(std::string(words_of(part).name), 0.0);
-        }
-        launch.profiled = profiled_in(json, file.parent_path());
-        return launch;
-    });
+std::string block_line(const BlockCounts& tally, const std::vector<Launch>& launches) {
+    Json block{{"tally", tally}, {"launches", Json::array()}};
+    for (const Launch& launch : launches) block["launches"].push_back(json_of(launch));
+    return block.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::optional<StoredBlock> parse_block_line(std::string_view line, const Path& folder_of_recordings) {
+    try {
+        Json json = Json::parse(line);
+        StoredBlock block{json.at("tally").get<BlockCounts>()};
+        for (Json& launch : json.at("launches")) block.launches.push_back(launch_in(launch, folder_of_recordings));
+        return block;
+    } catch (const Json::exception&) {
+        return std::nullopt;
+    }
 }
 
 void write_follow_ups(const Path& file, const Manifest& manifest) {

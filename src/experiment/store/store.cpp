@@ -6,14 +6,17 @@
 #include <re2/re2.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/text.h"
 #include "base/user_folders.h"
 #include "experiment/store/run_format.h"
+#include "os/waiting.h"
 
 namespace perfgap::experiment {
 namespace {
@@ -22,6 +25,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* manifest_name = "experiment.json";
 constexpr const char* code_name = "code.json";
+constexpr const char* blocks_name = "blocks.jsonl";
 constexpr const char* launches_name = "launches";
 constexpr const char* follow_ups_name = "follow-ups.json";
 constexpr const char* follow_up_folder_name = "follow-ups";
@@ -106,31 +110,71 @@ void load_follow_ups(const Path& directory, Manifest& manifest) {
     if (fs::exists(directory / methods_name)) experiment.code_comparison = read_file(directory / methods_name);
 }
 
-Manifest load_directory(const Path& directory) {
+bool belongs_to(const Manifest& manifest, const Launch& launch, int blocks) {
+    return launch.block >= 0 && launch.block < blocks && has_a_place_in(manifest.experiment, launch);
+}
+
+void load_launch_files(const Path& directory, Manifest& manifest) {
+    const int count = manifest.launch_files;
+    if (count > 0 && !fs::exists(launch_file(directory, count - 1, "json"))) {
+        throw Error("{} is missing", launch_file(directory, count - 1, "json").string());
+    }
+    manifest.experiment.launches.resize(count);
+    parallel_for(count, [&](size_t number) {
+        const Path file = launch_file(directory, number, "json");
+        const Launch& launch = manifest.experiment.launches[number] = read_launch(file);
+        if (!belongs_to(manifest, launch, manifest.tally.blocks))
+            throw Error("{} does not belong to this experiment", file.string());
+    });
+}
+
+// The blocks that the manifest counts were on the disk before it was, and must be there. Later ones count as far as
+// they are whole. Returns the bytes of all that count.
+size_t load_blocks(const Path& directory, Manifest& manifest) {
+    constexpr size_t largest = size_t{4} << 30;
+    const Path file = directory / blocks_name;
+    const std::string text = fs::exists(file) ? read_file(file, largest) : "";
+    const std::vector<std::string_view> lines = split(text, '\n');
+    std::vector<std::optional<StoredBlock>> blocks(lines.empty() ? 0 : lines.size() - 1);
+    parallel_for(blocks.size(), [&](size_t i) { blocks[i] = parse_block_line(lines[i], directory / launches_name); });
+    std::vector<Launch>& launches = manifest.experiment.launches;
+    size_t bytes = 0, whole = 0;
+    for (std::optional<StoredBlock>& block : blocks) {
+        const auto belongs = [&](const Launch& launch) { return belongs_to(manifest, launch, block->tally.blocks); };
+        if (!block || std::cmp_not_equal(block->tally.launches, launches.size() + block->launches.size()) ||
+            block->tally.blocks - int64_t{1} > manifest.tally.blocks || !std::ranges::all_of(block->launches, belongs))
+            break;
+        std::ranges::move(block->launches, std::back_inserter(launches));
+        if (block->tally.blocks > manifest.tally.blocks) manifest.tally = block->tally;
+        bytes += lines[whole++].size() + 1;
+    }
+    if (std::cmp_equal(launches.size(), manifest.tally.launches)) return bytes;
+    if (!fs::exists(file)) throw Error("{} is missing", file.string());
+    throw Error("{} is damaged in line {}", file.string(), whole + 1);
+}
+
+struct Stored {
+    Manifest manifest;
+    size_t blocks_bytes = 0;
+};
+
+Stored load_directory(const Path& directory) {
     if (!fs::exists(directory)) throw Error("cannot open {}: {}", directory.string(), std::strerror(ENOENT));
     if (!fs::exists(directory / manifest_name)) {
         throw Error("{} is not a run directory of perfgap compare: it has no {}", directory.string(), manifest_name);
     }
     Manifest manifest = read_manifest(directory / manifest_name);
     if (fs::exists(directory / code_name)) manifest.code = read_code(directory / code_name);
-    Experiment& experiment = manifest.experiment;
+    const Experiment& experiment = manifest.experiment;
     const int count = manifest.tally.launches;
-    if (count < 0 || experiment.variants.size() < 2 || (experiment.option_sets.empty() && count > 0)) {
+    if (manifest.launch_files < 0 || manifest.launch_files > count || experiment.variants.size() < 2 ||
+        (experiment.option_sets.empty() && count > 0)) {
         throw Error("{} is damaged", (directory / manifest_name).string());
     }
-    if (count > 0 && !fs::exists(launch_file(directory, count - 1, "json"))) {
-        throw Error("{} is missing", launch_file(directory, count - 1, "json").string());
-    }
-    experiment.launches.resize(count);
-    parallel_for(count, [&](size_t number) {
-        const Path file = launch_file(directory, number, "json");
-        const Launch& launch = experiment.launches[number] = read_launch(file);
-        if (launch.block < 0 || launch.block >= manifest.tally.blocks || !has_a_place_in(experiment, launch)) {
-            throw Error("{} does not belong to this experiment", file.string());
-        }
-    });
+    load_launch_files(directory, manifest);
+    const size_t blocks_bytes = load_blocks(directory, manifest);
     load_follow_ups(directory, manifest);
-    return manifest;
+    return {std::move(manifest), blocks_bytes};
 }
 
 bool are_the_same_methods(const std::map<std::string, Suspects>& first, const std::map<std::string, Suspects>& second) {
@@ -194,23 +238,30 @@ Store::Store(const Path& directory, Manifest fresh) : manifest_(std::move(fresh)
     lock_ = lock_directory(directory_);
     if (!lock_) throw Error("another perfgap is writing to {}; wait for it or use another --out", directory_.string());
     if (fs::exists(directory_ / manifest_name)) {
-        resume(load_directory(directory_));
+        resume();
     } else if (holds_other_files(directory_)) {
         throw Error("{} is not empty and is not a run directory; give --out a new directory", directory_.string());
     }
-    save();
+    // Without its manifest, a directory that has other files would not be known again.
+    if (!fs::exists(directory_ / manifest_name)) save();
+    blocks_ = Descriptor(open((directory_ / blocks_name).c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+    if (!blocks_ || ftruncate(blocks_.get(), static_cast<off_t>(blocks_bytes_)) != 0)
+        throw_errno("cannot write {}", (directory_ / blocks_name).string());
+    if (saved_text_.empty()) save();
     chmod((directory_ / manifest_name).c_str(), 0600);
     create_private_directory(directory_ / launches_name);
     remove_uncommitted();
 }
 
 Store::~Store() {
+    fdatasync(blocks_.get());
     remove_uncommitted();
     std::error_code ignored;
     if (manifest_.automatic && manifest_.tally.blocks == 0) fs::remove_all(directory_, ignored);
 }
 
-void Store::resume(Manifest stored) {
+void Store::resume() {
+    auto [stored, blocks_bytes] = load_directory(directory_);
     if (stored.tally.blocks == 0) return;  // nothing to lose, as when a mistyped command has been put right
     // Version 1 recorded no code, and masked commands in another way.
     const std::string difference = stored.code.working_folder.empty() ? "" : design_difference(stored, manifest_);
@@ -229,6 +280,7 @@ void Store::resume(Manifest stored) {
     stored.experiment.margin = manifest_.experiment.margin;
     stored.experiment.confidence = manifest_.experiment.confidence;
     manifest_ = std::move(stored);
+    blocks_bytes_ = blocks_bytes;
 }
 
 void Store::set_aside(const std::string& reason) {
@@ -238,7 +290,7 @@ void Store::set_aside(const std::string& reason) {
     }
     create_private_directory(earlier);
     for (const char* name :
-         {follow_ups_name, follow_up_folder_name, methods_name, launches_name, code_name, manifest_name}) {
+         {follow_ups_name, follow_up_folder_name, methods_name, launches_name, blocks_name, code_name, manifest_name}) {
         if (fs::exists(directory_ / name)) fs::rename(directory_ / name, earlier / name);
     }
     notices_.push_back(fmt::format("Starting afresh. The stored runs cannot be used, as {}; they are now in {}", reason,
@@ -275,32 +327,49 @@ Path Store::recording_path(size_t ahead) const {
 void Store::add(Launch launch) {
     launch.block = manifest_.tally.blocks;
     if (!launch.profiled) fs::remove(recording_path(0));
-    write_launch(recording_path(0).replace_extension("json"), launch);
     uncommitted_.push_back(std::move(launch));
 }
 
 void Store::commit_block(double seconds, double next_block_seconds) {
     const auto any = [&](auto test) { return std::ranges::any_of(uncommitted_, test) ? 1 : 0; };
     const BlockCounts before = manifest_.tally;
-    manifest_.tally = {
+    const BlockCounts tally{
         .blocks = before.blocks + 1,
         .launches = before.launches + static_cast<int>(uncommitted_.size()),
         .timed_blocks = before.timed_blocks + any([](const Launch& one) { return !one.discarded && one.was_timed(); }),
         .profiled_blocks = before.profiled_blocks + any([](const Launch& one) { return one.profiled.has_value(); }),
         .seconds = before.seconds + seconds,
         .block_seconds = next_block_seconds};
-    try {
-        save();
-    } catch (const Error&) {
-        manifest_.tally = before;
-        throw;
-    }
+    // A block may be the first of a benchmark, say, and is of no use without what the manifest says of that.
+    if (text_without_tally(manifest_) != saved_text_) save();
+    append_block(tally);
+    manifest_.tally = tally;
     std::ranges::move(uncommitted_, std::back_inserter(manifest_.experiment.launches));
     uncommitted_.clear();
     if (manifest_.inquiry != Inquiry::not_begun) drop_follow_ups();
+    // From here on the block survives perfgap. Only a failure of the machine needs it on the disk, which takes longer
+    // than a short command.
+    constexpr double seconds_between_saves = 0.25;
+    if (os::now() - saved_at_ >= seconds_between_saves) save();
 }
 
-void Store::save() const { write_manifest(directory_ / manifest_name, manifest_); }
+void Store::append_block(const BlockCounts& tally) {
+    const std::string line = block_line(tally, uncommitted_);
+    try {
+        write_all(blocks_.get(), line, directory_ / blocks_name);
+    } catch (const Error&) {
+        std::ignore = ftruncate(blocks_.get(), static_cast<off_t>(blocks_bytes_));
+        throw;
+    }
+    blocks_bytes_ += line.size();
+}
+
+void Store::save() {
+    if (blocks_ && fdatasync(blocks_.get()) != 0) throw_errno("cannot write {}", (directory_ / blocks_name).string());
+    write_manifest(directory_ / manifest_name, manifest_);
+    saved_text_ = text_without_tally(manifest_);
+    saved_at_ = os::now();
+}
 
 void Store::save_code() const { write_code(directory_ / code_name, manifest_.code); }
 
@@ -325,7 +394,7 @@ Experiment load_runs(const std::vector<Path>& directories, std::vector<std::stri
     std::map<std::string, std::string> names_by_id;
     for (const Path& directory : directories) {
         const std::string name = directory.string(), first = directories.front().string();
-        Manifest manifest = load_directory(directory);
+        Manifest manifest = load_directory(directory).manifest;
         if (const auto [other, is_new] = names_by_id.emplace(manifest.id, name); !is_new) {
             throw Error("{} and {} are the same runs, which must not count twice", other->second, name);
         }

@@ -27,7 +27,7 @@ public:
     Path recording_path(size_t ahead) const;
     void add(Launch launch);
     void commit_block(double seconds, double next_block_seconds);
-    void save() const;
+    void save();
     void save_code() const;
 
     // Follow-ups count only once they are saved, and until the next block is committed.
@@ -36,13 +36,17 @@ public:
     void save_follow_ups() const;
 
 private:
-    void resume(Manifest stored);
+    void resume();
+    void append_block(const BlockCounts& tally);
     void set_aside(const std::string& reason);
     void remove_uncommitted() const;
     void drop_follow_ups();
 
     Path directory_;
-    Descriptor lock_;
+    Descriptor lock_, blocks_;
+    size_t blocks_bytes_ = 0;  // of the committed ones
+    std::string saved_text_;
+    double saved_at_ = 0;
     Manifest manifest_;
     std::vector<Launch> uncommitted_;
     std::vector<std::string> notices_;

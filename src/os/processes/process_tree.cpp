@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <re2/re2.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,7 +11,6 @@
 #include <csignal>
 
 #include "base/error.h"
-#include "os/net.h"
 #include "os/waiting.h"
 
 namespace perfgap::os {
@@ -20,6 +18,7 @@ namespace {
 
 constexpr size_t kept_output = 1 << 20;
 constexpr size_t read_size = 1 << 16;
+constexpr double shortest_poll = 0.02;
 
 double thread_cpu() {
     timespec time{};
@@ -40,43 +39,53 @@ double TimedOutput::time_of(size_t offset) const {
     return piece != pieces.end() ? piece->time : (pieces.empty() ? 0 : pieces.back().time);
 }
 
-ProcessTree::ProcessTree(const Invocation& invocation) {
-    {
-        std::array<int, 2> ends{};
-        if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot start a process");
-        output_pipe_ = Descriptor(ends[0]);
-        const Descriptor their_output(ends[1]);
-        fcntl(ends[0], F_SETFL, O_NONBLOCK);
-        fcntl(ends[0], F_SETPIPE_SZ, kept_output);
-        auto [ours, theirs] = connected_sockets(SOCK_SEQPACKET);
-        socket_ = std::move(ours);
-        supervisor_ = spawn_supervisor(invocation, theirs.get(), their_output.get());
+ProcessTree::ProcessTree(const Invocation& invocation)
+    : request_(Supervisor::request_for(invocation)), idle_supervisors_(invocation.idle_supervisors) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot start a process");
+    output_pipe_ = Descriptor(ends[0]);
+    their_output_ = Descriptor(ends[1]);
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    fcntl(ends[0], F_SETPIPE_SZ, kept_output);
+    while (!supervisor_ && idle_supervisors_ != nullptr && !idle_supervisors_->empty()) {
+        if (idle_supervisors_->back()->is_idle()) supervisor_ = std::move(idle_supervisors_->back());
+        idle_supervisors_->pop_back();
     }
-    if (!receive_state()) {
-        waitpid(supervisor_, nullptr, 0);
-        receive_output();
-        throw Error("cannot start a process: {}", output_.text);
+    if (!supervisor_) {
+        supervisor_ = std::make_unique<Supervisor>(their_output_.get());
+        if (!supervisor_->is_idle()) {
+            receive_output();
+            throw Error("cannot start a process: {}", output_.text);
+        }
     }
-    descendants_ = Descendants(supervisor_);
-    descendants_.assume_none();
+    supervisor_->expect_descendants();
 }
 
 ProcessTree::~ProcessTree() {
     constexpr double grace_seconds = 1;
     stop(grace_seconds);
-    socket_ = Descriptor();
-    TEMP_FAILURE_RETRY(waitpid(supervisor_, nullptr, 0));
+    if (idle_supervisors_ != nullptr && supervisor_->is_idle()) idle_supervisors_->push_back(std::move(supervisor_));
+}
+
+void ProcessTree::send_request() {
+    next_poll_ = now() + shortest_poll;
+    supervisor_->start(request_, std::exchange(their_output_, {}).get());
 }
 
 void ProcessTree::start() {
-    watcher_ = std::thread([this] { watch(); });
-    const double go = 0;
-    send(socket_.get(), &go, sizeof go, MSG_NOSIGNAL);
+    send_request();
+    watcher_ = std::thread([this] { watch(false); });
+}
+
+void ProcessTree::start_and_linger() {
+    send_request();
+    watch(true);
+    if (!state().ended) watcher_ = std::thread([this] { watch(false); });
 }
 
 void ProcessTree::stop(double grace_seconds) {
     if (!watcher_.joinable()) return;
-    if (!state().ended) send(socket_.get(), &grace_seconds, sizeof grace_seconds, MSG_NOSIGNAL);
+    if (!state().ended) supervisor_->stop(grace_seconds);
     watcher_.join();
 }
 
@@ -97,15 +106,16 @@ std::set<std::string> ProcessTree::programs() const {
 
 std::vector<ProcessStat> ProcessTree::members() {
     const std::lock_guard lock(mutex_);
-    return descendants_.scan();
+    return supervisor_->descendants();
 }
 
 Usage ProcessTree::usage() {
     const std::lock_guard lock(mutex_);
     Usage usage{.cpu = state_.cpu, .peak_rss = std::max(peak_rss_, state_.largest_rss)};
     if (state_.ended) return usage;
-    if (const auto supervisor = process_stat(supervisor_)) usage.cpu = supervisor->reaped_cpu;
-    for (const ProcessStat& process : descendants_.scan()) {
+    if (const auto supervisor = process_stat(supervisor_->pid()))
+        usage.cpu = std::max(supervisor->reaped_cpu - supervisor_->earlier_cpu(), 0.0);
+    for (const ProcessStat& process : supervisor_->descendants()) {
         usage.cpu += exact_cpu(process) + process.reaped_cpu;
         usage.peak_rss = std::max(usage.peak_rss, rss_high_water_mark(process.pid));
     }
@@ -113,14 +123,14 @@ Usage ProcessTree::usage() {
 }
 
 // Polls memory with at most 0.5% of a CPU, and reads output in batches so that a chatty command rarely wakes us.
-void ProcessTree::watch() {
-    constexpr double shortest_poll = 0.02, longest_poll = 0.5, idle_to_busy = 200, output_pause = 0.001;
-    double next_poll = now() + shortest_poll;
+void ProcessTree::watch(bool until_first_poll) {
+    constexpr double longest_poll = 0.5, idle_to_busy = 200, output_pause = 0.001;
     double next_read = 0;
     while (!state().ended) {
         const bool reading = now() >= next_read;
-        std::array<pollfd, 2> sources{{{socket_.get(), POLLIN, 0}, {reading ? output_pipe_.get() : -1, POLLIN, 0}}};
-        const double pause = (reading ? next_poll : std::min(next_poll, next_read)) - now();
+        std::array<pollfd, 2> sources{
+            {{supervisor_->socket(), POLLIN, 0}, {reading ? output_pipe_.get() : -1, POLLIN, 0}}};
+        const double pause = (reading ? next_poll_ : std::min(next_poll_, next_read)) - now();
         poll(sources.data(), sources.size(), std::max(0, static_cast<int>(pause * 1000) + 1));
         if (sources[1].revents != 0 && receive_output() < static_cast<ssize_t>(read_size)) {
             next_read = now() + output_pause;
@@ -130,20 +140,19 @@ void ProcessTree::watch() {
             for (size_t i = 0; i <= kept_output / read_size && receive_output() > 0;) ++i;
             receive_state();
             wake_waiters();
-        } else if (now() >= next_poll) {
+        } else if (now() >= next_poll_) {
+            if (until_first_poll) return;
             const double before = thread_cpu();
             poll_members();
-            next_poll = now() + std::clamp((thread_cpu() - before) * idle_to_busy, shortest_poll, longest_poll);
+            next_poll_ = now() + std::clamp((thread_cpu() - before) * idle_to_busy, shortest_poll, longest_poll);
         }
     }
 }
 
-bool ProcessTree::receive_state() {
-    TreeState received;
-    const bool alive = TEMP_FAILURE_RETRY(recv(socket_.get(), &received, sizeof received, 0)) == sizeof received;
+void ProcessTree::receive_state() {
+    const std::optional<TreeState> received = supervisor_->receive();
     const std::lock_guard lock(mutex_);
-    state_ = alive ? received : TreeState{.command_exited = true, .ended = true, .wait_status = SIGKILL};
-    return alive;
+    state_ = received.value_or(TreeState{.command_exited = true, .ended = true, .wait_status = SIGKILL});
 }
 
 ssize_t ProcessTree::receive_output() {

@@ -40,10 +40,12 @@ public:
     ~ProcessTree();
 
     void start();
+    // The same, but gives a short command the time to end, so that no thread is needed to watch it.
+    void start_and_linger();
     // SIGTERM, and SIGKILL after the grace. Returns when the tree has ended.
     void stop(double grace_seconds);
 
-    pid_t supervisor() const { return supervisor_; }
+    pid_t supervisor() const { return supervisor_->pid(); }
     TreeState state() const;
     Usage usage();  // so far
     std::vector<ProcessStat> members();
@@ -52,18 +54,21 @@ public:
     std::set<std::string> programs() const;  // and their scripts, of the processes that lived long enough to be seen
 
 private:
-    void watch();
-    bool receive_state();
+    void send_request();
+    void watch(bool until_first_poll);
+    void receive_state();
     ssize_t receive_output();
     void poll_members();
 
-    Descriptor socket_, output_pipe_;
-    pid_t supervisor_ = 0;
+    std::string request_;
+    IdleSupervisors* idle_supervisors_;
+    Descriptor output_pipe_, their_output_;
+    std::unique_ptr<Supervisor> supervisor_;
+    double next_poll_ = 0;
     std::vector<pid_t> polled_before_;
     std::set<std::pair<pid_t, std::string>> identified_;  // with the name, which exec changes
     std::thread watcher_;
-    mutable std::mutex mutex_;  // guards the rest
-    Descendants descendants_{0};
+    mutable std::mutex mutex_;  // guards the rest, and the supervisor's descendants
     TreeState state_;
     uint64_t peak_rss_ = 0;
     TimedOutput output_;
