@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -16,18 +17,18 @@ namespace perfgap::profile {
 // its parent, and its label. Node 0 is the root.
 //
 // Stacks have long runs without a branch, where a node's only child is the next node. So only the other children are
-// in a hash table, which holds just their indexes and mostly fits the CPU's cache.
+// listed, by their indexes alone. Most are listed at about their parent's index, so that one who adds similar stacks
+// after each other stays within the CPU's cache. Those that find no room there are in a hash table.
 template <typename Node>
 class ChildIndex {
 public:
     // The index of the node that equals `wanted`, which is added if there is none.
-    uint32_t find_or_add(std::vector<Node>& nodes, Node wanted) {
+    [[gnu::always_inline]] uint32_t find_or_add(std::vector<Node>& nodes, Node wanted) {
         const size_t next = size_t{words_of(wanted)[0]} + 1;
         if (next == nodes.size()) {
             append_large(nodes, wanted);
         } else if (bits_of(nodes[next]) != bits_of(wanted)) {
-            const uint32_t found = slot_for(nodes, wanted);
-            return found != 0 ? found : add_branch(nodes, wanted);
+            return find_or_add_branch(nodes, wanted);
         }
         return static_cast<uint32_t>(next);
     }
@@ -47,18 +48,35 @@ private:
         }
     }
 
-    uint32_t add_branch(std::vector<Node>& nodes, Node wanted) {
-        if (2 * ++branches_ > slots_.size()) {
+    [[gnu::noinline]] uint32_t find_or_add_branch(std::vector<Node>& nodes, Node wanted) {
+        constexpr size_t reach = 16, tries = 3, growth = 4096;
+        const size_t near = words_of(wanted)[0] + mix_bits(bits_of(wanted)) % reach;
+        if (near + tries > near_.size()) {
+            if (near + growth > near_.capacity()) reserve_large(near_, std::max(nodes.capacity(), near) + 2 * growth);
+            near_.resize(near + growth);
+        }
+        for (uint32_t& slot : std::span(near_).subspan(near, tries)) {
+            if (slot == 0) return slot = add(nodes, wanted);
+            if (bits_of(nodes[slot]) == bits_of(wanted)) return slot;
+        }
+        if (const uint32_t found = slot_for(nodes, wanted); found != 0) return found;
+        if (2 * ++hashed_ > slots_.size()) {
             for (const uint32_t node : std::exchange(slots_, large_vector<uint32_t>(4 * slots_.size()))) {
                 if (node != 0) slot_for(nodes, nodes[node]) = node;
             }
         }
-        append_large(nodes, wanted);
-        return slot_for(nodes, wanted) = static_cast<uint32_t>(nodes.size() - 1);
+        const uint32_t node = add(nodes, wanted);
+        return slot_for(nodes, wanted) = node;
     }
 
+    static uint32_t add(std::vector<Node>& nodes, Node node) {
+        append_large(nodes, node);
+        return static_cast<uint32_t>(nodes.size() - 1);
+    }
+
+    std::vector<uint32_t> near_;                               // 0 where free
     std::vector<uint32_t> slots_ = std::vector<uint32_t>(64);  // a power of two; 0 where free
-    size_t branches_ = 0;
+    size_t hashed_ = 0;
 };
 
 }  // namespace perfgap::profile

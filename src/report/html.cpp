@@ -97,15 +97,13 @@ bool is_page(std::string_view content) {
 
 std::string render_html(const Document& document, const TableViews& tables) {
     const std::string title = escape_html(document.title.empty() ? "perfgap" : document.title);
-    const std::string header = header_of(document), data = page_data(tables, document.figures);
+    const std::string header = header_of(document);
     std::string page = fmt::format(page_start, fmt::arg("title", title), fmt::arg("header", header),
                                    fmt::arg("script_hash", page_script.sha256), fmt::arg("style", page_style.text),
                                    fmt::arg("style_hash", page_style.sha256));
-    // The data can be many megabytes, and is copied only once.
-    const std::string end = fmt::format(page_end, fmt::arg("script", page_script.text));
-    page.reserve(page.size() + data.size() + end.size());
-    page.append(data).append(end);
-    return page;
+    // The data can be many megabytes, and is not copied.
+    return with_page_data(std::move(page), tables, document.figures) +
+           fmt::format(page_end, fmt::arg("script", page_script.text));
 }
 
 }  // namespace perfgap::report

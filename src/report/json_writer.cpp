@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/large_vectors.h"
 #include "report/renderers.h"
 
 namespace perfgap::report {
@@ -32,14 +33,23 @@ JsonWriter& JsonWriter::key(std::string_view name) {
     return *this;
 }
 
-JsonWriter& JsonWriter::string(std::string_view text) {
+void JsonWriter::make_room(size_t bytes) {
+    out_.reserve(out_.size() + 2 * bytes);
+    prefer_huge_pages(out_.data(), out_.capacity());
+}
+
+JsonWriter& JsonWriter::plain_string(std::string_view text) {
     separate();
     after_element_ = true;
+    out_.append(1, '"').append(text).append(1, '"');
+    return *this;
+}
+
+JsonWriter& JsonWriter::string(std::string_view text) {
     const auto needs_no_escape = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '<'; };
-    if (std::ranges::all_of(text, needs_no_escape)) {
-        out_.append(1, '"').append(text).append(1, '"');
-        return *this;
-    }
+    if (std::ranges::all_of(text, needs_no_escape)) return plain_string(text);
+    separate();
+    after_element_ = true;
     for (const char c : nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace)) {
         out_ += c == '<' ? std::string_view("\\u003c") : std::string_view(&c, 1);
     }

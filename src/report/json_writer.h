@@ -12,10 +12,13 @@ namespace perfgap::report {
 // without `<`, so it is safe on a terminal and inside a script element.
 class JsonWriter {
 public:
+    explicit JsonWriter(std::string before = "") : out_(std::move(before)) {}
+
     JsonWriter& open(char bracket);
     JsonWriter& close(char bracket);
     JsonWriter& key(std::string_view name);
     JsonWriter& string(std::string_view text);
+    JsonWriter& plain_string(std::string_view text);  // that is known to need no escapes
     JsonWriter& value(const Value& value);
     JsonWriter& new_line();  // before the next key or element
 
@@ -26,6 +29,8 @@ public:
         return close(']');
     }
 
+    // For so many more bytes, and as many again.
+    void make_room(size_t bytes);
     std::string finish() { return std::move(out_); }
 
 private:

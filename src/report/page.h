@@ -16,8 +16,8 @@ struct Asset {
 // Built from web/src.
 extern const Asset page_script, page_style;
 
-// The tables and figures as the JSON that web/src/data.ts describes.
-std::string page_data(const TableViews& tables, const std::vector<Figure>& figures);
+// Appends the tables and figures, as the JSON that web/src/data.ts describes.
+std::string with_page_data(std::string page, const TableViews& tables, const std::vector<Figure>& figures);
 
 std::string_view css_class(Tone tone);
 

@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <memory>
+#include <optional>
 
+#include "base/large_vectors.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "report/json_writer.h"
 #include "report/page.h"
@@ -89,11 +93,35 @@ void write_figure(JsonWriter& json, const Waterfall& waterfall) {
 }
 
 // Five bits to a character, lowest first; the sixth bit says that more follow.
-void pack(std::string& out, uint64_t value) {
-    constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-    for (; value >= 32; value /= 32) out += alphabet[32 + value % 32];
-    out += alphabet[value];
-}
+class PackedNumbers {
+public:
+    // Room that is never written takes no memory.
+    explicit PackedNumbers(size_t most_numbers) : start_(new char[most_numbers * longest]) {
+        prefer_huge_pages(start_.get(), most_numbers * longest);
+    }
+
+    void add(uint64_t value) {
+        constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+        char* at = end_;
+        for (; value >> 20 != 0; value /= 32) *at++ = alphabet[32 + value % 32];
+        // The lengths follow no pattern, so the usual ones are written without a branch.
+        size_t length = 1;
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; ++i, value /= 32) {
+            const size_t more = value >= 32 ? 1 : 0;
+            at[i] = alphabet[32 * more + value % 32];
+            length += more;
+        }
+        end_ = at + length;
+    }
+    std::string_view text() const { return {start_.get(), end_}; }
+
+private:
+    static constexpr size_t longest = 13;
+
+    std::unique_ptr<char[]> start_;
+    char* end_ = start_.get();
+};
 
 bool is_drawable(double cost) { return std::isfinite(cost) && cost > 0; }
 
@@ -132,22 +160,21 @@ uint64_t quanta(double cost, double quantum) {
 }
 
 // A cost of 0 repeats the one before, since most are of one sample.
-std::string pack_costs(const FlameGraph::Timeline& timeline, double quantum) {
-    std::string packed;
-    packed.reserve(8 * timeline.costs.size());
+PackedNumbers pack_costs(const FlameGraph::Timeline& timeline, double quantum) {
+    PackedNumbers packed(3 * timeline.costs.size());
     uint32_t last_node = 0;
     uint64_t last_amount = 0;
     for (const auto& [node, thread, slice, cost] : timeline.costs) {
         if (!is_drawable(cost)) continue;
         const uint64_t amount = quanta(cost, quantum);
-        pack(packed, node - std::exchange(last_node, node));
-        pack(packed, uint64_t{slice} * timeline.threads.size() + thread);
-        pack(packed, amount == std::exchange(last_amount, amount) ? 0 : amount);
+        packed.add(node - std::exchange(last_node, node));
+        packed.add(uint64_t{slice} * timeline.threads.size() + thread);
+        packed.add(amount == std::exchange(last_amount, amount) ? 0 : amount);
     }
     return packed;
 }
 
-void write_timeline(JsonWriter& json, const FlameGraph::Timeline& timeline, double quantum) {
+void write_timeline(JsonWriter& json, const FlameGraph::Timeline& timeline, std::string_view costs) {
     write_numbers(json.key("timeline").open('{'), "edges", timeline.edges);
     json.key("threads").array(timeline.threads, [&](const FlameGraph::Timeline::Thread& thread) {
         json.open('[').string(printable(thread.name)).value(thread.id).close(']');
@@ -157,33 +184,46 @@ void write_timeline(JsonWriter& json, const FlameGraph::Timeline& timeline, doub
     json.key("endsEarly").value(timeline.ends_early).key("symbolTable").string(timeline.symbol_table);
     json.key("count").value(
         whole(std::ranges::count_if(timeline.costs, is_drawable, &FlameGraph::Timeline::Cost::cost)));
-    json.key("costs").string(pack_costs(timeline, quantum)).close('}');
+    json.key("costs").plain_string(costs).close('}');
 }
 
 // A timeline has the costs already.
-std::string pack_nodes(const FlameGraph& graph, double quantum) {
-    std::string packed;
-    packed.reserve(8 * graph.nodes.size());
+PackedNumbers pack_nodes(const FlameGraph& graph, double quantum) {
+    PackedNumbers packed(4 * graph.nodes.size());
     for (size_t i = 0; i < graph.nodes.size(); ++i) {
         const FlameGraph::Node& node = graph.nodes[i];
-        pack(packed, i - node.parent);
-        pack(packed, uint64_t{node.name} * 8 + static_cast<uint64_t>(node.kind));
-        if (graph.timeline.costs.empty()) pack(packed, quanta(node.a, quantum));
-        if (graph.differential) pack(packed, quanta(node.b, quantum));
+        packed.add(i - node.parent);
+        packed.add(uint64_t{node.name} * 8 + static_cast<uint64_t>(node.kind));
+        if (graph.timeline.costs.empty()) packed.add(quanta(node.a, quantum));
+        if (graph.differential) packed.add(quanta(node.b, quantum));
     }
     return packed;
 }
 
-void write_figure(JsonWriter& json, const FlameGraph& graph) {
+// Most of a large page, which is made ready while the tables are written.
+struct PackedFlame {
+    explicit PackedFlame(const FlameGraph& its_graph)
+        : graph(its_graph),
+          quantum(quantum_of(graph)),
+          nodes(pack_nodes(graph, quantum)),
+          costs(pack_costs(graph.timeline, quantum)) {}
+
+    const FlameGraph& graph;
+    double quantum;
+    PackedNumbers nodes, costs;
+};
+
+void write_figure(JsonWriter& json, const PackedFlame& packed) {
+    const FlameGraph& graph = packed.graph;
     write_type(json, "flame", graph.unit);
     write_text(json, "aName", graph.a_name.empty() ? "A" : graph.a_name);
     write_text(json, "bName", graph.b_name.empty() ? "B" : graph.b_name);
     json.key("differential").value(graph.differential);
     json.key("names").array(graph.names, [&](const std::string& name) { json.string(printable(name)); });
-    const double quantum = quantum_of(graph);
-    json.key("nodeCount").value(whole(graph.nodes.size())).key("quantum").value(quantum);
-    json.key("nodes").string(pack_nodes(graph, quantum));
-    if (!graph.timeline.costs.empty()) write_timeline(json, graph.timeline, quantum);
+    json.make_room(packed.nodes.text().size() + packed.costs.text().size());
+    json.key("nodeCount").value(whole(graph.nodes.size())).key("quantum").value(packed.quantum);
+    json.key("nodes").plain_string(packed.nodes.text());
+    if (!graph.timeline.costs.empty()) write_timeline(json, graph.timeline, packed.costs.text());
 }
 
 void write_figure(JsonWriter& json, const Treemap& map) {
@@ -225,13 +265,27 @@ void write_figure(JsonWriter& json, const HeatMap& map) {
 
 }  // namespace
 
-std::string page_data(const TableViews& tables, const std::vector<Figure>& figures) {
-    JsonWriter json;
-    json.open('{').key("tables").array(tables, [&](const TableView& view) { write_table(json, view); });
+std::string with_page_data(std::string page, const TableViews& tables, const std::vector<Figure>& figures) {
+    JsonWriter json(std::move(page));
+    std::vector<std::optional<PackedFlame>> flames(figures.size());
+    parallel_for(1 + figures.size(), [&](size_t part) {
+        if (part == 0) {
+            json.open('{').key("tables").array(tables, [&](const TableView& view) { write_table(json, view); });
+        } else if (const auto* graph = std::get_if<FlameGraph>(&figures[part - 1].data)) {
+            flames[part - 1].emplace(*graph);
+        }
+    });
     json.key("figures").array(figures, [&](const Figure& figure) {
         write_text(json.open('{'), "title", figure.title);
         write_text(json, "note", figure.note);
-        std::visit([&](const auto& data) { write_figure(json, data); }, figure.data);
+        const auto write = [&]<typename Data>(const Data& data) {
+            if constexpr (std::is_same_v<Data, FlameGraph>) {
+                write_figure(json, flames[&figure - figures.data()].value());
+            } else {
+                write_figure(json, data);
+            }
+        };
+        std::visit(write, figure.data);
         json.close('}');
     });
     return json.close('}').finish();

@@ -12,6 +12,8 @@
 #include "base/input.h"
 #include "base/text.h"
 #include "profile/formats/builder.h"
+#include "profile/formats/jfr/jfr_output.h"
+#include "profile/formats/jfr/jfr_stream.h"
 #include "profile/formats/pprof/pprof_schema.h"
 #include "profile/formats/writers.h"
 #include "profile/load.h"
@@ -167,6 +169,54 @@ TEST(Formats, AJfrFileCutInItsSecondChunkKeepsTheFirst) {
     const Profile cut = load_bytes(chunk + chunk.substr(0, chunk.size() / 2));
     EXPECT_EQ(tally_of(cut.samples.at("cpu")).samples, samples);
     EXPECT_THAT(cut.warnings, testing::ElementsAre(testing::HasSubstr("cut short")));
+}
+
+TEST(Formats, JfrChunksKeepTheirOrderAroundADamagedOne) {
+    std::vector<std::string> warnings;
+    std::string file;
+    std::vector<std::string> expected;
+    const auto add_leaves = [](const Profile& profile, std::vector<std::string>& leaves) {
+        for (const Sample& sample : profile.samples.at("cpu")) {
+            const bool is_empty = sample.stack == StackId::empty;
+            leaves.push_back(is_empty ? "" : profile.names[profile.frame(profile.node(sample.stack).frame).symbol]);
+        }
+    };
+    for (int seed = 0; seed < 40; ++seed) {
+        std::string chunk = write_jfr(random_profile(seed), warnings);
+        if (seed == 17) {
+            chunk[68] = 0;  // the size of its first event
+        } else {
+            add_leaves(load_bytes(chunk), expected);
+        }
+        file += chunk;
+    }
+    const Profile profile = load_bytes(file);
+    std::vector<std::string> leaves;
+    add_leaves(profile, leaves);
+    EXPECT_EQ(leaves, expected);
+    EXPECT_THAT(profile.warnings, testing::ElementsAre(testing::HasSubstr("are lost")));
+}
+
+TEST(Formats, JfrNumbersOfEveryLengthAreReadAndSkipped) {
+    std::mt19937_64 random(1);
+    for (const int least_shift : {0, 0, 0, 20, 50, 57}) {
+        jfr::Output out;
+        std::vector<std::pair<uint64_t, size_t>> values_and_ends;
+        for (int i = 0; i < 300; ++i) {
+            const uint64_t value = random() >> (least_shift + random() % (64 - least_shift));
+            values_and_ends.emplace_back(value, out.number(value).bytes.size());
+        }
+        const jfr::Stream whole{out.bytes.data(), out.bytes.data() + out.bytes.size()};
+        jfr::Stream read = whole;
+        for (size_t i = 0; i < values_and_ends.size(); ++i) {
+            jfr::Stream skipped = whole;
+            skipped.skip_numbers(i + 1);
+            ASSERT_EQ(skipped.at - whole.at, values_and_ends[i].second);
+            ASSERT_EQ(read.number(), values_and_ends[i].first);
+        }
+        EXPECT_THROW(read.number(), jfr::Damage);
+        EXPECT_THROW(jfr::Stream(whole).skip_numbers(values_and_ends.size() + 1), jfr::Damage);
+    }
 }
 
 TEST(Formats, CollapsedStacksReadTheSameHoweverTheyWereSaved) {

@@ -229,10 +229,11 @@ CompilerRun read_jfr_compilations(const Input& input) {
     const profile::Profile profile = profile::read_jfr(input);
     CompilerRun run{.source = Source::jfr, .warnings = profile.warnings};
     CompilerEvents events(run);
+    jfr::RecentMetadata metadata;
     for (std::string_view rest = input.bytes(); !rest.empty();) {
         size_t size = 0;
         try {
-            const jfr::Chunk chunk(rest);
+            const jfr::Chunk chunk(rest, &metadata);
             events.read(chunk);
             size = chunk.size();
         } catch (const jfr::Damage&) {

@@ -15,8 +15,10 @@ public:
     Builder frames{""};
 
     void reserve(size_t stack_count, size_t frame_count);
-    void add(std::span<const FrameId> innermost_first);
-    void sort();
+    // Returns the room for its frames, outermost first. They may go by any small numbers until `sort`.
+    std::span<FrameId> add(size_t depth);
+    // `frame_by_number` says which of `frames` those numbers mean.
+    void sort(std::span<const FrameId> frame_by_number);
 
     // Appends their ids, in the order in which they came.
     void insert_into(Builder& builder, std::vector<StackId>& ids) const;

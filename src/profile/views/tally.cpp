@@ -34,9 +34,11 @@ StackTallies::StackTallies(const Profile& profile, Samples samples)
 std::vector<SampleTally> total_by_key(const Profile& profile, const StackTallies& tallies,
                                       std::span<const uint32_t> key_of_node, size_t key_count) {
     struct Links {
-        uint32_t first_child = 0, next_sibling = 0;
+        uint32_t first_child, next_sibling;
     };
-    std::vector<Links> links = large_vector<Links>(profile.stacks.size());
+    std::vector<Links> links;
+    reserve_large(links, profile.stacks.size());
+    links.resize(profile.stacks.size());
     for (uint32_t node = links.size() - 1; node > 0; --node) {
         links[node].next_sibling = std::exchange(links[index_of(profile.stacks[node].caller)].first_child, node);
     }
@@ -52,6 +54,10 @@ std::vector<SampleTally> total_by_key(const Profile& profile, const StackTallies
         Step& step = path.back();
         if (const uint32_t node = step.next_child; node != 0) {
             step.next_child = links[node].next_sibling;
+            // A sibling may lie far away, and its turn comes after all of this node's callees.
+            __builtin_prefetch(&links[step.next_child]);
+            __builtin_prefetch(&key_of_node[step.next_child]);
+            tallies.prefetch(step.next_child);
             if (key_of_node[node] != no_key) ++on_path[key_of_node[node]];
             path.push_back({key_of_node[node], links[node].first_child, tallies[node]});
         } else {

@@ -48,6 +48,7 @@ public:
     StackTallies(const Profile& profile, Samples samples);
 
     const SampleTally& operator[](size_t node) const { return tallies_[places_[node]]; }
+    void prefetch(size_t node) const { __builtin_prefetch(&places_[node]); }
 
 private:
     std::vector<uint32_t> places_;

@@ -17,23 +17,6 @@ namespace {
 // Reads the events of one chunk.
 class EventReader {
 public:
-    EventReader(const jfr::Chunk& chunk, Builder& builder, jfr::Findings& findings, jfr::Constants& constants)
-        : chunk_(chunk), builder_(builder), findings_(findings), constants_(constants) {}
-
-    void read() {
-        tsl::robin_map<uint64_t, EventType, NumberHash> wanted;
-        for (const jfr::Type& type : chunk_.types()) {
-            if (const Handler handler = handler_for(type.name)) wanted.emplace(type.id, EventType{&type, handler});
-        }
-        chunk_.for_each_event([&](uint64_t type_id, jfr::Stream stream) {
-            const auto found = wanted.find(type_id);
-            if (found == wanted.end()) return;
-            current_ = &found->second;
-            (this->*current_->handler)(jfr::Record(chunk_, *current_->type, stream));
-        });
-    }
-
-private:
     using Handler = void (EventReader::*)(const jfr::Record&);
 
     // With the fields that are read so often that it pays to look them up once.
@@ -46,6 +29,29 @@ private:
         bool has_weight = type->has("weight");
     };
 
+    using WantedTypes = tsl::robin_map<uint64_t, EventType, NumberHash>;
+
+    static WantedTypes wanted_of(const jfr::Metadata& metadata) {
+        WantedTypes wanted;
+        for (const jfr::Type& type : metadata.types()) {
+            if (const Handler handler = handler_for(type.name)) wanted.emplace(type.id, EventType{&type, handler});
+        }
+        return wanted;
+    }
+
+    EventReader(const jfr::Chunk& chunk, Builder& builder, jfr::Findings& findings, jfr::Constants& constants)
+        : chunk_(chunk), builder_(builder), findings_(findings), constants_(constants) {}
+
+    void read(const WantedTypes& wanted) {
+        chunk_.for_each_event([&](uint64_t type_id, jfr::Stream stream) {
+            const auto found = wanted.find(type_id);
+            if (found == wanted.end()) return;
+            current_ = &found->second;
+            (this->*current_->handler)(jfr::Record(chunk_, *current_->type, stream));
+        });
+    }
+
+private:
     static std::string_view short_name(std::string_view type) { return type.substr(type.rfind('.') + 1); }
 
     static Handler handler_for(std::string_view type) {
@@ -91,7 +97,7 @@ private:
         return {.time = time_of(event),
                 .weight = std::isfinite(weight) ? std::max(weight, 0.0) : 0,
                 .thread = constants_.thread(event.at(current_->thread)),
-                .stack = constants_.stack(event.at(current_->stack)),
+                .address = jfr::Constants::key_in(event.at(current_->stack)),
                 .type = class_field.empty() ? NameId::empty : constants_.class_name(event.find(class_field))};
     }
     Sample periods_of(const jfr::Record& event, std::string_view count_field) {
@@ -115,40 +121,48 @@ private:
             std::clamp(chunk_.nanoseconds(end), sample.time, std::max(sample.time, builder_.profile.span->end - 1));
         return sample;
     }
+    // Once they are many, there is room for all of the chunk's events, so that they are not copied again and again.
+    void keep(std::vector<Sample>& samples, const Sample& sample) const {
+        constexpr size_t many = 1 << 15;
+        if (samples.size() == samples.capacity() && samples.size() >= many)
+            reserve_large(samples, samples.size() + std::max(chunk_.event_count(), 3 * samples.size()));
+        append_large(samples, sample);
+        constants_.note_last_of(samples);
+    }
     void add(std::string_view event, const Sample& sample) {
-        append_large(builder_.profile.samples[std::string(event)], sample);
+        keep(builder_.profile.samples[std::string(event)], sample);
     }
 
     void execution(const jfr::Record& event) {
-        const std::string_view state = constants_.state_name(event.at(current_->state));
-        if (current_->has_weight) return append_large(findings_.datadog_cpu, periods_of(event, "weight"));
-        append_large(state == "STATE_DEFAULT" ? findings_.by_default
-                                              : (state == "STATE_SLEEPING" ? findings_.asleep : findings_.runnable),
-                     sample_of(event, 1));
+        const jfr::ThreadState state = constants_.state(event.at(current_->state));
+        if (current_->has_weight) return keep(findings_.datadog_cpu, periods_of(event, "weight"));
+        keep(state == jfr::ThreadState::by_default
+                 ? findings_.by_default
+                 : (state == jfr::ThreadState::sleeping ? findings_.asleep : findings_.runnable),
+             sample_of(event, 1));
     }
     void cpu_time(const jfr::Record& event) {
-        append_large(findings_.cpu_time, sample_of(event, chunk_.seconds(event.number("samplingPeriod"))));
+        keep(findings_.cpu_time, sample_of(event, chunk_.seconds(event.number("samplingPeriod"))));
     }
     void cpu_time_lost(const jfr::Record& event) {
         builder_.profile.processes.front().lost_samples += event.number("lostSamples");
     }
     void wall_clock(const jfr::Record& event) {
-        const std::string_view state = constants_.state_name(event.at(current_->state));
-        append_large(
-            state.ends_with("RUNNABLE") || state == "STATE_DEFAULT" ? findings_.wall_runnable : findings_.wall_asleep,
-            periods_of(event, event.has("samples") ? "samples" : "weight"));
+        const jfr::ThreadState state = constants_.state(event.at(current_->state));
+        keep(state == jfr::ThreadState::runnable || state == jfr::ThreadState::by_default ? findings_.wall_runnable
+                                                                                          : findings_.wall_asleep,
+             periods_of(event, event.has("samples") ? "samples" : "weight"));
     }
     void native_method(const jfr::Record& event) { add("native", sample_of(event, 1)); }
 
     void in_new_tlab(const jfr::Record& event) {
-        append_large(findings_.in_new_tlab, object_of(event, event.real("tlabSize"), event.real("allocationSize")));
+        keep(findings_.in_new_tlab, object_of(event, event.real("tlabSize"), event.real("allocationSize")));
     }
     void outside_tlab(const jfr::Record& event) {
-        append_large(findings_.outside_tlab,
-                     object_of(event, event.real("allocationSize"), event.real("allocationSize")));
+        keep(findings_.outside_tlab, object_of(event, event.real("allocationSize"), event.real("allocationSize")));
     }
     void allocation_sample(const jfr::Record& event) {
-        append_large(findings_.allocation_samples, object_of(event, event.real("weight"), 0));
+        keep(findings_.allocation_samples, object_of(event, event.real("weight"), 0));
     }
     void allocation_total(const jfr::Record& event) {
         const jfr::Record thread = event.record("thread");
@@ -162,15 +176,15 @@ private:
     // Datadog's weight is the number of objects.
     void weighted_object(const jfr::Record& event) {
         const Sample sample = object_of(event, event.real("size") * event.real("weight"), event.real("size"));
-        append_large(event.has("age") ? findings_.datadog_live : findings_.datadog_alloc, sample);
+        keep(event.has("age") ? findings_.datadog_live : findings_.datadog_alloc, sample);
     }
     void live_object(const jfr::Record& event) {
-        append_large(findings_.live, object_of(event, event.real("allocationSize"), event.real("allocationSize")));
+        keep(findings_.live, object_of(event, event.real("allocationSize"), event.real("allocationSize")));
     }
     void old_object(const jfr::Record& event) {
         Sample sample = object_of(event, event.real("objectSize"), event.real("objectSize"));
         sample.type = constants_.class_name(event.record("object").find("type"));
-        append_large(findings_.live, sample);
+        keep(findings_.live, sample);
     }
     void native_allocation(const jfr::Record& event) { add("malloc", sample_of(event, event.real("size"))); }
 
@@ -187,7 +201,7 @@ private:
     void exception(const jfr::Record& event) {
         Sample sample = sample_of(event, current_->has_weight ? event.real("weight") : 1, "thrownClass");
         sample.objects = sample.weight;
-        append_large(findings_.exceptions, sample);
+        keep(findings_.exceptions, sample);
     }
     void exception_total(const jfr::Record& event) {
         findings_.throwables[time_of(event)] = static_cast<double>(event.number("throwables"));
@@ -201,14 +215,14 @@ private:
     void datadog_exception(const jfr::Record& event) {
         Sample sample = sample_of(event, 1);
         sample.type = builder_.name(event.text("type"));
-        append_large(findings_.datadog_exceptions, sample);
+        keep(findings_.datadog_exceptions, sample);
     }
     void datadog_exception_total(const jfr::Record& event) {
         findings_.datadog_thrown[builder_.name(event.text("type"))] += static_cast<double>(event.number("count"));
     }
     void compilation(const jfr::Record& event) {
         Sample sample = wait_of(event, {});
-        sample.stack = constants_.method_alone(event.record("method"));
+        constants_.give_method_alone(sample, event.record("method"));
         add("compile", sample);
     }
 
@@ -253,34 +267,62 @@ void check_jfr_version(std::string_view bytes, const std::string& file) {
         throw Error("{} has the JFR format {}.{}, which is newer than this perfgap knows", file, major, minor);
 }
 
+// What can be read of a chunk without those before it.
+struct PreparedChunk {
+    PreparedChunk(std::string_view bytes, const Input& input, Lines lines, jfr::RecentMetadata& metadata)
+        : chunk(bytes, &metadata) {
+        try {
+            batches = jfr::read_traces(chunk, input, lines);
+        } catch (const jfr::Damage& found) {
+            damage = found;  // its time still counts
+        }
+    }
+
+    jfr::Chunk chunk;
+    std::vector<StackBatch> batches;
+    std::optional<jfr::Damage> damage;
+};
+
+// Where the next chunks start, as far as their headers tell. They are so few that all may be in memory at once.
+std::vector<size_t> next_chunks(std::string_view bytes) {
+    constexpr size_t most_bytes = 8 << 20;
+    std::vector<size_t> offsets{0};
+    for (size_t offset = jfr::Chunk::size_of(bytes); offset < std::min(bytes.size(), most_bytes);) {
+        const size_t end = offset + jfr::Chunk::size_of(bytes.substr(offset));
+        if (end <= most_bytes) offsets.push_back(offset);
+        offset = end;
+    }
+    return offsets;
+}
+
 // Builds the tree of each chunk's stacks while it reads the events, each with a builder of its own.
 class JfrReader {
 public:
-    JfrReader(const Input& input, Lines lines) : input_(input), lines_(lines) {}
-
     std::vector<std::string>& warnings() { return events_.profile.warnings; }
 
-    void read(const jfr::Chunk& chunk) {
+    void read(const PreparedChunk& prepared) {
+        const jfr::Chunk& chunk = prepared.chunk;
         const TimeRange before = events_.profile.span.value_or(TimeRange{chunk.start(), chunk.end()});
         events_.profile.span = {std::min(before.begin, chunk.start()), std::max(before.end, chunk.end())};
         events_.profile.epoch = 0;
-        const std::vector<StackBatch> batches = jfr::read_traces(chunk, input_, lines_);
-        jfr::Constants constants(chunk, events_, stack_by_ticket_.size());
+        std::optional<jfr::Damage> damage = prepared.damage;
+        if (damage) throw jfr::Damage(*damage);
+        jfr::Constants constants(chunk, events_);
+        if (std::exchange(metadata_, chunk.metadata()) != chunk.metadata())
+            wanted_ = EventReader::wanted_of(*metadata_);
         std::vector<StackId> traces;
-        std::optional<jfr::Damage> damage;
         parallel_for(2, [&](size_t part) {
             if (part == 0) {
-                for (const StackBatch& batch : batches) batch.insert_into(stacks_, traces);
+                for (const StackBatch& batch : prepared.batches) batch.insert_into(stacks_, traces);
                 return;
             }
             try {
-                EventReader(chunk, events_, findings_, constants).read();
+                EventReader(chunk, events_, findings_, constants).read(wanted_);
             } catch (const jfr::Damage& found) {
                 damage = found;  // the samples before it still get their stacks
             }
         });
-        constants.redeem(traces, stacks_, stack_by_ticket_);
-        missing_stacks_ += constants.missing_stacks();
+        missing_stacks_ += constants.give_stacks(traces, stacks_);
         if (damage) throw jfr::Damage(*damage);
     }
 
@@ -293,9 +335,6 @@ public:
         if (const uint64_t lost = profile.processes.front().lost_samples; lost > 0)
             warnings().push_back(fmt::format("the JVM lost {} samples of CPU time, so its totals are too low", lost));
         settle_weights(std::move(findings_), profile);
-        for (auto& [event, samples] : profile.samples) {
-            for (Sample& sample : samples) sample.stack = stack_by_ticket_[index_of(sample.stack)];
-        }
         // It has no frames of its own, so these keep their ids.
         events_.absorb_frames(stacks_.profile);
         profile.stacks = std::move(stacks_.profile.stacks);
@@ -304,12 +343,11 @@ public:
     }
 
 private:
-    const Input& input_;
-    Lines lines_;
     Builder stacks_{""};
     alignas(64) Builder events_{"java"};
     jfr::Findings findings_;
-    std::vector<StackId> stack_by_ticket_{StackId::empty};
+    std::shared_ptr<const jfr::Metadata> metadata_;  // of the last chunk
+    EventReader::WantedTypes wanted_;
     size_t missing_stacks_ = 0;
 };
 
@@ -318,27 +356,36 @@ private:
 bool is_jfr(std::string_view start) { return start.starts_with(jfr::magic); }
 
 Profile read_jfr(const Input& input, Lines lines) {
-    JfrReader reader(input, lines);
+    JfrReader reader;
+    jfr::RecentMetadata metadata;
     std::vector<std::string>& warnings = reader.warnings();
     for (std::string_view rest = input.bytes(); !rest.empty();) {
-        const size_t offset = rest.begin() - input.bytes().begin();
+        const auto offset = [&] { return rest.begin() - input.bytes().begin(); };
+        const std::string_view all = rest;
+        const std::vector<size_t> starts = next_chunks(all);
         try {
-            if (is_jfr(rest)) check_jfr_version(rest, input.name());
-            const jfr::Chunk chunk(rest);
-            reader.read(chunk);
-            if (!chunk.complete())
-                warnings.push_back(fmt::format("the recording is cut short in the chunk at offset {}", offset));
-            input.done_with(rest.substr(0, chunk.size()));
-            rest.remove_prefix(chunk.size());
+            parallel_then_in_order(starts.size(), starts.size(), [&](size_t i) -> std::function<void()> {
+                const std::string_view bytes = all.substr(starts[i]);
+                if (is_jfr(bytes)) check_jfr_version(bytes, input.name());
+                return [&, prepared = std::make_shared<PreparedChunk>(bytes, input, lines, metadata)] {
+                    reader.read(*prepared);
+                    if (!prepared->chunk.complete())
+                        warnings.push_back(
+                            fmt::format("the recording is cut short in the chunk at offset {}", offset()));
+                    rest.remove_prefix(prepared->chunk.size());
+                };
+            });
+            input.done_with({all.begin(), rest.begin()});
         } catch (const jfr::Damage& damage) {
             const std::string cause =
                 fmt::format("cut short or corrupt at offset {}: {}", damage.place - input.bytes().data(), damage.cause);
-            if (offset == 0) throw Error("{} is {}", input.name(), cause);
+            if (offset() == 0) throw Error("{} is {}", input.name(), cause);
             const size_t next = std::min(rest.find(jfr::magic, 1), rest.size());
             if (warnings.size() >= 100)
                 throw Error("{} has over 100 damaged chunks; the last is {}", input.name(), cause);
             warnings.push_back(fmt::format("events in {} bytes are lost, as the recording is {}", next, cause));
             rest.remove_prefix(next);
+            input.done_with({all.begin(), rest.begin()});
         }
     }
     return reader.finish();

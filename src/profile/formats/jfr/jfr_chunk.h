@@ -1,12 +1,10 @@
 #pragma once
 
-#include <tsl/robin_map.h>
-
-#include <deque>
-#include <map>
+#include <algorithm>
 #include <string>
-#include <utility>
 #include <vector>
+
+#include "profile/formats/jfr/jfr_metadata.h"
 
 // One chunk of a JFR file, decoded by its own metadata: types, constant pools and events.
 namespace perfgap::profile::jfr {
@@ -14,59 +12,33 @@ namespace perfgap::profile::jfr {
 inline constexpr std::string_view magic{"FLR\0", 4};
 inline constexpr size_t header_bytes = 68;
 
-// Thrown with the place at which a chunk stops making sense.
-struct Damage {
-    const char* place;
-    const char* cause;
-};
+// The constants of one type in one chunk.
+class Pool {
+public:
+    static constexpr size_t none = SIZE_MAX;
 
-struct Stream {
-    const char *at = nullptr, *end = nullptr;
-
-    uint8_t byte() {
-        if (at == end) [[unlikely]]
-            throw Damage{at, "a value runs past the end of its record"};
-        return *at++;
+    // Where each starts, in the order of the file.
+    const std::vector<const char*>& places() const { return places_; }
+    // An index into those: that of the last with this key.
+    size_t find(uint64_t key) const {
+        if (!keys_.empty()) return size_t{slots_[slot_for(key)]} - 1;
+        return key < slots_.size() ? size_t{slots_[key]} - 1 : none;
     }
-    // Seven bits a byte, and all eight of the ninth.
-    uint64_t number() {
-        uint64_t value = 0;
-        for (int shift = 0; shift < 56; shift += 7) {
-            const uint8_t next = byte();
-            value |= static_cast<uint64_t>(next & 0x7F) << shift;
-            if (next < 0x80) return value;
+
+    void read(Stream& stream, const Type& type);
+    void make_index();  // after the last `read`
+
+private:
+    size_t slot_for(uint64_t key) const {
+        for (size_t place = mix_bits(key);; ++place) {
+            const size_t slot = place & (slots_.size() - 1);
+            if (slots_[slot] == 0 || keys_[slots_[slot] - 1] == key) return slot;
         }
-        return value | static_cast<uint64_t>(byte()) << 56;
     }
-    // Of things that each take a byte at least.
-    uint64_t count() {
-        const uint64_t value = number();
-        if (value > static_cast<uint64_t>(end - at)) throw Damage{at, "a count is larger than its record"};
-        return value;
-    }
-};
 
-struct Type;
-
-struct Field {
-    enum class Encoding : uint8_t { number, byte, float32, float64, text, nested };
-
-    std::string name;
-    const Type* type = nullptr;
-    Encoding encoding = Encoding::number;  // a key into a pool is a number
-    bool is_key = false, is_array = false;
-};
-
-struct Type {
-    uint64_t id = 0;
-    std::string name;
-    std::vector<Field> fields;
-    bool only_numbers = false;
-    std::vector<const char*> constants;        // where each starts, in the order of the file
-    tsl::robin_pg_map<uint64_t, size_t> pool;  // by key, an index into `constants`
-
-    size_t index_of(std::string_view field) const;  // fields.size() if there is none
-    bool has(std::string_view field) const { return index_of(field) < fields.size(); }
+    std::vector<const char*> places_;
+    std::vector<uint64_t> keys_;   // none once the index is made, if they are so small that each has its own slot
+    std::vector<uint32_t> slots_;  // indexes plus one, and 0 where free
 };
 
 class Chunk;
@@ -84,22 +56,33 @@ public:
     uint64_t number(std::string_view field) const { return find(field).number(); }  // also a key
     double real(std::string_view field) const;
     std::string text(std::string_view field) const;  // through a pool, and through a type that only wraps a string
-    Record record(std::string_view field) const;     // through a pool
+    Record record(std::string_view field) const { return record_at(find(field)); }  // through a pool
 
     // Where the field starts. `field` is null if there is none.
     struct Place {
         const Field* field = nullptr;
         Stream stream;
 
-        uint64_t number() {
+        [[gnu::always_inline]] uint64_t number() {
             if (field == nullptr) return 0;
             return field->encoding == Field::Encoding::byte ? stream.byte() : stream.number();
         }
     };
     Place find(std::string_view field) const { return type_ == nullptr ? Place{} : at(type_->index_of(field)); }
-    Place at(size_t index) const;  // quicker, with Type::index_of
+    // Quicker, with Type::index_of.
+    [[gnu::always_inline]] Place at(size_t index) const {
+        if (index >= type_->fields.size()) return {};
+        Stream stream = stream_;
+        const size_t numbers = std::min(index, type_->leading_numbers);
+        for (size_t i = 0; i < numbers; ++i) stream.skip_number();
+        if (numbers < index) stream.at = after_fields(stream, numbers, index);
+        return {&type_->fields[index], stream};
+    }
 
 private:
+    const char* after_fields(Stream stream, size_t first, size_t end) const;
+    Record record_at(Place place) const;
+
     const Chunk* chunk_ = nullptr;
     const Type* type_ = nullptr;
     Stream stream_;
@@ -108,11 +91,15 @@ private:
 class Chunk {
 public:
     // `bytes` reach to the end of the file. Throws Damage.
-    explicit Chunk(std::string_view bytes);
+    explicit Chunk(std::string_view bytes, RecentMetadata* recent = nullptr);
     Chunk(const Chunk&) = delete;
+
+    // Of the chunk that the bytes start with, if they have all of it. Otherwise it is theirs.
+    static size_t size_of(std::string_view bytes);
 
     size_t size() const { return bytes_.size(); }
     bool complete() const { return complete_; }
+    size_t event_count() const { return event_count_; }
 
     // These count from 1970.
     int64_t start() const { return nanoseconds(start_ticks_); }
@@ -122,8 +109,10 @@ public:
         return static_cast<double>(static_cast<int64_t>(duration)) / ticks_per_second_;
     }
 
-    const std::deque<Type>& types() const { return types_; }
-    const Type* type(uint64_t id) const;
+    const std::shared_ptr<const Metadata>& metadata() const { return metadata_; }
+    const std::deque<Type>& types() const { return metadata_->types(); }
+    const Type* type(uint64_t id) const { return metadata_->type(id); }
+    const Pool& pool(const Type& type) const { return pools_[type.index]; }
     Record constant(const Type& type, uint64_t key) const;
     Record constant_at(const Type& type, const char* place) const { return {*this, type, {place, events_end_}}; }
 
@@ -143,7 +132,6 @@ public:
 
 private:
     void find_events_end();
-    void read_metadata(Stream stream);
     void read_pools(Stream stream);
 
     std::string_view bytes_;
@@ -151,11 +139,9 @@ private:
     bool complete_ = true;
     uint64_t start_nanoseconds_ = 0, duration_ = 0, start_ticks_ = 0;
     double ticks_per_second_ = 1e9;
-    std::deque<Type> types_;
-    std::map<uint64_t, Type*> types_by_id_;
-    const Type* string_type_ = nullptr;
+    size_t event_count_ = 0;
+    std::shared_ptr<const Metadata> metadata_;
+    std::vector<Pool> pools_;  // by the type's index
 };
-
-void skip_field(Stream& stream, const Field& field, int depth = 0);
 
 }  // namespace perfgap::profile::jfr

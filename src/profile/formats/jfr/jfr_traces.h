@@ -15,6 +15,6 @@ const Type* type_of_traces(const Chunk& chunk);
 std::vector<StackBatch> read_traces(const Chunk& chunk, const Input& input, Lines lines);
 
 // `frame_type` is as the file describes it, such as "Inlined".
-Frame frame_of(const Record& method, const std::string& frame_type, Builder& builder);
+Frame frame_of(const Record& method, std::string_view frame_type, Builder& builder);
 
 }  // namespace perfgap::profile::jfr
