@@ -70,5 +70,16 @@ TEST(Stored, RunDirectoryVersion3OpensWhole) {
     EXPECT_EQ(find_row(read("memory memory.pgr"), "memory", "name", "mapped")["peak"], 35954688);
 }
 
+TEST(Stored, RunDirectoryVersion4OpensWhole) {
+    const Shell shell;
+    ASSERT_EQ(shell.run("tar -xf '" + (source_dir() / "tests/stored/runs-4.tar.zst").string() + "'").exit_code, 0);
+    const auto report = shell.run("perfgap report runs --format json").json();
+    const auto wall = find_row(report, "metrics", "metric", "wall");
+    EXPECT_NEAR(wall["change_pct"].get<double>(), 25.653, 0.001);
+    EXPECT_NEAR(wall["low_pct"].get<double>(), -27.250, 0.001);
+    EXPECT_EQ(report["tables"]["launches"].size(), 10);
+    EXPECT_FALSE(report["tables"]["modules"].empty());
+}
+
 }  // namespace
 }  // namespace perfgap::test

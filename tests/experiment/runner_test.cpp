@@ -150,6 +150,7 @@ TEST_F(Runner, SetsApartTheRoundsThatFillASharedClassCache) {
 }
 
 TEST_F(Runner, LaunchesOtherCommandsNoMoreOftenThanAsked) {
+    plan.stopping.runs = 10;
     EXPECT_EQ(counts(run()), (std::array{10, 0, 0}));
     EXPECT_EQ(rounds.size(), 20);
 }
