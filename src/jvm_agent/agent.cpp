@@ -44,7 +44,7 @@ void on_native_thread_end() {
 
 // On the JVM's main thread.
 void before_program(JNIEnv& jni) {
-    watch_for_uncaught(*main_jvmti, jni, runtime->structs(), runtime->jdk_release());
+    watch_for_uncaught(*main_jvmti, jni, runtime->structs(), runtime->code_cache());
     events->use_up_allocation_buffer(jni);
 }
 
@@ -63,6 +63,7 @@ jvmtiEventCallbacks callbacks() {
         note_open_jars();
         runtime->before_exit();
         recorder->finish();
+        if (runtime->would_wait_for_agent_thread()) recorder->dismiss_thread();
     };
     on.ThreadStart = [](jvmtiEnv*, JNIEnv* jni, jthread thread) {
         if (JvmRuntime::is_agent_thread(sampler::current_tid())) return;
@@ -71,12 +72,14 @@ jvmtiEventCallbacks callbacks() {
         events->on_thread_start(*jni, thread, sampler::take_word_of_creator());
     };
     on.ThreadEnd = [](jvmtiEnv*, JNIEnv* jni, jthread thread) {
+        if (JvmRuntime::is_agent_thread(sampler::current_tid())) return;
         events->on_thread_end();
         runtime->on_java_thread_end(*jni, thread);
     };
     on.GarbageCollectionStart = [](jvmtiEnv*) {
         if (OpenJ9* openj9 = runtime->openj9()) openj9->counters.on_pause_begin();
         on_collection_begin();
+        runtime->on_pause_begin();
     };
     on.GarbageCollectionFinish = [](jvmtiEnv*) {
         if (OpenJ9* openj9 = runtime->openj9()) openj9->counters.on_pause_end();

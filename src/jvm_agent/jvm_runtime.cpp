@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "jvm_agent/jvmti_buffer.h"
+#include "jvm_agent/pause_watch.h"
 #include "sampler/host/signals.h"
 #include "sampler/system.h"
 #include "sampler/timers/cpu_sampler.h"
@@ -45,7 +46,7 @@ JvmRuntime::JvmRuntime(JavaVM& vm, jvmtiEnv& jvmti, void* library, bool late, st
       threads_(structs_),
       thread_names_(jvmti),
       code_cache_(structs_),
-      code_map_(structs_, code_cache_),
+      code_map_(structs_, code_cache_, jdk_release_),
       frame_reader_(structs_, code_cache_, jdk_release_),
       stacks_(library, code_cache_, frame_reader_) {}
 
@@ -66,10 +67,27 @@ void JvmRuntime::set_events(jvmtiEventMode mode) {
     for (const jvmtiEvent event : {JVMTI_EVENT_CLASS_LOAD, JVMTI_EVENT_CLASS_PREPARE}) {
         if (!openj9_) jvmti_.SetEventNotificationMode(mode, event, nullptr);
     }
-    if (needs_ != Needs::cpu_stacks) return;
+    if (needs_ == Needs::cpu_stacks && (mode == JVMTI_DISABLE || !code_map_.can_scan())) set_code_events(mode);
+}
+
+void JvmRuntime::set_code_events(jvmtiEventMode mode) {
     for (const jvmtiEvent event : {JVMTI_EVENT_COMPILED_METHOD_LOAD, JVMTI_EVENT_COMPILED_METHOD_UNLOAD}) {
         jvmti_.SetEventNotificationMode(mode, event, nullptr);
     }
+}
+
+void JvmRuntime::follow_compilations() {
+    const volatile int64_t* compilations = perf_counters_.find("sun.ci.totalCompiles");
+    if (code_map_.can_scan() && compilations != nullptr && sampler::faults_are_guarded() &&
+        !code_cache_.heaps().empty() && ask_for_collection_events(jvmti_)) {
+        // The event would do the same: have the compilers note which inlined method each instruction belongs to.
+        raised_flag_ = find_switch_at_default(structs_, "DebugNonSafepoints");
+        if (raised_flag_ != nullptr && std::exchange(*raised_flag_, true)) raised_flag_ = nullptr;
+        return code_map_.begin_scanning(*compilations);
+    }
+    set_code_events(JVMTI_ENABLE);
+    // Even an agent that the JVM starts with is not told of the first compilations.
+    jvmti_.GenerateEvents(JVMTI_EVENT_COMPILED_METHOD_LOAD);
 }
 
 void JvmRuntime::on_initialised(JNIEnv& jni, jthread thread) {
@@ -81,12 +99,13 @@ void JvmRuntime::on_initialised(JNIEnv& jni, jthread thread) {
         if (!is_on(unwritten_identity_->flags, "CheckJNICalls"))
             sampler::guard_against_faults(openj9_ ? sampler::sampling_signals() : sigset_t{});
         system_group_ = system_thread_group(jvmti_, jni);
+        if (const auto method = KnownMethod::find(jvmti_, jni, structs_, code_cache_))
+            frame_reader_.check_against(jvmti_, *method);
     }
     if (needs_ == Needs::cpu_stacks && openj9_) openj9_->stacks.begin();
     if (needs_ >= Needs::method_ids && !openj9_) make_method_ids_of_loaded_classes(jvmti_, jni);
     if (late_ || initialised_) jvmti_.GenerateEvents(JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
-    // Even an agent that the JVM starts with is not told of the first compilations.
-    if (needs_ == Needs::cpu_stacks) jvmti_.GenerateEvents(JVMTI_EVENT_COMPILED_METHOD_LOAD);
+    if (needs_ == Needs::cpu_stacks) follow_compilations();
     if (!initialised_ && openj9_) openj9_->counters.on_thread_start(jni);
     if (!initialised_ && !openj9_) threads_.initialise(jvmti_, jni, thread);
     if (!initialised_ && !openj9_)
@@ -99,6 +118,7 @@ void JvmRuntime::on_initialised(JNIEnv& jni, jthread thread) {
 void JvmRuntime::rest() {
     thread_names_.end(attached_jni());
     set_events(JVMTI_DISABLE);
+    if (raised_flag_ != nullptr) *std::exchange(raised_flag_, nullptr) = false;
     needs_ = Needs::nothing;
     code_map_.clear();
     if (openj9_) openj9_->code.forget();
@@ -154,6 +174,10 @@ void JvmRuntime::on_stub_generated(uintptr_t address, uint32_t size, std::string
 
 bool JvmRuntime::is_agent_thread(pid_t tid) { return tid == agent_tid; }
 
+bool JvmRuntime::would_wait_for_agent_thread() const { return !openj9_ && agent_tid != 0; }
+
+void JvmRuntime::leave() { vm_.DetachCurrentThread(); }
+
 JavaThread JvmRuntime::current_thread() const {
     const uintptr_t thread = threads_.current();
     return {threads_.jni_of(thread), thread};
@@ -183,7 +207,8 @@ ThreadRole JvmRuntime::role_of_current_thread(std::string_view name) {
     if (const auto role = role_by_name(name)) return *role;
     // Each collector names its threads differently, but all others that run no Java are known by name.
     const JavaThread thread = current_thread();
-    return thread.hotspot != 0 && thread.jni == nullptr ? ThreadRole::gc : ThreadRole::application;
+    if (thread.hotspot == 0 || threads_.is_plain(thread.hotspot)) return ThreadRole::application;
+    return thread.jni == nullptr ? ThreadRole::gc : ThreadRole::vm;
 }
 
 // JVMTI names methods only for a thread that the JVM knows.
@@ -216,13 +241,19 @@ void JvmRuntime::report(recording::Writer& writer) {
     if (unwritten_identity_) {
         write_identity(*unwritten_identity_, writer);
         unwritten_identity_.reset();
-        if (needs_ == Needs::cpu_stacks && !has_java_frames()) {
-            writer.warning(
-                openj9_ ? "its samples have no Java frames, which on OpenJ9 need x86-64 and the JVM's own j9ddr.dat"
-                        : "its samples have no Java frames, because this JVM is not a HotSpot that perfgap knows");
-        }
+        warned_of_stacks_ = {};
     }
+    if (needs_ == Needs::cpu_stacks) warn_of_stacks(writer);
     code_map_.report(writer, [&](jmethodID method) { return describe(method, -1); });
+}
+
+void JvmRuntime::warn_of_stacks(recording::Writer& writer) {
+    std::string_view problem = openj9_ ? "" : stacks_.shortcoming();
+    if (!has_java_frames()) {
+        problem = openj9_ ? "its samples have no Java frames, which on OpenJ9 need x86-64 and the JVM's own j9ddr.dat"
+                          : "its samples have no Java frames, because this JVM is not a HotSpot that perfgap knows";
+    }
+    if (!problem.empty() && problem != std::exchange(warned_of_stacks_, problem)) writer.warning(problem);
 }
 
 // In a launch that is timed, the JVM must not come to know the agent's thread.

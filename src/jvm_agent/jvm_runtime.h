@@ -34,6 +34,7 @@ public:
     void on_method_compiled(uintptr_t address, uint32_t size, jmethodID method, const void* details);
     void on_stub_generated(uintptr_t address, uint32_t size, std::string_view name);
     void on_code_removed(uintptr_t address);
+    void on_pause_begin() { code_map_.on_pause_begin(); }
     void on_java_thread_start(JNIEnv& jni, jthread thread);
     void on_java_thread_end(JNIEnv& jni, jthread thread);
     void before_exit();
@@ -50,12 +51,15 @@ public:
     void adopt_frames(std::span<sampler::RawFrame> frames) const;
 
     const VmStructs& structs() const { return structs_; }
+    const CodeCache& code_cache() const { return code_cache_; }
     const FrameReader& frame_reader() const { return frame_reader_; }
     int jdk_release() const { return jdk_release_; }
     const PerfCounters& perf_counters() const { return perf_counters_; }
 
     // True of the thread that writes the recording.
     static bool is_agent_thread(pid_t tid);
+    // As it exits, HotSpot waits 300 ms for any thread that it knows and that is in native code.
+    bool would_wait_for_agent_thread() const;
     // For that thread. Null while the JVM is starting.
     JNIEnv* attached_jni() const;
     MethodPlace describe(jmethodID method, int32_t bytecode_index) const;
@@ -70,13 +74,18 @@ public:
     uintptr_t address_in_library() const override { return reinterpret_cast<uintptr_t>(vm_.functions->GetEnv); }
     uint64_t methods_unloaded() override;
     std::string_view thread_name(const sampler::RawSample& sample) override;
+    int64_t look_around() override { return code_map_.scan_if_due(); }
     void rest() override;
+    void leave() override;
 
 private:
     bool reads_openj9() const { return openj9_ != nullptr && openj9_->is_known(); }
     bool has_java_frames() const;
+    void warn_of_stacks(recording::Writer& writer);
     JavaThread current_thread() const;
     void set_events(jvmtiEventMode mode);
+    void set_code_events(jvmtiEventMode mode);
+    void follow_compilations();
 
     JavaVM& vm_;
     jvmtiEnv& jvmti_;
@@ -86,6 +95,8 @@ private:
     const std::unique_ptr<OpenJ9> openj9_;
     Needs needs_ = Needs::nothing;
     bool guards_ = false;
+    std::string_view warned_of_stacks_;
+    bool* raised_flag_ = nullptr;  // until the recording ends
     VmStructs structs_;
     PerfCounters perf_counters_;
     HotSpotThreads threads_;

@@ -106,17 +106,14 @@ bool is_page(std::string_view content) {
 
 std::string render_html(const Document& document, const TableViews& tables) {
     const std::string title = escape_html(document.title.empty() ? "perfgap" : document.title);
-    JsonWriter json;
-    write_tables_and_figures(json.open('{'), tables, document.figures, Links::without);
-    const std::string header = header_of(document), data = json.close('}').finish();
+    const std::string header = header_of(document);
     std::string page = fmt::format(page_start, fmt::arg("title", title), fmt::arg("header", header),
                                    fmt::arg("script_hash", page_script.sha256), fmt::arg("style", page_style.text),
                                    fmt::arg("style_hash", page_style.sha256));
-    // The data can be many megabytes, and is copied only once.
-    const std::string end = fmt::format(page_end, fmt::arg("script", page_script.text));
-    page.reserve(page.size() + data.size() + end.size());
-    page.append(data).append(end);
-    return page;
+    // The data can be many megabytes, and is not copied.
+    JsonWriter json(std::move(page));
+    write_tables_and_figures(json.open('{'), tables, document.figures, Links::without);
+    return json.close('}').finish() + fmt::format(page_end, fmt::arg("script", page_script.text));
 }
 
 }  // namespace perfgap::report

@@ -25,7 +25,7 @@ std::optional<VmStructs::Field> VmStructs::field(std::string_view owner, std::st
         const bool is_static = load<int32_t>(entry + exported("gHotSpotVMStructEntryIsStaticOffset")) != 0;
         const char* type = load<const char*>(entry + exported("gHotSpotVMStructEntryTypeStringOffset"));
         const char* place = is_static ? "gHotSpotVMStructEntryAddressOffset" : "gHotSpotVMStructEntryOffsetOffset";
-        return Field{type != nullptr ? type : "", load<uintptr_t>(entry + exported(place))};
+        return Field{type != nullptr ? type : "", load<uintptr_t>(entry + exported(place)), is_static};
     }
     return std::nullopt;
 }
@@ -38,6 +38,18 @@ std::optional<size_t> VmStructs::size_of(std::string_view type) const {
         const char* name = load<const char*>(entry + name_at);
         if (name == nullptr) break;
         if (name == type) return load<uint64_t>(entry + exported("gHotSpotVMTypeEntrySizeOffset"));
+    }
+    return std::nullopt;
+}
+
+std::optional<int32_t> VmStructs::constant(std::string_view name) const {
+    const uint64_t stride = exported("gHotSpotVMIntConstantEntryArrayStride");
+    const uint64_t name_at = exported("gHotSpotVMIntConstantEntryNameOffset");
+    if (stride == 0) return std::nullopt;
+    for (uintptr_t entry = exported("gHotSpotVMIntConstants"); entry != 0; entry += stride) {
+        const char* entry_name = load<const char*>(entry + name_at);
+        if (entry_name == nullptr) break;
+        if (entry_name == name) return load<int32_t>(entry + exported("gHotSpotVMIntConstantEntryValueOffset"));
     }
     return std::nullopt;
 }

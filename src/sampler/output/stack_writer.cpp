@@ -11,6 +11,7 @@ namespace perfgap::sampler {
 namespace {
 
 constexpr size_t max_remembered_frames = 50'000;
+constexpr int64_t release_period = 1'000'000'000;  // the next names would fault the same pages in again
 
 }  // namespace
 
@@ -25,7 +26,8 @@ void StackWriter::begin_batch() {
 }
 
 void StackWriter::end_batch() {
-    if (!std::exchange(touched_files_, false)) return;
+    if (now() < next_release_ || !std::exchange(touched_files_, false)) return;
+    next_release_ = now() + release_period;
     for (const auto& [base, symbols] : libraries_) symbols.release_pages();
 }
 
@@ -76,7 +78,7 @@ uint32_t StackWriter::native_frame(uintptr_t address) {
 }
 
 uint32_t StackWriter::kernel_frame(uintptr_t address) {
-    if (address != 0 && !kernel_ && !is_short_of_address_space()) kernel_.emplace();
+    if (address != 0 && !kernel_ && !is_short_of_address_space()) kernel_.emplace(kernel_index_);
     const std::string_view symbol = address != 0 && kernel_ ? kernel_->find(address) : "";
     return writer_.frame({.symbol = symbol.empty() ? "[kernel]" : symbol, .kind = FrameKind::kernel});
 }
