@@ -1,6 +1,6 @@
 // Times `perfgap open`, for bench/explorer. A figure runs from the click until all of the view has been painted.
 import { resolve } from "node:path";
-import { inBrowser, settle, withServer } from "./support.js";
+import { inBrowser, withServer } from "./support.js";
 
 const [file, clicks = 300] = process.argv.slice(2);
 const show = (label, millis) => console.log(`${label.padEnd(60)} ${millis.toFixed(0).padStart(6)} ms`);
@@ -15,6 +15,13 @@ async function timedClick(element) {
   do await frame();
   while (document.querySelector("[aria-busy=true]"));
   return performance.now() - started;
+}
+
+/** Runs in the page, since Playwright's own waiting looks ever more rarely. */
+async function firstScreen() {
+  const frame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  while (!document.querySelector(".command") || document.querySelector("[aria-busy=true]")) await frame();
+  await frame();
 }
 
 /** Each tab once; then a seeded walk over the links of each view, which starts afresh every ten clicks. */
@@ -38,8 +45,7 @@ await inBrowser("http://127.0.0.1:", async (page) => {
   await withServer({ folder: ".", env: process.env }, [resolve(file)], async (url) => {
     page.setDefaultTimeout(0);
     await page.goto(url);
-    await page.locator(".command").first().waitFor();
-    await settle(page);
+    await page.evaluate(firstScreen);
     show("from the command to the first screen", performance.now() - started);
     await walk(page);
   });

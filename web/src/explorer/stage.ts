@@ -68,6 +68,8 @@ export class Stage {
       const present = this.element.children.item(index);
       if (present !== element) this.element.insertBefore(element, present);
     });
-    await Promise.all(panels.map(async (panel) => this.slots.get(panel.slot)?.show(panel)));
+    // The main answer takes longest to draw, and the server can work on the others meanwhile.
+    const mainFirst = [...panels].sort((x, y) => Number(y.slot === "main") - Number(x.slot === "main"));
+    await Promise.all(mainFirst.map(async (panel) => this.slots.get(panel.slot)?.show(panel)));
   }
 }
