@@ -91,7 +91,7 @@ public:
         for (size_t i = 4; i + 1 < fields_.size(); ++i) variables_.push_back(const_cast<char*>(fields_[i].data()));
         variables_.push_back(nullptr);
         const auto shell = static_cast<Shell>(fields_[2][0] - '0');
-        if (shell == Shell::watching_pipes) watched_ = with_pipes_watched(fields_[0].data());
+        if (shell == Shell::watching_pipes) watched_ = with_pipes_watched(command_);
         if (shell == Shell::none) words_ = words_of(fields_[0]);
         for (std::string& word : words_) arguments_.push_back(word.data());
         arguments_.push_back(nullptr);
@@ -112,7 +112,7 @@ private:
         setpgid(0, 0);  // so that a script's `kill 0` spares the supervisor
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-        if (!fields_[1].empty() && chdir(fields_[1].data()) != 0) fail_to_start(fields_[1].data());
+        if (!fields_[1].empty() && chdir(directory_) != 0) fail_to_start(directory_);
         if (!fields_[3].empty() && sched_setaffinity(0, sizeof cpus_, &cpus_) != 0)
             fail_to_start("cannot use the CPU set");
         const sigset_t none{};
@@ -122,11 +122,12 @@ private:
         // If this fails the word may be one of the shell's own, and otherwise the shell says what is wrong.
         if (!words_.empty()) execvp(arguments_[0], arguments_.data());
         if (!watched_.empty()) execl("/bin/bash", "sh", "-O", "xpg_echo", "-c", watched_.c_str(), nullptr);
-        execl("/bin/sh", "sh", "-c", fields_[0].data(), nullptr);
+        execl("/bin/sh", "sh", "-c", command_, nullptr);
         fail_to_start("/bin/sh");
     }
 
-    std::vector<std::string_view> fields_;
+    std::vector<std::string_view> fields_;  // each with a NUL after it
+    const char *command_ = fields_[0].data(), *directory_ = fields_[1].data();
     cpu_set_t cpus_{};
     std::string watched_;
     std::vector<std::string> words_;
