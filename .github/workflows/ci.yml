@@ -13,9 +13,14 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        command: [.ci/run, scripts/release && scripts/check-release]
+        include:
+          - command: .ci/run
+          - command: scripts/release && scripts/check-release
+            packages: release
+          - command: scripts/test-aarch64 && scripts/release aarch64
+            packages: release-aarch64
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 60
     container:
       image: debian:12
       # The tests open perf events and make namespaces.
@@ -33,7 +38,7 @@ jobs:
           init-shell: none
       - run: ${{ matrix.command }}
       - uses: actions/upload-artifact@v4
-        if: contains(matrix.command, 'release')
+        if: matrix.packages
         with:
-          name: release
-          path: build/release
+          name: ${{ matrix.packages }}
+          path: build/${{ matrix.packages }}

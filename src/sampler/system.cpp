@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
@@ -11,6 +12,12 @@
 #include "sampler/host/address_space.h"
 #include "sampler/host/quiet_writes.h"
 #include "sampler/host/signals.h"
+
+#ifdef __aarch64__
+// GCC's atomics ask for the CPU's features by a name that musl lacks.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" unsigned long __getauxval(unsigned long type) { return getauxval(type); }
+#endif
 
 namespace perfgap::sampler {
 
