@@ -11,6 +11,7 @@
 #include "jvm_agent/lock_blockers.h"
 #include "jvm_agent/waits/jvm_waits.h"
 #include "sampler/objects/chances.h"
+#include "sampler/objects/headway.h"
 #include "sampler/recorder.h"
 
 namespace perfgap::jvm {
@@ -92,6 +93,7 @@ private:
     std::optional<EventStacks> stacks_;
     std::optional<HeapSampler> hotspot_sampler_;
     AllocationSampler* heap_sampler_ = nullptr;
+    sampler::Headway headway_;
     Collections collections_;
     std::atomic<OffHeap*> off_heap_ = nullptr;  // never destroyed, because threads may still be within its hooks
     LockBlockers blockers_;

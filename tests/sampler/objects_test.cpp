@@ -7,6 +7,7 @@
 #include "sampler/objects/allocation_points.h"
 #include "sampler/objects/chances.h"
 #include "sampler/objects/live_table.h"
+#include "sampler/objects/pace.h"
 #include "sampler/output/event_queue.h"
 
 namespace perfgap::sampler {
@@ -101,6 +102,19 @@ TEST(AllocationPoints, PickTheSameObjectsThroughARuntimeThatMiscounts) {
         EXPECT_GT(samples, 1500);
         EXPECT_LT(reports, 10 * samples) << buffer_size;
     }
+}
+
+TEST(Pace, GivesAProgramThatLacksACpuTheIntervalThatItWouldHaveWithOne) {
+    const auto interval_at = [](int64_t slowdown, double headway) {
+        Pace pace;
+        pace.begin({.events = bit_of(Event::cpu) | bit_of(Event::live)}, 0);
+        pace.set_headway(headway);
+        for (int64_t step = 1; step <= 1000; ++step) pace.add(step * slowdown * 1'000'000, 20'000);
+        return pace.interval();
+    };
+    EXPECT_EQ(interval_at(1, 1), 100'000);
+    EXPECT_EQ(interval_at(4, 1), 25'000);
+    EXPECT_EQ(interval_at(4, 0.25), 100'000);
 }
 
 TEST(AllocationPoints, FallOnEachSizeWithItsChance) {

@@ -25,6 +25,7 @@ public:
 
     // Before `begin`.
     void set_pace(const recording::EventSettings& settings);
+    void set_headway(double share) { pace_.set_headway(share); }
     void begin(jvmtiEnv& jvmti, uint64_t interval) override;
     void end(jvmtiEnv& jvmti) override;
     double on_report(JNIEnv& jni, jobject object, uint64_t bytes) override;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <cstdint>
 
 #include "recording/format.h"
@@ -20,14 +21,19 @@ public:
         samples_per_period_ = settings.samples_cpu() ? 20 : 100;
         since_ = time;
         bytes_ = 0;
+        headway_ = 1;
     }
+
+    // A program that waits for a CPU for all but this share of the time gets the samples that it would get without
+    // that.
+    void set_headway(double share) { headway_.store(share, std::memory_order_relaxed); }
 
     uint64_t interval() const { return interval_.load(std::memory_order_relaxed); }
 
     // So much has been allocated since the last call.
     void add(int64_t time, uint64_t bytes) {
         const uint64_t total = bytes_ += bytes;
-        const int64_t elapsed = std::max<int64_t>(time - since_, 1);
+        const int64_t elapsed = std::max<int64_t>(std::llround(static_cast<double>(time - since_) * headway_), 1);
         if (elapsed < period && total < 2 * samples_per_period_ * interval()) return;
         since_ = time;
         bytes_ = 0;
@@ -43,6 +49,7 @@ private:
     uint64_t shortest_ = 0, longest_ = 0, samples_per_period_ = 1;
     std::atomic<uint64_t> interval_ = 0, bytes_ = 0;
     std::atomic<int64_t> since_ = 0;
+    std::atomic<double> headway_ = 1;
 };
 
 }  // namespace perfgap::sampler
