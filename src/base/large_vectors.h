@@ -15,7 +15,7 @@ void reserve_large(std::vector<T>& items, size_t count) {
     if (count <= items.capacity()) return;
     std::vector<T> larger;
     larger.reserve(count);
-    prefer_huge_pages(larger.data(), count * sizeof(T));
+    prefer_huge_pages(static_cast<void*>(larger.data()), count * sizeof(T));
     larger.assign(items.begin(), items.end());
     items = std::move(larger);
 }

@@ -56,7 +56,7 @@ std::optional<Path> cached_kernel_index() {
     try {
         // The notes hold the kernel's build id.
         const uint32_t build = recording::crc32(system.version + read_file("/sys/kernel/notes"));
-        const Path path = *cache / fmt::format("kernel-{}-{:08x}", system.release, build);
+        Path path = *cache / fmt::format("kernel-{}-{:08x}", system.release, build);
         if (exists(path)) return path;
         const std::string index = index_kernel_symbols(recording::kernel_symbols_file);
         if (index.empty()) return std::nullopt;

@@ -153,9 +153,9 @@ std::optional<MethodPlace> CodeScan::name_of(uintptr_t method) const {
 }
 
 std::optional<CodeScan::Change> CodeScan::forget(uintptr_t header, uint32_t compile_id) {
-    auto block = known_.upper_bound(header);
-    if (block == known_.begin() || (--block)->second.compile_id != compile_id) return std::nullopt;
-    return forget(block);
+    const auto after = known_.upper_bound(header);
+    if (after == known_.begin() || std::prev(after)->second.compile_id != compile_id) return std::nullopt;
+    return forget(std::prev(after));
 }
 
 CodeScan::Change CodeScan::forget(KnownBlocks::iterator block) {
