@@ -198,7 +198,7 @@ test("the dominator tree works by keyboard, and comes back after reload, Back an
     await settle(page);
     assert.deepEqual(await items(), open);
 
-    const address = page.url();
+    const address = await page.evaluate(() => location.href);
     await page.reload();
     await settle(page);
     assert.deepEqual(await items(), open);

@@ -24,7 +24,8 @@ const crewPage = (options = "") => `${crew}; perfgap flame crew.txt ${options} -
 const click = (page, name) => page.getByRole("button", { name, exact: true }).click();
 const described = (page) => page.locator(".current p").textContent();
 const shownCommand = (page) => page.locator(".top-command").textContent();
-const choices = (page) => Object.fromEntries(new URLSearchParams(new URL(page.url()).hash.slice(1)));
+// page.url() can lag behind the page.
+const choices = (page) => page.evaluate(() => Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
 const json = (run, command) => JSON.parse(run(`${command} --format json`));
 const weightOf = ({ summary }) => summary.seconds ?? summary.bytes ?? summary.weight;
 
@@ -105,7 +106,7 @@ test("a filtered page says so, and its time line keeps the clock of --from and -
     assert.match(await page.locator("header").textContent(), /Filters: --thread db --from 2s --to 8s --exclude rare/);
     assert.equal(await shownCommand(page), "perfgap top crew.txt --exclude rare --thread db --from 2s --to 8s");
     await drag(page, 0.505, 0.83);
-    assert.deepEqual(choices(page), { from: "5", to: "7" });
+    assert.deepEqual(await choices(page), { from: "5", to: "7" });
     assert.deepEqual(await namesInRow(page, 3), ["byte[].late"]);
     await assertAsTop(page, run, "perfgap top crew.txt --thread db --from 5s --to 7s --exclude rare");
     // The pattern also fits worker-1, which this page does not have.
@@ -221,7 +222,7 @@ test("an address may name a symbol, or be nonsense", () =>
     assert.deepEqual([await namesInRow(page, 2), await namesInRow(page, 3)], [["Crew.store"], ["byte[].late"]]);
     assert.equal(await page.locator("output").textContent(), "Matched 50.0%");
     await click(page, "Reset zoom");
-    assert.deepEqual(choices(page), {});
+    assert.deepEqual(await choices(page), {});
     await visit(page, { zoom: "x.y", from: "soon", to: "-1", width: "b", symbol: "absent" });
     assert.match(await described(page), /^all Total 3.00 s/);
   }));
@@ -236,10 +237,10 @@ test("the graph and the range work by keyboard, at phone width and in the dark",
     };
     const picture = () => page.locator("canvas").evaluate((canvas) => canvas.toDataURL());
     await press("Tab", "PageUp", "ArrowRight", "Tab", "ArrowLeft");
-    assert.deepEqual(choices(page), { from: "0.55", to: "9.95" });
+    assert.deepEqual(await choices(page), { from: "0.55", to: "9.95" });
     assert.equal(await page.getByRole("slider", { name: "To" }).getAttribute("aria-valuetext"), "9.95 s");
     await press("Escape");
-    assert.deepEqual(choices(page), {});
+    assert.deepEqual(await choices(page), {});
 
     await page.locator("canvas").focus();
     const before = await picture();
@@ -281,7 +282,7 @@ test("another page can embed graphs, which link to symbols, have keys of their o
     await page.getByRole("button", { name: "Reset zoom" }).first().click();
     assert.equal(await page.getByRole("link").count(), 0);
     await page.getByRole("button", { name: "Invert" }).last().click();
-    assert.deepEqual(choices(page), { from: "2", thread: "db", invert2: "1" });
+    assert.deepEqual(await choices(page), { from: "2", thread: "db", invert2: "1" });
     assert.equal(await page.locator("[aria-pressed=true]").count(), 1);
   }));
 

@@ -85,6 +85,7 @@ async function render() {
   const place = ["file", "view", "address", "class", "symbol", "skip"].map(chosen).join();
   const { address } = (shown = { address: location.hash, place });
   scrollPositions.set(before.address, scrollY);
+  stage.element.ariaBusy = "true";
   const panels = await panelsOfAddress();
   if (!panels) return;
   const drawn = stage.show(panels);
