@@ -210,7 +210,7 @@ TEST_F(HeapContents, ShowGivesFieldsContentsAndReferrers) {
     expect_refusal(fmt::format("show all.hprof {:x}", std::stoull(address, nullptr, 16) + 8), 1,
                    "8 bytes into the Pantry$TallJar");
     expect_refusal("show all.hprof 0x10", 1, "no object at 0x10");
-    expect_refusal("show all.hprof Jar", 2, "not an address");
+    expect_refusal("show all.hprof Nowhere", 2, "not an address");
 }
 
 TEST_F(HeapContents, SqlOnlyReadsAndItsLookupsAgreeWithScans) {

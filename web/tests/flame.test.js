@@ -262,6 +262,7 @@ test("the page of top replaces its table of symbols, and leaves any other", asyn
     await assertAsTop(page, run, "perfgap top crew.txt --to 4s");
     run("perfgap top crew.txt --by thread --html page.html");
     await page.reload();
+    await settle(page);
     assert.ok(await page.locator("[data-table=rows]").isVisible());
     assert.equal(await page.locator("[data-table=selection] h2").textContent(), "By symbol, 0 s to 4 s, all threads");
   });

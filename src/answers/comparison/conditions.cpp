@@ -47,6 +47,8 @@ std::string contrast(const std::vector<std::string>& of_a, const std::vector<std
     return of_a.empty() ? listed(of_b) : fmt::format("{} ({}: {})", listed(of_b), a, listed(of_a));
 }
 
+Path within_run_directory(const Path& recording) { return recording.parent_path().filename() / recording.filename(); }
+
 }  // namespace
 
 RuntimeWords runtime_words(const Experiment& experiment) {
@@ -159,12 +161,13 @@ report::Table launches_table(const Experiment& experiment) {
     const Unit unit = experiment::traits_of(experiment.primary_metric).unit;
     for (const Launch& launch : experiment.launches) {
         const auto value = launch.metrics.find(experiment.primary_metric);
-        table.rows.push_back({report::count(launch.block), report::text(side_of(launch)), report::text(launch.started),
-                              value == launch.metrics.end() ? report::Cell{} : quantity(value->second, unit),
-                              report::flag(counts(launch)), report::flag(launch.profiled.has_value()),
-                              report::number(launch.load_average),
-                              report::text(fmt::format("{} x {}", launch.machine.cpus, launch.machine.cpu)),
-                              launch.profiled ? report::text(launch.profiled->recording) : report::Cell{}});
+        table.rows.push_back(
+            {report::count(launch.block), report::text(side_of(launch)), report::text(launch.started),
+             value == launch.metrics.end() ? report::Cell{} : quantity(value->second, unit),
+             report::flag(counts(launch)), report::flag(launch.profiled.has_value()),
+             report::number(launch.load_average),
+             report::text(fmt::format("{} x {}", launch.machine.cpus, launch.machine.cpu)),
+             launch.profiled ? report::text(within_run_directory(launch.profiled->recording)) : report::Cell{}});
     }
     return table;
 }

@@ -1,6 +1,6 @@
 // The views of a run directory: from each cause to its stacks, its lines and the single runs.
 import { chosen } from "../address";
-import type { Figure, Table } from "../data";
+import type { Cell, Figure, Table } from "../data";
 import { type Child, html } from "../dom";
 import { figureSections } from "../figures/sections";
 import { type CellLink, shownOf, tableSection } from "../table";
@@ -17,6 +17,11 @@ const linesOf = (symbol: string) => to("lines", { symbol, ...onlyLinesOf(symbol)
 const isAboutRuns = (figure: Figure) => figure.type === "runs" || figure.type === "curves";
 const unfolded = (table: Table) => ({ ...table, detail: false });
 
+function recordingIn(launches: Table, row: Cell[]): string {
+  const path = valueIn(launches, row, "recording");
+  return path && chosen("file").replace(/\/?$/, "/") + path;
+}
+
 function onward({ symbol }: Finding): Child[] {
   return symbol ? [actions([["Stacks", to("stacks", { symbol })], ["Lines", linesOf(symbol)], ["Single runs", to("runs", { symbol })]])] : [];
 }
@@ -29,7 +34,7 @@ function chosenCause(answer: Answer, more: (finding: Finding) => Child[] = onwar
 const cellLink: CellLink = (table, row, column) => {
   const [{ key }, value] = [table.columns[column], valueOf(row[column])];
   if (table.key === "launches" && key === "variant") {
-    const recording = valueIn(table, row, "recording");
+    const recording = recordingIn(table, row);
     return recording ? addressOf("flame", { file: recording, symbol: chosen("symbol") }) : undefined;
   }
   if (table.key === "metrics" && key === "metric") return addressOf("causes", { metric: value });
@@ -48,7 +53,7 @@ async function linesOfSides(report: Answer, signal: AbortSignal): Promise<Child[
   const [kind, benchmark] = ["kind", "benchmark"].map((key) => (causes && cause ? valueIn(causes, cause, key) : ""));
   const sides = new Map<string, string[]>();
   for (const row of launches?.rows ?? []) {
-    const [side, recording] = ["variant", "recording"].map((key) => (launches ? valueIn(launches, row, key) : ""));
+    const [side, recording] = launches ? [valueIn(launches, row, "variant"), recordingIn(launches, row)] : ["", ""];
     if (recording && (sides.has(side) || sides.size < 2 || side.includes(benchmark))) sides.set(side, [...(sides.get(side) ?? []), recording]);
   }
   const sections: Child[] = [];
