@@ -16,7 +16,7 @@ namespace perfgap::serve {
 
 std::string random_token() {
     std::array<uint8_t, 16> bytes{};
-    if (getentropy(bytes.data(), bytes.size()) != 0) throw_errno("cannot make a token");
+    if (getrandom(bytes.data(), bytes.size(), 0) != std::ssize(bytes)) throw_errno("cannot make a token");
     return fmt::format("{:02x}", fmt::join(bytes, ""));
 }
 
