@@ -108,6 +108,10 @@ void parallel_for(size_t count, const std::function<void(size_t)>& body) {
     if (failure) std::rethrow_exception(failure);
 }
 
+void parallel_pair(const std::function<void()>& first, const std::function<void()>& second) {
+    parallel_for(2, [&](size_t task) { (task == 0 ? first : second)(); });
+}
+
 void parallel_then_in_order(size_t count, size_t most_ahead,
                             const std::function<std::function<void()>(size_t)>& prepare) {
     std::atomic<size_t> next = 0;

@@ -104,9 +104,9 @@ void build(const Path& dump, const Path& index, const Progress& progress) {
         return copy;
     };
     const DumpFile file = made_plain(open_dump(dump), new_copy, progress);
-    build_index(*open_reader(file, progress), folder, progress);
-    progress("computing checksums", 0);
-    seal_index(folder, sources_of(dump));
+    Sealer sealer(folder, sources_of(dump));
+    build_index(*open_reader(file, progress), folder, progress, {}, [&] { sealer.read_ahead(); });
+    sealer.seal();
     if (index_folder_for(dump) != index)
         throw Error("{} changed while it was read; is it still being written?", dump.string());
     note_use(folder);

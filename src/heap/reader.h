@@ -28,21 +28,21 @@ public:
 
     explicit ObjectSink(Consumer consume) : consume_(std::move(consume)) {}
 
-    void add_object(uint64_t address, ClassId type, uint64_t bytes, uint64_t values) {
+    [[gnu::always_inline]] void add_object(uint64_t address, ClassId type, uint64_t bytes, uint64_t values) {
         if (objects_ == object_batch_.size()) flush();
         object_batch_[objects_++] = {address, bytes, values, type, flushed_references_ + references_};
     }
     // From the latest object. Null is dropped.
-    void add_reference(uint64_t address) {
+    [[gnu::always_inline]] void add_reference(uint64_t address) {
         add_referent(address);
         references_ -= address == 0 ? 1 : 0;
     }
     // The same, but null is kept. See Class::referent_strength.
-    void add_referent(uint64_t address) {
+    [[gnu::always_inline]] void add_referent(uint64_t address) {
         if (references_ == reference_batch_.size()) flush();
         reference_batch_[references_++] = address;
     }
-    void flush() {
+    [[gnu::noinline]] void flush() {
         consume_(std::span(object_batch_).first(objects_), std::span(reference_batch_).first(references_));
         flushed_references_ += references_;
         objects_ = references_ = 0;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "heap/hprof_writer.h"
+#include "heap/index/dominators.h"
 #include "heap/indexed_dump.h"
 
 namespace perfgap::heap {
@@ -149,9 +150,9 @@ std::vector<size_t> iterated_dominators(const std::vector<std::vector<size_t>>& 
 
 }  // namespace
 
-// References are sorted into buckets of 32,768 targets, and written in batches of 131,072.
+// References are sorted into buckets of 65,536 targets, and a queue of 8,192 objects is read by all CPUs.
 TEST(Index, AgreesWithAnotherAlgorithmOnAGraphOfSeveralBuckets) {
-    constexpr size_t nodes = 100'000;
+    constexpr size_t nodes = 300'000;
     const auto address_of = [](size_t node) { return 0x100000 + node * 7919 % nodes * 1024; };
     std::mt19937_64 random(3);
     std::vector<std::vector<size_t>> sources(nodes);
@@ -182,6 +183,59 @@ TEST(Index, AgreesWithAnotherAlgorithmOnAGraphOfSeveralBuckets) {
         retained[dominators[node]] += retained[node];
         ASSERT_EQ(graph->dominators[id_of(node)], id_of(dominators[node])) << "node " << node;
         ASSERT_EQ(graph->retained[id_of(node)], retained[node]) << "node " << node;
+    }
+
+    std::vector<bool> is_queued(graph->size());
+    std::vector<ObjectId> queue{id_of(0)};
+    is_queued[id_of(0)] = true;
+    for (size_t next = 0; next < queue.size(); ++next) {
+        for (const ObjectId target : graph->links.from(queue[next])) {
+            if (is_queued[target]) continue;
+            ASSERT_EQ(graph->referrers[target], queue[next]) << "object " << target;
+            is_queued[queue.emplace_back(target)] = true;
+        }
+    }
+    EXPECT_EQ(queue.size(), nodes);
+}
+
+// A list whose links also lead back to earlier ones, and then a doubly linked list that is held at both ends.
+TEST(Index, FindsTheDominatorsOfListsThatSpanSeveralBuckets) {
+    constexpr size_t nodes = 300'000;
+    const auto address_of = [](size_t node) { return 0x100000 + node * 64; };
+    std::mt19937_64 random(5);
+    HprofWriter writer;
+    std::vector<size_t> dominators(nodes);
+    for (size_t node = 1; node < nodes; ++node) dominators[node] = node - 1;
+    constexpr size_t ring = 100'000;
+    for (size_t node = 0; node < nodes; ++node) {
+        std::vector<uint64_t> targets{node + 1 < nodes ? address_of(node + 1) : 0};
+        if (node == ring) targets.push_back(address_of(nodes - 1));
+        if (node > ring) targets.push_back(address_of(node - 1));
+        if (node > ring) dominators[node] = ring;
+        targets.push_back(address_of(random() % (std::min(node, ring) + 1)));
+        writer.add_object_array(address_of(node), targets);
+    }
+    writer.add_root(address_of(0));
+    const IndexedDump graph(writer.finish());
+    const auto id_of = [&](size_t node) { return graph->by_address.find(address_of(node)); };
+    for (size_t node = 1; node < nodes; ++node) {
+        ASSERT_EQ(graph->addresses[id_of(node)], address_of(node));
+        ASSERT_EQ(graph->dominators[id_of(node)], id_of(dominators[node])) << "node " << node;
+    }
+}
+
+TEST(Index, TheSearchIsTheSameWithMoreReferencesThanItsHandlesCanCount) {
+    for (uint64_t seed = 0; seed < 20; ++seed) {
+        const IndexedDump graph(RandomHeap(seed, 500).dump());
+        const ScratchSpace space{graph->index};
+        DepthFirstSearch search(graph->index, write_reachability(graph->description(), graph->index, space), space,
+                                graph->size() + 1 + seed % 4 * graph->size() / 4);
+        search.run();
+        const DominatorTree tree = find_dominators(search.finish(), space);
+        for (ObjectId id = 0; id < graph->size(); ++id) {
+            const ObjectId dominator = graph->dominators[id];
+            ASSERT_EQ(tree.dominators[tree.numbers[id]], dominator == none ? 0 : tree.numbers[dominator]);
+        }
     }
 }
 

@@ -8,7 +8,8 @@
 
 // From an address to its object in constant time. One bit marks each address at which an object starts, so that the
 // bits before it give the object's rank by address. Neighbouring addresses share cache lines, which a hash table's
-// would not, and most references are to neighbours.
+// would not, and most references are to neighbours. Most dumps list objects by address, so in most pages the rank
+// gives the id. The ids of the other pages are in a list.
 namespace perfgap::heap {
 
 namespace address_map {
@@ -20,8 +21,11 @@ inline constexpr size_t words_per_page = 1 << (page_bits - word_bits),
 
 struct Word {
     uint32_t starts = 0;  // a bit for each slot
-    uint32_t rank = 0;    // objects before this word
+    uint32_t rank = 0;    // of its first object: the id, or the place in the list
 };
+
+// A page's number is stored with this if its ids are in the list.
+inline constexpr uint32_t listed = 1U << 31;
 
 }  // namespace address_map
 
@@ -30,7 +34,7 @@ public:
     explicit AddressMap(const Path& index);
 
     // `none` if no object starts there.
-    ObjectId find(uint64_t address) const { return id_of_rank(rank_of(word_of(address), address)); }
+    ObjectId find(uint64_t address) const { return id_at(place_of(address), address); }
 
     // The same for many, with their cache misses overlapped.
     void find_all(std::span<const uint64_t> addresses, std::vector<ObjectId>& ids) const;
@@ -38,26 +42,36 @@ public:
 private:
     friend uint64_t build_address_map(const Path&, uint64_t, const ScratchSpace&);
 
+    struct Place {
+        size_t word = 0;
+        bool is_listed = false;
+    };
+
     // Page 0 is empty, and stands for all that are missing.
-    size_t word_of(uint64_t address) const {
+    Place place_of(uint64_t address) const {
         using namespace address_map;
-        const uint64_t slot = address >> shift_;
-        const auto region = std::ranges::lower_bound(regions_, slot >> region_bits);
-        if (region == regions_.end() || *region != slot >> region_bits || slot << shift_ != address) [[unlikely]]
-            return 0;
-        const size_t page =
-            pages_[(region - regions_.begin()) * pages_per_region + (slot >> page_bits) % pages_per_region];
-        return page * words_per_page + (slot >> word_bits) % words_per_page;
+        const uint64_t slot = address >> shift_, wanted = slot >> region_bits;
+        size_t region = likely_regions_[wanted % likely_regions_.size()];
+        if (regions_[region] != wanted) [[unlikely]]
+            region = std::ranges::lower_bound(regions_, wanted) - regions_.begin();
+        if (regions_[region] != wanted || region + 1 == regions_.size() || slot << shift_ != address) [[unlikely]]
+            return {};
+        const uint32_t page = pages_[region * pages_per_region + (slot >> page_bits) % pages_per_region];
+        return {(page & ~listed) * words_per_page + (slot >> word_bits) % words_per_page, (page & listed) != 0};
     }
     uint32_t rank_of(size_t word_index, uint64_t address) const {
         const address_map::Word word = words_[word_index];
         const uint32_t bit = 1U << ((address >> shift_) % 32);
         return (word.starts & bit) == 0 ? none : word.rank + std::popcount(word.starts & (bit - 1));
     }
-    ObjectId id_of_rank(uint32_t rank) const { return rank == none ? none : ids_[rank]; }
+    ObjectId id_at(Place place, uint64_t address) const {
+        const uint32_t rank = rank_of(place.word, address);
+        return place.is_listed && rank != none ? ids_[rank] : rank;
+    }
 
     int shift_ = 0;
-    std::vector<uint64_t> regions_;
+    std::vector<uint64_t> regions_;  // and one more, above them all
+    std::array<uint16_t, 256> likely_regions_{};
     Column<uint32_t> pages_;
     Column<address_map::Word> words_;
     Column<ObjectId> ids_;

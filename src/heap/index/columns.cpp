@@ -24,6 +24,12 @@ void ColumnWriter::write_bytes(uint64_t offset, std::string_view bytes) const {
     }
 }
 
+uint64_t WideColumn::earlier_high(size_t i) const {
+    const auto runs = runs_.values();
+    const auto after = std::ranges::upper_bound(runs, i, {}, &HighRun::first);
+    return after == runs.begin() ? 0 : after[-1].high;
+}
+
 void WideColumnWriter::finish() {
     std::ranges::sort(runs_, {}, &HighRun::first);
     uint64_t high = 0;

@@ -60,23 +60,26 @@ struct HighRun {
 // 64-bit values in 4 bytes each. Offsets, addresses and sizes all have upper halves that seldom change.
 class WideColumn {
 public:
-    explicit WideColumn(const Path& path) : low_(path), runs_(path.string() + ".high") {}
+    explicit WideColumn(const Path& path) : low_(path), runs_(path.string() + ".high") {
+        if (runs_.size() > 0) last_run_ = runs_.values().back();
+    }
 
     size_t size() const { return low_.size(); }
-    uint64_t operator[](size_t i) const {
-        if (runs_.size() == 0) [[likely]]
-            return low_[i];
-        const auto runs = runs_.values();
-        const auto after = std::ranges::upper_bound(runs, i, {}, &HighRun::first);
-        return (after == runs.begin() ? 0 : after[-1].high) | low_[i];
+    [[gnu::always_inline]] uint64_t operator[](size_t i) const {
+        if (i >= last_run_.first) [[likely]]
+            return last_run_.high | low_[i];
+        return earlier_high(i) | low_[i];
     }
     [[gnu::always_inline]] void prefetch(size_t i) const { __builtin_prefetch(low_.data() + i); }
     void release(size_t begin, size_t end) const { low_.release(begin, end); }
     void release() const { low_.release(); }
 
 private:
+    [[gnu::pure]] uint64_t earlier_high(size_t i) const;
+
     Column<uint32_t> low_;
     Column<HighRun> runs_;
+    HighRun last_run_;
 };
 
 class WideColumnWriter {

@@ -1,7 +1,9 @@
 #include "heap/index/reachability.h"
 
+#include <atomic>
 #include <cstring>
 
+#include "base/parallel.h"
 #include "heap/index/address_map.h"
 
 namespace perfgap::heap {
@@ -33,6 +35,8 @@ public:
             explore(state, found);
         }
         if (!description_.has_all_roots) enter_the_rest();
+        queue_ = {};
+        links_.release();
         write_columns();
         return {std::move(entries_), std::move(marks_)};
     }
@@ -44,8 +48,12 @@ private:
         ObjectId object = none;
     };
 
-    // Until an object is visited, its mark holds this and the strength of its referent.
-    static constexpr uint8_t unvisited = 0x80, unvisited_with_referrer = 0xC0;
+    struct Step {
+        ObjectId source, target;  // `none` stands for all its targets
+    };
+
+    // Until an object is visited, its mark holds these and the strength of its referent.
+    static constexpr uint8_t unvisited = 0x80, unvisited_with_referrer = 0xC0, without_references = 0x20;
     static constexpr uint8_t thread_mark = 7;  // in place of a strength
 
     void mark_reference_objects() {
@@ -55,7 +63,8 @@ private:
             marks_by_class.push_back(unvisited | static_cast<uint8_t>(type.referent_strength));
         const Column<ClassId> types(index_ / columns::type);
         for_ranges(types.size(), [&](uint64_t begin, uint64_t end) {
-            for (uint64_t id = begin; id < end; ++id) marks_[id] = marks_by_class[types[id]];
+            for (uint64_t id = begin; id < end; ++id)
+                marks_[id] = marks_by_class[types[id]] | (links_.from(id).empty() ? without_references : 0);
             std::memset(&referrers_[begin], 0xFF, (end - begin) * sizeof(ObjectId));
             types.release(begin, end);
         });
@@ -86,13 +95,15 @@ private:
     }
 
     void visit(ObjectId id, ObjectId referrer, State state) {
-        const uint8_t strength = marks_[id] & Reachability::state_bits;
-        marks_[id] = static_cast<uint8_t>(state) | static_cast<uint8_t>(strength << 4);
+        const uint8_t mark = mark_of(id), strength = mark & Reachability::state_bits;
+        std::atomic_ref(marks_[id]).store(static_cast<uint8_t>(state) | strength << 4, std::memory_order_relaxed);
         referrers_[id] = referrer;
-        queue_[queued_++] = id;
+        queue_[queued_] = id;
+        queued_ += (mark & without_references) == 0 ? 1 : 0;
     }
 
-    bool is_unvisited(ObjectId id) const { return id != none && (marks_[id] & unvisited) != 0; }
+    uint8_t mark_of(ObjectId id) const { return std::atomic_ref(marks_[id]).load(std::memory_order_relaxed); }
+    bool is_unvisited(ObjectId id) const { return id != none && (mark_of(id) & unvisited) != 0; }
 
     void enter(ObjectId id, State state) {
         if (!is_unvisited(id)) return;
@@ -110,35 +121,81 @@ private:
 
     // An object takes three dependent reads from memory. The queue says which come next, so each is started early.
     // Unless it is inlined, GCC takes this for a function without effect and drops it.
-    [[gnu::always_inline]] void prefetch_ahead() const {
+    [[gnu::always_inline]] void prefetch_ahead(size_t at, size_t end) const {
         constexpr size_t step = 8;
-        if (visited_ + 3 * step >= queued_) return;
-        links_.prefetch(queue_[visited_ + 3 * step]);
-        __builtin_prefetch(&marks_[queue_[visited_ + 3 * step]]);
-        links_.prefetch_targets(queue_[visited_ + 2 * step]);
-        const std::span<const ObjectId> targets = links_.from(queue_[visited_ + step]);
+        if (at + 3 * step >= end) return;
+        links_.prefetch(queue_[at + 3 * step]);
+        __builtin_prefetch(&marks_[queue_[at + 3 * step]]);
+        links_.prefetch_targets(queue_[at + 2 * step]);
+        const std::span<const ObjectId> targets = links_.from(queue_[at + step]);
         for (const ObjectId target : targets.first(std::min(targets.size(), step))) {
             if (target != none) __builtin_prefetch(&marks_[target]);
         }
     }
 
-    void drain(State strength, State state) {
-        for (; visited_ < queued_; ++visited_) {
-            prefetch_ahead();
-            const ObjectId id = queue_[visited_];
-            std::span<const ObjectId> targets = links_.from(id);
-            if (const size_t referent_strength = marks_[id] >> 4; referent_strength > static_cast<size_t>(strength))
-                [[unlikely]] {
-                if (referent_strength == thread_mark) {
-                    waiting_threads_.push_back(id);
-                    continue;
-                }
-                waiting_[referent_strength].push_back(id);
-                targets = targets.subspan(1);
+    void follow(ObjectId id, State strength, State state) {
+        std::span<const ObjectId> targets = links_.from(id);
+        if (const size_t referent_strength = mark_of(id) >> 4; referent_strength > static_cast<size_t>(strength))
+            [[unlikely]] {
+            if (referent_strength == thread_mark) return waiting_threads_.push_back(id);
+            waiting_[referent_strength].push_back(id);
+            targets = targets.subspan(1);
+        }
+        for (const ObjectId target : targets) {
+            if (is_unvisited(target)) visit(target, id, state);
+        }
+    }
+
+    // The references from a part of the queue to objects that are not yet known to be visited.
+    std::vector<Step> steps_from(size_t begin, size_t end) const {
+        constexpr size_t most_targets = 256;
+        std::vector<Step> steps;
+        steps.reserve(2 * (end - begin));
+        for (size_t at = begin; at < end; ++at) {
+            prefetch_ahead(at, end);
+            const ObjectId id = queue_[at];
+            const std::span<const ObjectId> targets = links_.from(id);
+            if (mark_of(id) >> 4 != 0 || targets.size() > most_targets) [[unlikely]] {
+                steps.push_back({id, none});
+                continue;
             }
             for (const ObjectId target : targets) {
-                if (is_unvisited(target)) visit(target, id, state);
+                if (is_unvisited(target)) steps.push_back({id, target});
             }
+        }
+        return steps;
+    }
+
+    void take(std::span<const Step> steps, State strength, State state) {
+        for (size_t i = 0; i < steps.size(); ++i) {
+            if (i + 16 < steps.size() && steps[i + 16].target != none) {
+                __builtin_prefetch(&marks_[steps[i + 16].target]);
+                __builtin_prefetch(&referrers_[steps[i + 16].target]);
+            }
+            if (steps[i].target == none) {
+                follow(steps[i].source, strength, state);
+            } else if (is_unvisited(steps[i].target)) {
+                visit(steps[i].target, steps[i].source, state);
+            }
+        }
+    }
+
+    // All CPUs read a long queue, but the steps are taken in its order. So paths do not depend on the number of CPUs.
+    void drain(State strength, State state) {
+        constexpr size_t slice = 1 << 12;
+        while (visited_ < queued_) {
+            const size_t first = visited_, slices = (queued_ - first) / slice;
+            if (slices < 2) {
+                prefetch_ahead(visited_, queued_);
+                follow(queue_[visited_++], strength, state);
+                continue;
+            }
+            parallel_then_in_order(slices, usable_cpus(), [&](size_t i) -> std::function<void()> {
+                return [&, steps = steps_from(first + i * slice, first + (i + 1) * slice)] {
+                    take(steps, strength, state);
+                };
+            });
+            visited_ += slices * slice;
         }
     }
 
@@ -205,7 +262,8 @@ private:
     Links links_;
     Scratch<uint8_t> marks_;
     Scratch<ObjectId> referrers_, queue_;
-    size_t queued_ = 0, visited_ = 0;
+    alignas(64) size_t queued_ = 0;  // apart from what other CPUs read
+    size_t visited_ = 0;
     std::vector<ObjectId> entries_, assumed_roots_, waiting_threads_;
     std::map<ObjectId, std::vector<Local>> stacks_;  // by thread
     ByStrength waiting_;                             // reference objects, by their referent's strength

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <memory>
 
 #include "base/cgroups.h"
 #include "base/error.h"
@@ -49,7 +50,7 @@ ScratchSpace scratch_space_for(uint64_t objects, const Path& directory, std::opt
 }
 
 Descriptor temporary_file(const Path& directory) {
-    std::string name = directory / "scratch-XXXXXX";
+    std::string name = directory / fmt::format("{}XXXXXX", temporary_prefix);
     Descriptor file(mkostemp(name.data(), O_CLOEXEC));
     if (!file) throw_errno("cannot make a file in {}", directory.string());
     unlink(name.c_str());
@@ -71,6 +72,11 @@ void* map_scratch(const ScratchSpace& space, size_t bytes) {
     // Graph walks jump about, and would miss the TLB at most steps with small pages.
     if (!file && bytes >= 8 << 20) madvise(start, bytes, MADV_HUGEPAGE);
     return start;
+}
+
+void release_scratch(void* start, size_t bytes) {
+    const size_t page = getpagesize();
+    if (std::align(page, page, start, bytes) != nullptr) madvise(start, bytes - bytes % page, MADV_DONTNEED);
 }
 
 void unmap_scratch(void* start, size_t bytes) {

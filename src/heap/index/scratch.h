@@ -18,11 +18,13 @@ struct ScratchSpace {
 // what is available, the cgroups' limits and the process's own.
 ScratchSpace scratch_space_for(uint64_t objects, const Path& directory, std::optional<uint64_t> memory = {});
 
-// An unnamed private file that vanishes with its last user.
+// An unnamed private file that vanishes with its last user. For a moment it has a name that starts like this.
+inline constexpr std::string_view temporary_prefix = "scratch-";
 Descriptor temporary_file(const Path& directory);
 
 void* map_scratch(const ScratchSpace& space, size_t bytes);
 void unmap_scratch(void* start, size_t bytes);
+void release_scratch(void* start, size_t bytes);
 
 // Starts as zeros, and takes memory only where it is touched.
 template <typename T>
@@ -41,6 +43,9 @@ public:
     T& operator[](size_t i) const { return values_[i]; }
     std::span<T> values() const { return values_; }
     size_t size() const { return values_.size(); }
+
+    // Gives back the memory of values that will not be used again.
+    void release(size_t begin, size_t end) const { release_scratch(values_.data() + begin, (end - begin) * sizeof(T)); }
 
 private:
     std::span<T> values_;

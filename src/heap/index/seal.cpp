@@ -4,11 +4,13 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "base/error.h"
 #include "base/parallel.h"
 #include "heap/index/cache.h"
+#include "heap/index/scratch.h"
 
 namespace perfgap::heap {
 namespace {
@@ -56,30 +58,49 @@ uint64_t checksum_of_range(const Descriptor& file, off_t begin, off_t end, const
     return sum;
 }
 
-uint64_t checksum_of_files(const std::vector<Path>& files) {
+uint64_t checksum_of_file(const Path& path) {
     constexpr uint64_t range = 16 << 20;
-    std::vector<uint64_t> sums;
-    for (const Path& path : files) {
-        const Descriptor file = open_for_reading(path);
-        const uint64_t size = sums.emplace_back(file_size(path)), first = sums.size();
-        sums.resize(first + (size + range - 1) / range);
-        parallel_for(sums.size() - first, [&](size_t i) {
-            sums[first + i] = checksum_of_range(file, i * range, std::min(size, (i + 1) * range), path);
-        });
-    }
+    const Descriptor file = open_for_reading(path);
+    const uint64_t size = file_size(path);
+    std::vector<uint64_t> sums((size + range - 1) / range);
+    parallel_for(sums.size(), [&](size_t i) {
+        sums[i] = checksum_of_range(file, i * range, std::min(size, (i + 1) * range), path);
+    });
+    return XXH3_64bits_withSeed(sums.data(), sums.size() * sizeof(uint64_t), size);
+}
+
+uint64_t checksum_of_files(const std::vector<Path>& files, const std::function<uint64_t(const Path&)>& checksum) {
+    std::vector<uint64_t> sums(files.size());
+    std::ranges::transform(files, sums.begin(), checksum);
     return XXH3_64bits(sums.data(), sums.size() * sizeof(uint64_t));
+}
+
+Seal blank_seal(const Path& index) {
+    Seal seal;
+    for (const auto& file : std::filesystem::directory_iterator(index)) seal.names.push_back(file.path().filename());
+    std::erase_if(seal.names,
+                  [](std::string_view name) { return name == origin_file || name.starts_with(temporary_prefix); });
+    return seal;
 }
 
 }  // namespace
 
-void seal_index(const Path& index, const std::vector<Path>& sources) {
-    Seal seal;
-    for (const auto& file : std::filesystem::directory_iterator(index)) seal.names.push_back(file.path().filename());
-    std::erase(seal.names, origin_file);
-    const std::vector<Path> files = seal.files(index, sources);
+uint64_t Sealer::checksum(const Path& file) {
+    Known& known = known_[file];
+    if (const uint64_t stamp = stamp_of_files({file}); stamp != known.stamp) known = {stamp, checksum_of_file(file)};
+    return known.checksum;
+}
+
+void Sealer::read_ahead() {
+    for (const Path& file : blank_seal(index_).files(index_, sources_)) checksum(file);
+}
+
+void Sealer::seal() {
+    Seal seal = blank_seal(index_);
+    const std::vector<Path> files = seal.files(index_, sources_);
     seal.stamp = stamp_of_files(files);
-    seal.checksum = checksum_of_files(files);
-    seal.save(index);
+    seal.checksum = checksum_of_files(files, [&](const Path& file) { return checksum(file); });
+    seal.save(index_);
 }
 
 bool seal_holds(const Path& index, const std::vector<Path>& sources) {
@@ -90,7 +111,7 @@ bool seal_holds(const Path& index, const std::vector<Path>& sources) {
     const std::vector<Path> files = seal.files(index, sources);
     const uint64_t stamp = stamp_of_files(files);
     if (std::exchange(seal.stamp, stamp) == stamp) return true;
-    if (checksum_of_files(files) != seal.checksum) return false;
+    if (checksum_of_files(files, checksum_of_file) != seal.checksum) return false;
     seal.save(index);
     return true;
 }

@@ -21,7 +21,7 @@ Path make_index_part(const Graph& graph, std::string_view name, const std::funct
     std::filesystem::remove_all(folder);
     std::filesystem::create_directory(folder, graph.index);
     write(folder);
-    seal_index(folder, {});
+    Sealer(folder, {}).seal();
     return folder;
 }
 
