@@ -156,6 +156,7 @@ void CodeMap::report_retirements(recording::Writer& writer) {
                                      most_checks_per_chunk);
     for (size_t left = std::min(watched_.size(), exiting_ ? SIZE_MAX : checks); left > 0; --left) {
         if (next_to_check_ >= watched_.size()) next_to_check_ = 0;
+        if (next_to_check_ + 16 < watched_.size()) facts_.prefetch(watched_[next_to_check_ + 16].header);
         Watched& code = watched_[next_to_check_];
         const CodeFacts::State state = facts_.state_of(code.header, code.compile_id);
         if (state == CodeFacts::State::retired && !std::exchange(code.is_retired, true))

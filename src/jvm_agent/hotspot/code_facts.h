@@ -27,6 +27,10 @@ public:
     enum class State { in_use, retired, gone };
     State state_of(uintptr_t header, uint32_t compile_id) const;
     bool is_in_cache(uintptr_t header, uint32_t compile_id) const;
+    [[gnu::always_inline]] void prefetch(uintptr_t header) const {
+        for (const uintptr_t at : {header - at_.block_header_size, header + at_.compile_id, header + at_.state})
+            __builtin_prefetch(reinterpret_cast<const void*>(at));
+    }
 
 private:
     uint64_t block_bytes(uintptr_t block) const;

@@ -17,17 +17,20 @@ void move_bytes(MemoryBytes& bytes, recording::MemoryPart from, recording::Memor
 }  // namespace
 
 // Readings take a five-hundredth of the time at most. While memory grows they may take a two-hundredth of the time in
-// which the process runs, so that a peak is seen.
+// which the process runs, so that a peak is seen. Once they have had a thousandth in all, they get a quarter of that.
 void MemoryLedger::write_if_due() {
-    constexpr int64_t longest_gap = 5'000'000'000;
-    const int64_t gap = now() - last_time_;
-    if (gap < 200 * cost_) return;
-    const bool is_due = gap >= std::max(500 * cost_, std::min((last_time_ - first_time_) / 50, longest_gap));
+    constexpr int64_t longest_gap = 5'000'000'000, first_allowance = 8'000'000;
+    const int64_t gap = now() - last_time_, elapsed = last_time_ - first_time_;
+    const int64_t cost = spent_ < first_allowance + elapsed / 1000 ? cost_ : 4 * cost_;
+    if (gap < 200 * cost) return;
+    const bool is_due = gap >= std::max(500 * cost, std::min(elapsed / 50, longest_gap));
     const auto has_grown = [&] {
         return read_resident_totals().value_or(ResidentTotals{}).sum() > last_resident_ + last_resident_ / 50;
     };
-    const bool may_be_early = gap >= 500 * cost_ || read_clock(CLOCK_PROCESS_CPUTIME_ID) - last_cpu_ >= 200 * cost_;
-    if (is_due || (may_be_early && has_grown())) write();
+    const bool may_be_early = gap >= 500 * cost || read_clock(CLOCK_PROCESS_CPUTIME_ID) - last_cpu_ >= 200 * cost;
+    if (!is_due && !(may_be_early && has_grown())) return;
+    write();
+    spent_ += cost_;
 }
 
 void MemoryLedger::write() {

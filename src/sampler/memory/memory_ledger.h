@@ -23,7 +23,7 @@ private:
     RuntimeAdapter& runtime_;
     recording::Writer& writer_;
     std::vector<AddressRange> own_;
-    int64_t first_time_ = 0, last_time_ = 0, last_cpu_ = 0, cost_ = 0, last_resident_ = 0;
+    int64_t first_time_ = 0, last_time_ = 0, last_cpu_ = 0, cost_ = 0, spent_ = 0, last_resident_ = 0;
     int64_t copied_from_files_ = 0;
 };
 
