@@ -30,28 +30,27 @@ std::optional<VmStructs::Field> VmStructs::field(std::string_view owner, std::st
     return std::nullopt;
 }
 
-std::optional<size_t> VmStructs::size_of(std::string_view type) const {
-    const uint64_t stride = exported("gHotSpotVMTypeEntryArrayStride");
-    const uint64_t name_at = exported("gHotSpotVMTypeEntryTypeNameOffset");
+std::optional<uintptr_t> VmStructs::cell(const std::string& table, const char* name_column, std::string_view name,
+                                         const char* column) const {
+    const auto layout = [&](const std::string& part) { return exported((table + "Entry" + part).c_str()); };
+    const uint64_t stride = layout("ArrayStride"), name_at = layout(name_column);
     if (stride == 0) return std::nullopt;
-    for (uintptr_t entry = exported("gHotSpotVMTypes"); entry != 0; entry += stride) {
-        const char* name = load<const char*>(entry + name_at);
-        if (name == nullptr) break;
-        if (name == type) return load<uint64_t>(entry + exported("gHotSpotVMTypeEntrySizeOffset"));
+    for (uintptr_t entry = exported((table + 's').c_str()); entry != 0; entry += stride) {
+        const char* entry_name = load<const char*>(entry + name_at);
+        if (entry_name == nullptr) break;
+        if (entry_name == name) return entry + layout(column);
     }
     return std::nullopt;
 }
 
+std::optional<size_t> VmStructs::size_of(std::string_view type) const {
+    const auto size = cell("gHotSpotVMType", "TypeNameOffset", type, "SizeOffset");
+    return size ? std::optional(load<uint64_t>(*size)) : std::nullopt;
+}
+
 std::optional<int32_t> VmStructs::constant(std::string_view name) const {
-    const uint64_t stride = exported("gHotSpotVMIntConstantEntryArrayStride");
-    const uint64_t name_at = exported("gHotSpotVMIntConstantEntryNameOffset");
-    if (stride == 0) return std::nullopt;
-    for (uintptr_t entry = exported("gHotSpotVMIntConstants"); entry != 0; entry += stride) {
-        const char* entry_name = load<const char*>(entry + name_at);
-        if (entry_name == nullptr) break;
-        if (entry_name == name) return load<int32_t>(entry + exported("gHotSpotVMIntConstantEntryValueOffset"));
-    }
-    return std::nullopt;
+    const auto value = cell("gHotSpotVMIntConstant", "NameOffset", name, "ValueOffset");
+    return value ? std::optional(load<int32_t>(*value)) : std::nullopt;
 }
 
 }  // namespace perfgap::jvm

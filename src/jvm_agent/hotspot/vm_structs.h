@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace perfgap::jvm {
@@ -24,6 +25,9 @@ public:
 
 private:
     uint64_t exported(const char* name) const;
+    // The address of a column in the entry that has a name, in one of the tables that have one name for each.
+    std::optional<uintptr_t> cell(const std::string& table, const char* name_column, std::string_view name,
+                                  const char* column) const;
 
     void* library_;
 };
