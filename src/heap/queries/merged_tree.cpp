@@ -2,6 +2,7 @@
 
 #include <tsl/robin_map.h>
 
+#include "base/parallel.h"
 #include "heap/index/retained.h"
 #include "heap/queries/chains.h"
 #include "heap/queries/dominator_tree.h"
@@ -25,9 +26,7 @@ public:
             for (Open& parent : std::exchange(open_, {})) close(parent, parents);
             if (level == depth || open_.empty()) break;
             parents.seal();
-            parents.find(graph_.dominators.values(), [&](size_t id, uint32_t place) {
-                if (!is_folded_[id]) add_child(id, open_[place]);
-            });
+            add_children_of(parents);
         }
         return std::move(nodes_);
     }
@@ -56,6 +55,23 @@ private:
         if (child == parent.children.size()) parent.children.emplace_back();
         parent.children[child].members.push_back(id);
         parent.children[child].retained += retained;
+    }
+
+    // All CPUs search, and the children are added in order.
+    void add_children_of(const Parents& parents) {
+        constexpr size_t range = 1 << 18;
+        const std::span<const ObjectId> dominators = graph_.dominators.values();
+        parallel_then_in_order(dominators.size() / range + 1, usable_cpus(), [&](size_t part) {
+            const size_t first = part * range;
+            std::vector<std::pair<ObjectId, uint32_t>> found;
+            parents.find(dominators.subspan(first, std::min(range, dominators.size() - first)),
+                         [&](size_t index, uint32_t place) {
+                             if (!is_folded_[first + index]) found.emplace_back(first + index, place);
+                         });
+            return [this, children = std::move(found)] {
+                for (const auto& [id, place] : children) add_child(id, open_[place]);
+            };
+        });
     }
 
     void close(Open& parent, Parents& next_level) {

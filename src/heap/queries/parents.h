@@ -19,7 +19,11 @@ public:
         members_.push_back(id);
     }
 
+    // There must be a member.
     void seal() {
+        const auto [lowest, highest] = std::ranges::minmax(members_);
+        lowest_ = lowest;
+        highest_ = highest;
         if (members_.size() == 1) return;
         is_member_.resize(objects_ / 64 + 1);
         for (const ObjectId id : members_) is_member_[id / 64] |= uint64_t{1} << id % 64;
@@ -37,13 +41,25 @@ public:
     // Calls `visit(index, place)` for each of the dominators that is a member.
     template <typename Visit>
     void find(std::span<const ObjectId> dominators, Visit visit) const {
-        if (members_.size() == 1) {
-            find_equal(dominators, members_.front(), visit);
-            return;
-        }
-        for (size_t i = 0; i < dominators.size(); ++i) {
-            const ObjectId id = dominators[i];
-            if (id != none && (is_member_[id / 64] >> id % 64 & 1) != 0) visit(i, places_[rank_of(id)]);
+        constexpr size_t block = 32;
+        const ObjectId lowest = lowest_, width = highest_ - lowest_;
+        for (size_t begin = 0; begin < dominators.size(); begin += block) {
+            const size_t end = std::min(begin + block, dominators.size());
+            if (end - begin == block) [[likely]] {
+                // The compiler turns this first look into vector instructions.
+                uint32_t between = 0;
+                for (size_t i = 0; i < block; ++i) between += dominators[begin + i] - lowest <= width ? 1 : 0;
+                if (between == 0) continue;
+            }
+            for (size_t i = begin; i < end; ++i) {
+                const ObjectId id = dominators[i];
+                if (id - lowest > width) continue;
+                if (width == 0) {
+                    visit(i, runs_.front().place);
+                } else if ((is_member_[id / 64] >> id % 64 & 1) != 0) {
+                    visit(i, places_[rank_of(id)]);
+                }
+            }
         }
     }
 
@@ -53,28 +69,12 @@ private:
         uint32_t place = 0;
     };
 
-    // The compiler turns the first look at each block into vector instructions.
-    template <typename Visit>
-    static void find_equal(std::span<const ObjectId> dominators, ObjectId wanted, Visit visit) {
-        constexpr size_t block = 16;
-        for (size_t begin = 0; begin < dominators.size(); begin += block) {
-            const size_t end = std::min(begin + block, dominators.size());
-            if (end - begin == block) [[likely]] {
-                uint32_t equal = 0;
-                for (size_t i = 0; i < block; ++i) equal += dominators[begin + i] == wanted ? 1 : 0;
-                if (equal == 0) continue;
-            }
-            for (size_t i = begin; i < end; ++i) {
-                if (dominators[i] == wanted) visit(i, 0);
-            }
-        }
-    }
-
     uint32_t rank_of(ObjectId id) const {
         return ranks_[id / 64] + std::popcount(is_member_[id / 64] & ((uint64_t{1} << id % 64) - 1));
     }
 
     size_t objects_;
+    ObjectId lowest_ = 0, highest_ = 0;
     std::vector<ObjectId> members_;
     std::vector<Stretch> runs_;
     std::vector<uint64_t> is_member_;
