@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/units.h"
 #include "profile/views/memory_ledger.h"
@@ -16,15 +15,6 @@ using profile::MemoryPart;
 
 constexpr double trifling_growth = 1 << 20;
 
-// Up to the collection at the end, which is the agent's own doing.
-std::vector<profile::MemoryReading> undisturbed_ledger(const profile::Profile& profile) {
-    int64_t end = 0;
-    for (const profile::LiveSnapshot& snapshot : profile.snapshots)
-        end = std::max(end, snapshot.at_exit && snapshot.examined != 0 ? snapshot.examined : 0);
-    return memory_ledger(profile, end != 0 ? profile::TimeRange{.end = end} : profile::TimeRange{});
-}
-
-// Garbage comes and goes within the heap, so its two parts count as one.
 std::string parts_that_grew(const profile::MemoryBytes& growth) {
     auto parts = recording::all_memory_parts;
     std::ranges::stable_sort(parts, std::greater{}, [&](MemoryPart part) { return growth[part]; });
@@ -52,27 +42,18 @@ profile::WeightEstimate added_by_sites(const profile::Leaks& leaks, double secon
 }  // namespace
 
 void open_with_ledger(const profile::Profile& profile, const profile::Leaks& leaks, report::Document& document) {
-    const std::vector<profile::MemoryReading> ledger = undisturbed_ledger(profile);
-    if (ledger.empty()) return;
-    const profile::MemoryReading& last = profile::last_of(ledger);
-    // Its workers may have started long after their master.
-    const int64_t begin = std::ranges::find(ledger, last.processes, &profile::MemoryReading::processes)->time;
-    const profile::MemoryReading& middle = *std::prev(
-        std::ranges::upper_bound(ledger, std::midpoint(begin, last.time), {}, &profile::MemoryReading::time));
-    if (middle.time >= last.time) return;
-    profile::MemoryBytes growth;
-    for (const MemoryPart part : recording::all_memory_parts)
-        growth[part == MemoryPart::free_heap ? MemoryPart::heap : part] += last.bytes[part] - middle.bytes[part];
-    const double seconds = static_cast<double>(last.time - middle.time) / 1e9, total = growth.total();
+    const std::optional<profile::LateGrowth> late = late_growth(profile, memory_ledger(profile));
+    if (!late) return;
+    const auto& [seconds, before, growth] = *late;
+    const double total = growth.total();
     const profile::WeightEstimate added = added_by_sites(leaks, seconds);
 
     std::string sentence = fmt::format("In the last {}, resident memory ", format_seconds(seconds));
     if (total >= trifling_growth) {
-        sentence += fmt::format("grew by {} to {}: {}.", format_bytes(total), format_bytes(last.bytes.total()),
+        sentence += fmt::format("grew by {} to {}: {}.", format_bytes(total), format_bytes(before + total),
                                 parts_that_grew(growth));
     } else {
-        sentence +=
-            fmt::format("went from {} to {}.", format_bytes(middle.bytes.total()), format_bytes(last.bytes.total()));
+        sentence += fmt::format("went from {} to {}.", format_bytes(before), format_bytes(before + total));
     }
     if (added.value > 0) {
         sentence += fmt::format(" Leaks added {} ({} to {}){}.", format_bytes(added.value), format_bytes(added.low),

@@ -24,30 +24,28 @@ report::Cell whole_bytes(double bytes) { return report::bytes(std::llround(bytes
 std::string bytes_with_sign(double bytes) { return (bytes < 0 ? "-" : "+") + format_bytes(std::abs(bytes)); }
 
 // The largest first, without trifles.
-std::string main_parts(const profile::MemoryBytes& bytes, const std::function<std::string(double)>& amount) {
+std::string main_parts(const profile::MemoryBytes& bytes, const std::function<std::string(MemoryPart)>& describe) {
     constexpr size_t most = 3;
     auto parts = recording::all_memory_parts;
     std::ranges::stable_sort(parts, std::greater{}, [&](MemoryPart part) { return std::abs(bytes[part]); });
     std::vector<std::string> words;
     for (const MemoryPart part : std::span(parts).first(most)) {
-        if (std::abs(bytes[part]) > 0.1 * std::abs(bytes[parts.front()]))
-            words.push_back(fmt::format("{} {}", words_of(part).label, amount(bytes[part])));
+        if (std::abs(bytes[part]) > 0.1 * std::abs(bytes[parts.front()])) words.push_back(describe(part));
     }
     return fmt::format("{}", fmt::join(words, ", "));
 }
 
-// The first half holds the start-up. The heap counts as one, since garbage comes and goes within it.
-std::string growth_sentence(const MemoryReading& middle, const MemoryReading& last) {
-    profile::MemoryBytes growth;
-    for (const MemoryPart part : recording::all_memory_parts) growth[part] = last.bytes[part] - middle.bytes[part];
-    const double heap = growth[MemoryPart::heap] + growth[MemoryPart::free_heap];
-    growth[MemoryPart::heap] = heap > 0 ? std::clamp(growth[MemoryPart::heap], 0.0, heap) : 0;
-    growth[MemoryPart::free_heap] = heap - growth[MemoryPart::heap];
-    const std::string span = format_seconds(seconds_between(middle.time, last.time));
-    if (std::abs(growth.total()) < 0.02 * middle.bytes.total())
+std::string growth_sentence(const profile::LateGrowth& growth) {
+    const std::string span = format_seconds(growth.seconds);
+    const double total = growth.by_part.total();
+    if (std::abs(total) < 0.02 * growth.bytes_before)
         return fmt::format("In the last {} it changed by less than 2%.", span);
-    return fmt::format("In the last {} it {} by {}: {}.", span, growth.total() > 0 ? "grew" : "shrank",
-                       format_bytes(std::abs(growth.total())), main_parts(growth, bytes_with_sign));
+    const auto change = [&](MemoryPart part) {
+        return fmt::format("{} {}", part == MemoryPart::heap ? "heap" : words_of(part).label,
+                           bytes_with_sign(growth.by_part[part]));
+    };
+    return fmt::format("In the last {} it {} by {}: {}.", span, total > 0 ? "grew" : "shrank",
+                       format_bytes(std::abs(total)), main_parts(growth.by_part, change));
 }
 
 report::Table parts_table(MemoryLedger ledger, const MemoryReading& middle, const MemoryReading& last) {
@@ -124,11 +122,13 @@ report::Document resident_memory(const ProfileRequest& request) {
     const MemoryReading& middle = *(
         std::ranges::upper_bound(ledger, std::midpoint(ledger.front().time, last.time), {}, &MemoryReading::time) - 1);
     report::Document document{.title = "perfgap memory " + files, .warnings = recorded.warnings};
-    document.headline.push_back(fmt::format("Resident memory peaked at {} after {}: {}.",
-                                            format_bytes(peak.bytes.total()),
-                                            format_seconds(std::max(seconds_between(origin, peak.time), 0.0)),
-                                            main_parts(peak.bytes, [](double bytes) { return format_bytes(bytes); })));
-    if (&middle != &last) document.headline.push_back(growth_sentence(middle, last));
+    const auto at_peak = [&](MemoryPart part) {
+        return fmt::format("{} {}", words_of(part).label, format_bytes(peak.bytes[part]));
+    };
+    document.headline.push_back(fmt::format(
+        "Resident memory peaked at {} after {}: {}.", format_bytes(peak.bytes.total()),
+        format_seconds(std::max(seconds_between(origin, peak.time), 0.0)), main_parts(peak.bytes, at_peak)));
+    if (const auto growth = late_growth(recorded, ledger)) document.headline.push_back(growth_sentence(*growth));
     document.summary = {{"peak_bytes", "", whole_bytes(peak.bytes.total())},
                         {"last_bytes", "", whole_bytes(last.bytes.total())}};
     document.tables = {parts_table(ledger, middle, last), readings_table(ledger, origin)};

@@ -1,6 +1,7 @@
 #include "profile/views/memory_ledger.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace perfgap::profile {
 namespace {
@@ -82,6 +83,25 @@ const MemoryReading& last_of(std::span<const MemoryReading> ledger) {
         if (reading->processes > last->processes) last = &*reading;
     }
     return *last;
+}
+
+std::optional<LateGrowth> late_growth(const Profile& profile, std::span<const MemoryReading> ledger) {
+    int64_t end = 0;
+    for (const LiveSnapshot& snapshot : profile.snapshots)
+        end = std::max(end, snapshot.at_exit ? snapshot.examined : 0);
+    if (end != 0) ledger = {ledger.begin(), std::ranges::lower_bound(ledger, end, {}, &MemoryReading::time)};
+    if (ledger.empty()) return std::nullopt;
+    const MemoryReading& last = last_of(ledger);
+    // Its workers may have started long after their master.
+    const int64_t begin = std::ranges::find(ledger, last.processes, &MemoryReading::processes)->time;
+    const MemoryReading& middle =
+        *std::prev(std::ranges::upper_bound(ledger, std::midpoint(begin, last.time), {}, &MemoryReading::time));
+    if (middle.time >= last.time) return std::nullopt;
+    LateGrowth growth{static_cast<double>(last.time - middle.time) / 1e9, middle.bytes.total()};
+    for (const MemoryPart part : recording::all_memory_parts)
+        growth.by_part[part == MemoryPart::free_heap ? MemoryPart::heap : part] +=
+            last.bytes[part] - middle.bytes[part];
+    return growth;
 }
 
 }  // namespace perfgap::profile
