@@ -63,7 +63,8 @@ class IdleSearch {
 public:
     using Place = std::pair<ThreadId, StackId>;
 
-    explicit IdleSearch(const Profile& profile) : profile_(profile), stacks_(waiting_stacks(profile)) {
+    IdleSearch(const Profile& profile, std::span<const Wait> waits)
+        : profile_(profile), waits_(waits), stacks_(waiting_stacks(profile)) {
         const TimeRange span = time_span(profile);
         recorded_ = static_cast<double>(span.end - span.begin) / 1e9;
     }
@@ -99,7 +100,7 @@ private:
     }
 
     void gather_waits() {
-        for (const Wait& wait : profile_.waits) {
+        for (const Wait& wait : waits_) {
             Waited& waited = waited_[{wait.thread, wait.stack}];
             waited.kind = std::min(waited.kind, wait.kind);  // a Ruby thread that wakes waits on for the VM lock
             waited.count += wait.odds_weight;
@@ -108,7 +109,7 @@ private:
             waited.last = &wait;
             sites_[stack(wait.stack).innermost_own].threads.insert(wait.thread);
         }
-        for (const Wait& wait : profile_.waits) {
+        for (const Wait& wait : waits_) {
             if (!wait.waker || wait.kind != WaitKind::queue) continue;
             const StackId call = stack(wait.stack).innermost_own;
             Site& site = sites_[call];
@@ -130,7 +131,9 @@ private:
         };
         for (const auto& [place, waited] : waited_) {
             const auto [thread, id] = place;
-            add(thread, id, stack(id).awaited == Awaited::something || id == StackId::empty);
+            // No waker would show that a connection of the runtime's own, such as JMX's, holds up nothing.
+            const bool is_unexplained_io = waited.kind == WaitKind::io && !has_waits(profile_, thread);
+            add(thread, id, stack(id).awaited == Awaited::something || id == StackId::empty || is_unexplained_io);
         }
         const auto wall = profile_.samples.find(events::wall);
         if (wall == profile_.samples.end()) return;
@@ -145,7 +148,10 @@ private:
         const WaitingStack& where = stack(place.second);
         if (is_main(place.first) || is_virtual(place.first) || where.awaited == Awaited::result) return false;
         if (idle_.contains(place)) return place.second != StackId::empty;
-        if (waited.count < 2 && !waited.last->unfinished) return false;
+        // Other tools leave out the wait that was still going on, so one near the start of the stack may well recur.
+        constexpr uint32_t deepest_loop = 5;
+        const bool may_recur = !has_waits(profile_, place.first) && where.depth <= deepest_loop;
+        if (waited.count < 2 && !waited.last->unfinished && !may_recur) return false;
         const Site& site = sites_.at(where.innermost_own);
         return where.awaited == Awaited::readiness ||
                (waited.kind == WaitKind::queue && 2 * site.woken_by_peers <= site.woken);
@@ -205,7 +211,7 @@ private:
         std::set<ProcessId> servers;
         for (const ThreadId listener : listeners_) servers.insert(profile_.thread(listener).process);
         std::set<ThreadId> workers;
-        for (const Wait& wait : profile_.waits) {
+        for (const Wait& wait : waits_) {
             if (wait.kind == WaitKind::queue && is_main(wait.thread) && is_ended_by_worker(wait))
                 workers.insert(*wait.waker);
         }
@@ -224,7 +230,7 @@ private:
     // A timer sleeps for much of the recording, mostly without I/O in between, and no work waits for it or its like.
     void add_timers() {
         std::map<ThreadId, double> waited_for, transfers;
-        for (const Wait& wait : profile_.waits) {
+        for (const Wait& wait : waits_) {
             if (wait.kind == WaitKind::io) transfers[wait.thread] += wait.odds_weight;
             if (wait.waker && wait.kind != WaitKind::vm_lock && !idle_.contains({wait.thread, wait.stack}))
                 waited_for[*wait.waker] += wait.seconds();
@@ -243,6 +249,7 @@ private:
     }
 
     const Profile& profile_;
+    std::span<const Wait> waits_;
     std::vector<WaitingStack> stacks_;
     double recorded_ = 0;
     std::map<Place, Waited> waited_;
@@ -254,7 +261,7 @@ private:
 
 }  // namespace
 
-IdleWaits::IdleWaits(const Profile& profile) : places_(IdleSearch(profile).run()) {}
+IdleWaits::IdleWaits(const Profile& profile, std::span<const Wait> waits) : places_(IdleSearch(profile, waits).run()) {}
 
 double drop_idle(Profile& profile) {
     const auto wall = profile.samples.find(events::wall);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <span>
 #include <utility>
 
 #include "profile/profile.h"
@@ -12,7 +13,9 @@ namespace perfgap::profile {
 // has left of the samples. Without Profile::waits it finds only what a stack alone can tell.
 class IdleWaits {
 public:
-    explicit IdleWaits(const Profile& profile);
+    explicit IdleWaits(const Profile& profile) : IdleWaits(profile, profile.waits) {}
+    // For waits that are not the profile's own, in order of their ends.
+    IdleWaits(const Profile& profile, std::span<const Wait> waits);
 
     bool contains(ThreadId thread, StackId stack) const { return places_.contains({thread, stack}); }
     bool contains(const Wait& wait) const { return contains(wait.thread, wait.stack); }

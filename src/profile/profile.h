@@ -128,8 +128,21 @@ struct CodeRange {
 namespace events {
 inline constexpr std::string_view cpu = "cpu", wall = "wall", alloc = "alloc", live = "live", lock = "lock",
                                   exception = "exception", malloc = "malloc";
-inline constexpr std::string_view park = "park";  // JFR's waits that are not for a lock
+inline constexpr std::string_view park = "park", wait = "wait", sleep = "sleep", io = "io";  // JFR's other waits
 }  // namespace events
+
+// `queue` is a wait for another thread: a park, Object.wait, a join, a latch, a future, a pool or a condition.
+// `vm_lock` is one for Ruby's global lock.
+enum class WaitKind : uint8_t { io, sleep, queue, lock, vm_lock };
+
+// The events that have a sample for each wait.
+inline constexpr std::array<std::pair<std::string_view, WaitKind>, 5> events_of_waits{{
+    {events::lock, WaitKind::lock},
+    {events::park, WaitKind::queue},
+    {events::wait, WaitKind::queue},
+    {events::sleep, WaitKind::sleep},
+    {events::io, WaitKind::io},
+}};
 
 constexpr bool weighs(std::string_view event, recording::Weight weight) {
     return recording::kind_of(event) != nullptr && recording::kind_of(event)->weight == weight;
@@ -141,7 +154,8 @@ constexpr bool has_class(std::string_view event) {
 }
 constexpr bool is_span(std::string_view event) {
     const recording::EventKind* kind = recording::kind_of(event);
-    return kind != nullptr ? kind->extent == recording::Extent::span : event == events::park;
+    if (kind != nullptr) return kind->extent == recording::Extent::span;
+    return std::ranges::any_of(events_of_waits, [&](const auto& of_waits) { return of_waits.first == event; });
 }
 
 // What a sample stands for depends on its event:
@@ -197,10 +211,6 @@ struct Death {
     int64_t found = 0;
     recording::Event event = recording::Event::live;
 };
-
-// `queue` is a wait for another thread: a park, Object.wait, a join, a latch, a future, a pool or a condition.
-// `vm_lock` is one for Ruby's global lock.
-enum class WaitKind : uint8_t { io, sleep, queue, lock, vm_lock };
 
 // A stretch of time in which one of the program's threads did not run.
 struct Wait {

@@ -47,6 +47,21 @@ TEST_P(FlightRecordings, BeginAtTheirStartAndCountAnErrorOnce) {
     EXPECT_GT(top("wait.jfr -e park --to 1ms --include parkUntilInterrupted")["summary"]["seconds"].get<double>(), 0);
 }
 
+TEST_P(FlightRecordings, ShowStallsOfEachKindAndNoIdlePool) {
+    shell.run(java + " -XX:StartFlightRecording:filename=a.jfr,jdk.SocketRead#threshold=0ms 'Flights$Stalled'");
+    const auto timeline = shell.run("perfgap timeline a.jfr --limit 0 --format json").json();
+    const auto nap = find_row(timeline, "stalls", "name", "Flights$Stalled.nap");
+    EXPECT_EQ(nap["kind"], "sleep");
+    EXPECT_EQ(nap["count"], 4);
+    EXPECT_GT(nap["seconds"], 0.19);
+    EXPECT_EQ(find_row(timeline, "stalls", "name", "Flights$Stalled.awaitReply")["kind"], "io");
+    EXPECT_EQ(find_row(timeline, "stalls", "name", "System.gc()")["kind"], "pause");
+    for (const auto& stall : timeline["tables"]["stalls"]) {
+        EXPECT_NE(stall["thread"], "pool-1-thread-1") << stall;
+        EXPECT_NE(stall["name"], "G1CollectFull");
+    }
+}
+
 TEST_P(FlightRecordings, CountTheExceptionsThatHaveNoEvent) {
     shell.run(java +
               " -XX:StartFlightRecording:filename=a.jfr,jdk.JavaExceptionThrow#enabled=true,"

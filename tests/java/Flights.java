@@ -1,5 +1,12 @@
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import jdk.jfr.Configuration;
 import jdk.jfr.Recording;
@@ -34,6 +41,35 @@ public class Flights {
             }
             recording.stop();
             recording.dump(Path.of(scene + ".jfr"));
+        }
+    }
+
+    /** Stands still in three ways, beside a pool that has nothing to do for longer. */
+    public static class Stalled {
+        public static void main(String[] args) throws Exception {
+            ExecutorService pool = Executors.newFixedThreadPool(1);
+            pool.submit(() -> {}).get();
+            nap();
+            awaitReply();
+            System.gc();
+            pool.submit(() -> {}).get();
+            nap();
+            nap();
+            nap();
+            pool.shutdown();
+            pool.awaitTermination(1, TimeUnit.MINUTES);
+        }
+
+        static void nap() throws InterruptedException {
+            Thread.sleep(200);
+        }
+
+        static void awaitReply() throws IOException {
+            try (ServerSocket server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+                    Socket client = new Socket(server.getInetAddress(), server.getLocalPort())) {
+                server.accept().getOutputStream().write(1);
+                client.getInputStream().read();
+            }
         }
     }
 

@@ -18,10 +18,11 @@ public:
     std::vector<std::string> sentences(const profile::Stall& stall) const {
         constexpr auto doings = std::to_array<std::string_view>(
             {"waited for I/O", "slept", "waited for another thread", "waited for a lock", "waited for Ruby's VM lock"});
+        const std::string& name = profile_.names[stall.name];
         const std::string what =
-            stall.wait ? fmt::format("{} {} in {}", thread_name(stall.wait->thread),
-                                     doings[static_cast<size_t>(stall.wait->kind)], profile_.names[stall.name])
-                       : fmt::format("all threads paused for {}", profile_.names[stall.name]);
+            stall.wait ? fmt::format("{} {}{}{}", thread_name(stall.wait->thread),
+                                     doings[static_cast<size_t>(stall.wait->kind)], name.empty() ? "" : " in ", name)
+                       : fmt::format("all threads paused for {}", name);
         std::vector<std::string> said{fmt::format("The longest stall lasted {}, from {}: {}.",
                                                   format_seconds(stall.seconds()),
                                                   format_seconds(since_start(stall.time.begin)), what)};
@@ -51,7 +52,7 @@ public:
                             .default_limit = 10};
         for (const profile::Stall& stall : stalls) {
             const auto& wait = stall.wait;
-            table.rows.push_back({report::text(profile_.names[stall.name]),
+            table.rows.push_back({report::text(stall.name == NameId::empty ? "(no stack)" : profile_.names[stall.name]),
                                   report::text(std::string(wait ? name_of_wait(wait->kind) : "pause")),
                                   report::seconds(stall.seconds()), report::seconds(since_start(stall.time.begin)),
                                   report::seconds(since_start(stall.time.end)),
@@ -81,9 +82,13 @@ report::Document timeline(const ProfileRequest& request) {
     const std::vector<profile::Stall> stalls = find_stalls(profile, filtered_span(request.filter, profile));
     const StallReport words(profile);
     report::Document document = view.new_document("timeline");
-    document.headline = stalls.empty() ? std::vector<std::string>{"No wait or pause was recorded here."}
-                                       : words.sentences(stalls.front());
-    if (std::ranges::none_of(profile.processes, &profile::Process::has_waits))
+    const bool has_waits = std::ranges::any_of(profile.processes, &profile::Process::has_waits);
+    const char* without_stalls = !has_waits && profile.samples.contains(profile::events::wall)
+                                     ? "Its samples of wall time do not tell how long a wait lasted; `perfgap top -e "
+                                       "wall` shows where threads waited."
+                                     : "No wait or pause was recorded here.";
+    document.headline = stalls.empty() ? std::vector<std::string>{without_stalls} : words.sentences(stalls.front());
+    if (!has_waits)
         document.closing.emplace_back("To see every kind of wait, record with `perfgap record -e cpu,wall`.");
     document.tables = {words.table(stalls)};
     if (request.presentation.with_page) document.figures = {lanes_figure(view)};

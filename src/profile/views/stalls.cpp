@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "profile/idle.h"
 #include "profile/views/filter.h"
 #include "profile/views/flat.h"
 
@@ -11,15 +12,27 @@ namespace {
 
 bool reaches_into(TimeRange range, int64_t begin, int64_t end) { return end > range.begin && begin < range.end; }
 
-Wait wait_for_lock(const Sample& sample) {
-    const double waits = std::max(sample.objects, 1.0);
-    return {.begin = sample.time - static_cast<int64_t>(1e9 * sample.weight / waits),
-            .end = sample.time,
-            .odds_weight = waits,
-            .thread = sample.thread,
-            .stack = sample.stack,
-            .kind = WaitKind::lock,
-            .type = sample.type};
+// From the events that have a sample for each wait.
+std::vector<Wait> sampled_waits(const Profile& profile) {
+    std::vector<Wait> waits;
+    for (const auto& [event, kind] : events_of_waits) {
+        const auto samples = profile.samples.find(event);
+        if (samples == profile.samples.end()) continue;
+        for (const Sample& sample : samples->second) {
+            const double count = std::max(sample.objects, 1.0);
+            waits.push_back({.begin = sample.time - static_cast<int64_t>(1e9 * sample.weight / count),
+                             .end = sample.time,
+                             .odds_weight = count,
+                             .thread = sample.thread,
+                             .stack = sample.stack,
+                             .kind = kind,
+                             .type = sample.type});
+        }
+    }
+    std::ranges::stable_sort(waits, {}, &Wait::end);
+    const IdleWaits idle(profile, waits);
+    std::erase_if(waits, [&](const Wait& wait) { return wait.kind != WaitKind::lock && idle.contains(wait); });
+    return waits;
 }
 
 Stall longest_of(std::vector<Stall>& alike) {
@@ -69,14 +82,10 @@ private:
 }  // namespace
 
 std::vector<Wait> waits_within(const Profile& profile, TimeRange range) {
+    if (std::ranges::none_of(profile.processes, &Process::has_waits)) return sampled_waits(profile);
     std::vector<Wait> waits;
-    const bool has_waits = std::ranges::any_of(profile.processes, &Process::has_waits);
-    const auto samples = profile.samples.find(has_waits ? events::wall : events::lock);
+    const auto samples = profile.samples.find(events::wall);
     if (samples == profile.samples.end()) return waits;
-    if (!has_waits) {
-        std::ranges::transform(samples->second, std::back_inserter(waits), wait_for_lock);
-        return waits;
-    }
     std::set<std::pair<ThreadId, StackId>> places;
     for (const Sample& sample : samples->second) {
         if (sample.objects > 0) places.emplace(sample.thread, sample.stack);

@@ -6,7 +6,7 @@
 namespace perfgap::profile {
 
 // The waits whose samples are left after filters, and that reach into the range. Where a file has no waits of every
-// kind, these are those for locks.
+// kind, these are the ones that it has samples of, without those of idle threads.
 std::vector<Wait> waits_within(const Profile& profile, TimeRange range);
 
 // The longest wait of one kind in one of the program's methods, or the longest pause of one cause.

@@ -71,6 +71,16 @@ private:
             {"OldObjectSample", &EventReader::old_object},
             {"JavaMonitorEnter", &EventReader::monitor},
             {"ThreadPark", &EventReader::park},
+            {"JavaMonitorWait", &EventReader::monitor_wait},
+            {"ThreadSleep", &EventReader::sleep},
+            {"SocketRead", &EventReader::io},
+            {"SocketWrite", &EventReader::io},
+            {"FileRead", &EventReader::io},
+            {"FileWrite", &EventReader::io},
+            {"FileForce", &EventReader::io},
+            {"GCPhasePause", &EventReader::collector_pause},
+            {"GarbageCollection", &EventReader::collection},
+            {"ExecuteVMOperation", &EventReader::vm_operation},
             {"JavaExceptionThrow", &EventReader::exception},
             {"ExceptionStatistics", &EventReader::exception_total},
             {"ExceptionSample", &EventReader::datadog_exception},
@@ -92,6 +102,11 @@ private:
     // A wait may have begun before the recording.
     int64_t time_of(const jfr::Record& event) const {
         return std::max(chunk_.nanoseconds(event.at(current_->time).number()), builder_.profile.span->begin);
+    }
+    int64_t end_of(const jfr::Record& event) const {
+        const uint64_t end = event.at(current_->time).number() + event.number("duration");
+        const int64_t begin = time_of(event);
+        return std::clamp(chunk_.nanoseconds(end), begin, std::max(begin, builder_.profile.span->end - 1));
     }
     Sample sample_of(const jfr::Record& event, double weight, std::string_view class_field = {}) {
         return {.time = time_of(event),
@@ -116,9 +131,7 @@ private:
     Sample wait_of(const jfr::Record& event, std::string_view class_field) {
         Sample sample = sample_of(event, chunk_.seconds(event.number("duration")), class_field);
         sample.objects = sample.chance = 1;
-        const uint64_t end = event.at(current_->time).number() + event.number("duration");
-        sample.time =
-            std::clamp(chunk_.nanoseconds(end), sample.time, std::max(sample.time, builder_.profile.span->end - 1));
+        sample.time = end_of(event);
         return sample;
     }
     // Once they are many, there is room for all of the chunk's events, so that they are not copied again and again.
@@ -197,6 +210,29 @@ private:
             blocker.find("Lock") != std::string::npos || blocker.starts_with("java.util.concurrent.Semaphore");
         add(is_lock ? events::lock : events::park, sample);
     }
+    void monitor_wait(const jfr::Record& event) { add(events::wait, wait_of(event, "monitorClass")); }
+    void sleep(const jfr::Record& event) { add(events::sleep, wait_of(event, {})); }
+    void io(const jfr::Record& event) { add(events::io, wait_of(event, {})); }
+
+    void add_pause(const jfr::Record& event, bool is_collection, std::string_view cause_field) {
+        builder_.profile.pauses.push_back({.begin = time_of(event),
+                                           .end = end_of(event),
+                                           .is_collection = is_collection,
+                                           .cause = builder_.name(event.text(cause_field))});
+    }
+    void collector_pause(const jfr::Record& event) {
+        findings_.pauses_without_cause.emplace(event.number("gcId"), builder_.profile.pauses.size());
+        add_pause(event, true, "name");
+    }
+    // It follows its pauses.
+    void collection(const jfr::Record& event) {
+        while (const auto pause = findings_.pauses_without_cause.extract(event.number("gcId")))
+            builder_.profile.pauses[pause.mapped()].cause = builder_.name(event.text("cause"));
+    }
+    void vm_operation(const jfr::Record& event) {
+        if (event.number("safepoint") != 0) add_pause(event, false, "operation");
+    }
+
     // Only perfgap's have a weight.
     void exception(const jfr::Record& event) {
         Sample sample = sample_of(event, current_->has_weight ? event.real("weight") : 1, "thrownClass");
@@ -265,6 +301,19 @@ void check_jfr_version(std::string_view bytes, const std::string& file) {
                     minor);
     if (major > 2)
         throw Error("{} has the JFR format {}.{}, which is newer than this perfgap knows", file, major, minor);
+}
+
+// A collector's pause is also reported as the operation of the VM in which it ran. The rest end up in order.
+void drop_operations_that_collect(std::vector<Pause>& pauses) {
+    std::ranges::sort(pauses, {}, [](const Pause& pause) { return std::pair(pause.end, !pause.is_collection); });
+    const auto is_around = [](const Pause& earlier, const Pause& later) {
+        return earlier.is_collection && !later.is_collection && later.begin <= earlier.begin;
+    };
+    std::vector<Pause> kept;
+    for (const Pause& pause : pauses) {
+        if (kept.empty() || !is_around(kept.back(), pause)) kept.push_back(pause);
+    }
+    pauses = std::move(kept);
 }
 
 // What can be read of a chunk without those before it.
@@ -339,6 +388,7 @@ public:
         events_.absorb_frames(stacks_.profile);
         profile.stacks = std::move(stacks_.profile.stacks);
         jfr::drop_repeated_errors(profile);
+        drop_operations_that_collect(profile.pauses);
         return events_.finish();
     }
 

@@ -30,6 +30,8 @@ struct Findings {
     std::vector<Sample> exceptions;
     std::map<int64_t, double> throwables;  // by time, how many the JVM had made
 
+    std::multimap<uint64_t, size_t> pauses_without_cause;  // by collection, their places in the profile
+
     // Datadog's own samplers may run beside the JDK's.
     std::vector<Sample> datadog_cpu, datadog_alloc, datadog_live, datadog_exceptions;
     std::map<NameId, double> datadog_thrown;  // by class
