@@ -1,5 +1,7 @@
 #include "base/shell_words.h"
 
+#include <re2/re2.h>
+
 #include <numeric>
 
 namespace perfgap {
@@ -46,6 +48,11 @@ std::string shell_quoted(std::string_view text) {
     std::string quoted = "'";
     for (const char letter : text) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
     return quoted + '\'';
+}
+
+std::string typed_word(std::string_view text) {
+    static const RE2 needs_no_quotes(R"([\w@%+:,./-][\w@%+:,./=-]*)");
+    return RE2::FullMatch(text, needs_no_quotes) ? std::string(text) : shell_quoted(text);
 }
 
 }  // namespace perfgap

@@ -23,5 +23,7 @@ std::vector<ShellWord> split_words(const ShellWord& line);
 
 // As one word for a shell, whatever it holds.
 std::string shell_quoted(std::string_view text);
+// The same as one would type it, with quotes only if it needs them.
+std::string typed_word(std::string_view text);
 
 }  // namespace perfgap

@@ -2,21 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cctype>
-
 #include "base/shell_words.h"
 
 namespace perfgap::answers {
 namespace {
-
-std::string typed_word(std::string_view text) {
-    const auto is_plain = [](char letter) {
-        return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-               std::string_view("_./:-").find(letter) != std::string_view::npos;
-    };
-    return !text.empty() && std::ranges::all_of(text, is_plain) ? std::string(text) : shell_quoted(text);
-}
 
 // No option takes an exponent.
 std::string typed_seconds(double seconds) {

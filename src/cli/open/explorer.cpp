@@ -1,7 +1,5 @@
 #include "cli/open/explorer.h"
 
-#include <re2/re2.h>
-
 #include "base/compression.h"
 #include "base/shell_words.h"
 #include "cli/commands.h"
@@ -28,12 +26,10 @@ void add_served_commands(Command& root) {
 }
 
 std::string command_line_of(const serve::Question& question) {
-    static const RE2 needs_no_quotes(R"([\w@%+:,./-][\w@%+:,./=-]*)");
     std::vector<std::string> words = question.words;
     if (question.with_figures) words.insert(std::ranges::find(words, "--"), {"--html", "page.html"});
     std::string line = "perfgap";
-    for (const std::string& word : words)
-        line += ' ' + (RE2::FullMatch(word, needs_no_quotes) ? word : shell_quoted(word));
+    for (const std::string& word : words) line += ' ' + typed_word(word);
     return line;
 }
 
