@@ -87,6 +87,7 @@ void add_compare(Command& root) {
     const auto has_refs = std::make_shared<bool>();
     Command command = root.subcommand("compare", "Is B slower than A, by how much, and why?");
     command.arguments("COMMAND", options->commands, "Two or more shell commands; the first is the baseline")
+        .option("--plan", "FILE", "A TOML plan; the other options override it", options->plan_file)
         .flag("--refs", "The arguments are REF_A [REF_B] COMMAND: two git revisions, or one and the working tree",
               *has_refs)
         .footer(

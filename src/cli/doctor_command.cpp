@@ -114,8 +114,9 @@ void check_ruby(const std::string& ruby, std::vector<Check>& checks) {
         try_recording(ruby.empty() ? "ruby" : ruby, "-e0", recording::RuntimeId::ruby, "CRuby 3.1 to 4.0", "--ruby");
     if (ruby.empty() && trial.exit_code == not_found) return;
     if (!trial.failure.empty()) return checks.push_back({"Ruby agent", false, trial.failure});
-    checks.push_back({"Ruby agent", true,
-                      fmt::format("Ruby {}: cpu, alloc and live", trial.recorded.processes.front().runtime.version)});
+    checks.push_back(
+        {"Ruby agent", true,
+         fmt::format("Ruby {}: cpu, wall, alloc, live and malloc", trial.recorded.processes.front().runtime.version)});
 }
 
 // Also sees which events the JVM granted.

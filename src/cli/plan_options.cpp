@@ -75,7 +75,7 @@ void set_clients(Plan& plan, int clients) {
 
 void add_run_options(Command& command, PlanOptions& options) {
     using namespace experiment;
-    command.option("--plan", "FILE", "A TOML plan; the other options override it", options.plan_file)
+    command
         .option("--name", "NAME", "A name for each command, in order",
                 [&](auto& name) { options.names.push_back(name); })
         .option("-o,--out", "DIR", "Store the runs here; the same directory resumes", options.out)

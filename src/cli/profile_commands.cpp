@@ -39,8 +39,9 @@ Request read_by(const Command& command, Request request) {
 
 // A command that has set `event` gets no option for it.
 void add_view_options(Command& command, answers::ProfileRequest& options) {
-    command.arguments("FILE", options.files,
-                      "Recordings, or one JFR, pprof, collapsed stacks, perf text or tprof; - for standard input");
+    command.arguments(
+        "FILE", options.files,
+        "Recordings, or one profile by another tool, such as JFR, pprof, perf or stackprof; - for standard input");
     if (options.event.empty()) {
         command.option("-e,--event", "EVENT", "Such as cpu (the default), alloc, live, malloc, lock or wall",
                        options.event);
