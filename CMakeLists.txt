@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(perfgap VERSION 0.2.0 LANGUAGES CXX)
+project(perfgap VERSION 0.3.0 LANGUAGES CXX)
 
 option(PERFGAP_TESTS "Define the tests; they are built by the target `tests`" OFF)
 option(PERFGAP_SANITIZE "Build the offline code with ASan and UBSan" OFF)
