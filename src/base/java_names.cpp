@@ -26,7 +26,17 @@ std::string source_name(std::string_view name) {
 }
 
 bool is_of_jdk(std::string_view name) {
-    static constexpr std::array packages{"java.", "javax.", "jdk.", "sun.", "com.sun."};
+    static constexpr std::array packages{"java.",
+                                         "javax.",
+                                         "jdk.",
+                                         "sun.",
+                                         "com.sun.",
+                                         "openj9.",
+                                         "com.ibm.oti.",
+                                         "com.ibm.jit.",
+                                         "com.ibm.jvm.",
+                                         "com.ibm.java.lang.management.",
+                                         "com.ibm.lang.management."};
     // Libraries, and tools such as javac, whose names only look like it.
     static constexpr std::array others{"javax.servlet.",    "javax.persistence.", "javax.ws.",      "javax.el.",
                                        "javax.faces.",      "javax.mail.",        "javax.json.",    "com.sun.jersey.",

@@ -14,6 +14,7 @@
 #include "jvm_agent/launcher.h"
 #include "jvm_agent/native_hooks.h"
 #include "jvm_agent/pause_watch.h"
+#include "jvm_agent/waits/blocking_calls.h"
 #include "sampler/host/runtime_calls.h"
 #include "sampler/host/thread_hooks.h"
 #include "sampler/output/process_facts.h"
@@ -63,6 +64,7 @@ jvmtiEventCallbacks callbacks() {
         note_open_jars();
         runtime->before_exit();
         recorder->finish();
+        report_blocking_calls(nullptr);  // OpenJ9 goes on to free the records of its threads
         if (runtime->would_wait_for_agent_thread()) recorder->dismiss_thread();
     };
     on.ThreadStart = [](jvmtiEnv*, JNIEnv* jni, jthread thread) {
@@ -139,7 +141,7 @@ bool set_up(JavaVM& vm, bool late) {
 }
 
 // These stay for good: the `allocated` counter and the list of threads must not miss an end.
-void follow_threads(const JavaVM& vm, bool late) {
+void follow_threads(bool late) {
     const jvmtiEventCallbacks on = callbacks();
     main_jvmti->SetEventCallbacks(&on, sizeof on);
     // A late agent would get them too, in mid-recording, if it came while another agent is handling its own.
@@ -152,8 +154,7 @@ void follow_threads(const JavaVM& vm, bool late) {
     const bool is_openj9 = runtime->openj9() != nullptr;
     if (is_openj9) ask_for_collection_events(*main_jvmti);  // it keeps no totals of its pauses
     if (is_openj9) runtime->compiler_time().adopt_threads();
-    if (const auto jvm = is_openj9 ? OpenJ9::thread_library(library_holding(address_in(vm))) : library_of(vm))
-        sampler::make_keys_safe(*jvm);
+    if (const auto jvm = runtime->thread_library()) sampler::make_keys_safe(*jvm);
     sampler::hook_threads({.on_begin = on_native_thread_begin, .on_end = on_native_thread_end, .on_create = [] {
                                return events->on_thread_create();
                            }});
@@ -207,7 +208,7 @@ recording::AttachResult start(JavaVM& vm, std::string_view option, Arrival arriv
     const bool is_timed = file->header().mode == recording::Mode::paused;
     sampler::ProcessFacts::get().rewind();
     recorder->open(std::move(*file), arrival == Arrival::attached, calls);
-    if (first) follow_threads(vm, late);
+    if (first) follow_threads(late);
     if (recorder->takes_samples()) {
         using Needs = JvmRuntime::Needs;
         // Where a thread starts another, its stack must be read without JVMTI.

@@ -87,7 +87,7 @@ void JvmEvents::prepare(sampler::Recorder& recorder, const recording::EventSetti
             "this JVM does not report its collections");
     require(bit_of(Event::lock), {.can_generate_monitor_events = 1}, "this JVM does not report contention");
     const jvmtiCapabilities monitors{.can_generate_monitor_events = 1};
-    if (settings_.has(Event::wall) && runtime_.openj9() == nullptr) jvmti_->AddCapabilities(&monitors);
+    if (settings_.has(Event::wall)) jvmti_->AddCapabilities(&monitors);
     hooks_exceptions_ = (settings_.events & recording::exceptions_as_made) != 0;
     if (hooks_exceptions_) return;  // this capability alone makes every throw slower
     require(bit_of(Event::exception), {.can_generate_exception_events = 1},
@@ -98,8 +98,7 @@ void JvmEvents::prepare(sampler::Recorder& recorder, const recording::EventSetti
 // Merely being able to see these events changes what its JIT does, from start to end.
 void JvmEvents::leave_out_for_openj9(const OpenJ9& openj9, bool is_timed) {
     if ((settings_.events & recording::exceptions_as_made) != 0) settings_.events &= ~bit_of(Event::exception);
-    leave_out(bit_of(Event::malloc), "it needs HotSpot or Ruby");
-    if (!openj9.is_known()) leave_out(allocation_events, "perfgap does not know this OpenJ9");
+    if (!openj9.is_known()) leave_out(allocation_events | bit_of(Event::malloc), "perfgap does not know this OpenJ9");
     if (is_timed && openj9.settings.has_osr_safe_points()) {
         leave_out(allocation_events,
                   "OpenJ9 would be timed with other compiled code; "
@@ -147,7 +146,7 @@ void JvmEvents::watch_direct_memory() {
     });
 }
 
-void JvmEvents::begin_following_off_heap(JNIEnv& jni, bool before_program) {
+void JvmEvents::begin_following_off_heap() {
     OffHeap* off_heap = off_heap_;
     if (off_heap == nullptr) off_heap = new OffHeap(runtime_.threads(), *stacks_, recorder_->queue());
     off_heap->begin(settings_);
@@ -158,8 +157,6 @@ void JvmEvents::begin_following_off_heap(JNIEnv& jni, bool before_program) {
         unwritten_problems_.push_back(
             recording::not_recorded(bit_of(Event::direct), "it needs an agent that the JVM starts with"));
     }
-    collects_at_exit_ = before_program;
-    if (before_program) watch_for_end_of_program(vm_, jni, [] { the_events->on_end_of_program(); });
 }
 
 void JvmEvents::on_end_of_program() {
@@ -176,8 +173,10 @@ void JvmEvents::collect_whole_heap() {
     if (direct_memory_is_hooked() || gives_malloc()) await_cleaners(*jni);
 }
 
-// Waits need a HotSpot whose frames can be read without calling it, and whose threads are all seen to start.
+// Waits need a JVM whose frames can be read without JVMTI, and whose threads are all seen to start.
 bool JvmEvents::can_follow_all_waits() const {
+    if (const OpenJ9* openj9 = runtime_.openj9())
+        return openj9->is_known() && openj9->stacks.can_walk_java() && openj9->threads.are_known();
     return runtime_.jdk_release() >= 17 && parks_are_hooked() && runtime_.threads().are_known() &&
            runtime_.frame_reader().knows_this_jvm() && sampler::faults_are_guarded();
 }
@@ -186,8 +185,8 @@ void JvmEvents::begin_following_waits(JNIEnv& jni, bool before_program) {
     blockers_.initialise(jni);
     if (settings_.has(Event::wall) && before_program && can_follow_all_waits() && runtime_.waiters().begin()) {
         if (runtime_.jdk_release() >= 19) blockers_.initialise_holders(jni);
-        auto* waits = new JvmWaits(jni, runtime_, *stacks_, blockers_, recorder_->queue());
-        runtime_.waiters().add_current(runtime_.threads().current());
+        auto* waits = new JvmWaits(jni, runtime_, *stacks_, blockers_, *recorder_);
+        runtime_.waiters().add_current(runtime_.current_record());
         hook_blocking_calls();
         report_blocking_calls(&waits->platform);
         waits_ = waits;
@@ -208,7 +207,9 @@ void JvmEvents::begin_following_waits(JNIEnv& jni, bool before_program) {
 void JvmEvents::on_initialised(JNIEnv& jni, bool before_program) {
     if (settings_.events == 0 && unwritten_problems_.empty()) return;
     if (settings_.has(Event::live)) begin_following_objects();
-    if (settings_.has(Event::live) && runtime_.openj9() == nullptr) begin_following_off_heap(jni, before_program);
+    if (settings_.has(Event::live) && runtime_.openj9() == nullptr) begin_following_off_heap();
+    collects_at_exit_ = settings_.has(Event::live) && before_program;
+    if (collects_at_exit_) watch_for_end_of_program(vm_, jni, [] { the_events->on_end_of_program(); });
     if (settings_.has(Event::lock) || settings_.has(Event::wall)) begin_following_waits(jni, before_program);
     if (settings_.has(Event::exception) && hooks_exceptions_ && !hook_exceptions())
         leave_out(bit_of(Event::exception), "perfgap does not know this JDK");
@@ -402,8 +403,9 @@ void JvmEvents::on_mount(JNIEnv& jni, jthread thread) {
 void JvmEvents::take_wait(const sampler::RawSample& wait, jclass type) {
     const auto room = std::make_unique_for_overwrite<JavaFrames>();
     const std::string type_name = type != nullptr ? name_of_class(*jvmti_, type) : "";
-    recorder_->queue().push(wait, stacks_->of_current_thread(*jvmti_, *room),
-                            std::string_view(type_name).substr(0, longest_type_name));
+    const std::span<sampler::RawFrame> frames = stacks_->of_current_thread(*jvmti_, *room);
+    runtime_.adopt_frames(frames);
+    recorder_->queue().push(wait, frames, std::string_view(type_name).substr(0, longest_type_name));
 }
 
 void JvmEvents::cut_waits() {

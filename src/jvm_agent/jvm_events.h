@@ -62,7 +62,7 @@ private:
     void prepare_allocation();
     void require(uint32_t events, const jvmtiCapabilities& capabilities, const std::string& otherwise);
     void begin_following_objects();
-    void begin_following_off_heap(JNIEnv& jni, bool before_program);
+    void begin_following_off_heap();
     void on_end_of_program();
     void begin_following_waits(JNIEnv& jni, bool before_program);
     bool can_follow_all_waits() const;

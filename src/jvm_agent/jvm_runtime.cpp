@@ -102,11 +102,12 @@ void JvmRuntime::on_initialised(JNIEnv& jni, jthread thread) {
         if (const auto method = KnownMethod::find(jvmti_, jni, structs_, code_cache_))
             frame_reader_.check_against(jvmti_, *method);
     }
-    if (needs_ == Needs::cpu_stacks && openj9_) openj9_->stacks.begin();
+    if (needs_ >= Needs::method_ids && openj9_) openj9_->stacks.begin();
     if (needs_ >= Needs::method_ids && !openj9_) make_method_ids_of_loaded_classes(jvmti_, jni);
     if (late_ || initialised_) jvmti_.GenerateEvents(JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
     if (needs_ == Needs::cpu_stacks) follow_compilations();
     if (!initialised_ && openj9_) openj9_->counters.on_thread_start(jni);
+    if (!initialised_ && openj9_) openj9_->memory.begin(late_);
     if (!initialised_ && !openj9_) threads_.initialise(jvmti_, jni, thread);
     if (!initialised_ && !openj9_)
         memory_.emplace(jvmti_, library_, perf_counters_, collector_name(unwritten_identity_->flags), late_);
@@ -170,6 +171,10 @@ void JvmRuntime::before_exit() {
 void JvmRuntime::on_stub_generated(uintptr_t address, uint32_t size, std::string_view name) {
     if (name == "Interpreter") code_cache_.on_interpreter_generated(address, size);
     code_map_.add_stub(address, size, name);
+}
+
+std::optional<sampler::LoadedLibrary> JvmRuntime::thread_library() const {
+    return openj9_ ? OpenJ9::thread_library(library_) : sampler::library_at(address_in_library());
 }
 
 bool JvmRuntime::is_agent_thread(pid_t tid) { return tid == agent_tid; }
@@ -258,10 +263,15 @@ void JvmRuntime::warn_of_stacks(recording::Writer& writer) {
 
 // In a launch that is timed, the JVM must not come to know the agent's thread.
 std::optional<sampler::RuntimeMemory> JvmRuntime::describe_memory() {
+    if (initialised_ && openj9_) return openj9_->memory.describe();
     if (!initialised_ || !memory_) return std::nullopt;
     JNIEnv* jni = needs_ != Needs::nothing ? attached_jni() : nullptr;
     if (jni == nullptr) vm_.GetEnv(reinterpret_cast<void**>(&jni), JNI_VERSION_1_6);
     return memory_->describe(jni);
+}
+
+uintptr_t JvmRuntime::address_in_library() const {
+    return openj9_ ? OpenJ9::address_in_port_library(library_) : reinterpret_cast<uintptr_t>(vm_.functions->GetEnv);
 }
 
 uint32_t JvmRuntime::write_frame(const sampler::RawFrame& frame, recording::Writer& writer) {

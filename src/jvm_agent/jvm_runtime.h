@@ -56,6 +56,11 @@ public:
     int jdk_release() const { return jdk_release_; }
     const PerfCounters& perf_counters() const { return perf_counters_; }
 
+    // The one that starts and parks the JVM's threads.
+    std::optional<sampler::LoadedLibrary> thread_library() const;
+    // The JVM's own record of the calling thread, or 0.
+    uintptr_t current_record() const { return openj9_ ? openj9_->vm.current_thread() : threads_.current(); }
+
     // True of the thread that writes the recording.
     static bool is_agent_thread(pid_t tid);
     // As it exits, HotSpot waits 300 ms for any thread that it knows and that is in native code.
@@ -71,7 +76,7 @@ public:
     void report(recording::Writer& writer) override;
     uint32_t write_frame(const sampler::RawFrame& frame, recording::Writer& writer) override;
     std::optional<sampler::RuntimeMemory> describe_memory() override;
-    uintptr_t address_in_library() const override { return reinterpret_cast<uintptr_t>(vm_.functions->GetEnv); }
+    uintptr_t address_in_library() const override;
     uint64_t methods_unloaded() override;
     std::string_view thread_name(const sampler::RawSample& sample) override;
     int64_t look_around() override { return code_map_.scan_if_due(); }

@@ -51,7 +51,8 @@ sampler::RawPause request_of_caller(PauseWatch& watch) {
                      .tid = tid,
                      .thread_name = sampler::current_thread_name()};
     const auto room = std::make_unique_for_overwrite<JavaFrames>();
-    const std::span<const sampler::RawFrame> frames = ask_for_stack(watch.jvmti, nullptr, *room);
+    const std::span<sampler::RawFrame> frames = ask_for_stack(watch.jvmti, nullptr, *room);
+    watch.runtime.adopt_frames(frames);
     request.frames.assign(frames.begin(), frames.end());
     return request;
 }
@@ -74,9 +75,9 @@ void watch_pauses(JvmRuntime& runtime, jvmtiEnv& jvmti, sampler::Recorder& recor
     auto* watch = new PauseWatch{runtime, jvmti, recorder};
     pause_watch = watch;
     recorder.pauses().announce();
+    wrap_call_of_libjava("JVM_GC", perfgap_wrapped_gc, watch->collect);
     watch->goes_by_events = runtime.openj9() != nullptr;
     if (runtime.openj9() != nullptr) return;  // its collections are followed from its start
-    wrap_call_of_libjava("JVM_GC", perfgap_wrapped_gc, watch->collect);
     if (runtime.jdk_release() < 17 || !watch_safepoints(runtime.perf_counters(), add_pause))
         watch->goes_by_events = ask_for_collection_events(jvmti);
 }

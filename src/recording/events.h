@@ -24,7 +24,6 @@ enum class Extent : uint8_t { instant, span };
 inline constexpr uint32_t all_runtimes = (1U << runtime_kinds.size()) - 1;
 inline constexpr uint32_t jvms = bit_of(RuntimeId::hotspot) | bit_of(RuntimeId::openj9);
 inline constexpr uint32_t hotspot_only = bit_of(RuntimeId::hotspot);
-inline constexpr uint32_t hotspot_and_ruby = hotspot_only | bit_of(RuntimeId::ruby);
 
 struct EventKind {
     std::string_view name;
@@ -53,8 +52,8 @@ inline constexpr auto event_kinds = std::to_array<EventKind>({
     {"direct", Weight::bytes, Trigger::survival, Extent::instant, hotspot_only, "Bytes", "of direct buffers"},
     {"threads", Weight::bytes, Trigger::survival, Extent::instant, hotspot_only, "Bytes", "of thread stacks"},
     {"classes", Weight::bytes, Trigger::survival, Extent::instant, hotspot_only, "Bytes", "of classes"},
-    {"malloc", Weight::bytes, Trigger::allocation, Extent::instant, hotspot_and_ruby, "Bytes", "allocated natively"},
-    {"unfreed", Weight::bytes, Trigger::survival, Extent::instant, hotspot_and_ruby, "Bytes", "never freed"},
+    {"malloc", Weight::bytes, Trigger::allocation, Extent::instant, all_runtimes, "Bytes", "allocated natively"},
+    {"unfreed", Weight::bytes, Trigger::survival, Extent::instant, all_runtimes, "Bytes", "never freed"},
 });
 
 constexpr std::string_view name_of(Event event) { return event_kinds[static_cast<size_t>(event)].name; }

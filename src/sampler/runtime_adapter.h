@@ -69,7 +69,7 @@ public:
     virtual void report(recording::Writer& writer) = 0;
     virtual uint32_t write_frame(const RawFrame& frame, recording::Writer& writer) = 0;
 
-    // Any address in the library of the virtual machine.
+    // Any address in the library from which the virtual machine asks the system for memory.
     virtual uintptr_t address_in_library() const { return 0; }
 
     // Empty if its memory cannot be divided, or not yet. For the same thread.

@@ -141,6 +141,9 @@ INSTANTIATE_TEST_SUITE_P(
     [](const auto& one) { return one.param.name; });
 
 TEST_P(OpenJ9Collectors, GiveTheKnownAnswersAndThoseOfJdmpview) {
+    if (std::string_view(GetParam().options).ends_with("-Xnocompressedrefs") &&
+        shell.run("$PERFGAP_OPENJ9_HOME/bin/java -Xnocompressedrefs -Xshareclasses:none -version").exit_code != 0)
+        GTEST_SKIP() << "this OpenJ9 has only compressed references";
     run(warehouse(GetParam().options) + "exclusive");
     expect_known_states();
     const std::string all_plain = "'.*(Map|Node|Entry|Ref.*|Name|Parcel|Plugin)' --state soft,weak,finalizer,dead";

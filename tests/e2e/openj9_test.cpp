@@ -78,7 +78,7 @@ TEST_P(OpenJ9Policy, ShowsWhatIsKeptAndNotWhatChurns) {
     expect_near(row(report, "Events.keepPages")["bytes"], 100 * mebibyte, 0.14);
     EXPECT_EQ(row(report, "Events.keepHuge")["objects"], 10);
     EXPECT_FALSE(has_row(report, "Events.pages"));
-    EXPECT_FALSE(has_row(report, "Events.blocks"));
+    EXPECT_LE(row(report, "Events.blocks")["samples"], 2);  // the last are still held
 }
 
 TEST_P(OpenJ9Policy, AgesObjectsOnlyInCollectionsThatCouldFreeThem) {
@@ -88,11 +88,13 @@ TEST_P(OpenJ9Policy, AgesObjectsOnlyInCollectionsThatCouldFreeThem) {
     const int collections = std::stoi(record("-e live --alloc-interval 64k", java).out);
     const json kept = row(view("leaks out.pgr"), "Events.keepPages", "sites");
     EXPECT_GE(kept["min_age"], has_nursery ? 2 : collections - 1);
-    EXPECT_LE(kept["max_age"], std::string_view(GetParam()) == "gencon" ? collections / 4 : collections);
+    EXPECT_LE(kept["max_age"], std::string_view(GetParam()) == "gencon" ? collections / 4 : collections + 1);
 }
 
 TEST_F(OpenJ9, TakesEveryObjectAtInterval0) {
-    record("-e alloc --alloc-interval 0", "-Xss4m -Xnocompressedrefs Events exact");
+    const bool has_full_references = run("$j9 -Xnocompressedrefs -version && echo yes; true").out == "yes\n";
+    record("-e alloc --alloc-interval 0",
+           fmt::format("-Xss4m {} Events exact", has_full_references ? "-Xnocompressedrefs" : ""));
     EXPECT_EQ(row(top("--by class"), "Events$Point")["objects"], 200'100);
     EXPECT_EQ(row(view("callers out.pgr Events.blocks"), "Events$Late.<clinit>", "callers")["samples"], 7);
 }

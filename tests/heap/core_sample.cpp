@@ -12,7 +12,9 @@ public:
         : flavour_(flavour),
           word_(flavour.compressed ? 4 : 8),
           heap_start_(flavour.compressed && flavour.shift == 0 ? 0xE0000000 : 0x700000000),
-          core_(heap_start_, flavour.seed) {}
+          core_(heap_start_, flavour.seed) {
+        core_.define("OMR_GC_FULL_POINTERS", flavour.is_built_for_both_widths ? 1 : 0);
+    }
 
     SampleCore build() {
         core_.set(java_, "J9JavaVM",
@@ -23,8 +25,9 @@ public:
         add_collector();
         core_.set(
             java_, "J9JavaVM",
-            {{"extendedRuntimeFlags2",
-              flavour_.compressed ? flag("J9_EXTENDED_RUNTIME2_COMPRESS_OBJECT_REFERENCES") : 0},
+            {{"extendedRuntimeFlags2", flavour_.compressed && flavour_.is_built_for_both_widths
+                                           ? flag("J9_EXTENDED_RUNTIME2_COMPRESS_OBJECT_REFERENCES")
+                                           : 0},
              {"objectAlignmentInBytes", 8},
              {"compressedPointersShift", flavour_.shift},
              {"exclusiveAccessState",

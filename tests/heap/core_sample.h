@@ -18,12 +18,16 @@ struct CoreFlavour {
     std::string_view region_type = "ADDRESS_ORDERED";
     Moment moment = Moment::paused;
     std::string_view mapped_file = "/jdk/lib/default/libj9vm29.so";
+    bool is_built_for_both_widths = true;
 };
 
 inline constexpr std::array core_flavours{
-    CoreFlavour{}, CoreFlavour{true, 3, CoreFlavour::Arrays::in_leaves, 1, "ADDRESS_ORDERED_MARKED"},
-    CoreFlavour{false, 0, CoreFlavour::Arrays::off_heap, 2}, CoreFlavour{false, 0, CoreFlavour::Arrays::in_leaves, 3},
-    CoreFlavour{true, 3, CoreFlavour::Arrays::off_heap, 4, "ADDRESS_ORDERED_MARKED"}};
+    CoreFlavour{},
+    CoreFlavour{true, 3, CoreFlavour::Arrays::in_leaves, 1, "ADDRESS_ORDERED_MARKED"},
+    CoreFlavour{false, 0, CoreFlavour::Arrays::off_heap, 2},
+    CoreFlavour{false, 0, CoreFlavour::Arrays::in_leaves, 3},
+    CoreFlavour{true, 3, CoreFlavour::Arrays::off_heap, 4, "ADDRESS_ORDERED_MARKED"},
+    CoreFlavour{.seed = 5, .is_built_for_both_widths = false}};
 
 struct SampleCore {
     std::string bytes;

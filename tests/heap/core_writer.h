@@ -20,6 +20,7 @@ public:
     CoreWriter(uint64_t heap_start, unsigned seed);
 
     uint64_t constant(const std::string& name) const { return constants_.at(name); }
+    void define(const std::string& name, uint64_t value) { constants_[name] = value; }
     uint64_t size_of(const std::string& structure) const { return structures_.at(structure).size; }
     uint64_t offset_of(const std::string& structure, const std::string& member) const {
         return structures_.at(structure).members.at(member).offset;

@@ -109,7 +109,7 @@ report::Document resident_memory(const ProfileRequest& request) {
     const profile::Profile recorded = request.load(request.files, profile::Lines::not_needed);
     const std::string files = profile::describe_files(request.files);
     if (std::ranges::all_of(recorded.processes, [](const profile::Process& one) { return one.memory.empty(); }))
-        throw Error("{} has no ledger of memory; `perfgap record` writes one on HotSpot and in Ruby", files);
+        throw Error("{} has no ledger of memory; `perfgap record` writes one", files);
     const auto& [from, to] = std::tie(request.filter.from, request.filter.to);
     if (to && from.value_or(0) >= *to) throw UsageError("--from must come before --to");
     const int64_t origin = time_span(recorded).begin;

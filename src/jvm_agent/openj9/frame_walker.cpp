@@ -74,15 +74,16 @@ FrameWalker::FrameWalker(const Ddr& ddr, const Vm& vm, const MethodNames& method
              helper_frame_.size <= sizeof(Thread::HelperFrame);
 }
 
-// The mark keeps the walker from allocating and tracing. Its assertions look for it on the real thread.
-FrameWalker::Thread::Thread(const FrameWalker& walker, uintptr_t thread)
+// The mark keeps the walker from allocating and tracing. Its assertions look for it on the current thread.
+FrameWalker::Thread::Thread(const FrameWalker& walker, uintptr_t thread, uintptr_t current)
     : walker_(walker),
-      flags_(reinterpret_cast<uintptr_t*>(thread + walker.thread_.flags)),
+      flags_(reinterpret_cast<uintptr_t*>(current + walker.thread_.flags)),
       jit_(word(walker.vm_.address() + walker.at_.jit)) {
     const uintptr_t mark = walker.value_.in_signal_handler;
     was_marked_ = (__atomic_fetch_or(flags_, mark, __ATOMIC_RELAXED) & mark) != 0;
     const auto& at = walker.thread_;
     std::memcpy(copy_.data(), reinterpret_cast<const void*>(thread), at.size);
+    field(at.flags) |= mark;
     field(at.body_cache) = walker.value_.no_body_cache;
     stored_ = {field(at.pc), field(at.sp), field(at.arguments), field(at.literals)};
 }

@@ -20,13 +20,14 @@ public:
         uintptr_t pc = 0, sp = 0, arguments = 0, literals = 0;
     };
 
-    // One signal's view of the current thread. A wrong start faults or fails, and comes back empty.
+    // One signal's view of the current thread, or a view of another that is at rest. A wrong start faults or fails, and
+    // comes back empty.
     class Thread {
     public:
         using Copy = std::array<uintptr_t, 1024>;
         using HelperFrame = std::array<uintptr_t, 8>;
 
-        Thread(const FrameWalker& walker, uintptr_t thread);
+        Thread(const FrameWalker& walker, uintptr_t thread, uintptr_t current);
         Thread(const Thread&) = delete;
         ~Thread();
 

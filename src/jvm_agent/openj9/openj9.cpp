@@ -38,7 +38,9 @@ OpenJ9::OpenJ9(const openj9::Ddr& ddr, jvmtiEnv& jvmti, bool late)
       heap_sampler(ddr, vm),
       pauses(ddr, vm),
       settings(ddr, vm),
-      counters(ddr, vm, late) {}
+      counters(ddr, vm, late),
+      memory(ddr, vm),
+      threads(ddr) {}
 
 bool OpenJ9::is_known() const {
     return vm.is_known() && methods.are_known() && code.is_known() && heap_sampler.is_known() && pauses.are_known();
@@ -48,6 +50,16 @@ void* OpenJ9::jdk_interface() { return dlopen("libjvm.so", RTLD_LAZY | RTLD_NOLO
 
 std::optional<sampler::LoadedLibrary> OpenJ9::thread_library(void* vm_library) {
     return sampler::library_at(reinterpret_cast<uintptr_t>(dlsym(vm_library, "omrthread_create")));
+}
+
+// Its libraries all bear the same version.
+uintptr_t OpenJ9::address_in_port_library(void* vm_library) {
+    const auto threads = thread_library(vm_library);
+    const size_t name_at = threads ? threads->path.rfind("/libj9thr") : std::string::npos;
+    if (name_at == std::string::npos) return 0;
+    const auto port = sampler::library_named(threads->path.substr(name_at).replace(6, 3, "prt"));
+    const Elf64_Phdr* first = port ? port->segment(PT_LOAD) : nullptr;
+    return first != nullptr ? port->base + first->p_vaddr : 0;
 }
 
 }  // namespace perfgap::jvm

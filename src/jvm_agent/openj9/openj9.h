@@ -4,9 +4,11 @@
 
 #include "jvm_agent/openj9/counters.h"
 #include "jvm_agent/openj9/heap_sampler.h"
+#include "jvm_agent/openj9/memory.h"
 #include "jvm_agent/openj9/pauses.h"
 #include "jvm_agent/openj9/settings.h"
 #include "jvm_agent/openj9/stacks.h"
+#include "jvm_agent/openj9/thread_states.h"
 
 namespace perfgap::jvm {
 
@@ -24,6 +26,8 @@ struct OpenJ9 {
     static void* jdk_interface();
     // The library that starts its threads.
     static std::optional<sampler::LoadedLibrary> thread_library(void* vm_library);
+    // An address in the library that takes all its memory from the system, or 0.
+    static uintptr_t address_in_port_library(void* vm_library);
 
     const openj9::Vm vm;
     const openj9::MethodNames methods;
@@ -33,6 +37,8 @@ struct OpenJ9 {
     const openj9::Pauses pauses;
     const openj9::Settings settings;
     openj9::Counters counters;
+    openj9::Memory memory;
+    const openj9::ThreadStates threads;
 };
 
 }  // namespace perfgap::jvm

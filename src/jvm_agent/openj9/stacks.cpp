@@ -94,7 +94,7 @@ sampler::Walk Stacks::walk(const ucontext_t& context, StackBounds stack, Frames 
     if (address == 0 || word(address + at_.entry) == 0) return {native_frames(registers, stack, out)};
 
     const uintptr_t java_stack = word(address + at_.java_stack), end = word(java_stack + at_.stack_end);
-    FrameWalker::Thread thread(walker_, address);
+    FrameWalker::Thread thread(walker_, address, address);
     const Signal signal{thread, address, registers, {end - word(java_stack + at_.stack_size), end}};
     const bool on_own_stack = stack.holds_word(registers.sp) && !signal.java_stack.holds_word(registers.sp);
     // A fault must not skip the thread's destructor.
@@ -104,6 +104,13 @@ sampler::Walk Stacks::walk(const ucontext_t& context, StackBounds stack, Frames 
     });
     if (walk.frames == 0) out[walk.frames++] = unknown_frames;
     return walk;
+}
+
+size_t Stacks::walk_at_rest(uintptr_t thread, Frames out) const {
+    const uintptr_t current = begun_ ? vm_.current_thread() : 0;
+    if (current == 0) return 0;
+    FrameWalker::Thread view(walker_, thread, current);
+    return view.walk(view.stored_roots(), out).value_or(0);
 }
 
 sampler::Walk Stacks::walk_on_java_stack(const Signal& signal, Frames out) const {

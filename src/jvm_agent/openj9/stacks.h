@@ -19,6 +19,8 @@ public:
     void begin();
 
     sampler::Walk walk(const ucontext_t& context, sampler::StackBounds stack, std::span<sampler::RawFrame> out) const;
+    // Returns how many Java frames it wrote, of any thread that is at rest. The JVM must know the caller.
+    size_t walk_at_rest(uintptr_t thread, std::span<sampler::RawFrame> out) const;
 
 private:
     using Frames = std::span<sampler::RawFrame>;

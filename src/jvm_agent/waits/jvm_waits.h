@@ -9,9 +9,9 @@ namespace perfgap::jvm {
 // All that gives `wall` as waits.
 struct JvmWaits {
     JvmWaits(JNIEnv& jni, JvmRuntime& runtime, EventStacks& stacks, const LockBlockers& blockers,
-             sampler::EventQueue& queue)
-        : platform(runtime, stacks, queue),
-          of_virtual(jni, runtime, blockers, platform.chances(), queue),
+             sampler::Recorder& recorder)
+        : platform(runtime, stacks, recorder),
+          of_virtual(jni, runtime, blockers, platform.chances(), recorder.queue()),
           kinds([&runtime](const sampler::RawFrame& frame) {
               return runtime.describe(reinterpret_cast<jmethodID>(frame.address), -1).name;
           }) {}

@@ -7,6 +7,7 @@
 
 #include "sampler/output/run_queues.h"
 #include "sampler/stacks/loaded_library.h"
+#include "sampler/timers/cpu_sampler.h"
 
 namespace perfgap::jvm {
 
@@ -54,26 +55,36 @@ std::span<const RawFrame> no_frames(std::span<RawFrame>) { return {}; }
             .fp = *static_cast<const uintptr_t*>(__builtin_frame_address(0))};
 }
 
+// How a frame ran says nothing about a wait, and would split its stack into many.
+std::span<const RawFrame> keep_java_frames(std::span<RawFrame> frames) {
+    size_t kept = 0;
+    for (const RawFrame& frame : frames) {
+        if (frame.kind <= sampler::FrameKind::inlined)
+            frames[kept++] = {frame.position, sampler::FrameKind::java, 0, frame.address};
+    }
+    return frames.first(kept);
+}
+
 // Compiled code releases a monitor without noting where it is, so this goes by the native frames as a CPU sample does.
-[[gnu::noinline]] std::span<const RawFrame> unwind_to_java(JvmRuntime& jvm,
+[[gnu::noinline]] std::span<const RawFrame> unwind_to_java(JvmRuntime& jvm, const sampler::Registers& from,
                                                            std::span<RawFrame, sampler::max_stack_frames> room) {
     ucontext_t context{};
-    sampler::set_registers(context, registers_of_caller());
+    sampler::set_registers(context, from);
     sampler::Walk walk;
     sampler::run_guarded([&] { walk = jvm.walk_stack(context, {}, room); });
-    size_t kept = 0;
-    for (const RawFrame& frame : room.first(walk.frames)) {
-        if (frame.kind <= sampler::FrameKind::inlined)
-            room[kept++] = {frame.position, sampler::FrameKind::java, 0, frame.address};
-    }
-    return room.first(kept);
+    return keep_java_frames(room.first(walk.frames));
 }
 
 }  // namespace
 
-ThreadWaits::ThreadWaits(JvmRuntime& runtime, EventStacks& stacks, sampler::EventQueue& queue)
-    : runtime_(runtime), waiters_(runtime.waiters()), stacks_(stacks), queue_(queue) {
-    if (const auto jvm = sampler::library_named("/libjvm.so")) {
+ThreadWaits::ThreadWaits(JvmRuntime& runtime, EventStacks& stacks, sampler::Recorder& recorder)
+    : runtime_(runtime),
+      openj9_(runtime.openj9()),
+      cpu_sampler_(*recorder.cpu_sampler()),
+      waiters_(runtime.waiters()),
+      stacks_(stacks),
+      queue_(recorder.queue()) {
+    if (const auto jvm = runtime.thread_library()) {
         jvm_begin_ = jvm->base;
         for (const Elf64_Phdr& part : jvm->segments)
             jvm_end_ = std::max(jvm_end_, jvm->base + part.p_vaddr + part.p_memsz);
@@ -91,14 +102,15 @@ bool ThreadWaits::is_in_jvm(const void* address) const {
 
 // As in Object.wait, and while another thread initialises a class.
 bool ThreadWaits::wants_monitor(const Waiter& waiter) const {
+    if (openj9_ != nullptr) return openj9_->threads.wants_monitor(waiter.record);
     return std::ranges::any_of(monitor_fields_,
-                               [&](uintptr_t field) { return sampler::load<uintptr_t>(waiter.hotspot + field) != 0; });
+                               [&](uintptr_t field) { return sampler::load<uintptr_t>(waiter.record + field) != 0; });
 }
 
 uint64_t ThreadWaits::on_thread_create() { return queue_.is_open() && waiters_.current() != nullptr ? push_wake() : 0; }
 
 void ThreadWaits::on_thread_start(uint64_t wake_key) {
-    waiters_.add_current(runtime_.threads().current());
+    waiters_.add_current(runtime_.current_record());
     if (!queue_.is_open()) return;
     RawSample start = fact_of_own_thread(WallFact::start, sampler::now());
     start.thread_name = {};  // it is still that of its starter
@@ -228,10 +240,30 @@ std::span<const RawFrame> ThreadWaits::walk_own_stack(std::span<RawFrame, sample
         runtime_.threads().stack_of(thread).holds_word(reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
     if (!is_on_own_stack || waiters_.current() == nullptr) return {};
     const std::span<const RawFrame> frames = stacks_.from_anchor(thread, room.first(sampler::max_managed_frames + 1));
-    return frames.empty() ? unwind_to_java(runtime_, room) : frames;
+    return frames.empty() ? unwind_to_java(runtime_, registers_of_caller(), room) : frames;
+}
+
+std::span<const RawFrame> ThreadWaits::walk_at_rest(const Waiter& waiter, std::span<RawFrame> room) const {
+    if (openj9_ == nullptr) return stacks_.from_anchor(waiter.record, room);
+    if (!openj9_->threads.is_at_rest(waiter.record)) return {};
+    return keep_java_frames(room.first(openj9_->stacks.walk_at_rest(waiter.record, room)));
+}
+
+// Its compiled code releases a monitor on the Java stack, which has no room for a walk.
+void ThreadWaits::push_own_of_openj9(const RawSample& sample) {
+    const Waiter* waiter = waiters_.current();
+    const sampler::Registers here = registers_of_caller();
+    const auto walk = [&](std::span<RawFrame, sampler::max_stack_frames> room) {
+        return openj9_->threads.is_at_rest(waiter->record)
+                   ? walk_at_rest(*waiter, room.first(sampler::max_managed_frames + 1))
+                   : unwind_to_java(runtime_, here, room);
+    };
+    if (waiter == nullptr || !cpu_sampler_.run_on_spare_stack([&] { queue_.push_at_once(sample, {}, walk); }))
+        queue_.push_at_once(sample, {}, no_frames);
 }
 
 void ThreadWaits::push_own(const RawSample& sample) {
+    if (openj9_ != nullptr) return push_own_of_openj9(sample);
     queue_.push_at_once(sample, {}, [&](auto room) { return walk_own_stack(room); });
 }
 
@@ -268,7 +300,7 @@ void ThreadWaits::cut(int64_t least_length) {
                               .event = sampler::Event::wall,
                               .fact = WallFact::unfinished_wait,
                               .wait_kind = waiter.kind};
-        const std::span<const RawFrame> frames = stacks_.from_anchor(waiter.hotspot, *room);
+        const std::span<const RawFrame> frames = walk_at_rest(waiter, *room);
         if (waiter.since.compare_exchange_strong(since, time))
             queue_.push_at_once(piece, {}, [&](auto) { return frames; });
     });

@@ -5,24 +5,24 @@
 #include "jvm_agent/event_stacks.h"
 #include "jvm_agent/jvm_runtime.h"
 #include "sampler/objects/chances.h"
-#include "sampler/output/event_queue.h"
+#include "sampler/recorder.h"
 
 namespace perfgap::jvm {
 
 // The kind of a wait within the JVM that no hook has announced, until its stack tells more.
 inline constexpr sampler::WaitKind within_jvm = sampler::WaitKind::vm_lock;
 
-// The waits of HotSpot's platform threads. Each thread times its own, where it calls the C library to block, so one
+// The waits of platform threads. Each thread times its own, where it calls the C library to block, so one
 // that stays idle costs nothing.
 //
-// HotSpot parks a thread on a condition variable of its own, whatever Java waits for, and whoever ends the wait signals
-// that. A park and a contended monitor are also announced by the hooks of `lock`, which know the class and the true
-// end.
+// Both JVMs park a thread on a condition variable of its own, whatever Java waits for, and whoever ends the wait
+// signals that. A contended monitor, and on HotSpot a park, are also announced by the hooks of `lock`, which know the
+// class and the true end.
 //
 // All that runs in a call of the C library is safe in a signal handler, and never waits.
 class ThreadWaits {
 public:
-    ThreadWaits(JvmRuntime& runtime, EventStacks& stacks, sampler::EventQueue& queue);
+    ThreadWaits(JvmRuntime& runtime, EventStacks& stacks, sampler::Recorder& recorder);
 
     // These three run on the thread they concern, the first on the one that starts another.
     uint64_t on_thread_create();
@@ -61,13 +61,17 @@ private:
     static void begin(Waiter& waiter);
     std::optional<sampler::RawSample> end(Waiter& waiter, int64_t least_length);
     void push_own(const sampler::RawSample& sample);
+    void push_own_of_openj9(const sampler::RawSample& sample);
     uint64_t push_wake();
+    std::span<const sampler::RawFrame> walk_at_rest(const Waiter& waiter, std::span<sampler::RawFrame> room) const;
     std::span<const sampler::RawFrame> walk_own_stack(std::span<sampler::RawFrame, sampler::max_stack_frames> room);
     bool is_in_jvm(const void* address) const;
     bool wants_monitor(const Waiter& waiter) const;
     void cut(int64_t least_length);
 
     JvmRuntime& runtime_;
+    const OpenJ9* const openj9_;
+    sampler::CpuSampler& cpu_sampler_;
     Waiters& waiters_;
     EventStacks& stacks_;
     sampler::EventQueue& queue_;

@@ -25,9 +25,10 @@ WaitKinds::Sign WaitKinds::sign_of(std::string_view method) {
         {"java.util.concurrent.ForkJoinPool.managedBlock", none},
         {"java.util.concurrent.ForkJoinPool.unmanagedBlock", none},
         {"java.util.concurrent.TimeUnit.timedWait", none},
-        {"java.util.concurrent.locks.", none},
+        {"java.util.concurrent.locks.LockSupport", none},
         {"jdk.internal.misc.", none},
         {"jdk.internal.vm.", none},
+        {"java.util.concurrent.", synchronizer},
     });
     for (const auto& [prefix, sign] : prefixes) {
         if (method.starts_with(prefix)) return sign;
@@ -47,7 +48,7 @@ std::optional<WaitKind> WaitKinds::of(const sampler::RawSample& wait, std::span<
     WaitKind told = wait.wait_kind;
     const bool has_class = wait.type_size > 0;
     if (told == WaitKind::io || told == WaitKind::sleep || (told == WaitKind::lock && has_class)) return told;
-    bool is_timed = false;
+    bool is_timed = false, has_object = has_class;  // on OpenJ9 only the stack tells of that
     for (const sampler::RawFrame& frame : frames) {
         const Sign sign = sign_of(frame);
         if (sign == Sign::sleep) return WaitKind::sleep;
@@ -58,10 +59,11 @@ std::optional<WaitKind> WaitKinds::of(const sampler::RawSample& wait, std::span<
         if (sign == Sign::lock) return WaitKind::lock;
         if (sign == Sign::io) return WaitKind::io;
         is_timed = is_timed || sign == Sign::timed_park;
+        has_object = has_object || sign == Sign::synchronizer;
     }
     if (told == within_jvm) return std::nullopt;
     // It parked for nothing in particular, and nobody woke it.
-    const bool has_slept = is_timed && !has_class && wait.wake_key == 0 && wait.fact == sampler::WallFact::wait;
+    const bool has_slept = is_timed && !has_object && wait.wake_key == 0 && wait.fact == sampler::WallFact::wait;
     return has_slept ? WaitKind::sleep : told;
 }
 

@@ -20,7 +20,7 @@ public:
     std::optional<sampler::WaitKind> of(const sampler::RawSample& wait, std::span<const sampler::RawFrame> frames);
 
 private:
-    enum class Sign : uint8_t { none, foreign, sleep, park, timed_park, object_wait, lock, io };
+    enum class Sign : uint8_t { none, foreign, sleep, park, timed_park, synchronizer, object_wait, lock, io };
 
     static Sign sign_of(std::string_view method);
     Sign sign_of(const sampler::RawFrame& frame);

@@ -2,15 +2,15 @@
 
 namespace perfgap::jvm {
 
-void Waiters::add_current(uintptr_t hotspot) {
+void Waiters::add_current(uintptr_t record) {
     const pid_t tid = sampler::current_tid();
-    if (!has_key_ || hotspot == 0 || current() != nullptr || !sampler::ThreadTable<Waiter>::has_room_for(tid)) return;
+    if (!has_key_ || record == 0 || current() != nullptr || !sampler::ThreadTable<Waiter>::has_room_for(tid)) return;
     const std::lock_guard lock(mutex_);
     if (unused_.empty()) unused_.push_back(&all_.emplace_back());
     Waiter* waiter = unused_.back();
     if (pthread_setspecific(key_, waiter) != 0) return;
     unused_.pop_back();
-    waiter->hotspot = hotspot;
+    waiter->record = record;
     waiter->tid = tid;
     by_tid_.set(tid, waiter);
 }

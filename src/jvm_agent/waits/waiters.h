@@ -18,7 +18,7 @@ namespace perfgap::jvm {
 // What is known of one platform thread's waiting. Its memory is never freed, so others may look at it at any time.
 struct Waiter {
     std::atomic<pid_t> tid = 0;  // 0 while it belongs to no thread
-    uintptr_t hotspot = 0;       // its `JavaThread*`
+    uintptr_t record = 0;        // its `JavaThread*` or `J9VMThread*`
 
     // `since` is 0 while it does not wait. The thread that writes moves it on from `began` when it cuts the wait.
     std::atomic<int64_t> began = 0, since = 0;
@@ -44,7 +44,7 @@ public:
     bool begin() { return has_key_ = pthread_key_create(&key_, nullptr) == 0; }
 
     // These two run on the thread they concern.
-    void add_current(uintptr_t hotspot);
+    void add_current(uintptr_t record);
     void remove_current();
 
     // These are safe in a signal handler, and give null for any other thread.

@@ -155,7 +155,7 @@ private:
     // The runtime's own records grow a little for as long as it warms up. Objects and buffers have their own sites.
     bool is_native_site(const LeakSite& site, std::span<const LeakSite> others) const {
         const std::string& library = profile_.names[site.main_type];
-        const bool is_runtimes = library == "libjvm" || library == "libruby";
+        const bool is_runtimes = library == "libjvm" || library.starts_with("libj9prt") || library == "libruby";
         const double added = site.growth.rate ? site.growth.rate->low * site.growth.seconds : site.held.weight;
         if (is_runtimes && (site.frame.kind == FrameKind::native || added < 1 << 20)) return false;
         return !is_runtimes || std::ranges::none_of(others, [&](const LeakSite& other) {

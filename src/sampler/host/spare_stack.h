@@ -37,6 +37,13 @@ public:
         call([](const void* erased) { (*static_cast<decltype(&moved)>(erased))(); }, &moved);
     }
 
+    // For the thread itself, outside a signal handler.
+    template <typename Function>
+    void run(const Function& function) const {
+        if (is_in_use()) return function();
+        call([](const void* erased) { (*static_cast<const Function*>(erased))(); }, &function);
+    }
+
 private:
     bool is_in_use() const;
     void settle_in(ucontext_t& context) const;

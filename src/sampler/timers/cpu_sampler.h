@@ -49,6 +49,16 @@ public:
     // or allocating. False if it was lost.
     bool sample_caller(const Registers& caller, const RawSample& sample);
 
+    // For a thread whose own stack may be nearly full. False if the function was not run.
+    template <typename Function>
+    bool run_on_spare_stack(const Function& function) {
+        Slot* slot = slots_by_tid_.find(current_tid());
+        if (slot == nullptr || !slot->lock.try_lock()) return false;
+        slot->spare_stack.run(function);
+        slot->lock.unlock();
+        return true;
+    }
+
     SampleBuffers& buffers() { return buffers_; }
     int64_t handler_cpu() const { return handler_cpu_; }
     // The weights of all CPU samples that reached the buffers.

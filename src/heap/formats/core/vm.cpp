@@ -47,9 +47,14 @@ std::vector<Record> list_threads(const Record& java) {
     return threads;
 }
 
-ObjectLayout object_layout(const Record& java) {
-    const uint32_t word =
-        java.is_set("extendedRuntimeFlags2", "J9_EXTENDED_RUNTIME2_COMPRESS_OBJECT_REFERENCES") ? 4 : 8;
+// Only a VM that was built for both widths notes which it has chosen.
+bool compresses_references(const Structures& types, const Record& java) {
+    return types.find_constant("OMR_GC_FULL_POINTERS") == 0 ||
+           java.is_set("extendedRuntimeFlags2", "J9_EXTENDED_RUNTIME2_COMPRESS_OBJECT_REFERENCES");
+}
+
+ObjectLayout object_layout(const Structures& types, const Record& java) {
+    const uint32_t word = compresses_references(types, java) ? 4 : 8;
     const uint64_t alignment = java["objectAlignmentInBytes"];
     if (alignment < 8 || alignment > 256 || !std::has_single_bit(alignment))
         throw Unreadable("its objects have an alignment of {}", alignment);
@@ -68,7 +73,7 @@ Vm::Vm(const Memory& process, std::pair<uint64_t, std::unique_ptr<Structures>> f
       java(service.to("vm", "J9JavaVM")),
       collector(java.to("gcExtensions", "MM_GCExtensions")),
       threads(list_threads(java)),
-      layout(object_layout(java)),
+      layout(object_layout(types, java)),
       reference_shift(layout.reference_bytes == 4 ? java["compressedPointersShift"] % 32 : 0),
       smallest_object(types.constant("J9_GC_MINIMUM_OBJECT_SIZE") % 256) {}
 
