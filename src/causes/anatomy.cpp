@@ -123,6 +123,7 @@ void find_jit_trouble(Cause& cause, const Program& program, double interpreter, 
         sizes = {change->second.size_a, change->second.size_b};
     Anatomy& anatomy = cause.anatomy;
     anatomy.bytecodes = sizes[slow_side];
+    if (program.evidence.is_openj9[slow_side]) sizes = {};  // the limits are HotSpot's
     anatomy.compilations = {frames_of(program, name, 0).compilations, frames_of(program, name, 1).compilations};
     const bool lost_inlining = fast.inlined > 0.5 * fast.on_stack && slow.inlined < 0.1 * slow.on_stack;
     // A method that does more outgrows its inlining too, but that is not why it costs more.

@@ -89,6 +89,9 @@ void add_launch(Evidence& evidence, const Profile& profile, const Reading& readi
     // Bytes outweigh seconds, so a method's line is then the one that made most of what is held.
     if (reading.held != HeldWanted::none) delays = add_held(evidence, reader, profile, reading);
     evidence.direct_bytes[reading.is_a ? 0 : 1] += most_direct_bytes(profile);
+    evidence.is_openj9[reading.is_a ? 0 : 1] = std::ranges::any_of(profile.processes, [](const profile::Process& one) {
+        return one.runtime.kind().id == recording::RuntimeId::openj9;
+    });
     add_pauses(evidence.waiting, profile, reading.work);
     add_frame_facts(evidence, reader, profile, reading, delays);
 

@@ -38,6 +38,7 @@ struct Evidence {
     Launches bytes, exceptions;  // an entry's module is the class of its objects; empty unless all launches have them
     std::array<Launches, held_kinds.size()> held;  // likewise, if they were asked for
     std::array<double, 2> direct_bytes{};  // the most that direct buffers took, summed over each side's launches
+    std::array<bool, 2> is_openj9{};
     std::map<NameId, FrameFacts> frames;   // of the program's own methods
 
     size_t launches(size_t side) const { return side == 0 ? launches_a : costs.launches.size() - launches_a; }

@@ -45,7 +45,9 @@ public:
         // Inlining misleads only about CPU time.
         const bool is_waiting =
             !causes_.empty() && causes_[0].is_wait() && causes_[0].delta() / question_.gap.value > 0.6;
-        if (question_.basis > Basis::elapsed || is_waiting) suspects_.isolated.clear();
+        // Only HotSpot can be told to keep a method out of line.
+        const bool has_openj9 = program_.evidence.is_openj9[0] || program_.evidence.is_openj9[1];
+        if (question_.basis > Basis::elapsed || is_waiting || has_openj9) suspects_.isolated.clear();
         return std::move(suspects_);
     }
 

@@ -199,7 +199,7 @@ void JvmEvents::begin_following_waits(JNIEnv& jni, bool before_program) {
     if (!settings_.has(Event::lock) || parks_are_hooked()) return;
     unwritten_problems_.emplace_back(
         runtime_.openj9() != nullptr
-            ? "on OpenJ9, lock misses the waits for the locks of java.util.concurrent"
+            ? recording::openj9_misses_parks
             : "platform threads' waits for the locks of java.util.concurrent are missing; they need an agent that the "
               "JVM starts with");
 }

@@ -33,7 +33,8 @@ bool keeps_program_alive(jvmtiEnv& jvmti, JNIEnv& jni, jthread thread) {
     const JvmtiBuffer<char> name(jvmti, info.name);
     jni.DeleteLocalRef(info.thread_group);
     jni.DeleteLocalRef(info.context_class_loader);
-    return info.is_daemon == JNI_FALSE && (info.name == nullptr || std::string_view(info.name) != "DestroyJavaVM");
+    return info.is_daemon == JNI_FALSE &&
+           (info.name == nullptr || !std::string_view(info.name).starts_with("DestroyJavaVM"));
 }
 
 void look_for_other_threads(jvmtiEnv* jvmti, JNIEnv* jni, jthread ending) {

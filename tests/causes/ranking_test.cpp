@@ -8,6 +8,7 @@
 #include "causes/anatomy.h"
 #include "causes/inside.h"
 #include "causes/suspects.h"
+#include "causes/waiting/anatomy.h"
 #include "support/sampled.h"
 
 namespace perfgap::causes {
@@ -182,6 +183,25 @@ TEST(Ranking, TheCompilerIsACauseOnlyWhereNothingElseChanged) {
     const auto alone = Sides({{"compile;optimise", 200}}, {{"compile;optimise", 400}}).significant();
     EXPECT_EQ(alone.at(0).name, compiler_name);
     EXPECT_EQ(alone.at(0).kind, Kind::jit);
+}
+
+TEST(Ranking, KnowsThatOpenJ9KeepsNothingOutOfLine) {
+    const std::string run = "app.Main.main;app.Work.run";
+    Sides sides({{run, 50}}, {{run, 400}});
+    Round round = sides.with("app.Work.run").round();
+    EXPECT_FALSE(choose_suspects(round, sides.question, false).isolated.empty());
+    round.evidence.is_openj9[1] = true;
+    EXPECT_TRUE(choose_suspects(round, sides.question, false).isolated.empty());
+}
+
+TEST(Ranking, ComparesTheCollectionsOfTwoJvmsThatNameThemDifferently) {
+    Evidence evidence{.launches_a = 1, .is_openj9 = {false, true}};
+    evidence.costs.launches.resize(2);
+    evidence.waiting.pauses = {{{"G1 Evacuation Pause", {2, 0.01, true}}, {"ThreadDump", {1, 0.01, false}}},
+                               {{"collection", {50, 0.05, true}}}};
+    const Calls count = changed_pauses(evidence, 1).value_or(Pauses()).count;
+    EXPECT_EQ(count.a, 2);
+    EXPECT_EQ(count.b, 50);
 }
 
 TEST(Ranking, ARuntimeThatDiffersIsTheCauseAndActsThroughMethods) {

@@ -76,6 +76,25 @@ TEST_P(JvmFollowUp, CountsEachKindOfMethodWithoutChangingTheProgram) {
     EXPECT_EQ(printed, alone + alone + alone);
 }
 
+TEST(OpenJ9FollowUp, CountsCallsAndLeavesNoCounterInTheSharedClassCache) {
+    const std::vector<std::string> homes = paths_in("PERFGAP_OPENJ9_HOME");
+    if (homes.empty()) GTEST_SKIP() << "PERFGAP_OPENJ9_HOME names no OpenJ9";
+    FollowUps follow_ups;
+    const std::string command = homes[0] + "/bin/java -Xshareclasses:cacheDir=cache -Xscmx32m Counted";
+    follow_ups.expect_calls(command + " >>printed 2>&1",
+                            {{"Counted.<init>", 2000},
+                             {"Counted.loopsToItsStart", 1000},
+                             {"Counted.switches", 1000},
+                             {"Counted.shared", 2'000'000},
+                             {"Counted.unused", 0},
+                             {"Counted$Plugin.run", 3},
+                             {"java.util.ArrayDeque.removeLastOccurrence", 1000}},
+                            {"Counted.outside", "Counted$Caged.run"});
+    const Outcome afterwards = follow_ups.folder.run(command);
+    EXPECT_EQ(afterwards.exit_code, 0) << afterwards.err;
+    EXPECT_EQ(read_file(follow_ups.folder / "printed"), afterwards.out + afterwards.out + afterwards.out);
+}
+
 TEST_P(JvmFollowUp, CountsOverProcessesAndFromAnArchiveButWritesNoCounterToOne) {
     ASSERT_EQ(folder
                   .run("jar cf app.jar -C \"$CLASSPATH\" . && " + java +

@@ -91,6 +91,78 @@ TEST_P(OpenJ9Policy, AgesObjectsOnlyInCollectionsThatCouldFreeThem) {
     EXPECT_LE(kept["max_age"], std::string_view(GetParam()) == "gencon" ? collections / 4 : collections + 1);
 }
 
+TEST_P(OpenJ9Policy, DividesResidentMemory) {
+    const auto parts_with = [&](const std::string& kinds) {
+        record("", policy() + "-Xms192m -Xmx192m Holdings " + kinds);
+        std::map<std::string, double> parts;
+        const json report = view("memory out.pgr");
+        for (const json& part : report["tables"]["memory"]) parts[part["name"]] = part["last"].get<double>() / mebibyte;
+        return parts;
+    };
+    auto before = parts_with("none"), after = parts_with("heap direct mapped classes");
+    EXPECT_THAT(after["heap"], testing::AllOf(testing::Gt(64), testing::Lt(128)));
+    EXPECT_THAT(after["malloc"] - before["malloc"], testing::AllOf(testing::Gt(40), testing::Lt(96)));
+    EXPECT_NEAR(after["mapped"] - before["mapped"], 32, 8);
+    EXPECT_GT(after["classes"], before["classes"] + 2);
+    EXPECT_LT(after["runtime"], before["runtime"] + 32);
+}
+
+TEST_F(OpenJ9, NamesLeaksOfObjectsOfBlocksAndOfBuffers) {
+    const auto likeliest = [&](const std::string& event, const std::string& program) {
+        record("-e " + event, program);
+        const json leaks = view("leaks out.pgr"), first = leaks["tables"]["sites"].at(0);
+        EXPECT_EQ(leaks["summary"]["examined"], true) << program;
+        EXPECT_EQ(first["growing"], true) << program;
+        EXPECT_THAT(leaks["summary"]["headline"].dump(), testing::Not(HasSubstr("openj9."))) << program;
+        return fmt::format("{} {}", first.value("name", ""), first.value("kind", ""));
+    };
+    const std::string blocks = fmt::format("Blocks {}/tests/libblocks.so ", test::build_dir().string());
+    EXPECT_EQ(likeliest("live", "Keepers table leak cache"), "Keepers.leak heap");
+    EXPECT_EQ(likeliest("malloc", blocks + "leak"), "Blocks.leak malloc");
+    EXPECT_EQ(likeliest("malloc", blocks + "buffers"), "Blocks.keepBuffer malloc");
+    EXPECT_NEAR(row(top("-e unfreed --by own"), "Blocks.keepBuffer")["bytes"], 32 * mebibyte, 3 * mebibyte);
+    // It makes next to no objects, but is not idle.
+    EXPECT_THAT(view("leaks out.pgr")["summary"]["headline"].dump(), testing::Not(HasSubstr("No site covers")));
+}
+
+// Its DestroyJavaVM thread has another name than HotSpot's.
+TEST_F(OpenJ9, CollectsBeforeTheShutdownHooksWhenTheLastThreadEnds) {
+    shell.write("Late.java", R"(class Late {
+        static byte[][] kept = new byte[32][];
+        public static void main(String[] arguments) {
+            Runtime.getRuntime().addShutdownHook(new Thread(() -> kept = null));
+            new Thread(() -> {
+                for (int i = 0; i < kept.length; i++) {
+                    kept[i] = new byte[4 << 20];
+                    java.util.concurrent.locks.LockSupport.parkNanos(10_000_000);
+                }
+            }).start();
+        }})");
+    run("javac Late.java");
+    record("-e live", "-cp . Late");
+    EXPECT_EQ(view("leaks out.pgr")["summary"]["examined"], true);
+    EXPECT_GT(top()["summary"]["bytes"], 120 * mebibyte);
+}
+
+TEST_F(OpenJ9, BlamesASleepAndKeepsNothingOutOfLine) {
+    const auto program = [](int millis) {
+        return fmt::format(R"(class App {{
+            static void retry() throws Exception {{ Thread.sleep({}); }}
+            public static void main(String[] arguments) throws Exception {{ for (int i = 0; i < 20; i++) retry(); }}
+        }})",
+                           millis);
+    };
+    run("mkdir a b");
+    shell.write("a/App.java", program(1));
+    shell.write("b/App.java", program(100));
+    run("javac a/App.java && javac b/App.java");
+    const json report = view("compare --runs 3 --profile-runs 3 --out runs \"$j9 -cp a App\" \"$j9 -cp b App\"");
+    EXPECT_EQ(report["tables"]["causes"].at(0)["name"], "App.retry");
+    EXPECT_EQ(report["tables"]["causes"].at(0)["kind"], "sleep");
+    EXPECT_THAT(report["warnings"].dump(), testing::Not(HasSubstr("java.util.concurrent")));
+    EXPECT_THAT(json::parse(read_file(shell / "runs/follow-ups.json"))["suspects"][""]["isolated"], IsEmpty());
+}
+
 TEST_F(OpenJ9, TakesEveryObjectAtInterval0) {
     const bool has_full_references = run("$j9 -Xnocompressedrefs -version && echo yes; true").out == "yes\n";
     record("-e alloc --alloc-interval 0",

@@ -15,15 +15,17 @@ using profile::Wait;
 using profile::WaitKind;
 using testing::HasSubstr;
 
-class Waits : public test::OnEachJdk {
+class RecordedWaits {
 protected:
+    RecordedWaits(const test::Shell& shell, std::string java) : shell_(shell), java_(std::move(java)) {}
+
     void record(const std::string& arguments, const std::string& events = "wall") {
         const test::Outcome outcome =
-            shell.run(fmt::format("perfgap record -e {} -o out.pgr -- {} {}", events, java, arguments));
+            shell_.run(fmt::format("perfgap record -e {} -o out.pgr -- {} {}", events, java_, arguments));
         ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
         std::istringstream lines(outcome.out);
         for (std::string step; lines >> step;) lines >> step_seconds[step];
-        recorded = profile::load_profile(shell / "out.pgr");
+        recorded = profile::load_profile(shell_ / "out.pgr");
         EXPECT_THAT(recorded.warnings, testing::IsEmpty());
     }
 
@@ -73,6 +75,15 @@ protected:
 
     profile::Profile recorded;
     std::map<std::string, double> step_seconds;
+
+private:
+    const test::Shell& shell_;
+    const std::string java_;
+};
+
+class Waits : public test::OnEachJdk, protected RecordedWaits {
+protected:
+    Waits() : RecordedWaits(shell, java) {}
 };
 INSTANTIATE_TEST_SUITE_P(Each, Waits, test::each_jdk(), test::jdk_name);
 
@@ -236,6 +247,39 @@ TEST_P(Waits, PausesAreAlsoInALaunchThatIsOnlyTimed) {
             std::ranges::find(recorded.pauses, recorded.names.intern("System.gc()"), &profile::Pause::cause);
         ASSERT_NE(pause, recorded.pauses.end()) << flag;
         EXPECT_GE(recorded.processes.at(0).counters.back().totals.at("gc_pause_max"), pause->seconds());
+    }
+}
+
+class OpenJ9Waits : public testing::Test, protected RecordedWaits {
+protected:
+    OpenJ9Waits() : RecordedWaits(shell, "$PERFGAP_OPENJ9_HOME/bin/java -Xshareclasses:none") {}
+    void SetUp() override {
+        if (test::paths_in("PERFGAP_OPENJ9_HOME").empty()) GTEST_SKIP() << "PERFGAP_OPENJ9_HOME names no OpenJ9";
+    }
+
+    const test::Shell shell;
+};
+
+TEST_F(OpenJ9Waits, HaveTheirKindsAndWakers) {
+    record("Waits platform nap latch lock monitor notified socket accept select child collect deadlock");
+    EXPECT_FALSE(expect_wait("nap", WaitKind::sleep, "waiter").waker);
+    for (const char* step : {"socket", "accept", "select", "child"}) expect_wait(step, WaitKind::io, "waiter");
+    expect_waker(expect_wait("latch", WaitKind::queue, "waiter"), "main", "Waits.release Waits.latch");
+    expect_waker(expect_wait("lock", WaitKind::lock, "waiter"), "main", "Waits.release Waits.lock");
+    expect_waker(expect_wait("notified", WaitKind::queue, "waiter"), "main", "Waits.enter");
+    const Wait monitor = expect_wait("monitor", WaitKind::lock, "waiter");
+    expect_waker(monitor, "main", "Waits.hold Waits.monitor");
+    EXPECT_EQ(recorded.names[monitor.type], "Waits$Gate");
+    expect_deadlock();
+    const auto asked = std::ranges::find(recorded.pauses, recorded.names.intern("System.gc()"), &profile::Pause::cause);
+    ASSERT_NE(asked, recorded.pauses.end());
+    EXPECT_THAT(text_of(asked->stack), HasSubstr("System.gc Waits.collect"));
+}
+
+TEST_F(OpenJ9Waits, KnowTheHolderOfAMonitorInCompiledCode) {
+    for (const std::string level : {"cold", "hot"}) {
+        record("'-Xjit:{Waits.hold*}(count=0,optLevel=" + level + ")' Waits platform monitor");
+        expect_waker(expect_wait("monitor", WaitKind::lock, "waiter"), "main", "Waits.hold Waits.monitor");
     }
 }
 

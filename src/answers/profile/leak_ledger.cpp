@@ -31,7 +31,9 @@ profile::WeightEstimate added_by_sites(const profile::Leaks& leaks, double secon
     profile::WeightEstimate sum;
     for (const profile::LeakSite& site : leaks.sites) {
         if (!site.grows() || !site.growth.rate || (only_native && site.event != recording::Event::unfreed)) continue;
-        const double busy = std::clamp(seconds - leaks.idle_seconds, 0.0, site.growth.seconds);
+        // A native leak can go on while next to no object is made.
+        const double idle = std::min(leaks.idle_seconds, std::max(leaks.seconds - site.births.back().first, 0.0));
+        const double busy = std::clamp(seconds - idle, 0.0, site.growth.seconds);
         sum.value += site.growth.rate->value * busy;
         sum.low += site.growth.rate->low * busy;
         sum.high += site.growth.rate->high * busy;

@@ -68,7 +68,11 @@ std::optional<Pauses> changed_pauses(const Evidence& evidence, double direction)
         const bool is_a = launch < evidence.launches_a;
         const auto side = is_a ? &Calls::a : &Calls::b;
         const auto launches = static_cast<double>(evidence.launches(is_a ? 0 : 1));
-        for (const auto& [cause, tally] : evidence.waiting.pauses[launch]) {
+        for (const auto& [named, tally] : evidence.waiting.pauses[launch]) {
+            // OpenJ9 tells no other cause of a collection.
+            const bool is_merged =
+                tally.is_collection && named != "System.gc()" && evidence.is_openj9[0] != evidence.is_openj9[1];
+            const std::string cause = is_merged ? "collection" : named;
             by_cause[cause].count.*side += tally.count / launches;
             by_cause[cause].seconds.*side += tally.seconds / launches;
         }

@@ -144,7 +144,7 @@ void add_pauses(WaitingLedgers& ledgers, const profile::Profile& profile, const 
     for (const profile::Pause& pause : profile.pauses) {
         if (!work.range.contains(pause.end)) continue;
         PauseTally& tally = tallies[profile.names[pause.cause]];
-        tally = {tally.count + each, tally.seconds + each * pause.seconds()};
+        tally = {tally.count + each, tally.seconds + each * pause.seconds(), pause.is_collection};
     }
 }
 

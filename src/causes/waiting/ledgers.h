@@ -14,6 +14,7 @@ struct WaitingWanted {
 
 struct PauseTally {
     double count = 0, seconds = 0;
+    bool is_collection = false;
 };
 
 // Elapsed time on the call tree, for each launch. Waits have the modules of their `WaitPart`.

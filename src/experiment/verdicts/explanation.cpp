@@ -40,6 +40,7 @@ void add_warnings(RecordingWarnings& warnings, const profile::Profile& recording
         if (const auto found = recording.notices.find(warning); found != recording.notices.end()) {
             const recording::Notice& notice = found->second;
             if (notice.code == recording::Notice::Code::not_offered && has_default_events(recording)) continue;
+            if (notice.code == recording::Notice::Code::misses_parks && !recording.waits.empty()) continue;
             if (!warnings.of_processes.insert(notice.text).second) continue;
         }
         warnings.lines.insert(warning);

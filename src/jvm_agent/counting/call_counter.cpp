@@ -77,11 +77,29 @@ const CounterNumbers* countable_methods(jvmtiEnv& jvmti, jclass loaded) {
     return nullptr;
 }
 
+// OpenJ9 takes a class of java.lang only from the JDK's own code.
+jclass define_through_jdk(JNIEnv& jni, const std::string& bytes) {
+    jni.ExceptionClear();
+    jclass type = jni.FindClass("jdk/internal/misc/Unsafe");
+    jfieldID field = type != nullptr ? jni.GetStaticFieldID(type, "theUnsafe", "Ljdk/internal/misc/Unsafe;") : nullptr;
+    constexpr const char* descriptor =
+        "(Ljava/lang/String;[BIILjava/lang/ClassLoader;Ljava/security/ProtectionDomain;)Ljava/lang/Class;";
+    jmethodID define = field != nullptr ? jni.GetMethodID(type, "defineClass", descriptor) : nullptr;
+    const auto size = static_cast<jsize>(bytes.size());
+    jbyteArray array = define != nullptr ? jni.NewByteArray(size) : nullptr;
+    if (array == nullptr) return nullptr;
+    jni.SetByteArrayRegion(array, 0, size, reinterpret_cast<const jbyte*>(bytes.data()));
+    jobject defined =
+        jni.CallObjectMethod(jni.GetStaticObjectField(type, field), define, nullptr, array, 0, size, nullptr, nullptr);
+    return jni.ExceptionCheck() ? nullptr : static_cast<jclass>(defined);
+}
+
 // The first call links the native method by running Java code, which must not count yet.
 bool define_counter_class(JNIEnv& jni) {
     const std::string bytes = counter_class_file();
     jclass counter = jni.DefineClass(counter_class_name, nullptr, reinterpret_cast<const jbyte*>(bytes.data()),
                                      static_cast<jsize>(bytes.size()));
+    if (counter == nullptr) counter = define_through_jdk(jni, bytes);
     jmethodID count = counter != nullptr ? jni.GetStaticMethodID(counter, counter_method, counter_descriptor) : nullptr;
     if (count != nullptr) jni.CallStaticVoidMethod(counter, count, -1);
     if (jni.ExceptionCheck() || count == nullptr) return false;
