@@ -110,9 +110,10 @@ std::string verdict_sentence(const Judgement& judgement, double margin) {
         return fmt::format("{} ({}): {}. The numbers are written with too few digits to tell.", opening, range,
                            evidence(series));
     }
-    return fmt::format("{}{}: {}. It would take about {} more run{} each to decide.", opening,
+    return fmt::format("{}{}: {}. It would take {}{} more run{} each to decide.", opening,
                        range.empty() ? "" : fmt::format(" ({})", range), evidence(series),
-                       more_runs_text(*judgement.more_runs), *judgement.more_runs == 1 ? "" : "s");
+                       *judgement.more_runs > 10'000 ? "" : "about ", more_runs_text(*judgement.more_runs),
+                       *judgement.more_runs == 1 ? "" : "s");
 }
 
 std::string other_gap_sentence(const Judgement& judgement) {
