@@ -102,7 +102,7 @@ TEST_P(OpenJ9Policy, DividesResidentMemory) {
     auto before = parts_with("none"), after = parts_with("heap direct mapped classes");
     EXPECT_THAT(after["heap"], testing::AllOf(testing::Gt(64), testing::Lt(128)));
     EXPECT_THAT(after["malloc"] - before["malloc"], testing::AllOf(testing::Gt(40), testing::Lt(96)));
-    EXPECT_NEAR(after["mapped"] - before["mapped"], 32, 8);
+    EXPECT_THAT(after["mapped"] - before["mapped"], testing::AllOf(testing::Gt(30), testing::Lt(60)));  // and libraries
     EXPECT_GT(after["classes"], before["classes"] + 2);
     EXPECT_LT(after["runtime"], before["runtime"] + 32);
 }
@@ -172,7 +172,7 @@ TEST_F(OpenJ9, TakesEveryObjectAtInterval0) {
 }
 
 TEST_F(OpenJ9, WalksInterpretedCompiledAndHalfBuiltFrames) {
-    for (const std::string mode : {"-Xint", "-Xjit:count=10,optLevel=cold,disableInlining"}) {
+    for (const std::string mode : {"-Xint", "-Xjit:count=10,optLevel=cold,disableInlining,disableAsyncCompilation"}) {
         SCOPED_TRACE(mode);
         record("--interval 1ms", mode + " Stacks plain");
         EXPECT_THAT(top()["warnings"], IsEmpty());

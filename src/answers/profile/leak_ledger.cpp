@@ -32,7 +32,9 @@ profile::WeightEstimate added_by_sites(const profile::Leaks& leaks, double secon
     for (const profile::LeakSite& site : leaks.sites) {
         if (!site.grows() || !site.growth.rate || (only_native && site.event != recording::Event::unfreed)) continue;
         // A native leak can go on while next to no object is made.
-        const double idle = std::min(leaks.idle_seconds, std::max(leaks.seconds - site.births.back().first, 0.0));
+        const double since_last = std::max(leaks.seconds - site.births.back().first, 0.0);
+        const double idle =
+            site.event == recording::Event::unfreed ? std::min(leaks.idle_seconds, since_last) : leaks.idle_seconds;
         const double busy = std::clamp(seconds - idle, 0.0, site.growth.seconds);
         sum.value += site.growth.rate->value * busy;
         sum.low += site.growth.rate->low * busy;
