@@ -7,19 +7,7 @@
 namespace perfgap::report {
 namespace {
 
-// The policy lets the browser run and load nothing but the one script and the one style.
-constexpr std::string_view page_start = R"(<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'sha256-{script_hash}'; style-src 'sha256-{style_hash}'; img-src data:; base-uri 'none'; form-action 'none'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-<title>{title}</title>
-<style>{style}</style>
-</head>
-<body>
-<header>
+constexpr std::string_view page_start = R"(<header>
 <h1>{title}</h1>
 {header}</header>
 <main><noscript>The tables and figures need JavaScript.</noscript></main>
@@ -99,6 +87,23 @@ std::string_view css_class(Tone tone) {
     return names[static_cast<size_t>(tone)];
 }
 
+// The policy lets the browser run and load nothing but the one script and the one style.
+std::string up_to_body(std::string_view title, const Asset& script, const Asset& style, std::string_view also_allowed) {
+    return fmt::format(R"(<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; {}img-src data:; base-uri 'none'; form-action 'none'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+<title>{}</title>
+<style>{}</style>
+</head>
+<body>
+)",
+                       script.sha256, style.sha256, also_allowed, title, style.text);
+}
+
 bool is_page(std::string_view content) {
     return content.starts_with("<!doctype html>") && content.find(R"(</noscript></main>
 <script type="application/json" id="data">)") != std::string_view::npos;
@@ -107,9 +112,8 @@ bool is_page(std::string_view content) {
 std::string render_html(const Document& document, const TableViews& tables) {
     const std::string title = escape_html(document.title.empty() ? "perfgap" : document.title);
     const std::string header = header_of(document);
-    std::string page = fmt::format(page_start, fmt::arg("title", title), fmt::arg("header", header),
-                                   fmt::arg("script_hash", page_script.sha256), fmt::arg("style", page_style.text),
-                                   fmt::arg("style_hash", page_style.sha256));
+    std::string page = up_to_body(title, page_script, page_style, "") +
+                       fmt::format(page_start, fmt::arg("title", title), fmt::arg("header", header));
     // The data can be many megabytes, and is not copied.
     JsonWriter json(std::move(page));
     write_tables_and_figures(json.open('{'), tables, document.figures, Links::without);

@@ -17,6 +17,9 @@ struct Asset {
 // Built from web/src.
 extern const Asset page_script, page_style, explorer_script, explorer_style;
 
+// The start of a page. The title is HTML, and `also_allowed` is a part of its security policy.
+std::string up_to_body(std::string_view title, const Asset& script, const Asset& style, std::string_view also_allowed);
+
 // With links, cells keep their values and objects, and rows also the columns that are for scripts.
 enum class Links : bool { without, with };
 

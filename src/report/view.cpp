@@ -34,23 +34,9 @@ void write_finding(JsonWriter& json, const Finding& finding) {
 }  // namespace
 
 std::string explorer_page() {
-    return fmt::format(R"(<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-<title>perfgap</title>
-<style>{}</style>
-</head>
-<body>
-<noscript>This page needs JavaScript.</noscript>
-<script>{}</script>
-</body>
-</html>
-)",
-                       explorer_script.sha256, explorer_style.sha256, explorer_style.text, explorer_script.text);
+    return up_to_body("perfgap", explorer_script, explorer_style, "connect-src 'self'; ") +
+           fmt::format("<noscript>This page needs JavaScript.</noscript>\n<script>{}</script>\n</body>\n</html>\n",
+                       explorer_script.text);
 }
 
 std::string render_view(const Document& document, const RenderOptions& options, std::string_view command) {
