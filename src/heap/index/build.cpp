@@ -41,7 +41,7 @@ void build_index(const Reader& reader, const Path& index, const Progress& progre
     write_object_columns(reader, index, space, progress, facts.irregularities);
     reader.note_missing_objects(facts.description, facts.irregularities.dangling_references);
     // A dense graph needs room for its references as well.
-    space = scratch_space_for(objects + Column<ObjectId>(index / columns::references).size() / 8, index, memory);
+    space = scratch_space_for(objects + Column<ObjectId>(index / columns::references).size() / 4, index, memory);
     progress("finding what is reachable", 0);
     assume_class_value_roots(facts.description, index);
     Reachability reachability = write_reachability(facts.description, index, space);

@@ -153,6 +153,8 @@ SearchTree DepthFirstSearch::finish() {
                 shortcuts.sources[at] = number;
                 shortcuts.places[at] = target % Shortcuts::bucket_size;
             }
+            // A few arrays may hold most of the references.
+            if (targets.size() > 1 << 16) release_scratch(targets.data(), targets.size_bytes());
         });
         words_.release(uint64_t{handle_of(begin, links_.first(begin))} << shift_,
                        uint64_t{handle_of(end, links_.first(end))} << shift_);
