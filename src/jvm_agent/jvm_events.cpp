@@ -4,14 +4,11 @@
 #include <utility>
 
 #include "jvm_agent/code_sources.h"
-#include "jvm_agent/jvmti_buffer.h"
-#include "jvm_agent/modified_utf8.h"
 #include "jvm_agent/native_hooks.h"
 #include "jvm_agent/program_end.h"
 #include "jvm_agent/waits/blocking_calls.h"
 #include "recording/event_options.h"
 #include "recording/notices.h"
-#include "sampler/host/signals.h"
 
 namespace perfgap::jvm {
 
@@ -21,10 +18,6 @@ using recording::Event;
 namespace {
 
 constexpr uint32_t allocation_events = bit_of(Event::alloc) | bit_of(Event::live);
-constexpr size_t threads_per_wall_sample = 16;
-constexpr size_t longest_type_name = 1024;
-
-JvmEvents* the_events = nullptr;
 
 thread_local pid_t cached_tid = 0;
 thread_local bool is_filling_buffer = false;
@@ -34,20 +27,20 @@ thread_local bool is_filling_buffer = false;
 jvmtiEventCallbacks JvmEvents::callbacks() {
     jvmtiEventCallbacks on{};
     on.SampledObjectAlloc = [](jvmtiEnv*, JNIEnv* jni, jthread, jobject object, jclass type, jlong bytes) {
-        the_events->on_allocation(*jni, object, type, bytes);
+        instance_->on_allocation(*jni, object, type, bytes);
     };
-    on.GarbageCollectionStart = [](jvmtiEnv*) { the_events->collections_.on_pause_begin(); };
+    on.GarbageCollectionStart = [](jvmtiEnv*) { instance_->collections_.on_pause_begin(); };
     on.GarbageCollectionFinish = [](jvmtiEnv*) {
-        the_events->collections_.on_pause_end();
-        if (HotSpotMemory* memory = the_events->runtime_.memory()) memory->on_pause_end();
-        the_events->recorder_->hurry();
+        instance_->collections_.on_pause_end();
+        if (HotSpotMemory* memory = instance_->runtime_.memory()) memory->on_pause_end();
+        instance_->recorder_->hurry();
     };
-    on.MonitorContendedEnter = [](jvmtiEnv*, JNIEnv*, jthread, jobject) { the_events->on_lock_wanted(); };
+    on.MonitorContendedEnter = [](jvmtiEnv*, JNIEnv*, jthread, jobject) { instance_->on_lock_wanted(); };
     on.MonitorContendedEntered = [](jvmtiEnv*, JNIEnv* jni, jthread, jobject lock) {
-        the_events->on_lock_taken(*jni, lock);
+        instance_->on_lock_taken(*jni, lock);
     };
     on.Exception = [](jvmtiEnv*, JNIEnv* jni, jthread, jmethodID, jlocation, jobject exception, jmethodID, jlocation) {
-        the_events->on_throw(*jni, exception);
+        instance_->on_throw(*jni, exception);
     };
     return on;
 }
@@ -68,13 +61,13 @@ void JvmEvents::set_up() {
         return;
     }
     VirtualSwitches::set_callbacks(*jvmti_, on, [](jvmtiEnv*, JNIEnv* jni, jthread thread) {
-        if (JvmWaits* waits = the_events->waits_) waits->of_virtual.on_end(*jni, thread);
+        if (JvmWaits* waits = instance_->waits_) waits->of_virtual.on_end(*jni, thread);
     });
 }
 
 void JvmEvents::prepare(sampler::Recorder& recorder, const recording::EventSettings& settings, int64_t interval_ns,
                         bool is_timed) {
-    the_events = this;
+    instance_ = this;
     recorder_ = &recorder;
     if (jvmti_ == nullptr) set_up();
     if (jvmti_ == nullptr) return;
@@ -141,7 +134,7 @@ void JvmEvents::begin_following_objects() {
 
 void JvmEvents::watch_direct_memory() {
     hook_direct_memory([](uintptr_t address) {
-        if (OffHeap* off_heap = the_events != nullptr ? the_events->off_heap_.load() : nullptr)
+        if (OffHeap* off_heap = instance_ != nullptr ? instance_->off_heap_.load() : nullptr)
             off_heap->on_freed(address);
     });
 }
@@ -152,7 +145,7 @@ void JvmEvents::begin_following_off_heap() {
     off_heap->begin(settings_);
     off_heap_ = off_heap;
     report_definitions(
-        [](JNIEnv& env, jclass defined, uint64_t bytes) { the_events->on_class_defined(env, defined, bytes); });
+        [](JNIEnv& env, jclass defined, uint64_t bytes) { instance_->on_class_defined(env, defined, bytes); });
     if (!direct_memory_is_hooked()) {
         unwritten_problems_.push_back(
             recording::not_recorded(bit_of(Event::direct), "it needs an agent that the JVM starts with"));
@@ -173,43 +166,12 @@ void JvmEvents::collect_whole_heap() {
     if (direct_memory_is_hooked() || gives_malloc()) await_cleaners(*jni);
 }
 
-// Waits need a JVM whose frames can be read without JVMTI, and whose threads are all seen to start.
-bool JvmEvents::can_follow_all_waits() const {
-    if (const OpenJ9* openj9 = runtime_.openj9())
-        return openj9->is_known() && openj9->stacks.can_walk_java() && openj9->threads.are_known();
-    return runtime_.jdk_release() >= 17 && parks_are_hooked() && runtime_.threads().are_known() &&
-           runtime_.frame_reader().knows_this_jvm() && sampler::faults_are_guarded();
-}
-
-void JvmEvents::begin_following_waits(JNIEnv& jni, bool before_program) {
-    blockers_.initialise(jni);
-    if (settings_.has(Event::wall) && before_program && can_follow_all_waits() && runtime_.waiters().begin()) {
-        if (runtime_.jdk_release() >= 19) blockers_.initialise_holders(jni);
-        auto* waits = new JvmWaits(jni, runtime_, *stacks_, blockers_, *recorder_);
-        runtime_.waiters().add_current(runtime_.current_record());
-        hook_blocking_calls();
-        report_blocking_calls(&waits->platform);
-        waits_ = waits;
-    }
-    if (runtime_.openj9() == nullptr) {
-        virtual_switches_.prepare(
-            *jvmti_, [](jvmtiEnv*, JNIEnv* env, jthread thread) { the_events->on_unmount(*env, thread); },
-            [](jvmtiEnv*, JNIEnv* env, jthread thread) { the_events->on_mount(*env, thread); });
-    }
-    if (!settings_.has(Event::lock) || parks_are_hooked()) return;
-    unwritten_problems_.emplace_back(
-        runtime_.openj9() != nullptr
-            ? recording::openj9_misses_parks
-            : "platform threads' waits for the locks of java.util.concurrent are missing; they need an agent that the "
-              "JVM starts with");
-}
-
 void JvmEvents::on_initialised(JNIEnv& jni, bool before_program) {
     if (settings_.events == 0 && unwritten_problems_.empty()) return;
     if (settings_.has(Event::live)) begin_following_objects();
     if (settings_.has(Event::live) && runtime_.openj9() == nullptr) begin_following_off_heap();
     collects_at_exit_ = settings_.has(Event::live) && before_program;
-    if (collects_at_exit_) watch_for_end_of_program(vm_, jni, [] { the_events->on_end_of_program(); });
+    if (collects_at_exit_) watch_for_end_of_program(vm_, jni, [] { instance_->on_end_of_program(); });
     if (settings_.has(Event::lock) || settings_.has(Event::wall)) begin_following_waits(jni, before_program);
     if (settings_.has(Event::exception) && hooks_exceptions_ && !hook_exceptions())
         leave_out(bit_of(Event::exception), "perfgap does not know this JDK");
@@ -279,28 +241,18 @@ void JvmEvents::switch_sampling(bool on) {
     if (on) began_ = sampler::now();
     if (settings_.has(Event::lock) || settings_.has(Event::wall)) switch_waits(on);
     static constexpr HookHandlers handlers{
-        .on_park_begins = [] { the_events->on_park_begins(); },
-        .on_park_ended = [](JNIEnv& jni, int64_t since) { the_events->on_park_ended(jni, since); },
+        .on_park_begins = [] { instance_->on_park_begins(); },
+        .on_park_ended = [](JNIEnv& jni, int64_t since) { instance_->on_park_ended(jni, since); },
         .on_exception_made =
             [](JNIEnv& jni, jobject exception) {
-                if (the_events->hooks_exceptions_) the_events->on_throw(jni, exception);
+                if (instance_->hooks_exceptions_) instance_->on_throw(jni, exception);
             },
         .on_memory_allocated =
             [](uintptr_t address, uint64_t bytes) {
-                if (OffHeap* off_heap = the_events->follows_objects() ? the_events->off_heap_.load() : nullptr)
-                    off_heap->on_allocated(*the_events->jvmti_, address, bytes);
+                if (OffHeap* off_heap = instance_->follows_objects() ? instance_->off_heap_.load() : nullptr)
+                    off_heap->on_allocated(*instance_->jvmti_, address, bytes);
             }};
     set_hook_handlers(on ? &handlers : nullptr);
-}
-
-// No wait of a virtual thread is noted until all of its reports are on, or it could be left open for ever.
-void JvmEvents::switch_waits(bool on) {
-    sees_switches_ = false;
-    virtual_switches_.set_mode(*jvmti_, on ? JVMTI_ENABLE : JVMTI_DISABLE);
-    JvmWaits* waits = waits_;
-    if (waits != nullptr && !on) waits->platform.drop_announcements();
-    if (waits != nullptr && writers_jni_ != nullptr) waits->of_virtual.forget_all(*writers_jni_);
-    sees_switches_ = on;
 }
 
 void JvmEvents::rest() {
@@ -337,96 +289,6 @@ void JvmEvents::on_class_defined(JNIEnv& jni, jclass defined, uint64_t file_byte
     if (jvmti_->GetClassLoader(defined, &loader) == JVMTI_ERROR_NONE && loader != nullptr)
         take_sample(Event::classes, file_bytes + bytes_of_any_class, chance, jni, jni.GetObjectClass(loader), defined);
     jni.PopLocalFrame(nullptr);
-}
-
-// JVMTI's storage follows a virtual thread that gets the lock on another carrier.
-void JvmEvents::store_wait(int64_t since) { jvmti_->SetThreadLocalStorage(nullptr, reinterpret_cast<void*>(since)); }
-
-int64_t JvmEvents::stored_wait() {
-    void* since = nullptr;
-    jvmti_->GetThreadLocalStorage(nullptr, &since);
-    return reinterpret_cast<int64_t>(since);
-}
-
-void JvmEvents::on_lock_wanted() {
-    if (settings_.has(Event::lock) || !follows_waits()) store_wait(sampler::now());
-    if (JvmWaits* waits = waits_) waits->platform.announce(sampler::WaitKind::lock);
-}
-
-void JvmEvents::on_lock_taken(JNIEnv& jni, jobject lock) {
-    if (JvmWaits* waits = waits_) {
-        const auto of_carrier = waits->platform.end_announced(), of_virtual = waits->of_virtual.on_monitor_taken(jni);
-        if (of_virtual || of_carrier) take_wait(of_virtual ? *of_virtual : *of_carrier, jni.GetObjectClass(lock));
-        if (!settings_.has(Event::lock)) return;
-    }
-    const int64_t since = stored_wait();
-    store_wait(0);
-    on_wait_ended(Event::lock, jni, jni.GetObjectClass(lock), since);
-}
-
-void JvmEvents::on_park_begins() {
-    if (JvmWaits* waits = waits_) waits->platform.announce(sampler::WaitKind::queue);
-}
-
-void JvmEvents::on_park_ended(JNIEnv& jni, int64_t since) {
-    JvmWaits* waits = waits_;
-    const auto wait = waits != nullptr ? waits->platform.end_announced() : std::nullopt;
-    jthread thread = nullptr;
-    if ((!wait && !settings_.has(Event::lock)) || jvmti_->GetCurrentThread(&thread) != JVMTI_ERROR_NONE) return;
-    if (wait) take_wait(*wait, blockers_.class_for(jni, thread));
-    if (!settings_.has(Event::lock)) return;
-    if (jclass lock = blockers_.lock_of(*jvmti_, jni, thread)) on_wait_ended(Event::lock, jni, lock, since);
-}
-
-// The time is stored with a minus, unless the thread leaves to wait for a monitor, whose time is there already.
-void JvmEvents::on_unmount(JNIEnv& jni, jthread thread) {
-    JvmWaits* waits = waits_;
-    if (waits != nullptr && sees_switches_) waits->of_virtual.on_unmount(jni, thread);
-    if (waits != nullptr && !settings_.has(Event::lock)) return;
-    const bool is_wanted = settings_.has(Event::wall) || blockers_.lock_of(*jvmti_, jni, thread) != nullptr;
-    if (is_wanted && stored_wait() < began_) store_wait(-sampler::now());
-}
-
-void JvmEvents::on_mount(JNIEnv& jni, jthread thread) {
-    JvmWaits* waits = waits_;
-    if (const auto wait = waits != nullptr && sees_switches_ ? waits->of_virtual.on_mount(jni, thread) : std::nullopt)
-        take_wait(*wait, blockers_.class_for(jni, thread));
-    if (waits != nullptr && !settings_.has(Event::lock)) return;
-    const int64_t stored = stored_wait();
-    if (stored == 0) return;
-    if (settings_.has(Event::wall) && waits == nullptr) on_wait_ended(Event::wall, jni, nullptr, std::abs(stored));
-    if (stored > 0) return;
-    store_wait(0);
-    if (jclass lock = blockers_.lock_of(*jvmti_, jni, thread)) on_wait_ended(Event::lock, jni, lock, -stored);
-}
-
-void JvmEvents::take_wait(const sampler::RawSample& wait, jclass type) {
-    const auto room = std::make_unique_for_overwrite<JavaFrames>();
-    const std::string type_name = type != nullptr ? name_of_class(*jvmti_, type) : "";
-    const std::span<sampler::RawFrame> frames = stacks_->of_current_thread(*jvmti_, *room);
-    runtime_.adopt_frames(frames);
-    recorder_->queue().push(wait, frames, std::string_view(type_name).substr(0, longest_type_name));
-}
-
-void JvmEvents::cut_waits() {
-    JvmWaits& waits = *waits_;
-    waits.platform.cut_all();
-    if (JNIEnv* jni = runtime_.attached_jni()) waits.of_virtual.cut_all(*jvmti_, *jni);
-}
-
-std::optional<sampler::WaitKind> JvmEvents::kind_of_wait(const sampler::RawSample& sample,
-                                                         std::span<const sampler::RawFrame> frames) {
-    JvmWaits* waits = waits_;
-    if (waits == nullptr || role_by_name(runtime_.thread_name(sample))) return std::nullopt;
-    return waits->kinds.of(sample, frames);
-}
-
-void JvmEvents::on_wait_ended(Event event, JNIEnv& jni, jclass lock, int64_t since) {
-    if (since < began_ || !settings_.has(event)) return;  // unknown, or left over from an earlier recording
-    const int64_t time = sampler::now(), waited = time - since;
-    const double by_length = std::min(1.0, static_cast<double>(waited) / static_cast<double>(interval_));
-    const double chance = std::max(lock_limit_.chance_at(time), by_length);
-    if (random_.happens(chance)) take_sample(event, waited, chance, jni, lock);
 }
 
 void JvmEvents::on_throw(JNIEnv& jni, jobject exception) {
@@ -486,28 +348,6 @@ std::optional<uintptr_t> JvmEvents::find(uintptr_t handle) {
 
 void JvmEvents::release(uintptr_t handle) {
     if (writers_jni_ != nullptr) writers_jni_->DeleteWeakGlobalRef(reinterpret_cast<jweak>(handle));
-}
-
-// JVMTI stops one thread at a time and sends no signal, which would make its blocking call fail.
-void JvmEvents::sample_threads(const ThreadVisitor& visit) {
-    JNIEnv* jni = flowing_ ? runtime_.attached_jni() : nullptr;
-    if (jni == nullptr || jni->PushLocalFrame(64) != JNI_OK) return;
-    jint found = 0;
-    JvmtiBuffer<jthread> all(*jvmti_);
-    jvmti_->GetAllThreads(&found, all.out());
-    const std::span threads(all.get(), found);
-    const size_t taken = std::min(threads.size(), threads_per_wall_sample);
-    const auto room = std::make_unique_for_overwrite<JavaFrames>();
-    for (size_t i = 0; i < taken; ++i) {
-        std::swap(threads[i], threads[i + random_.below(static_cast<int64_t>(threads.size() - i))]);
-        const std::span<sampler::RawFrame> frames = ask_for_stack(*jvmti_, threads[i], *room);
-        runtime_.adopt_frames(frames);
-        jvmtiThreadInfo info{};
-        if (frames.empty() || jvmti_->GetThreadInfo(threads[i], &info) != JVMTI_ERROR_NONE) continue;
-        const JvmtiBuffer<char> name(*jvmti_, info.name);
-        visit(standard_utf8(name.get() != nullptr ? name.get() : ""), frames, static_cast<double>(taken) / found);
-    }
-    jni->PopLocalFrame(nullptr);
 }
 
 }  // namespace perfgap::jvm

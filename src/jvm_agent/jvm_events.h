@@ -86,6 +86,9 @@ private:
     void take_sample(sampler::Event event, uint64_t amount, double chance, JNIEnv& jni, jclass type,
                      jobject followed = nullptr);
 
+    static constexpr size_t longest_type_name = 1024;
+    static inline JvmEvents* instance_ = nullptr;
+
     JavaVM& vm_;
     JvmRuntime& runtime_;
     sampler::Recorder* recorder_ = nullptr;
