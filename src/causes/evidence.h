@@ -39,7 +39,7 @@ struct Evidence {
     std::array<Launches, held_kinds.size()> held;  // likewise, if they were asked for
     std::array<double, 2> direct_bytes{};  // the most that direct buffers took, summed over each side's launches
     std::array<bool, 2> is_openj9{};
-    std::map<NameId, FrameFacts> frames;   // of the program's own methods
+    std::map<NameId, FrameFacts> frames;  // of the program's own methods
 
     size_t launches(size_t side) const { return side == 0 ? launches_a : costs.launches.size() - launches_a; }
 };
