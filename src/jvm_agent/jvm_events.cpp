@@ -27,20 +27,20 @@ thread_local bool is_filling_buffer = false;
 jvmtiEventCallbacks JvmEvents::callbacks() {
     jvmtiEventCallbacks on{};
     on.SampledObjectAlloc = [](jvmtiEnv*, JNIEnv* jni, jthread, jobject object, jclass type, jlong bytes) {
-        instance_->on_allocation(*jni, object, type, bytes);
+        the_events->on_allocation(*jni, object, type, bytes);
     };
-    on.GarbageCollectionStart = [](jvmtiEnv*) { instance_->collections_.on_pause_begin(); };
+    on.GarbageCollectionStart = [](jvmtiEnv*) { the_events->collections_.on_pause_begin(); };
     on.GarbageCollectionFinish = [](jvmtiEnv*) {
-        instance_->collections_.on_pause_end();
-        if (HotSpotMemory* memory = instance_->runtime_.memory()) memory->on_pause_end();
-        instance_->recorder_->hurry();
+        the_events->collections_.on_pause_end();
+        if (HotSpotMemory* memory = the_events->runtime_.memory()) memory->on_pause_end();
+        the_events->recorder_->hurry();
     };
-    on.MonitorContendedEnter = [](jvmtiEnv*, JNIEnv*, jthread, jobject) { instance_->on_lock_wanted(); };
+    on.MonitorContendedEnter = [](jvmtiEnv*, JNIEnv*, jthread, jobject) { the_events->on_lock_wanted(); };
     on.MonitorContendedEntered = [](jvmtiEnv*, JNIEnv* jni, jthread, jobject lock) {
-        instance_->on_lock_taken(*jni, lock);
+        the_events->on_lock_taken(*jni, lock);
     };
     on.Exception = [](jvmtiEnv*, JNIEnv* jni, jthread, jmethodID, jlocation, jobject exception, jmethodID, jlocation) {
-        instance_->on_throw(*jni, exception);
+        the_events->on_throw(*jni, exception);
     };
     return on;
 }
@@ -61,13 +61,13 @@ void JvmEvents::set_up() {
         return;
     }
     VirtualSwitches::set_callbacks(*jvmti_, on, [](jvmtiEnv*, JNIEnv* jni, jthread thread) {
-        if (JvmWaits* waits = instance_->waits_) waits->of_virtual.on_end(*jni, thread);
+        if (JvmWaits* waits = the_events->waits_) waits->of_virtual.on_end(*jni, thread);
     });
 }
 
 void JvmEvents::prepare(sampler::Recorder& recorder, const recording::EventSettings& settings, int64_t interval_ns,
                         bool is_timed) {
-    instance_ = this;
+    the_events = this;
     recorder_ = &recorder;
     if (jvmti_ == nullptr) set_up();
     if (jvmti_ == nullptr) return;
@@ -134,7 +134,7 @@ void JvmEvents::begin_following_objects() {
 
 void JvmEvents::watch_direct_memory() {
     hook_direct_memory([](uintptr_t address) {
-        if (OffHeap* off_heap = instance_ != nullptr ? instance_->off_heap_.load() : nullptr)
+        if (OffHeap* off_heap = the_events != nullptr ? the_events->off_heap_.load() : nullptr)
             off_heap->on_freed(address);
     });
 }
@@ -145,7 +145,7 @@ void JvmEvents::begin_following_off_heap() {
     off_heap->begin(settings_);
     off_heap_ = off_heap;
     report_definitions(
-        [](JNIEnv& env, jclass defined, uint64_t bytes) { instance_->on_class_defined(env, defined, bytes); });
+        [](JNIEnv& env, jclass defined, uint64_t bytes) { the_events->on_class_defined(env, defined, bytes); });
     if (!direct_memory_is_hooked()) {
         unwritten_problems_.push_back(
             recording::not_recorded(bit_of(Event::direct), "it needs an agent that the JVM starts with"));
@@ -171,7 +171,7 @@ void JvmEvents::on_initialised(JNIEnv& jni, bool before_program) {
     if (settings_.has(Event::live)) begin_following_objects();
     if (settings_.has(Event::live) && runtime_.openj9() == nullptr) begin_following_off_heap();
     collects_at_exit_ = settings_.has(Event::live) && before_program;
-    if (collects_at_exit_) watch_for_end_of_program(vm_, jni, [] { instance_->on_end_of_program(); });
+    if (collects_at_exit_) watch_for_end_of_program(vm_, jni, [] { the_events->on_end_of_program(); });
     if (settings_.has(Event::lock) || settings_.has(Event::wall)) begin_following_waits(jni, before_program);
     if (settings_.has(Event::exception) && hooks_exceptions_ && !hook_exceptions())
         leave_out(bit_of(Event::exception), "perfgap does not know this JDK");
@@ -241,16 +241,16 @@ void JvmEvents::switch_sampling(bool on) {
     if (on) began_ = sampler::now();
     if (settings_.has(Event::lock) || settings_.has(Event::wall)) switch_waits(on);
     static constexpr HookHandlers handlers{
-        .on_park_begins = [] { instance_->on_park_begins(); },
-        .on_park_ended = [](JNIEnv& jni, int64_t since) { instance_->on_park_ended(jni, since); },
+        .on_park_begins = [] { the_events->on_park_begins(); },
+        .on_park_ended = [](JNIEnv& jni, int64_t since) { the_events->on_park_ended(jni, since); },
         .on_exception_made =
             [](JNIEnv& jni, jobject exception) {
-                if (instance_->hooks_exceptions_) instance_->on_throw(jni, exception);
+                if (the_events->hooks_exceptions_) the_events->on_throw(jni, exception);
             },
         .on_memory_allocated =
             [](uintptr_t address, uint64_t bytes) {
-                if (OffHeap* off_heap = instance_->follows_objects() ? instance_->off_heap_.load() : nullptr)
-                    off_heap->on_allocated(*instance_->jvmti_, address, bytes);
+                if (OffHeap* off_heap = the_events->follows_objects() ? the_events->off_heap_.load() : nullptr)
+                    off_heap->on_allocated(*the_events->jvmti_, address, bytes);
             }};
     set_hook_handlers(on ? &handlers : nullptr);
 }

@@ -87,7 +87,7 @@ private:
                      jobject followed = nullptr);
 
     static constexpr size_t longest_type_name = 1024;
-    static inline JvmEvents* instance_ = nullptr;
+    static inline JvmEvents* the_events = nullptr;
 
     JavaVM& vm_;
     JvmRuntime& runtime_;

@@ -34,8 +34,8 @@ void JvmEvents::begin_following_waits(JNIEnv& jni, bool before_program) {
     }
     if (runtime_.openj9() == nullptr) {
         virtual_switches_.prepare(
-            *jvmti_, [](jvmtiEnv*, JNIEnv* env, jthread thread) { instance_->on_unmount(*env, thread); },
-            [](jvmtiEnv*, JNIEnv* env, jthread thread) { instance_->on_mount(*env, thread); });
+            *jvmti_, [](jvmtiEnv*, JNIEnv* env, jthread thread) { the_events->on_unmount(*env, thread); },
+            [](jvmtiEnv*, JNIEnv* env, jthread thread) { the_events->on_mount(*env, thread); });
     }
     if (!settings_.has(Event::lock) || parks_are_hooked()) return;
     unwritten_problems_.emplace_back(
