@@ -198,7 +198,7 @@ test("reload, Back and Forward bring back each view", async () => {
         views.push(await view(page));
       }
       await page.reload();
-      for (const earlier of views.toReversed().slice(0, -1)) {
+      for (const earlier of [...views].reverse().slice(0, -1)) {
         assert.deepEqual(await view(page), earlier);
         await page.goBack();
       }
