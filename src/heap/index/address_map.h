@@ -54,7 +54,7 @@ private:
         size_t region = likely_regions_[wanted % likely_regions_.size()];
         if (regions_[region] != wanted) [[unlikely]]
             region = std::ranges::lower_bound(regions_, wanted) - regions_.begin();
-        if (regions_[region] != wanted || region + 1 == regions_.size() || slot << shift_ != address) [[unlikely]]
+        if (regions_[region] != wanted || slot << shift_ != address) [[unlikely]]
             return {};
         const uint32_t page = pages_[region * pages_per_region + (slot >> page_bits) % pages_per_region];
         return {(page & ~listed) * words_per_page + (slot >> word_bits) % words_per_page, (page & listed) != 0};
