@@ -30,8 +30,10 @@ std::vector<Wait> sampled_waits(const Profile& profile) {
         }
     }
     std::ranges::stable_sort(waits, {}, &Wait::end);
+    const auto may_be_idle = [](const Wait& wait) { return wait.kind != WaitKind::lock; };
+    if (std::ranges::none_of(waits, may_be_idle)) return waits;  // the search looks at every stack
     const IdleWaits idle(profile, waits);
-    std::erase_if(waits, [&](const Wait& wait) { return wait.kind != WaitKind::lock && idle.contains(wait); });
+    std::erase_if(waits, [&](const Wait& wait) { return may_be_idle(wait) && idle.contains(wait); });
     return waits;
 }
 
