@@ -70,7 +70,9 @@ std::string gap_clause(const Judgement& judgement) {
                        format_percent(most));
 }
 
-std::string more_runs_text(int more_runs) { return more_runs > 10'000 ? "over 10,000" : format_number(more_runs); }
+std::string more_runs_text(int more_runs) {
+    return more_runs > 10'000 ? "over 10,000" : "about " + format_number(more_runs);
+}
 
 // Calls `visit` once for each side that was measured, though the baseline stands in several comparisons.
 template <typename Visit>
@@ -110,10 +112,9 @@ std::string verdict_sentence(const Judgement& judgement, double margin) {
         return fmt::format("{} ({}): {}. The numbers are written with too few digits to tell.", opening, range,
                            evidence(series));
     }
-    return fmt::format("{}{}: {}. It would take {}{} more run{} each to decide.", opening,
+    return fmt::format("{}{}: {}. It would take {} more run{} each to decide.", opening,
                        range.empty() ? "" : fmt::format(" ({})", range), evidence(series),
-                       *judgement.more_runs > 10'000 ? "" : "about ", more_runs_text(*judgement.more_runs),
-                       *judgement.more_runs == 1 ? "" : "s");
+                       more_runs_text(*judgement.more_runs), *judgement.more_runs == 1 ? "" : "s");
 }
 
 std::string other_gap_sentence(const Judgement& judgement) {
