@@ -12,10 +12,11 @@ namespace perfgap::recording {
 class Glossary {
 public:
     explicit Glossary(Writer::Known known)
-        : strings_(std::exchange(known.strings, {})),
+        : strings_(std::exchange(known.texts, {})),
           frames_(std::exchange(known.frames, {})),
-          nodes_(std::exchange(known.nodes, {})),
-          threads_(std::exchange(known.threads, {})) {}
+          threads_(std::exchange(known.threads, {})),
+          nodes_(std::move(known.nodes)),
+          new_nodes_(nodes_.size()) {}
 
     // Defines all that the pick names again, and gives it the new ids.
     void carry(Pick& pick, Writer& writer) {
@@ -46,8 +47,7 @@ private:
             for (const auto& [value, id] : ids) entries_[id - first_].value = value;
         }
 
-        bool has(uint32_t id) const { return id - first_ < entries_.size(); }
-        Entry& operator[](uint32_t id) { return has(id) ? entries_[id - first_] : none_; }
+        Entry& operator[](uint32_t id) { return id - first_ < entries_.size() ? entries_[id - first_] : none_; }
 
     private:
         uint32_t first_ = UINT32_MAX;
@@ -65,23 +65,23 @@ private:
         return new_id;
     }
 
+    uint32_t& new_node(uint32_t old) { return new_nodes_[old - nodes_.first()]; }
+
     uint32_t carry_stack(uint32_t leaf, Writer& writer) {
         path_.clear();
         uint32_t old = leaf;
-        for (; nodes_.has(old) && nodes_[old].new_id == 0; old = nodes_[old].value[0]) path_.push_back(old);
-        uint32_t node = nodes_[old].new_id;
-        for (size_t i = path_.size(); i-- > 0;) {
-            auto& [row, new_id] = nodes_[path_[i]];
-            node = new_id = writer.node(node, carry_frame(row[1], writer));
-        }
+        for (; nodes_.has(old) && new_node(old) == 0; old = nodes_.at(old).caller) path_.push_back(old);
+        uint32_t node = nodes_.has(old) ? new_node(old) : 0;
+        for (size_t i = path_.size(); i-- > 0;)
+            node = new_node(path_[i]) = writer.node(node, carry_frame(nodes_.at(path_[i]).frame, writer));
         return node;
     }
 
     Definitions<std::string> strings_;
     Definitions<std::array<uint32_t, 5>> frames_;
-    Definitions<std::array<uint32_t, 2>> nodes_;
     Definitions<Writer::Thread> threads_;
-    std::vector<uint32_t> path_;
+    Nodes nodes_;
+    std::vector<uint32_t> new_nodes_, path_;
 };
 
 }  // namespace perfgap::recording

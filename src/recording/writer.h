@@ -1,7 +1,5 @@
 #pragma once
 
-#include <tsl/robin_map.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -10,7 +8,6 @@
 #include <string>
 #include <string_view>
 #include <tuple>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -18,7 +15,7 @@
 #include "recording/context.h"
 #include "recording/encoding.h"
 #include "recording/memory_parts.h"
-#include "recording/page_allocator.h"
+#include "recording/nodes.h"
 
 namespace perfgap::recording {
 
@@ -87,50 +84,34 @@ struct Pause {
     uint32_t thread = 0, node = 0;  // that asked for it; 0 if unknown
 };
 
-struct WordsHash {
-    template <typename Word, size_t Count>
-    size_t operator()(const std::array<Word, Count>& words) const {
-        uint64_t hash = 0;
-        for (const Word word : words) hash = scramble(hash + word);
-        return hash;
-    }
-};
-
-// These tables are most of what the agent adds to its host's memory, so they are filled further than is usual.
-template <typename Key>
-struct DenseIds
-    : tsl::robin_map<Key, uint32_t, WordsHash, std::equal_to<Key>, PageAllocator<std::pair<Key, uint32_t>>> {
-    DenseIds() { this->max_load_factor(0.85F); }
-};
-
 // Encodes the chunks of one process. Each string, frame, stack node and thread is written once and then named by its
 // id. Not thread-safe.
 class Writer {
 public:
-    struct TextHash : std::hash<std::string_view> {
-        using is_transparent = void;
-    };
     template <size_t Count>
     using Ids = DenseIds<std::array<uint32_t, Count>>;
     using Thread = std::tuple<uint32_t, ThreadRole, std::string>;  // with its id in the kernel, and its name
     struct Known {
-        std::unordered_map<std::string, uint32_t, TextHash, std::equal_to<>> strings;
+        Ids<2> strings;  // by a hash of 64 bits, so that the host's memory holds no copy of each name
+        std::vector<std::pair<std::string, uint32_t>> texts;  // with their ids; only in a continuous recording
         Ids<5> frames;
-        Ids<2> nodes;
+        Nodes nodes;
         std::map<Thread, uint32_t, std::less<>> threads;
         DenseIds<std::array<uint64_t, 1>> virtual_threads;
     };
 
     // A table that reaches `max_entries` is emptied, so memory is bounded and nothing is lost: ids stay valid, and what
     // recurs is written again under a new one.
-    explicit Writer(uint64_t process, size_t max_entries = 100'000)
-        : process_(process), max_entries_(max_entries), branches_(max_entries) {}
+    explicit Writer(uint64_t process, size_t max_entries = 100'000) : process_(process), max_entries_(max_entries) {}
 
     uint32_t string(std::string_view text) {
         if (text.empty()) return 0;
-        if (const auto known = known_.strings.find(text); known != known_.strings.end()) return known->second;
-        if (known_.strings.size() >= max_entries_) known_.strings.clear();
-        return known_.strings[std::string(text)] = new_string(text);
+        const uint64_t hash = std::hash<std::string_view>()(text);
+        return id_of(known_.strings, {static_cast<uint32_t>(hash), static_cast<uint32_t>(hash >> 32)}, [&] {
+            const uint32_t id = new_string(text);
+            if (context_) known_.texts.emplace_back(text, id);
+            return id;
+        });
     }
 
     uint32_t frame(const Frame& frame) {
@@ -142,9 +123,7 @@ public:
         });
     }
 
-    uint32_t node(uint32_t caller, uint32_t frame) {
-        return id_of(known_.nodes, {caller, frame}, [&] { return branches_.add(caller, frame); });
-    }
+    uint32_t node(uint32_t caller, uint32_t frame) { return known_.nodes.id_of({caller, frame}); }
 
     // A program may start threads without end, each with a new name. So these get little room, and their names none
     // among the strings.
@@ -268,7 +247,8 @@ public:
         return known_.strings.size() + known_.frames.size() + known_.nodes.size() + known_.threads.size() +
                known_.virtual_threads.size();
     }
-    Known forget() { return std::exchange(known_, {}); }
+    // To be called right after take_chunk.
+    Known forget() { return std::exchange(known_, {.nodes = Nodes(known_.nodes.end())}); }
 
     // Goes on as if in a new file, to be called right after take_chunk(time). All ids lose their meaning, and counters
     // start from their last reading.
@@ -314,7 +294,8 @@ public:
         put_definitions(Record::strings, strings_);
         put_definitions(Record::frames, frames_);
         Table branches{.first_id = branches_.first_uncoded()};
-        branches_.take_rows([&](const auto& row) { branches.add(row); });
+        branches_.take_rows(known_.nodes, [&](const auto& row) { branches.add(row); });
+        if (known_.nodes.size() >= max_entries_) known_.nodes.forget();
         put_definitions(Record::branches, branches);
         put_definitions(Record::threads, threads_);
         properties_.move_to(records, Record::properties);

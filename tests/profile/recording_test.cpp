@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <map>
 #include <numeric>
 #include <random>
 
@@ -83,6 +84,21 @@ Example random_example(unsigned seed, size_t max_entries = 1000) {
         example.chunks.push_back(chunk >= 4 ? last_chunk(writer) : writer.take_chunk(chunk));
     }
     return example;
+}
+
+TEST(Recording, GivesEachCallOfAStackOneNode) {
+    std::mt19937 random(9);
+    Writer writer(1);
+    std::map<std::pair<uint32_t, uint32_t>, uint32_t> expected;
+    for (int stack = 0; stack < 3000; ++stack) {
+        for (uint32_t caller = 0, depth = random() % 12; depth > 0; --depth) {
+            const uint32_t frame = 1 + random() % 3;
+            const uint32_t node = expected.try_emplace({caller, frame}, expected.size() + 1).first->second;
+            ASSERT_EQ(writer.node(caller, frame), node);
+            caller = node;
+        }
+        if (stack % 100 == 0) writer.take_chunk(stack);
+    }
 }
 
 TEST(Recording, StoresKnownCallsBelowANewCallerInAFewBytes) {
