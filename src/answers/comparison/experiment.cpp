@@ -173,7 +173,8 @@ private:
         } else if (memory != nullptr) {
             section.headline.insert(section.headline.begin(), other_gap_sentence(*memory));
             if (profiles != nullptr)
-                say(section.closing, fmt::format("`report` with --metric {} says why.", memory->series.metric));
+                say(section.closing,
+                    fmt::format("`report` with --metric {} looks for its cause.", memory->series.metric));
         }
         const causes::MemoryPeaks peaks = memory_peaks(experiment_, pairing_, profiles);
         if (peaks.a.empty()) return;

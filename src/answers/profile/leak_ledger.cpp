@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "answers/profile/resident.h"
 #include "base/units.h"
 #include "profile/views/memory_ledger.h"
 
@@ -14,18 +15,6 @@ namespace {
 using profile::MemoryPart;
 
 constexpr double trifling_growth = 1 << 20;
-
-std::string parts_that_grew(const profile::MemoryBytes& growth) {
-    auto parts = recording::all_memory_parts;
-    std::ranges::stable_sort(parts, std::greater{}, [&](MemoryPart part) { return growth[part]; });
-    std::vector<std::string> words;
-    for (const MemoryPart part : std::span(parts).first(3)) {
-        if (growth[part] < 0.1 * growth[parts.front()]) break;
-        words.push_back(fmt::format("{} +{}", part == MemoryPart::heap ? "heap" : words_of(part).label,
-                                    format_bytes(growth[part])));
-    }
-    return fmt::format("{}", fmt::join(words, ", "));
-}
 
 profile::WeightEstimate added_by_sites(const profile::Leaks& leaks, double seconds, bool only_native = false) {
     profile::WeightEstimate sum;
@@ -55,7 +44,7 @@ void open_with_ledger(const profile::Profile& profile, const profile::Leaks& lea
     std::string sentence = fmt::format("In the last {}, resident memory ", format_seconds(seconds));
     if (total >= trifling_growth) {
         sentence += fmt::format("grew by {} to {}: {}.", format_bytes(total), format_bytes(before + total),
-                                parts_that_grew(growth));
+                                main_changes(growth));
     } else {
         sentence += fmt::format("went from {} to {}.", format_bytes(before), format_bytes(before + total));
     }

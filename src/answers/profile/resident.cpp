@@ -40,12 +40,8 @@ std::string growth_sentence(const profile::LateGrowth& growth) {
     const double total = growth.by_part.total();
     if (std::abs(total) < 0.02 * growth.bytes_before)
         return fmt::format("In the last {} it changed by less than 2%.", span);
-    const auto change = [&](MemoryPart part) {
-        return fmt::format("{} {}", part == MemoryPart::heap ? "heap" : words_of(part).label,
-                           bytes_with_sign(growth.by_part[part]));
-    };
     return fmt::format("In the last {} it {} by {}: {}.", span, total > 0 ? "grew" : "shrank",
-                       format_bytes(std::abs(total)), main_parts(growth.by_part, change));
+                       format_bytes(std::abs(total)), main_changes(growth.by_part));
 }
 
 report::Table parts_table(MemoryLedger ledger, const MemoryReading& middle, const MemoryReading& last) {
@@ -88,6 +84,13 @@ report::Table readings_table(MemoryLedger ledger, int64_t origin) {
 }
 
 }  // namespace
+
+std::string main_changes(const profile::MemoryBytes& change) {
+    return main_parts(change, [&](MemoryPart part) {
+        return fmt::format("{} {}", part == MemoryPart::heap ? "heap" : words_of(part).label,
+                           bytes_with_sign(change[part]));
+    });
+}
 
 report::Figure ledger_figure(MemoryLedger ledger, int64_t origin) {
     constexpr size_t most_points = 1000;
