@@ -300,7 +300,6 @@ void JvmEvents::on_throw(JNIEnv& jni, jobject exception) {
 void JvmEvents::take_sample(Event event, uint64_t amount, double chance, JNIEnv& jni, jclass type, jobject followed) {
     if (cached_tid == 0) cached_tid = sampler::current_tid();
     if (!recorder_->queue().is_open() || JvmRuntime::is_agent_thread(cached_tid)) return;
-    if (event == Event::alloc) headway_.on_busy(cached_tid);
     const auto room = std::make_unique_for_overwrite<JavaFrames>();
     const std::span<sampler::RawFrame> frames = stacks_->of_current_thread(*jvmti_, *room);
     runtime_.adopt_frames(frames);
@@ -322,8 +321,6 @@ void JvmEvents::report(recording::Writer& writer) {
     if (!flowing_) return;
     if (writers_jni_ != nullptr) switch_sampling(recorder_->queue().is_open());
     if (JvmWaits* waits = waits_) waits->platform.cut_long();
-    if (hotspot_sampler_ && settings_.has(Event::live) && settings_.samples_cpu())
-        hotspot_sampler_->set_headway(headway_.measure());
     if (stacks_->has_lost_trust() && !std::exchange(warned_of_stacks_, true)) {
         writer.warning("perfgap's quick stack reader disagreed with this JVM, so the JVM's slower one took over");
     }
@@ -335,6 +332,10 @@ void JvmEvents::report(recording::Writer& writer) {
             events.append(events.empty() ? "" : ",").append(recording::event_kinds[i].name);
     }
     writer.property(recording::property::events, events);
+}
+
+void JvmEvents::set_headway(double share) {
+    if (flowing_ && hotspot_sampler_) hotspot_sampler_->set_headway(share);
 }
 
 std::vector<sampler::Collection> JvmEvents::take_collections() {

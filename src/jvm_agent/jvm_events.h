@@ -11,7 +11,6 @@
 #include "jvm_agent/lock_blockers.h"
 #include "jvm_agent/waits/jvm_waits.h"
 #include "sampler/objects/chances.h"
-#include "sampler/objects/headway.h"
 #include "sampler/recorder.h"
 
 namespace perfgap::jvm {
@@ -38,6 +37,7 @@ public:
     void use_up_allocation_buffer(JNIEnv& jni);
 
     void report(recording::Writer& writer) override;
+    void set_headway(double share) override;
     bool follows_objects() const override { return flowing_ && settings_.has(sampler::Event::live); }
     bool gives_malloc() const override { return settings_.has(sampler::Event::malloc); }
     std::vector<sampler::Collection> take_collections() override;
@@ -96,7 +96,6 @@ private:
     std::optional<EventStacks> stacks_;
     std::optional<HeapSampler> hotspot_sampler_;
     AllocationSampler* heap_sampler_ = nullptr;
-    sampler::Headway headway_;
     Collections collections_;
     std::atomic<OffHeap*> off_heap_ = nullptr;  // never destroyed, because threads may still be within its hooks
     LockBlockers blockers_;

@@ -63,6 +63,7 @@ struct Recorder::Session {
     recording::Writer writer{process_key()};
     StackWriter stacks;
     MemoryLedger memory;
+    Headway headway;
     std::optional<EventWriter> events;
     const CallCounts* calls = nullptr;
     CpuAccount own_account{interval, interval / 2};
@@ -155,13 +156,13 @@ void Recorder::warn(std::string_view text) {
 void Recorder::run() {
     pthread_setname_np(pthread_self(), own_thread_name);
     int64_t next_chunk = now() + chunk_period;
-    for (int64_t next_turn = serve(false);;) {
+    for (int64_t next_turn = serve(Turn::between_chunks);;) {
         next_turn = std::min(next_turn, runtime_.look_around());
         const bool hurried = wakeup_.sleep_until(recording_ ? std::min(next_turn, next_chunk) : now() + idle_period);
         if (is_dismissed_) break;
         const bool chunk_is_due = hurried || now() >= next_chunk;
         if (chunk_is_due && recording_ && cpu_ != nullptr) cpu_sampler()->maintain();
-        next_turn = serve(chunk_is_due);
+        next_turn = serve(hurried ? Turn::hurried : chunk_is_due ? Turn::chunk : Turn::between_chunks);
         if (chunk_is_due) next_chunk = now() + chunk_period;
         if (hurried) std::this_thread::sleep_for(rest_after_hurry);
     }
@@ -170,7 +171,7 @@ void Recorder::run() {
 }
 
 // Returns when it next has work, apart from chunks.
-int64_t Recorder::serve(bool chunk_is_due) {
+int64_t Recorder::serve(Turn turn) {
     const std::lock_guard lock(mutex_);
     own_tid_ = current_tid();
     if (session_ == nullptr || session_->started == 0) return now() + idle_period;
@@ -187,7 +188,7 @@ int64_t Recorder::serve(bool chunk_is_due) {
         session.next_wall = now() + gap / 2 + Random(now()).below(gap);
     }
     const int64_t next_turn = samples_wall ? session.next_wall : now() + idle_period;
-    if (!chunk_is_due) return next_turn;
+    if (turn == Turn::between_chunks) return next_turn;
     if (session.is_collecting) {
         if (!write_chunk(false)) close();
         return next_turn;
@@ -206,6 +207,11 @@ int64_t Recorder::serve(bool chunk_is_due) {
         await_cleaners(began);
     }
     const uint32_t part = session.writer.part() != 0 ? session.file.current_series().part : 0;
+    session.headway.measure();
+    if (session.events) source_.set_headway(session.headway.share());
+    const bool is_routine = turn == Turn::chunk && !last && mode == Mode::on && part == session.writer.part();
+    if (is_routine && session.samples_cpu && session.headway.since(session.last_chunk) < chunk_period * 3 / 4)
+        return next_turn;
     if (session.events && part != session.writer.part()) session.events->cut();
     if (session.events && mode != Mode::on) session.events->set_open(false);
     if (!write_chunk(last || part != session.writer.part()) || last || (part != 0 && !continue_series(part))) {
@@ -377,7 +383,7 @@ bool Recorder::continue_series(uint32_t part) {
 // `last` says that it ends the recording, or a part of it.
 bool Recorder::write_chunk(bool last) {
     recording::Writer& writer = session_->writer;
-    last ? session_->memory.write() : session_->memory.write_if_due();
+    last ? session_->memory.write() : session_->memory.write_if_due(session_->headway);
     const int64_t time = session_->last_chunk = now();
     account_for_cpu();
     if (session_->events) writer.seconds_counter("elapsed", time - session_->started);
@@ -395,6 +401,7 @@ bool Recorder::write_chunk(bool last) {
 void Recorder::write_samples(bool last) {
     Session& session = *session_;
     session.stacks.begin_batch();
+    pid_t busy = 0;
     runtime_.drain(cpu_sampler()->buffers(), [&](const RawSample& sample, std::span<const RawFrame> frames) {
         if (sample.event == Event::malloc && !session.events) return drop_sample(sample, frames);
         if (sample.event == Event::malloc) return session.events->write_block(sample, frames);
@@ -402,6 +409,8 @@ void Recorder::write_samples(bool last) {
         if (sample.counter > counters.size()) return;  // it came too late for the recording before
         if (sample.counter == 0) session.written_cpu += static_cast<int64_t>(sample.weight);
         if (session.events) session.events->on_running(sample);
+        if (sample.role == ThreadRole::application && (busy == 0 || sample.tid == session.headway.thread()))
+            busy = sample.tid;
         session.writer.sample(sample.counter > 0 ? counters[sample.counter - 1].name.data() : name_of(Event::cpu),
                               {.time = sample.time,
                                .thread = session.stacks.write_thread(sample),
@@ -411,6 +420,7 @@ void Recorder::write_samples(bool last) {
                                .address = sample.generated_pc},
                               sample.counter > 0 ? recording::Record::counter_samples : recording::Record::samples);
     });
+    session.headway.go_by(busy);
     write_unsampled(last);
     if (session.events) session.events->write_queued(last);
     session.stacks.end_batch();

@@ -11,8 +11,9 @@
 
 namespace perfgap::sampler {
 
-// One process's part of its recordings, which follow one another: a thread that appends a chunk ten times a second.
-// It is never destroyed, because other threads run on while the process exits.
+// One process's part of its recordings, which follow one another: a thread that appends a chunk ten times a second,
+// or less often while the program lacks a CPU. It is never destroyed, because other threads run on while the process
+// exits.
 class Recorder {
 public:
     Recorder(RuntimeAdapter& runtime, EventSource& source);
@@ -57,9 +58,10 @@ public:
 
 private:
     struct Session;
+    enum class Turn { between_chunks, chunk, hurried };
 
     void run();
-    int64_t serve(bool chunk_is_due);
+    int64_t serve(Turn turn);
     bool begin_collection();
     void end_collection();
     void set_sampling(bool on);

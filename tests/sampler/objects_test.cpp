@@ -9,6 +9,7 @@
 #include "sampler/objects/live_table.h"
 #include "sampler/objects/pace.h"
 #include "sampler/output/event_queue.h"
+#include "sampler/output/headway.h"
 
 namespace perfgap::sampler {
 namespace {
@@ -102,6 +103,17 @@ TEST(AllocationPoints, PickTheSameObjectsThroughARuntimeThatMiscounts) {
         EXPECT_GT(samples, 1500);
         EXPECT_LT(reports, 10 * samples) << buffer_size;
     }
+}
+
+TEST(Headway, IsLostOnlyToOtherProcesses) {
+    const auto share = [](int64_t process_cpu, std::optional<int64_t> waited) {
+        return Headway::share_between({1, 0, 0, 0}, {1, 100, process_cpu, waited});
+    };
+    EXPECT_EQ(share(25, 75), 0.25);
+    EXPECT_EQ(share(100, 75), 1) << "its own threads had the CPU";
+    EXPECT_EQ(share(1, 0), 1) << "it slept";
+    EXPECT_EQ(share(25, std::nullopt), 1) << "the thread has ended";
+    EXPECT_EQ(share(0, 100), 0.2);
 }
 
 TEST(Pace, GivesAProgramThatLacksACpuTheIntervalThatItWouldHaveWithOne) {

@@ -18,9 +18,9 @@ void move_bytes(MemoryBytes& bytes, recording::MemoryPart from, recording::Memor
 
 // Readings take a five-hundredth of the time at most. While memory grows they may take a two-hundredth of the time in
 // which the process runs, so that a peak is seen. Once they have had a thousandth in all, they get a quarter of that.
-void MemoryLedger::write_if_due() {
+void MemoryLedger::write_if_due(const Headway& headway) {
     constexpr int64_t longest_gap = 5'000'000'000, first_allowance = 8'000'000;
-    const int64_t gap = now() - last_time_, elapsed = last_time_ - first_time_;
+    const int64_t gap = headway.since(last_time_), elapsed = headway.since(first_time_) - gap;
     const int64_t cost = spent_ < first_allowance + elapsed / 1000 ? cost_ : 4 * cost_;
     if (gap < 200 * cost) return;
     const bool is_due = gap >= std::max(500 * cost, std::min(elapsed / 50, longest_gap));

@@ -2,6 +2,7 @@
 
 #include "recording/writer.h"
 #include "sampler/memory/owners.h"
+#include "sampler/output/headway.h"
 #include "sampler/runtime_adapter.h"
 
 namespace perfgap::sampler {
@@ -14,7 +15,7 @@ public:
     // The agent's buffers count as the runtime's own.
     void add_own(AddressRange buffers) { own_.push_back(buffers); }
 
-    void write_if_due();
+    void write_if_due(const Headway& headway);
     void write();
 
 private:

@@ -14,6 +14,8 @@ public:
 
     // Says which events it delivers, and why not the others.
     virtual void report(recording::Writer& writer) = 0;
+    // The share of the time in which the program does not lack a CPU.
+    virtual void set_headway(double) {}
     virtual bool follows_objects() const = 0;
     virtual bool gives_malloc() const = 0;
     // False if each object has the same chance, whatever its size.
