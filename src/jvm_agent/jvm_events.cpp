@@ -33,7 +33,7 @@ jvmtiEventCallbacks JvmEvents::callbacks() {
     on.GarbageCollectionFinish = [](jvmtiEnv*) {
         the_events->collections_.on_pause_end();
         if (HotSpotMemory* memory = the_events->runtime_.memory()) memory->on_pause_end();
-        the_events->recorder_->hurry();
+        the_events->recorder_->on_collection();
     };
     on.MonitorContendedEnter = [](jvmtiEnv*, JNIEnv*, jthread, jobject) { the_events->on_lock_wanted(); };
     on.MonitorContendedEntered = [](jvmtiEnv*, JNIEnv* jni, jthread, jobject lock) {

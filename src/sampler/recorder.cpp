@@ -57,6 +57,12 @@ struct Recorder::Session {
           stacks(runtime, writer, kernel_index(is_late)),
           memory(runtime, writer) {}
 
+    bool has_lasted_its_time() const {
+        const uint64_t duration = file.settings().duration_ns;
+        return duration > 0 && static_cast<uint64_t>(now() - started) >= duration;
+    }
+    uint32_t wanted_part() const { return writer.part() != 0 ? file.current_series().part : 0; }
+
     const OutputFile file;
     const bool late;
     const int64_t interval = static_cast<int64_t>(file.header().interval_ns);
@@ -71,6 +77,7 @@ struct Recorder::Session {
     int64_t started = 0;  // 0 while it is being set up
     int64_t next_wall = 0;
     int64_t last_chunk = 0, collection_began = 0;
+    pid_t last_writer = 0;
     uint64_t lost_before = 0;
     int64_t written_cpu = 0;  // how far the sampler's `sampled_cpu` has been written
     std::set<std::string> warnings;
@@ -156,18 +163,28 @@ void Recorder::warn(std::string_view text) {
 void Recorder::run() {
     pthread_setname_np(pthread_self(), own_thread_name);
     int64_t next_chunk = now() + chunk_period;
-    for (int64_t next_turn = serve(Turn::between_chunks);;) {
+    for (int64_t next_turn = serve(Turn::routine);;) {
         next_turn = std::min(next_turn, runtime_.look_around());
-        const bool hurried = wakeup_.sleep_until(recording_ ? std::min(next_turn, next_chunk) : now() + idle_period);
+        const Turn wanted = wakeup_.sleep_until(recording_ ? std::min(next_turn, next_chunk) : now() + idle_period);
         if (is_dismissed_) break;
-        const bool chunk_is_due = hurried || now() >= next_chunk;
-        if (chunk_is_due && recording_ && cpu_ != nullptr) cpu_sampler()->maintain();
-        next_turn = serve(hurried ? Turn::hurried : chunk_is_due ? Turn::chunk : Turn::between_chunks);
+        const bool chunk_is_due = wanted == Turn::chunk || now() >= next_chunk;
+        const Turn turn = wanted != Turn::chunk && chunk_is_due && !chunk_can_wait() ? Turn::chunk : wanted;
+        if (turn == Turn::chunk && recording_ && cpu_ != nullptr) cpu_sampler()->maintain();
+        next_turn = serve(turn);
         if (chunk_is_due) next_chunk = now() + chunk_period;
-        if (hurried) std::this_thread::sleep_for(rest_after_hurry);
+        if (wanted != Turn::routine) std::this_thread::sleep_for(rest_after_hurry);
     }
     runtime_.leave();
     has_left_.call();
+}
+
+// A program that lacks a CPU has as much less to record. What `perfgap` asks for is not put off.
+bool Recorder::chunk_can_wait() {
+    const std::lock_guard lock(mutex_);
+    if (session_ == nullptr || !session_->samples_cpu) return false;
+    const Session& session = *session_;
+    return session.headway.since(session.last_chunk) < chunk_period * 3 / 4 && !session.has_lasted_its_time() &&
+           session.file.current_mode() == Mode::on && session.wanted_part() == session.writer.part();
 }
 
 // Returns when it next has work, apart from chunks.
@@ -188,30 +205,31 @@ int64_t Recorder::serve(Turn turn) {
         session.next_wall = now() + gap / 2 + Random(now()).below(gap);
     }
     const int64_t next_turn = samples_wall ? session.next_wall : now() + idle_period;
-    if (turn == Turn::between_chunks) return next_turn;
+    if (turn == Turn::routine) return next_turn;
+    // A runtime keeps what belongs to the thread that it last reported to.
+    if (turn == Turn::after_collection && session.events && session.last_writer == own_tid_) {
+        session.stacks.begin_batch();
+        session.events->follow_collections();
+        return next_turn;
+    }
     if (session.is_collecting) {
         if (!write_chunk(false)) close();
         return next_turn;
     }
 
     const Mode mode = takes_samples_ ? session.file.current_mode() : Mode::off;
-    const auto elapsed = static_cast<uint64_t>(now() - session.started);
     const bool lacks_memory = has_run_out_of_memory();
     if (lacks_memory) session.writer.warning("its recording ends early, because the process ran out of memory");
-    const bool last =
-        lacks_memory || mode == Mode::ended || (settings.duration_ns > 0 && elapsed >= settings.duration_ns);
+    const bool last = lacks_memory || mode == Mode::ended || session.has_lasted_its_time();
     if (last) stop_sampling();
     if (last && !lacks_memory && (settings.events & recording::collect_at_end) != 0) {
         const int64_t began = now();
         source_.collect_whole_heap();
         await_cleaners(began);
     }
-    const uint32_t part = session.writer.part() != 0 ? session.file.current_series().part : 0;
+    const uint32_t part = session.wanted_part();
     session.headway.measure();
     if (session.events) source_.set_headway(session.headway.share());
-    const bool is_routine = turn == Turn::chunk && !last && mode == Mode::on && part == session.writer.part();
-    if (is_routine && session.samples_cpu && session.headway.since(session.last_chunk) < chunk_period * 3 / 4)
-        return next_turn;
     if (session.events && part != session.writer.part()) session.events->cut();
     if (session.events && mode != Mode::on) session.events->set_open(false);
     if (!write_chunk(last || part != session.writer.part()) || last || (part != 0 && !continue_series(part))) {
@@ -385,6 +403,7 @@ bool Recorder::write_chunk(bool last) {
     recording::Writer& writer = session_->writer;
     last ? session_->memory.write() : session_->memory.write_if_due(session_->headway);
     const int64_t time = session_->last_chunk = now();
+    session_->last_writer = current_tid();
     account_for_cpu();
     if (session_->events) writer.seconds_counter("elapsed", time - session_->started);
     runtime_.report(writer);

@@ -31,6 +31,8 @@ public:
     PauseLog& pauses() { return pauses_; }
     // Has the next chunk written now.
     void hurry() { wakeup_.call(); }
+    // Has the sampled objects looked at now, since the next collection would move them again.
+    void on_collection() { wakeup_.call(Turn::after_collection); }
 
     // The runtime is set up between these two. `late` says that the process has been running for a while.
     // `calls` is null unless they are counted.
@@ -58,9 +60,9 @@ public:
 
 private:
     struct Session;
-    enum class Turn { between_chunks, chunk, hurried };
 
     void run();
+    bool chunk_can_wait();
     int64_t serve(Turn turn);
     bool begin_collection();
     void end_collection();

@@ -232,9 +232,10 @@ TEST(EventQueue, WaitsOnceForAWriterThatIsStuckAndCountsWhatIsLost) {
     queue.set_open(true);
     uint64_t pushed = 0, drained = 0;
     while (queue.push({.time = now()}, frames, "byte[]")) ++pushed;
-    EXPECT_TRUE(wakeup.sleep_until(0));
+    wakeup.call(Turn::after_collection);
+    EXPECT_EQ(wakeup.sleep_until(0), Turn::chunk);
     EXPECT_FALSE(queue.push({.time = now()}, frames, "byte[]"));
-    EXPECT_FALSE(wakeup.sleep_until(0));
+    EXPECT_EQ(wakeup.sleep_until(0), Turn::routine);
     EXPECT_EQ(queue.lost(), 2);
     queue.drain([&](const RawSample& sample, std::span<const RawFrame>) { drained += type_of(sample) == "byte[]"; });
     EXPECT_EQ(drained, pushed);

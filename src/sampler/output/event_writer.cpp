@@ -52,16 +52,26 @@ void EventWriter::cut() {
     is_cut_ = true;
 }
 
+void EventWriter::follow_collections() {
+    // Taken first, so that the objects that they could have freed are in the table when they are applied.
+    const std::vector<Collection> collections =
+        follows_objects() ? source_.take_collections() : std::vector<Collection>();
+    queue_.drain(
+        [&](const RawSample& sample, std::span<const RawFrame> frames) { write_one(sample, frames, type_of(sample)); });
+    live_.update(collections);
+    for (const Collection& collection : collections) {
+        last_collection_ = std::max(last_collection_, collection.began);
+        if (collection.whole) examined_ = std::max(examined_, collection.began);
+    }
+    collected_since_snapshot_ = collected_since_snapshot_ || !collections.empty();
+}
+
 void EventWriter::write_queued(bool last) {
     source_.report(writer_);
     const bool follows_waits = source_.follows_waits();
     if (follows_waits && !std::exchange(has_announced_waits_, true)) writer_.property(recording::property::waits, "");
-    const bool follows = follows_objects();
-    // Taken first, so that the objects that they could have freed are in the table when they are applied.
-    const std::vector<Collection> collections = follows ? source_.take_collections() : std::vector<Collection>();
-    queue_.drain(
-        [&](const RawSample& sample, std::span<const RawFrame> frames) { write_one(sample, frames, type_of(sample)); });
-    if (follows) follow_objects(collections, last);
+    follow_collections();
+    if (follows_objects()) write_snapshot_if_due(last);
     live_.write_deaths(writer_, now());
     if (follows_waits) run_queues_.write(std::exchange(is_cut_, false) || !queue_.is_open());
 }
@@ -129,13 +139,7 @@ void EventWriter::write_allocation(recording::Pick pick) {
 }
 
 // Objects that have an age change only in collections, so a snapshot that follows one bears its time.
-void EventWriter::follow_objects(std::span<const Collection> collections, bool last) {
-    live_.update(collections);
-    for (const Collection& collection : collections) {
-        last_collection_ = std::max(last_collection_, collection.began);
-        if (collection.whole) examined_ = std::max(examined_, collection.began);
-    }
-    collected_since_snapshot_ = collected_since_snapshot_ || !collections.empty();
+void EventWriter::write_snapshot_if_due(bool last) {
     const int64_t time = now();
     const bool changes_between = settings_.min_age == 0 || settings_.has(Event::malloc);
     const bool due = time - last_snapshot_ >= snapshot_period(time - started_, part_ns_);

@@ -69,6 +69,9 @@ public:
     }
     // For each sample of `malloc`, which come with those of the CPU.
     void write_block(const RawSample& sample, std::span<const RawFrame> frames) { write_one(sample, frames, ""); }
+    // Takes in what is queued, and ages the sampled objects. A part of `write_queued` that may also come between
+    // chunks.
+    void follow_collections();
     // The last call takes a snapshot whether or not one is due.
     void write_queued(bool last);
     void make_snapshot_due() { snapshot_is_wanted_ = true; }
@@ -85,7 +88,7 @@ private:
     void write_one(const RawSample& sample, std::span<const RawFrame> frames, std::string_view type);
     void write_allocation(recording::Pick pick);
     void write_fact(const RawSample& sample, std::span<const RawFrame> frames);
-    void follow_objects(std::span<const Collection> collections, bool last);
+    void write_snapshot_if_due(bool last);
 
     const recording::EventSettings settings_;
     const int64_t part_ns_;
