@@ -15,7 +15,7 @@ test_packages=(libgtest-dev libgmock-dev librapidcheck-dev apache2-utils hey jq 
     zip xz-utils bzip2 ruby-benchmark-ips ruby-stackprof ruby ruby-dev bundler make
     libguava-java libcaffeine-java scala-library libjemalloc2 git)
 # shellcheck disable=SC2034
-lint_packages=(libhikaricp-java libguava-java clang-format-19 clang-tidy-19 shellcheck rubocop)
+lint_packages=(libhikaricp-java libguava-java libjsoup-java clang-format-19 clang-tidy-19 shellcheck rubocop)
 # shellcheck disable=SC2034
 fuzz_packages=(clang-19 libclang-rt-19-dev)
 # shellcheck disable=SC2034
