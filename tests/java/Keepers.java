@@ -10,7 +10,7 @@ import java.util.concurrent.CountDownLatch;
 /** Leaks, and what only looks like them. The arguments are the habits to have, for a fixed number of rounds. */
 public final class Keepers {
     private static final int ROUNDS = 150;
-    private static final List<Object> kept = new ArrayList<>();
+    private static final List<Object> kept = new ArrayList<>(ROUNDS); // so that keepLarge makes no Object[]
     private static final StringBuilder journal = new StringBuilder();
     private static final CountDownLatch never = new CountDownLatch(1);
     private static final Map<Integer, byte[]> cache = new LinkedHashMap<>();
