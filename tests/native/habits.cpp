@@ -79,9 +79,13 @@ void reset_handlers() {
     install_handlers();
 }
 
-// Through dlsym, as a foreign-function interface would.
+// Through dlsym, as a foreign-function interface would. An address from before an attach would bypass the agent, as
+// `install_by_system_call` does, so each call looks it up.
+void set_action(int number, const struct sigaction* action, struct sigaction* earlier) {
+    reinterpret_cast<decltype(&sigaction)>(dlsym(RTLD_DEFAULT, "sigaction"))(number, action, earlier);
+}
+
 void handle_once() {
-    const auto set_action = reinterpret_cast<decltype(&sigaction)>(dlsym(RTLD_DEFAULT, "sigaction"));
     struct sigaction once{}, after{};
     once.sa_flags = static_cast<int>(SA_SIGINFO | SA_RESETHAND);
     sigaddset(&once.sa_mask, SIGUSR1);
